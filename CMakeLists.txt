@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(j2k VERSION 0.1.0 DESCRIPTION "JPEG 2000 and HTJ2K on the GPU" LANGUAGES C CXX)
+
+option(J2K_CUDA "Build the CUDA executor if there is a CUDA toolkit" ON)
+option(J2K_BUILD_TOOLS "Build j2k-cli, j2k-conformance and j2k-bench" ${PROJECT_IS_TOP_LEVEL})
+option(J2K_BUILD_TESTS "Build the tests" OFF)
+option(J2K_WERROR "Treat warnings as errors" OFF)
+set(J2K_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(J2K_CUDA_ARCHITECTURES "75;80;86;89;90;100;120" CACHE STRING
+    "GPU architectures to build machine code for; the first also gets PTX")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(BuildSettings)
+include(Kernels)
+
+add_subdirectory(src)
+if(J2K_BUILD_TOOLS)
+  add_subdirectory(tools)
+  add_subdirectory(conformance)
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+endif()
+if(J2K_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,57 @@
+# Finds the CUDA toolkit, and sets J2K_HAVE_CUDA. Nothing links against it: nvcc makes fatbins, which the library
+# embeds and hands to the driver.
+set(J2K_HAVE_CUDA OFF)
+if(J2K_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(J2K_HAVE_CUDA ON)
+  message(STATUS "j2k: CUDA ${CUDAToolkit_VERSION}, for architectures ${J2K_CUDA_ARCHITECTURES}")
+elseif(J2K_CUDA)
+  message(STATUS "j2k: found no CUDA toolkit of version 12 or later; building the CPU executor alone")
+else()
+  message(STATUS "j2k: J2K_CUDA is off; building the CPU executor alone")
+endif()
+
+# One fatbin each, named after the file.
+set(J2K_KERNEL_SOURCES
+    ${PROJECT_SOURCE_DIR}/cuda/classic/classic.cu
+    ${PROJECT_SOURCE_DIR}/cuda/ht/ht.cu
+    ${PROJECT_SOURCE_DIR}/cuda/wavelet/synthesis.cu
+    ${PROJECT_SOURCE_DIR}/cuda/store/store.cu)
+
+# Adds the commands that build the fatbins in the current binary folder, and lists them in `result`.
+function(j2k_add_fatbins result)
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+  set(targets "")
+  foreach(architecture IN LISTS J2K_CUDA_ARCHITECTURES)
+    if(NOT known MATCHES "sm_${architecture}\n")
+      message(STATUS "j2k: this nvcc has no sm_${architecture}; such cards will run the PTX")
+      continue()
+    endif()
+    if(NOT targets)
+      list(APPEND targets -gencode=arch=compute_${architecture},code=compute_${architecture})
+    endif()
+    list(APPEND targets -gencode=arch=compute_${architecture},code=sm_${architecture})
+  endforeach()
+  if(NOT targets)
+    message(FATAL_ERROR "j2k: nvcc knows none of J2K_CUDA_ARCHITECTURES (${J2K_CUDA_ARCHITECTURES})")
+  endif()
+
+  set(fatbins "")
+  foreach(source IN LISTS J2K_KERNEL_SOURCES)
+    get_filename_component(name ${source} NAME_WE)
+    set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+    add_custom_command(
+      OUTPUT ${fatbin}
+      COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 -O3 --fmad=false --expt-relaxed-constexpr -lineinfo
+              ${targets} "$<$<BOOL:${J2K_WERROR}>:--Werror=all-warnings>" -I${PROJECT_SOURCE_DIR}
+              -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+      DEPENDS ${source}
+      DEPFILE ${fatbin}.d
+      COMMENT "Building the ${name} kernels"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND fatbins ${fatbin})
+  endforeach()
+  set(${result} ${fatbins} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,85 @@
+// The object that does the work.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "j2k/decode.hpp"
+#include "j2k/image.hpp"
+#include "j2k/status.hpp"
+#include "j2k/surface.hpp"
+
+struct CUstream_st;
+
+namespace j2k {
+
+// A cudaStream_t or CUstream of the device's primary context. Null is the default stream.
+using Stream = CUstream_st*;
+
+struct ContextOptions {
+  Backend backend = Backend::kAuto;
+  std::optional<int> device{};  // Unset: the J2K_DEVICE environment variable, else 0. With kAuto, naming one means CUDA.
+  uint32_t threads = 0;         // Host threads, the caller's included; 0 means one per core.
+  // The most that the pools may hold, in bytes: working memory, and the outputs and Buffers that the library
+  // allocates. Work that needs more is cut into waves. 0 means three quarters of the device's or the host's memory.
+  size_t device_budget = 0;
+  size_t host_budget = 0;  // Pinned and plain together.
+  Limits limits{};         // For requests given as bytes; an Image has its own.
+};
+
+struct BatchOptions {
+  // Device output is written after the work already on this stream, and before any that is queued on it later.
+  Stream stream = nullptr;
+  bool timings = false;  // Fills BatchReport::timings.
+};
+
+// Bytes that a pool holds, in use or idle.
+struct PoolUsage {
+  size_t current = 0;
+  size_t peak = 0;
+};
+
+struct MemoryUsage {
+  PoolUsage device;
+  PoolUsage pinned;
+  PoolUsage host;
+};
+
+// One device (or the CPU), with its kernels, memory pools and threads. Creating one takes a few tenths of a second on
+// a GPU, so keep it. Any number of threads may use it at once, and copies share it. It works in the device's primary
+// CUDA context, as the CUDA runtime, PyTorch and CuPy do, and leaves the thread's current context as it found it.
+class J2K_API Context {
+ public:
+  static Result<Context> Create(const ContextOptions& options = {}) noexcept;
+
+  [[nodiscard]] Backend backend() const noexcept;  // kCuda or kCpu.
+  [[nodiscard]] const std::string& device_name() const noexcept;
+
+  // Starts a batch of any mix of files. It returns once they are parsed and their work is queued; on the CPU, once they
+  // are decoded. Submit the next batches before waiting on this one, and they overlap. A file that fails costs only
+  // its own result. `requests` itself is not needed after the call; the memory that it points to is.
+  Result<DecodeTicket> Submit(std::span<const DecodeRequest> requests, const BatchOptions& options = {}) const noexcept;
+
+  // Decodes one file, and waits for it.
+  Result<DecodedImage> Decode(const DecodeRequest& request, const BatchOptions& options = {}) const noexcept;
+
+  // Uninitialised memory from the pools, aligned to 256 bytes.
+  Result<Buffer> Allocate(Memory memory, size_t size) const noexcept;
+
+  // Copies between any two of host, pinned and device memory, after the work on `stream`, and waits for the copy.
+  Status Copy(void* to, const void* from, size_t size, Stream stream = nullptr) const noexcept;
+
+  [[nodiscard]] MemoryUsage memory_usage() const noexcept;
+  // Gives the pools' idle memory back to the system.
+  void Trim() const noexcept;
+
+ private:
+  explicit Context(std::shared_ptr<class Engine> engine) : engine_(std::move(engine)) {}
+  std::shared_ptr<class Engine> engine_;
+};
+
+}  // namespace j2k

@@ -1,0 +1,116 @@
+// What to decode, and what comes back.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "j2k/image.hpp"
+#include "j2k/report.hpp"
+#include "j2k/status.hpp"
+#include "j2k/surface.hpp"
+
+namespace j2k {
+
+enum class Backend : uint8_t {
+  kAuto,  // CUDA if the machine has a usable device, else the CPU.
+  kCuda,  // CUDA or an error; never the CPU.
+  kCpu,
+};
+
+// In full-resolution pixels from the image's top-left corner. It must lie within the image.
+struct Region {
+  uint32_t x = 0;
+  uint32_t y = 0;
+  uint32_t width = 0;
+  uint32_t height = 0;
+};
+
+struct DecodeOptions {
+  // A channel with subsampling d, at reduction r, keeps its samples ceil(x0 / (d 2^r)) up to ceil(x1 / (d 2^r)), where
+  // x0 and x1 are the region's edges on the reference grid. That is a crop of the whole picture at that reduction.
+  std::optional<Region> region{};
+  std::optional<uint32_t> tile{};    // One tile, numbered row by row, in place of `region`.
+  uint32_t reduce = 0;               // Halves width and height this many times, up to the file's wavelet levels.
+  uint32_t layers = 0;               // The first so many quality layers; 0 means all.
+  std::vector<uint32_t> channels{};  // The channels wanted, in the order wanted; empty means all.
+
+  // Makes the codestream's components the channels, and ignores the palette, channel order and colour boxes.
+  bool raw_components = false;
+  // Leaves the first three components as coded, without the inverse RCT or ICT.
+  bool skip_mct = false;
+  // Brings planar channels to a common size by repeating samples. Interleaved output and sYCC always do.
+  bool upsample = false;
+  // Reads each sample's bits as signed or unsigned, whatever the codestream says (DICOM's Pixel Representation).
+  std::optional<bool> is_signed{};
+  // Replaces what the file says. kSycc is converted to sRGB; every other space is delivered as it is.
+  std::optional<ColorSpace> color_space{};
+  // For a file that is cut short, gives the best picture that its bytes hold in place of kTruncated.
+  bool allow_truncated = false;
+};
+
+enum class ChannelRole : uint8_t { kColor, kAlpha, kPremultipliedAlpha, kUnspecified };
+
+struct ChannelInfo {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t depth = 0;
+  bool is_signed = false;
+  ChannelRole role = ChannelRole::kUnspecified;
+};
+
+// What a decode delivers: the colours in their space's order, then alpha, then any other channel.
+struct PictureInfo {
+  uint32_t width = 0;  // Of the largest channel.
+  uint32_t height = 0;
+  ColorSpace color_space = ColorSpace::kUnspecified;
+  std::vector<ChannelInfo> channels;
+  SampleType type = SampleType::kAuto;  // What SampleType::kAuto stands for.
+};
+
+// Works out the picture that these options give, to size a surface for it.
+J2K_API Result<PictureInfo> Describe(const Image& image, const DecodeOptions& options = {},
+                                     Layout layout = Layout::kInterleaved) noexcept;
+
+struct DecodeRequest {
+  // The file, borrowed until the batch is done. Large or adjacent files in pinned memory are uploaded with no copy.
+  std::span<const uint8_t> bytes{};
+  std::optional<Image> image{};  // In place of `bytes`.
+  DecodeOptions options{};
+  Surface output{};
+};
+
+struct DecodedImage {
+  Status status;  // On failure, a caller's surface may have been partly written, and an allocated one is withheld.
+  Backend backend = Backend::kAuto;  // The executor that ran it.
+  bool partial = false;              // Data was missing, and `allow_truncated` let that pass.
+  std::vector<std::string> warnings;
+  PictureInfo picture;
+  // With nothing left automatic. Images of a batch may share one Buffer, which then lives as long as any of them.
+  Surface surface;
+};
+
+// A batch in flight. Destroying it waits for the batch. One thread at a time may use it; it may outlive its Context.
+class J2K_API DecodeTicket {
+ public:
+  DecodeTicket(DecodeTicket&& other) noexcept;
+  DecodeTicket& operator=(DecodeTicket&& other) noexcept;
+  ~DecodeTicket();
+
+  // Whether Wait() would return at once.
+  [[nodiscard]] bool Poll() noexcept;
+  // Waits for the batch. The results, one per request and in that order, belong to the ticket and may be moved from.
+  std::span<DecodedImage> Wait() noexcept;
+  // Waits for the batch, and tells what it cost.
+  const BatchReport& Report() noexcept;
+
+ private:
+  friend struct Access;
+  explicit DecodeTicket(std::unique_ptr<class DecodeBatch> batch) noexcept;
+  std::unique_ptr<class DecodeBatch> batch_;
+};
+
+}  // namespace j2k

@@ -1,0 +1,137 @@
+// Opening and inspecting a file. None of this needs a Context or a GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "j2k/status.hpp"
+
+namespace j2k {
+
+enum class FileFormat : uint8_t { kCodestream, kJp2, kJph, kJpx };
+enum class Coder : uint8_t { kClassic, kHt, kMixed };
+enum class Progression : uint8_t { kLrcp, kRlcp, kRpcl, kPcrl, kCprl };
+
+enum class ColorSpace : uint8_t {
+  kUnspecified,  // The file does not say; a bare codestream never does.
+  kGray,
+  kSrgb,
+  kSycc,
+  kCmyk,
+  kLab,
+  kIcc,    // Described by the ICC profile.
+  kOther,  // An enumerated space that is none of the above.
+};
+
+// One component of the codestream.
+struct ComponentInfo {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t depth = 0;  // Bits per sample.
+  bool is_signed = false;
+  uint32_t dx = 1;  // Subsampling.
+  uint32_t dy = 1;
+  // From the main header; a tile may differ.
+  uint32_t levels = 0;
+  bool reversible = true;  // The 5/3 wavelet, as against 9/7.
+  uint32_t block_width = 0;
+  uint32_t block_height = 0;
+};
+
+// Pixels per metre.
+struct PixelDensity {
+  double x = 0;
+  double y = 0;
+};
+
+struct Comment {
+  bool is_text = true;  // ISO 8859-15 text, or else binary. Either way the bytes are the file's, and untrusted.
+  std::string bytes;
+};
+
+struct UuidBox {
+  std::array<uint8_t, 16> id{};
+  std::vector<uint8_t> bytes;
+};
+
+struct ImageInfo {
+  FileFormat format = FileFormat::kCodestream;
+  uint32_t width = 0;  // On the reference grid, before any subsampling.
+  uint32_t height = 0;
+  uint32_t x0 = 0;  // The image's offset on that grid.
+  uint32_t y0 = 0;
+  uint32_t tile_width = 0;
+  uint32_t tile_height = 0;
+  uint32_t tiles_across = 0;
+  uint32_t tiles_down = 0;
+  std::vector<ComponentInfo> components;
+
+  // From the main header; a tile may differ.
+  Coder coder = Coder::kClassic;
+  Progression progression = Progression::kLrcp;
+  uint32_t layers = 0;
+  bool mct = false;  // The first three components are coded through the RCT or ICT.
+
+  ColorSpace color_space = ColorSpace::kUnspecified;
+  bool has_palette = false;
+  std::vector<uint8_t> icc_profile;
+  std::optional<PixelDensity> capture_density;
+  std::optional<PixelDensity> display_density;
+  std::vector<std::string> xml;  // The XML boxes, those inside association boxes (GMLJP2) too.
+  std::vector<UuidBox> uuids;
+  std::vector<Comment> comments;  // Those of the main header.
+
+  std::vector<std::string> warnings;  // Ways in which the headers bend the standard.
+};
+
+// What a header may ask for. A file past a limit fails with kLimitExceeded before it has cost time or memory. Each is
+// counted over what a request decodes, so a huge image can still be read by region.
+struct Limits {
+  uint64_t max_samples = uint64_t{1} << 32;          // Over all components.
+  uint64_t max_tile_components = uint64_t{1} << 21;  // Tiles times components.
+  uint64_t max_blocks = uint64_t{1} << 25;           // Code-blocks.
+  uint64_t max_precincts = uint64_t{1} << 22;        // In one tile.
+  uint64_t max_packets = uint64_t{1} << 26;          // In one tile.
+  uint32_t max_box_depth = 16;
+};
+
+// A file that is fetched in pieces, from object storage for example. With TLM and PLT markers in the file, only the
+// ranges that a request needs are read. The library may call it from several threads at once.
+class RangeReader {
+ public:
+  RangeReader() = default;
+  RangeReader(const RangeReader&) = delete;
+  RangeReader& operator=(const RangeReader&) = delete;
+  virtual ~RangeReader() = default;
+
+  [[nodiscard]] virtual uint64_t Size() const = 0;
+  // Fills all of `out` from `offset`. The range lies within Size().
+  virtual Status Read(uint64_t offset, std::span<uint8_t> out) = 0;
+};
+
+// A JP2, JPH or JPX file or a bare codestream, recognised by its content, with its headers parsed. It remembers the
+// tiles that it has parsed, so keep it to decode many regions. Copies share that state; any threads and any contexts
+// may use it at once.
+class J2K_API Image {
+ public:
+  // `bytes` are borrowed, and must outlive the Image and every batch that decodes it.
+  static Result<Image> Open(std::span<const uint8_t> bytes, const Limits& limits = {}) noexcept;
+  static Result<Image> Open(std::shared_ptr<RangeReader> reader, const Limits& limits = {}) noexcept;
+  // Maps the file, which must not shrink while the Image lives.
+  static Result<Image> OpenFile(const std::string& path, const Limits& limits = {}) noexcept;
+
+  [[nodiscard]] const ImageInfo& info() const noexcept;
+
+ private:
+  friend struct Access;
+  struct State;
+  explicit Image(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace j2k

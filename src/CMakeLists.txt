@@ -1,0 +1,27 @@
+find_package(absl REQUIRED)
+find_package(Threads REQUIRED)
+
+# The library's objects, which the tests also link directly.
+file(GLOB sources CONFIGURE_DEPENDS api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc plan/*.cc runtime/*.cc)
+add_library(j2k_objects OBJECT ${sources})
+target_include_directories(j2k_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"
+                           PUBLIC J2K_HAVE_CUDA=$<BOOL:${J2K_HAVE_CUDA}>)
+target_link_libraries(j2k_objects PUBLIC absl::strings absl::inlined_vector absl::function_ref Threads::Threads
+                                         ${CMAKE_DL_LIBS})
+
+if(J2K_HAVE_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cc)
+  j2k_add_fatbins(fatbins)
+  target_sources(j2k_objects PRIVATE ${gpu_sources} ${fatbins})
+  target_include_directories(j2k_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  set_source_files_properties(gpu/fatbins.cc PROPERTIES OBJECT_DEPENDS "${fatbins}"
+                              COMPILE_DEFINITIONS J2K_FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+endif()
+
+add_library(j2k SHARED)
+add_library(j2k::j2k ALIAS j2k)
+target_link_libraries(j2k PRIVATE j2k_objects)
+target_include_directories(j2k PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(j2k PUBLIC cxx_std_20)
+set_target_properties(j2k PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,0 +1,141 @@
+// The flat job tables of a wave, as both executors read them. A job does not know which image it came from.
+// An "offset" is in bytes from the start of the wave's arena. The planner has checked every offset and size here; only
+// the compressed bytes are untrusted. This header is compiled for the device too, so it holds plain data only.
+#pragma once
+
+#include <cstdint>
+
+namespace j2k {
+
+enum class Orientation : uint8_t { kLL, kHL, kLH, kHH };
+
+// The code-block style byte of COD and COC.
+namespace style {
+inline constexpr uint8_t kBypass = 0x01;
+inline constexpr uint8_t kReset = 0x02;
+inline constexpr uint8_t kTerminateAll = 0x04;
+inline constexpr uint8_t kCausal = 0x08;
+inline constexpr uint8_t kPredictable = 0x10;
+inline constexpr uint8_t kSegmentationSymbols = 0x20;
+inline constexpr uint8_t kHt = 0x40;
+inline constexpr uint8_t kMixed = 0x80;
+}  // namespace style
+
+// How a block stores a sample whose magnitude is known as q, with d low bit-planes undecoded. Zero stays zero.
+//   reversible:    q + floor(2^d / 2)
+//   irreversible:  2q + 2^d, in half steps; whoever loads it multiplies by BandView::scale.
+// The 16-bit forms are used where the band's magnitude bits prove that the value fits.
+enum class CoefficientFormat : uint8_t { kReversible32, kReversible16, kIrreversibleFloat, kIrreversible16 };
+
+// One code-block. Its codeword segments lie back to back at `data`, with at least kDataPadding readable bytes of
+// unknown value on either side.
+struct BlockJob {
+  uint32_t data;    // Offset.
+  uint32_t length;  // Classic: of all segments. HT: of the cleanup segment, 2 to 65534.
+  // Classic with bypass or terminate-all: the offset of its segments' lengths, a uint32_t each. Other classic: unused.
+  // HT: the length of the refinement segment, which is not 0 if passes > 1.
+  uint32_t extra;
+  uint32_t out;    // Offset of the top-left coefficient.
+  uint32_t pitch;  // Bytes between rows of coefficients.
+  uint16_t width;  // 1 to 1024 each, and at most 4096 samples.
+  uint16_t height;
+  // The bit-plane of the first pass, which is a cleanup, counted with the ROI shift.
+  // Classic: the block's top plane, Mb - 1 - Z. HT: p = Mb - 1 - S_blk, the cleanup's lowest plane.
+  uint8_t plane;
+  uint8_t passes;          // Classic: 1 to 3 * plane + 1. HT: 1 to 3, and 1 if plane is 0.
+  uint8_t magnitude_bits;  // Mb without the ROI shift, at most 31.
+  uint8_t roi_shift;       // magnitude_bits + roi_shift > plane.
+  uint8_t style;           // style::kHt says which coder this block has.
+  Orientation orientation;
+  CoefficientFormat format;
+  uint8_t unused;
+};
+static_assert(sizeof(BlockJob) == 32);
+
+inline constexpr uint32_t kDataPadding = 16;
+
+// What decoding a block reports. A failed block still writes all its coefficients, with values of no meaning.
+enum class BlockFault : uint8_t {
+  kNone,
+  kSegmentationSymbol,  // Classic: a cleanup pass does not end in 1010.
+  kHtSuffixLength,      // HT: Scup is outside 2 to min(Lcup, 4079).
+  kHtExponent,          // HT: a quad's exponent bound U is above S_blk + 2 = magnitude_bits + roi_shift - plane + 1.
+  kHtTooDeep,           // HT: U is within that bound but above 32, which an ROI shift makes possible.
+};
+
+// Coefficients that no code-block writes, to be cleared.
+struct FillJob {
+  uint32_t out;  // Offset, a multiple of 2.
+  uint32_t pitch;
+  uint32_t row_bytes;  // A multiple of 2.
+  uint32_t rows;
+};
+
+// The samples that a SynthesisJob reads from one subband.
+struct BandView {
+  uint32_t offset;  // Of the first sample that the job reads.
+  uint32_t pitch;   // Bytes. 0 for a band that is all zeros, which then points to the wave's row of zeros.
+  float scale;      // Irreversible only: takes a stored value to the input of the lifting steps, with its gain.
+};
+
+// Where a SynthesisJob writes one component.
+//   sample = (clamp(value, -half, half - 1) + bias) ^ flip
+struct Target {
+  uint64_t address;  // Of the sample at the window's top left, in the executor's address space.
+  uint64_t pitch;    // Bytes.
+  int32_t max;       // half - 1.
+  int32_t bias;      // The DC level shift.
+  int32_t flip;      // Not 0 where the caller overrides the sign.
+  uint32_t unused;
+};
+
+// One level of the inverse wavelet over a rectangle, for one component or for three, and what follows it.
+// Coordinates are relative to an even position of the resolution, so they keep its parity.
+struct SynthesisJob {
+  // The rectangle that the bands cover, [x0, x1) x [y0, y1), mirrored at its edges. x0 and y0 are 0 or 1.
+  uint32_t x0, y0, x1, y1;
+  // The part of it that is written.
+  uint32_t window_x0, window_y0, window_x1, window_y1;
+  uint32_t first_component;  // Index into the wave's table of SynthesisComponent.
+  uint32_t pixel_stride;     // Bytes between a target's samples in a row.
+  uint8_t sample_bytes;      // Of the targets: 1, 2 or 4.
+  bool mct;                  // Three components: apply the inverse RCT or ICT.
+  bool packed;               // The job's targets make up whole pixels, in order, so a row is one run of bytes.
+  uint8_t unused;
+};
+
+struct SynthesisComponent {
+  BandView bands[4];  // By Orientation. Without a wavelet, only kLL, which then covers the whole rectangle.
+  Target target;      // For a level that is not the last: the next level's LL, written as int32_t or float, unclamped.
+};
+
+// Which kernel runs a SynthesisJob.
+struct SynthesisKind {
+  bool wavelet;       // False: the LL band is the picture.
+  bool irreversible;  // Floats and 9/7, as against integers and 5/3.
+  bool narrow;        // HL, LH and HH are in a 16-bit format. LL never is.
+  uint8_t stores;     // Components stored as finished samples: 1 or 3. 0 for a level that is not the last.
+};
+
+// A decoded component, as int32_t samples, that a ComposeJob reads.
+// For column x of the job it gives sample clamp((x * step_x + phase_x) / repeat_x + first_x, 0, width - 1); rows alike.
+struct ComposeSource {
+  uint32_t offset, width, height;  // Rows are not padded.
+  uint32_t step_x, step_y, phase_x, phase_y, repeat_x, repeat_y;
+  int32_t first_x, first_y;
+  uint32_t palette;          // Offset of a column of int32_t entries, which the sample then indexes, clamped.
+  uint32_t palette_entries;  // 0: no palette.
+  float weight, center;      // With three sources, the channel is the sum of weight * (sample - center).
+};
+
+// One output channel that needs a palette, upsampling or the sYCC matrix.
+struct ComposeJob {
+  uint64_t address, pitch;
+  uint32_t width, height;
+  uint32_t pixel_stride, sample_bytes;
+  uint32_t source_count;  // 1: copied. 3: mixed, rounded, and clamped to [min, max].
+  int32_t min, max;
+  ComposeSource sources[3];
+};
+
+}  // namespace j2k
