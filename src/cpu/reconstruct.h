@@ -1,0 +1,61 @@
+// From what a block decoder knows of a sample to the coefficient that it stores (T.800 E.1 and H.1).
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "src/plan/jobs.h"
+
+namespace j2k::cpu {
+
+// A block can have far more than 32 bit-planes when it has an ROI shift, but only one of the two parts matters for any
+// one sample, and each fits a word.
+struct DecodedSample {
+  uint32_t upper = 0;  // The planes at or above the ROI shift, shifted down. With no shift, the whole magnitude.
+  uint32_t lower = 0;  // The planes below the ROI shift.
+  int undecoded = 0;   // How many low planes are unknown, counted with the ROI shift.
+  bool negative = false;
+};
+
+// The value that CoefficientFormat describes. It saturates, which only a damaged block can bring about.
+template <class Stored, bool kReversible>
+Stored Reconstruct(const DecodedSample& sample, int roi_shift) {
+  const bool shifted = sample.upper != 0;
+  const int64_t magnitude = shifted ? sample.upper : sample.lower;
+  const int64_t span = int64_t{magnitude != 0} << std::clamp(sample.undecoded - (shifted ? roi_shift : 0), 0, 32);
+  int64_t value = kReversible ? magnitude + span / 2 : 2 * magnitude + span;
+  if constexpr (std::is_integral_v<Stored>) value = std::min<int64_t>(value, std::numeric_limits<Stored>::max());
+  return static_cast<Stored>(sample.negative ? -value : value);
+}
+
+template <class Stored, bool kReversible, class SampleAt>
+void StoreBlockAs(const BlockJob job, uint8_t* arena, const SampleAt& sample_at) {
+  for (int y = 0; y < job.height; ++y) {
+    uint8_t* row = arena + job.out + static_cast<size_t>(y) * job.pitch;
+    for (int x = 0; x < job.width; ++x) {
+      const auto value = Reconstruct<Stored, kReversible>(sample_at(x, y), job.roi_shift);
+      std::memcpy(row + static_cast<size_t>(x) * sizeof(Stored), &value, sizeof(Stored));
+    }
+  }
+}
+
+// Writes all the job's coefficients. `sample_at(x, y)` gives a DecodedSample.
+template <class SampleAt>
+void StoreBlock(const BlockJob& job, uint8_t* arena, const SampleAt& sample_at) {
+  switch (job.format) {
+    case CoefficientFormat::kReversible32:
+      return StoreBlockAs<int32_t, true>(job, arena, sample_at);
+    case CoefficientFormat::kReversible16:
+      return StoreBlockAs<int16_t, true>(job, arena, sample_at);
+    case CoefficientFormat::kIrreversibleFloat:
+      return StoreBlockAs<float, false>(job, arena, sample_at);
+    case CoefficientFormat::kIrreversible16:
+      return StoreBlockAs<int16_t, false>(job, arena, sample_at);
+  }
+}
+
+}  // namespace j2k::cpu
