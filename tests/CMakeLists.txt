@@ -1,7 +1,13 @@
 find_package(Catch2 REQUIRED)
 
 add_subdirectory(support)
-if(J2K_HAVE_CUDA)
+set(have_kernels ${J2K_HAVE_CUDA})
+foreach(source IN LISTS J2K_KERNEL_SOURCES)
+  if(NOT EXISTS ${source})
+    set(have_kernels OFF)
+  endif()
+endforeach()
+if(have_kernels)
   add_subdirectory(standin)
 endif()
 

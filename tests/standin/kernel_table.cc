@@ -1,0 +1,31 @@
+// The kernels by name.
+#include <cstring>
+
+#include "cuda/kernels.h"
+#include "tests/standin/lanes.h"
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+namespace j2k::kernels {
+
+#define J2K_DECLARE(Name, Params) extern "C" void Name(Params params);
+J2K_KERNELS(J2K_DECLARE)
+#undef J2K_DECLARE
+
+#define J2K_ENTRY(Name, Params) \
+  {#Name, sizeof(Params), [](const void* params) { Name(*static_cast<const Params*>(params)); }},
+constexpr standin::Kernel kStandinTable[] = {J2K_KERNELS(J2K_ENTRY)};
+#undef J2K_ENTRY
+
+}  // namespace j2k::kernels
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace j2k::standin {
+
+const Kernel* FindKernel(const char* name) {
+  for (const Kernel& kernel : kernels::kStandinTable) {
+    if (std::strcmp(kernel.name, name) == 0) return &kernel;
+  }
+  return nullptr;
+}
+
+}  // namespace j2k::standin
