@@ -1,0 +1,224 @@
+#include "bench/decode.h"
+
+#include <algorithm>
+#include <deque>
+#include <iomanip>
+#include <sstream>
+
+namespace j2k::bench {
+namespace {
+
+constexpr uint32_t kRegionSide = 512;
+constexpr double kGiga = 1e9;
+
+// Waits for a batch, and tells what it cost. Every picture must have come from the context's own executor.
+BatchReport Finish(DecodeTicket ticket, Backend backend) {
+  for (const DecodedImage& image : ticket.Wait()) {
+    Check(image.status);
+    if (image.backend != backend) throw std::runtime_error("another executor decoded a picture");
+  }
+  return ticket.Report();
+}
+
+BatchReport DecodeAlone(const Context& context, std::span<const DecodeRequest> requests, bool timings = false) {
+  return Finish(Take(context.Submit(requests, {.timings = timings})), context.backend());
+}
+
+// Keeps each of some batches in flight.
+class Pipeline {
+ public:
+  Pipeline(const Context& context, std::span<const Outputs> batches) : context_(context), batches_(batches) {}
+
+  // Submits every batch once more, each as soon as its last decode is done.
+  void Round() {
+    for (const Outputs& batch : batches_) {
+      if (tickets_.size() == batches_.size()) FinishOldest();
+      tickets_.push_back(Take(context_.Submit(batch.requests())));
+    }
+  }
+
+  void Drain() {
+    while (!tickets_.empty()) FinishOldest();
+  }
+
+  [[nodiscard]] uint64_t pool_misses() const { return pool_misses_; }
+
+ private:
+  void FinishOldest() {
+    pool_misses_ += Finish(std::move(tickets_.front()), context_.backend()).pool_misses;
+    tickets_.pop_front();
+  }
+
+  Context context_;
+  std::span<const Outputs> batches_;
+  std::deque<DecodeTicket> tickets_;
+  uint64_t pool_misses_ = 0;
+};
+
+void WarmUp(const Context& context, std::span<const Outputs> batches, const Method& method) {
+  Pipeline pipeline(context, batches);
+  const double deadline = Now() + (method.seconds / 8);
+  do pipeline.Round();
+  while (Now() < deadline);
+  pipeline.Drain();
+  if (!method.verify) return;
+  for (const Outputs& batch : batches) batch.Scramble();
+}
+
+// A run is a whole number of rounds of a full pipeline, so it starts and ends with the same work outstanding.
+OwnFigures MeasureSteadyState(const Context& context, std::span<const Outputs> batches, double batch_gsamples,
+                              const Method& method) {
+  WarmUp(context, batches, method);
+  Pipeline pipeline(context, batches);
+  pipeline.Round();
+  const double start = Now();
+  const double cpu_start = CpuTime();
+  std::vector<double> rates;
+  while (rates.size() < method.runs) {
+    const double run_start = Now();
+    double gsamples = 0;
+    do {
+      pipeline.Round();
+      gsamples += batch_gsamples * static_cast<double>(batches.size());
+    } while (Now() < run_start + (method.seconds / method.runs));
+    rates.push_back(gsamples / (Now() - run_start));
+  }
+  OwnFigures figures;
+  figures.host_cores = (CpuTime() - cpu_start) / (Now() - start);
+  pipeline.Drain();
+  figures.rate = Summarize(rates);
+  figures.in_flight = static_cast<uint32_t>(batches.size());
+  figures.pool_misses = pipeline.pool_misses();
+  figures.memory = context.memory_usage();
+  return figures;
+}
+
+// In seconds.
+double MeasureLatency(const Context& context, std::span<const DecodeRequest> requests, const Method& method) {
+  DecodeAlone(context, requests.first(1));
+  return MedianDuration(method.seconds / 2, method.runs,
+                        [&](size_t i) { DecodeAlone(context, requests.subspan(i % requests.size(), 1)); });
+}
+
+std::string Timings(const char* what, const Context& context, std::span<const DecodeRequest> requests) {
+  DecodeAlone(context, requests, true);
+  const double start = Now();
+  const BatchReport report = DecodeAlone(context, requests, true);
+  std::ostringstream line;
+  line << std::fixed << std::setprecision(3) << what << " " << 1e3 * (Now() - start) << " ms:";
+  for (const StageTime& time : report.timings) line << " " << Name(time.stage) << " " << time.milliseconds;
+  line << "; " << report.waves << " waves, " << report.launches << " launches, " << report.blocks << " blocks, "
+       << report.bytes_uploaded << " bytes up";
+  return line.str();
+}
+
+Region CentralRegion(const ImageInfo& info) {
+  const uint32_t width = std::min(info.width, kRegionSide);
+  const uint32_t height = std::min(info.height, kRegionSide);
+  return {.x = (info.width - width) / 2, .y = (info.height - height) / 2, .width = width, .height = height};
+}
+
+}  // namespace
+
+double MeasureBus(const Context& context) {
+  constexpr size_t kSize = size_t{128} << 20;
+  const Buffer from = Take(context.Allocate(Memory::kPinned, kSize));
+  const Buffer to = Take(context.Allocate(Memory::kDevice, kSize));
+  return kSize / kGiga / MedianDuration(0.05, 3, [&](size_t) { Check(context.Copy(to.data(), from.data(), kSize)); });
+}
+
+DecodeBench::DecodeBench(const Context& owner, const Workload& workload, Method method,
+                         std::optional<double> bus_gb_per_s)
+    : owner_(owner), method_(std::move(method)), bus_gb_per_s_(bus_gb_per_s) {
+  const size_t size = workload.TotalSize();
+  pinned_ = Take(owner.Allocate(Memory::kPinned, size));
+  for (const Bytes file : workload.Load({pinned_.data(), size})) {
+    const std::string name = workload.files[items_.size()].filename();
+    const Result<Image> image = Image::Open(file);
+    if (!image.ok()) throw std::runtime_error(name + ": " + image.status().message());
+    items_.push_back({.name = name, .file = file, .image = *image, .options = {}, .picture = {}});
+  }
+}
+
+std::vector<Variant> DecodeBench::Variants() const {
+  const auto all = [&](auto holds) {
+    return std::ranges::all_of(items_, [&](const Item& item) { return holds(item.image.info()); });
+  };
+  std::vector<Variant> variants;
+  if (owner_.backend() == Backend::kCuda) {
+    variants.push_back({.name = "pageable-input", .pageable_input = true});
+    variants.push_back({.name = "pinned-output", .output = Memory::kPinned});
+    variants.push_back({.name = "host-output", .output = Memory::kHost});
+  }
+  if (all([](const ImageInfo& info) { return info.components[0].levels > 0; })) {
+    variants.push_back({.name = "reduce-1", .reduce = 1});
+  }
+  if (all([](const ImageInfo& info) { return std::max(info.width, info.height) > kRegionSide; })) {
+    variants.push_back({.name = "region", .region = true});
+    variants.push_back({.name = "region-kept", .region = true, .kept_images = true});
+  }
+  for (size_t files = 1; files < items_.size(); files *= 10) {
+    variants.push_back({.name = "batch-" + std::to_string(files), .files = files});
+  }
+  return variants;
+}
+
+std::vector<Item> DecodeBench::ItemsFor(const Variant& variant, std::vector<uint8_t>& pageable) const {
+  std::vector<Item> items(items_.data(), items_.data() + std::min(variant.files, items_.size()));
+  if (variant.pageable_input) pageable.assign(pinned_.data(), pinned_.data() + pinned_.size());
+  for (Item& item : items) {
+    if (variant.pageable_input) item.file = {&pageable[item.file.data() - pinned_.data()], item.file.size()};
+    if (variant.region) item.options.region = CentralRegion(item.image.info());
+    item.options.reduce = variant.reduce;
+    item.picture = Take(Describe(item.image, item.options));
+  }
+  return items;
+}
+
+void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const {
+  std::vector<uint8_t> pageable;
+  const std::vector<Item> items = ItemsFor(variant, pageable);
+  row.files = items.size();
+  double gsamples = 0;
+  double gigabytes = 0;
+  for (const Item& item : items) {
+    gsamples += static_cast<double>(SampleCount(item.picture)) / kGiga;
+    gigabytes += static_cast<double>(item.file.size()) / kGiga;
+  }
+
+  // Each depth has outputs of its own, so that those of the best are still there to be verified.
+  const Context context = Take(Context::Create({.backend = owner_.backend()}));
+  OwnFigures best;
+  std::vector<Outputs> best_batches;
+  for (const uint32_t depth : method_.in_flight) {
+    std::vector<Outputs> batches;
+    while (batches.size() < depth) batches.emplace_back(owner_, items, variant.output, variant.kept_images);
+    const OwnFigures figures = MeasureSteadyState(context, batches, gsamples, method_);
+    if (figures.rate.median <= best.rate.median) continue;
+    best = figures;
+    best_batches = std::move(batches);
+  }
+  if (method_.verify) {
+    const Verdict verdict = Verify(items, best_batches);
+    row.verified = verdict.verified;
+    row.failed = verdict.wrong;
+    if (!verdict.verified) row.notes.push_back(verdict.note);
+  }
+
+  const std::span<const DecodeRequest> requests = best_batches.at(0).requests();
+  BatchReport report;
+  best.single_batch_rate = gsamples / MedianDuration(method_.seconds / 4, method_.runs,
+                                                     [&](size_t) { report = DecodeAlone(context, requests); });
+  best.latency_ms = 1e3 * MeasureLatency(context, requests, method_);
+  best.bits_per_sample = 8 * gigabytes / gsamples;
+  if (bus_gb_per_s_) {
+    // Job tables earn no credit, and nor do the bytes that a partial decode leaves behind.
+    const double needed = std::min(gigabytes, static_cast<double>(report.bytes_uploaded) / kGiga);
+    best.bus_share = needed / gsamples * best.rate.median / *bus_gb_per_s_;
+  }
+  row.own = best;
+  if (timings)
+    row.timings = {Timings("one batch", context, requests), Timings("one image", context, requests.first(1))};
+}
+
+}  // namespace j2k::bench

@@ -1,0 +1,93 @@
+#include "bench/peer.h"
+
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <sstream>
+#include <vector>
+
+namespace j2k::bench {
+namespace {
+
+struct Outcome {
+  std::string output;
+  int status = 0;  // As from waitpid().
+};
+
+// Runs this program again, and waits for it.
+Outcome RunSelf(std::vector<std::string> words) {
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  const int capture = memfd_create("peer", MFD_CLOEXEC);
+  if (capture < 0) throw std::runtime_error("cannot capture the peer's output");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, capture, STDOUT_FILENO);
+  pid_t child = 0;
+  Outcome outcome;
+  const bool ran = posix_spawn(&child, words[0].c_str(), &actions, nullptr, arguments.data(), environ) == 0 &&
+                   waitpid(child, &outcome.status, 0) == child;
+  posix_spawn_file_actions_destroy(&actions);
+  outcome.output.resize(lseek(capture, 0, SEEK_END));
+  const bool read = pread(capture, outcome.output.data(), outcome.output.size(), 0) >= 0;
+  close(capture);
+  if (!ran || !read) throw std::runtime_error("cannot run the peer's process");
+  return outcome;
+}
+
+void PrintBest(const PeerFigures& peer) {
+  std::cout << "best " << peer.rate.median << ' ' << peer.rate.spread << ' ' << peer.latency_ms << ' ' << peer.verified
+            << ' ' << peer.setup << '\n'
+            << std::flush;
+}
+
+void PrintNote(const std::string& note) { std::cout << note << '\n' << std::flush; }
+
+std::optional<PeerFigures> ParseBest(const std::string& line) {
+  std::istringstream words(line);
+  std::string kind;
+  PeerFigures peer;
+  words >> kind >> peer.rate.median >> peer.rate.spread >> peer.latency_ms >> peer.verified >> std::ws;
+  if (kind != "best" || !std::getline(words, peer.setup)) return std::nullopt;
+  return peer;
+}
+
+}  // namespace
+
+void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
+  std::vector<std::string> words = {
+      std::filesystem::read_symlink("/proc/self/exe"), std::filesystem::absolute(workload.folder), kPeerFlag,
+      "--seconds=" + std::to_string(method.seconds), "--runs=" + std::to_string(method.runs)};
+  if (!method.verify) words.emplace_back("--no-verify");
+  const Outcome outcome = RunSelf(std::move(words));
+  std::istringstream lines(outcome.output);
+  for (std::string line; std::getline(lines, line);) {
+    if (std::optional<PeerFigures> best = ParseBest(line)) {
+      row.peer = std::move(best);
+    } else {
+      row.notes.push_back("peer: " + line);
+    }
+  }
+  if (WIFSIGNALED(outcome.status)) {
+    const int signal = WTERMSIG(outcome.status);
+    row.notes.push_back(std::string("peer: ") + (signal == SIGALRM ? "ran out of time" : strsignal(signal)));
+  }
+}
+
+void ActAsPeer(const Workload& workload, const Method& method) {
+  // With the default of 8 hardware queues, its streams wait for each other.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);
+  alarm(static_cast<unsigned>(45 + (method.seconds * (40 + (4 * method.runs)))));
+  try {
+    TunePeer(workload, method, {.on_best = PrintBest, .on_note = PrintNote});
+  } catch (const std::exception& failure) {
+    PrintNote(failure.what());
+  }
+}
+
+}  // namespace j2k::bench

@@ -1,0 +1,99 @@
+// OpenJPEG as the reference decoder.
+#include <openjpeg.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string>
+
+#include "bench/pixels.h"
+
+namespace j2k::bench {
+namespace {
+
+template <class T>
+using Owner = std::unique_ptr<T, void (*)(T*)>;
+
+struct Cursor {
+  Bytes file;
+  size_t position = 0;
+};
+
+OPJ_SIZE_T Read(void* to, OPJ_SIZE_T size, void* user) {
+  Cursor& cursor = *static_cast<Cursor*>(user);
+  if (cursor.position >= cursor.file.size()) return static_cast<OPJ_SIZE_T>(-1);
+  size = std::min(size, cursor.file.size() - cursor.position);
+  std::memcpy(to, &cursor.file[cursor.position], size);
+  cursor.position += size;
+  return size;
+}
+
+OPJ_OFF_T Skip(OPJ_OFF_T size, void* user) {
+  static_cast<Cursor*>(user)->position += size;
+  return size;
+}
+
+OPJ_BOOL Seek(OPJ_OFF_T position, void* user) {
+  static_cast<Cursor*>(user)->position = position;
+  return OPJ_TRUE;
+}
+
+void KeepFirstMessage(const char* message, void* user) {
+  std::string& kept = *static_cast<std::string*>(user);
+  if (kept.empty()) kept.assign(message, std::strcspn(message, "\n"));
+}
+
+Owner<opj_stream_t> OpenStream(Cursor& cursor) {
+  Owner<opj_stream_t> stream(opj_stream_create(size_t{1} << 16, OPJ_TRUE), opj_stream_destroy);
+  if (stream == nullptr) throw std::bad_alloc();
+  opj_stream_set_user_data(stream.get(), &cursor, nullptr);
+  opj_stream_set_user_data_length(stream.get(), cursor.file.size());
+  opj_stream_set_read_function(stream.get(), Read);
+  opj_stream_set_skip_function(stream.get(), Skip);
+  opj_stream_set_seek_function(stream.get(), Seek);
+  return stream;
+}
+
+OPJ_BOOL SetRegion(opj_codec_t* codec, opj_image_t* image, const Region& region) {
+  const auto x = static_cast<int32_t>(image->x0 + region.x);
+  const auto y = static_cast<int32_t>(image->y0 + region.y);
+  return opj_set_decode_area(codec, image, x, y, x + static_cast<int32_t>(region.width),
+                             y + static_cast<int32_t>(region.height));
+}
+
+}  // namespace
+
+Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads) {
+  std::string message;
+  const auto require = [&](OPJ_BOOL done) {
+    if (done == OPJ_FALSE) throw NoReference("OpenJPEG failed: " + message);
+  };
+  Cursor cursor = {.file = file};
+  const Owner<opj_stream_t> stream = OpenStream(cursor);
+  const Owner<opj_codec_t> codec(opj_create_decompress(file[0] == 0xFF ? OPJ_CODEC_J2K : OPJ_CODEC_JP2),
+                                 opj_destroy_codec);
+  require(opj_set_error_handler(codec.get(), KeepFirstMessage, &message));
+  opj_dparameters_t parameters;
+  opj_set_default_decoder_parameters(&parameters);
+  parameters.cp_reduce = options.reduce;
+  require(opj_setup_decoder(codec.get(), &parameters));
+  if (threads > 1) opj_codec_set_threads(codec.get(), static_cast<int>(threads));
+
+  opj_image_t* header = nullptr;
+  const OPJ_BOOL have_header = opj_read_header(stream.get(), codec.get(), &header);
+  const Owner<opj_image_t> image(header, opj_image_destroy);
+  require(have_header);
+  if (options.region) require(SetRegion(codec.get(), image.get(), *options.region));
+  require(opj_decode(codec.get(), stream.get(), image.get()));
+
+  Reference reference;
+  for (const opj_image_comp_t& channel : std::span(image->comps, image->numcomps)) {
+    if (channel.data == nullptr) throw NoReference("OpenJPEG left a channel out");
+    reference.push_back({.width = channel.w,
+                         .height = channel.h,
+                         .samples = {channel.data, channel.data + (size_t{channel.w} * channel.h)}});
+  }
+  return reference;
+}
+
+}  // namespace j2k::bench
