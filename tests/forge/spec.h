@@ -118,9 +118,11 @@ struct Quirks {
   PartCount tnsot = PartCount::kRight;
   uint32_t eoc_count = 1;
   uint32_t padding_after_eoc = 0;
-  uint32_t padding_in_tiles = 0;  // After each tile's last packet, within Psot.
-  bool odd_comments = false;      // Straight after SIZ and in tile-part headers, holding what look like markers.
-  bool unknown_markers = false;   // With and without a length.
+  uint32_t padding_in_tiles = 0;    // After each tile's last packet, within Psot.
+  bool odd_comments = false;        // Straight after SIZ and in tile-part headers, holding what look like markers.
+  bool unknown_markers = false;     // With and without a length.
+  bool tile_defaults_last = false;  // A tile's COD and QCD follow its COC and QCC.
+  bool ppt_index_restarts = false;  // Zppt counts from 0 in each tile-part, and not through the tile.
   bool ht_without_rsiz_bit = false;
   Lie tlm = Lie::kNone;
   Lie plt = Lie::kNone;
