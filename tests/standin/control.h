@@ -34,7 +34,7 @@ struct State {
   uint64_t queued = 0;  // Operations that nothing has waited for yet.
   // Since the last J2kStandinConfigure().
   uint64_t calls = 0;
-  uint64_t creations = 0;  // Allocations, streams, events and modules.
+  uint64_t allocations = 0;  // Device and pinned.
   uint64_t launches = 0;
   const char* failed_call = nullptr;  // The function that `fail_call` or `lose_at_call` struck.
 };

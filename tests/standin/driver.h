@@ -55,6 +55,14 @@ struct Allocation {
 template <class T>
 using Handles = std::map<T*, std::unique_ptr<T>>;
 
+template <class T>
+T* Create(Handles<T>& handles, T object) {
+  auto owner = std::make_unique<T>(std::move(object));
+  T* handle = owner.get();
+  handles.emplace(handle, std::move(owner));
+  return handle;
+}
+
 struct Driver {
   std::mutex mutex;  // Held for the whole of each call, and so while kernels run.
   State state;
@@ -66,15 +74,6 @@ struct Driver {
   Handles<CUevent_st> events;
   Handles<CUmod_st> modules;
   std::vector<CUstream_st> destroyed_streams;  // Their work still runs.
-
-  template <class T>
-  T* Create(Handles<T>& handles, T object) {
-    ++state.creations;
-    auto owner = std::make_unique<T>(std::move(object));
-    T* handle = owner.get();
-    handles.emplace(handle, std::move(owner));
-    return handle;
-  }
 
   [[nodiscard]] int Ordinal(CUcontext context) const { return static_cast<int>(context - contexts.data()); }
   std::vector<CUstream> AllStreams();

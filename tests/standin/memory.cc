@@ -40,7 +40,7 @@ CUresult Allocate(const char* name, CUmemorytype type, size_t size, void*& data)
     Allocation& allocation = driver.allocations[Address(data)];
     allocation = {.data = static_cast<uint8_t*>(data), .size = size, .type = type, .context = CurrentContext()};
     HideFromHost(allocation);
-    ++driver.state.creations;
+    ++driver.state.allocations;
     return CUDA_SUCCESS;
   });
 }

@@ -12,7 +12,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     constexpr uint32_t kFatbinMagic = 0xBA55ED50;
     if (image == nullptr || std::memcmp(image, &kFatbinMagic, sizeof(kFatbinMagic)) != 0)
       return CUDA_ERROR_INVALID_IMAGE;
-    *module = driver.Create(driver.modules, {});
+    *module = Create(driver.modules, {});
     return CUDA_SUCCESS;
   });
 }

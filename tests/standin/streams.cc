@@ -15,7 +15,7 @@ CUresult OnEvent(const EntryPoint& entry, CUevent event, const std::function<CUr
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return Call({.name = __func__}, [&](Driver& driver) {
     const bool blocking = (flags & CU_STREAM_NON_BLOCKING) == 0;
-    *stream = driver.Create(driver.streams, {.context = CurrentContext(), .blocking = blocking});
+    *stream = Create(driver.streams, {.context = CurrentContext(), .blocking = blocking});
     return CUDA_SUCCESS;
   });
 }
@@ -42,7 +42,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return Call({.name = __func__}, [&](Driver& driver) {
     const bool timed = (flags & CU_EVENT_DISABLE_TIMING) == 0;
-    *event = driver.Create(driver.events, {.context = CurrentContext(), .timed = timed});
+    *event = Create(driver.events, {.context = CurrentContext(), .timed = timed});
     return CUDA_SUCCESS;
   });
 }

@@ -36,7 +36,7 @@ Context& TestContext(Backend backend) {
 }
 
 std::optional<std::filesystem::path> TestDataDir() {
-  const std::string folder = Variable("J2K_TEST_DATA");
+  std::filesystem::path folder = Variable("J2K_TEST_DATA");
   if (folder.empty()) return std::nullopt;
   if (!std::filesystem::is_directory(folder)) FAIL("J2K_TEST_DATA names " << folder << ", which is not a folder");
   return folder;
