@@ -1,13 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 add_subdirectory(support)
-set(have_kernels ${J2K_HAVE_CUDA})
-foreach(source IN LISTS J2K_KERNEL_SOURCES)
-  if(NOT EXISTS ${source})
-    set(have_kernels OFF)
-  endif()
-endforeach()
-if(have_kernels)
+if(J2K_HAVE_CUDA)
   add_subdirectory(standin)
 endif()
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <string>
 
 namespace j2k::standin {
 
@@ -36,6 +38,7 @@ struct State {
   uint64_t calls = 0;
   uint64_t allocations = 0;  // Device and pinned.
   uint64_t launches = 0;
+  std::set<std::string> kernels_not_launched;
   const char* failed_call = nullptr;  // The function that `fail_call` or `lose_at_call` struck.
 };
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "tests/standin/lanes.h"
+
 #ifdef J2K_STANDIN_ASAN
 #include <sanitizer/asan_interface.h>
 #endif
@@ -167,6 +169,8 @@ void J2kStandinConfigure(const j2k::standin::Settings* settings) {
   const std::scoped_lock lock(driver.mutex);
   driver.state = {};
   driver.state.settings = *settings;
+  for (const j2k::standin::Kernel& kernel : j2k::standin::Kernels())
+    driver.state.kernels_not_launched.insert(kernel.name);
   driver.lost = false;
 }
 

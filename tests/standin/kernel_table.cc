@@ -1,6 +1,4 @@
 // The kernels by name.
-#include <cstring>
-
 #include "cuda/kernels.h"
 #include "tests/standin/lanes.h"
 
@@ -21,11 +19,6 @@ constexpr standin::Kernel kStandinTable[] = {J2K_KERNELS(J2K_ENTRY)};
 
 namespace j2k::standin {
 
-const Kernel* FindKernel(const char* name) {
-  for (const Kernel& kernel : kernels::kStandinTable) {
-    if (std::strcmp(kernel.name, name) == 0) return &kernel;
-  }
-  return nullptr;
-}
+std::span<const Kernel> Kernels() { return kernels::kStandinTable; }
 
 }  // namespace j2k::standin

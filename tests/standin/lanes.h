@@ -6,6 +6,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 #include <cstdint>
+#include <span>
 
 namespace j2k::standin {
 
@@ -19,8 +20,7 @@ struct Kernel {
   void (*run)(const void* params);
 };
 
-// Null if there is no kernel of that name.
-const Kernel* FindKernel(const char* name);
+std::span<const Kernel> Kernels();
 
 struct Launch {
   const Kernel* kernel = nullptr;

@@ -28,8 +28,12 @@ CUresult cuModuleUnload(CUmodule module) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return Call({.name = __func__}, [&](const Driver& driver) {
     if (!driver.modules.contains(module)) return CUDA_ERROR_INVALID_HANDLE;
-    *function = reinterpret_cast<CUfunction>(const_cast<Kernel*>(FindKernel(name)));
-    return *function != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    for (const Kernel& kernel : Kernels()) {
+      if (std::strcmp(kernel.name, name) != 0) continue;
+      *function = reinterpret_cast<CUfunction>(const_cast<Kernel*>(&kernel));
+      return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
   });
 }
 
@@ -45,6 +49,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const auto* kernel = reinterpret_cast<const Kernel*>(function);
     const auto* bytes = static_cast<const uint8_t*>(arguments[0]);
     ++driver.state.launches;
+    driver.state.kernels_not_launched.erase(kernel->name);
     return driver.Enqueue(stream, [=, &driver, params = std::vector(bytes, bytes + kernel->params_size)] {
       RunGrid({.kernel = kernel,
                .params = params.data(),
