@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tests/forge/spec.h"  // IWYU pragma: export
@@ -26,6 +27,9 @@ struct Raster {
 };
 
 using Picture = std::vector<Raster>;
+
+// Where the pictures first differ by more than `tolerance`, in words. Empty if they do not.
+std::string Difference(const Picture& actual, const Picture& expected, int tolerance = 0);
 
 struct Stream {
   Picture picture;  // What was encoded.

@@ -1,6 +1,7 @@
-// Seeded pictures.
+// Making and comparing pictures.
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 #include <utility>
 
 #include "tests/forge/forge.h"
@@ -47,7 +48,34 @@ class Painter {
   int64_t patch_size_;
 };
 
+std::string Difference(const Raster& actual, const Raster& expected, int tolerance) {
+  std::ostringstream out;
+  if (actual.width != expected.width || actual.height != expected.height) {
+    out << "is " << actual.width << "x" << actual.height << ", not " << expected.width << "x" << expected.height;
+    return out.str();
+  }
+  size_t wrong = 0;
+  for (size_t i = 0; i < actual.samples.size(); ++i) {
+    if (std::abs(int64_t{actual.samples[i]} - expected.samples[i]) <= tolerance || wrong++ > 0) continue;
+    out << "has " << actual.samples[i] << " for " << expected.samples[i] << " at " << i % actual.width << ","
+        << i / actual.width;
+  }
+  if (wrong > 0) out << "; " << wrong << " of " << actual.width << "x" << actual.height << " are wrong";
+  return out.str();
+}
+
 }  // namespace
+
+std::string Difference(const Picture& actual, const Picture& expected, int tolerance) {
+  if (actual.size() != expected.size()) {
+    return std::to_string(actual.size()) + " channels, not " + std::to_string(expected.size());
+  }
+  for (size_t c = 0; c < actual.size(); ++c) {
+    const std::string difference = Difference(actual[c], expected[c], tolerance);
+    if (!difference.empty()) return "channel " + std::to_string(c) + " " + difference;
+  }
+  return {};
+}
 
 Picture MakePicture(const Spec& spec) {
   Random random(spec.seed);

@@ -39,7 +39,7 @@ void Lift(const Line& line, bool reversible, int direction) {
   if (line.length == 1) {
     if (line.origin % 2 == 0) return;
     line[0] = std::ldexp(line[0], direction);
-    if (reversible) line[0] = std::trunc(line[0]);
+    if (reversible) line[0] = std::floor(line[0]);
     return;
   }
   const int steps = reversible ? 2 : 4;
