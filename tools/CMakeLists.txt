@@ -1,0 +1,2 @@
+add_subdirectory(imageio)
+add_subdirectory(cli)

@@ -1,0 +1,53 @@
+// What a command line can ask for. A command is a struct, an entry in `Command` and an overload of Run().
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "j2k/j2k.hpp"
+#include "tools/imageio/convert.h"
+
+namespace j2k::cli {
+
+enum class ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+
+// The command line is wrong, whatever the files hold.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The options of every command that turns files into other files.
+struct ConversionOptions {
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string format;  // An extension, or empty.
+  bool force = false;
+  bool timings = false;
+  ContextOptions context;
+};
+
+struct InfoCommand {
+  std::vector<std::string> inputs;
+  bool json = false;
+  Limits limits;
+};
+
+struct DecodeCommand {
+  ConversionOptions common;
+  DecodeOptions decode;
+  imageio::Conversions conversions;
+};
+
+using Command = std::variant<InfoCommand, DecodeCommand>;
+
+// Returns nothing after it has printed the help or the version. Throws UsageError.
+std::optional<Command> ParseCommandLine(int argc, char** argv);
+
+ExitStatus Run(const InfoCommand& command);
+ExitStatus Run(const DecodeCommand& command);
+
+}  // namespace j2k::cli

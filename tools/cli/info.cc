@@ -1,0 +1,198 @@
+// The info command.
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/names.h"
+#include "tools/imageio/error.h"
+#include "tools/imageio/text.h"
+
+namespace j2k::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t kExcerptBytes = 200;
+
+struct Description {
+  const ImageInfo& info;
+  Result<PictureInfo> picture;  // A file whose headers can be read may still be one that cannot be decoded.
+};
+
+template <class Bytes>
+std::string Hex(const Bytes& bytes) {
+  return absl::BytesToHexString(std::string(bytes.begin(), bytes.end()));
+}
+
+const char* WaveletName(const ComponentInfo& component) { return component.reversible ? "5/3" : "9/7"; }
+
+template <class Items, class Convert>
+Json JsonArray(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json ComponentJson(const ComponentInfo& c) {
+  return {{"width", c.width},
+          {"height", c.height},
+          {"depth", c.depth},
+          {"signed", c.is_signed},
+          {"dx", c.dx},
+          {"dy", c.dy},
+          {"levels", c.levels},
+          {"wavelet", WaveletName(c)},
+          {"block_width", c.block_width},
+          {"block_height", c.block_height}};
+}
+
+Json ChannelJson(const ChannelInfo& c) {
+  return {{"depth", c.depth}, {"signed", c.is_signed}, {"role", NameIn(kRoles, c.role)}};
+}
+
+Json DensityJson(const std::optional<PixelDensity>& density) {
+  return density ? Json{{"x", density->x}, {"y", density->y}} : Json();
+}
+
+Json CommentJson(const Comment& comment) {
+  return comment.is_text ? Json{{"text", imageio::Latin9ToUtf8(comment.bytes)}} : Json{{"hex", Hex(comment.bytes)}};
+}
+
+Json UuidJson(const UuidBox& box) { return {{"id", Hex(box.id)}, {"bytes", box.bytes.size()}}; }
+
+Json FileJson(const std::string& file, const Description& description) {
+  const ImageInfo& info = description.info;
+  return {{"file", file},
+          {"format", NameIn(kFileFormats, info.format)},
+          {"width", info.width},
+          {"height", info.height},
+          {"x0", info.x0},
+          {"y0", info.y0},
+          {"tile_width", info.tile_width},
+          {"tile_height", info.tile_height},
+          {"tiles_across", info.tiles_across},
+          {"tiles_down", info.tiles_down},
+          {"coder", NameIn(kCoders, info.coder)},
+          {"progression", NameIn(kProgressions, info.progression)},
+          {"layers", info.layers},
+          {"mct", info.mct},
+          {"components", JsonArray(info.components, ComponentJson)},
+          {"color_space", NameIn(kColorSpaces, info.color_space)},
+          {"palette", info.has_palette},
+          {"channels", description.picture.ok() ? JsonArray(description.picture->channels, ChannelJson) : Json()},
+          {"icc_profile_bytes", info.icc_profile.size()},
+          {"capture_density", DensityJson(info.capture_density)},
+          {"display_density", DensityJson(info.display_density)},
+          {"comments", JsonArray(info.comments, CommentJson)},
+          {"xml", info.xml},
+          {"uuids", JsonArray(info.uuids, UuidJson)},
+          {"warnings", info.warnings}};
+}
+
+Json ErrorJson(const std::string& file, const imageio::Error& error) {
+  const auto* failure = dynamic_cast<const imageio::LibraryError*>(&error);
+  const StatusCode code = failure != nullptr ? failure->code() : StatusCode::kIoError;
+  return {{"file", file}, {"error", {{"code", Name(code)}, {"message", Explain(error)}}}};
+}
+
+void PrintLine(const std::string& label, const std::string& text) {
+  std::cout << "  " << std::left << std::setw(19) << label << ' ' << imageio::Printable(text) << '\n';
+}
+
+// One line for each run of items that read the same.
+template <class Item>
+void PrintRuns(const std::string& noun, const std::vector<Item>& items, std::string (*describe)(const Item&)) {
+  for (size_t first = 0, end = 0; first < items.size(); first = end) {
+    const std::string text = describe(items[first]);
+    while (end < items.size() && describe(items[end]) == text) ++end;
+    PrintLine(end - first == 1 ? absl::StrCat(noun, " ", first) : absl::StrCat(noun, "s ", first, "-", end - 1), text);
+  }
+}
+
+std::string SampleText(uint32_t depth, bool is_signed) {
+  return absl::StrCat(depth, "-bit ", is_signed ? "signed" : "unsigned");
+}
+
+std::string ComponentText(const ComponentInfo& c) {
+  const std::string sampling = c.dx == 1 && c.dy == 1 ? "" : absl::StrCat(" (subsampled ", c.dx, "x", c.dy, ")");
+  return absl::StrCat(c.width, "x", c.height, sampling, ", ", SampleText(c.depth, c.is_signed), ", ", WaveletName(c),
+                      " wavelet, ", c.levels, " levels, ", c.block_width, "x", c.block_height, " blocks");
+}
+
+std::string ChannelText(const ChannelInfo& c) {
+  const std::string role = c.role == ChannelRole::kUnspecified ? "" : absl::StrCat(", ", NameIn(kRoles, c.role));
+  return SampleText(c.depth, c.is_signed) + role;
+}
+
+std::string Excerpt(const std::string& text) {
+  if (text.size() <= kExcerptBytes) return text;
+  return absl::StrCat(text.substr(0, kExcerptBytes), "... (", text.size(), " bytes)");
+}
+
+void PrintDensity(const std::string& label, const std::optional<PixelDensity>& density) {
+  if (density) PrintLine(label, absl::StrCat(density->x, " x ", density->y, " pixels per metre"));
+}
+
+void PrintMetadata(const ImageInfo& info) {
+  if (!info.icc_profile.empty()) PrintLine("ICC profile", absl::StrCat(info.icc_profile.size(), " bytes"));
+  PrintDensity("capture density", info.capture_density);
+  PrintDensity("display density", info.display_density);
+  for (const Comment& comment : info.comments) {
+    PrintLine("comment", comment.is_text ? Excerpt(imageio::Latin9ToUtf8(comment.bytes))
+                                         : absl::StrCat("binary, ", comment.bytes.size(), " bytes"));
+  }
+  for (const std::string& xml : info.xml) PrintLine("XML", Excerpt(xml));
+  for (const UuidBox& box : info.uuids) PrintLine("UUID", absl::StrCat(Hex(box.id), ", ", box.bytes.size(), " bytes"));
+}
+
+void PrintFile(const std::string& file, const Description& description) {
+  const ImageInfo& info = description.info;
+  std::cout << imageio::Printable(file) << '\n';
+  PrintLine("format", NameIn(kFileFormats, info.format));
+  const std::string offset = info.x0 == 0 && info.y0 == 0 ? "" : absl::StrCat(" at (", info.x0, ", ", info.y0, ")");
+  PrintLine("size", absl::StrCat(info.width, "x", info.height, offset));
+  PrintLine("tiles",
+            absl::StrCat(info.tiles_across, "x", info.tiles_down, " of ", info.tile_width, "x", info.tile_height));
+  PrintLine("coding", absl::StrCat(NameIn(kCoders, info.coder), ", ", NameIn(kProgressions, info.progression), ", ",
+                                   info.layers, info.layers == 1 ? " layer" : " layers", info.mct ? ", MCT" : ""));
+  PrintRuns("component", info.components, ComponentText);
+  PrintLine("colour space", absl::StrCat(NameIn(kColorSpaces, info.color_space), info.has_palette ? ", palette" : ""));
+  if (description.picture.ok()) PrintRuns("channel", description.picture->channels, ChannelText);
+  PrintMetadata(info);
+}
+
+}  // namespace
+
+ExitStatus Run(const InfoCommand& command) {
+  Inputs inputs = FindInputs(command.inputs, IsJpeg2000);
+  Console console(inputs.files.size(), Console::Progress::kNone);
+  Json files = Json::array();
+  for (Input& input : inputs.files) {
+    try {
+      const Image image = Open(input, command.limits);
+      const Description description{.info = image.info(), .picture = Describe(image)};
+      if (command.json) {
+        files.push_back(FileJson(input.path, description));
+      } else {
+        PrintFile(input.path, description);
+      }
+      for (const std::string& warning : image.info().warnings) console.Warn(input.path, warning);
+      if (!description.picture.ok())
+        console.Warn(input.path, Explain(imageio::LibraryError(description.picture.status())));
+    } catch (const imageio::Error& error) {
+      files.push_back(ErrorJson(input.path, error));
+      console.Fail(input.path, Explain(error));
+    }
+  }
+  if (command.json) std::cout << files.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
+  return console.Finish("described", inputs.ignored);
+}
+
+}  // namespace j2k::cli

@@ -1,0 +1,43 @@
+// Finding the input files, and opening them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "j2k/image.hpp"
+
+namespace j2k::cli {
+
+struct Input {
+  std::filesystem::path path;
+  std::filesystem::path name;                   // Its path within the folder that was named, or else its file name.
+  std::optional<std::vector<uint8_t>> piped{};  // All of a pipe, which can be read only once.
+};
+
+struct Inputs {
+  std::vector<Input> files;
+  bool from_folder = false;
+  size_t ignored = 0;  // Files in those folders that are of other kinds.
+};
+
+using FileTest = bool (*)(const std::filesystem::path&);
+
+// Goes by content. A file that cannot be read, or that has a JPEG 2000 extension, passes too, so that it gets its
+// error.
+bool IsJpeg2000(const std::filesystem::path& path);
+
+// Takes files as they are, and from folders, at any depth and in order of name, the files that are `wanted`. Throws if
+// that leaves none.
+Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
+
+// The Image may borrow from `input`.
+Image Open(Input& input, const Limits& limits);
+
+// Asks the system to start reading all of the file.
+void Prefetch(const Input& input);
+
+}  // namespace j2k::cli

@@ -1,0 +1,49 @@
+// Pairing each input with its output.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/inputs.h"
+
+namespace j2k::cli {
+
+struct Task {
+  Input input;
+  std::filesystem::path output;
+};
+
+// The kinds of file that a command reads and writes.
+struct FileKinds {
+  FileTest is_input;
+  // The one name of the format that this extension stands for, or nothing if the command cannot write it.
+  std::string (*output_format)(const std::string& extension);
+  std::string output_extensions;  // For messages.
+};
+
+class Tasks {
+ public:
+  // Throws UsageError if the format is unclear, or if two inputs would get one name.
+  Tasks(const ConversionOptions& options, const FileKinds& kinds);
+
+  [[nodiscard]] std::vector<Task>& all() { return tasks_; }
+  [[nodiscard]] const std::string& extension() const { return extension_; }
+  [[nodiscard]] size_t ignored() const { return ignored_; }
+
+  // Throws if `file` may not be written, and else makes its folder if OUT is one.
+  void Claim(const std::filesystem::path& file) const;
+
+ private:
+  std::vector<Task> tasks_;
+  std::string extension_;
+  size_t ignored_ = 0;
+  bool into_folder_ = false;
+  bool force_;
+  std::set<std::pair<uint64_t, uint64_t>> input_files_;  // Device and inode.
+};
+
+}  // namespace j2k::cli

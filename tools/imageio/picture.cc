@@ -1,0 +1,230 @@
+#include "tools/imageio/picture.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+namespace j2k::imageio {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+// ICC.1 7.2.6: the data colour space of a profile's header.
+ColorModel ProfileModel(const std::vector<uint8_t>& profile) {
+  if (profile.size() < 20) return ColorModel::kNone;
+  const std::string_view space(reinterpret_cast<const char*>(profile.data()) + 16, 4);
+  if (space == "GRAY") return ColorModel::kGray;
+  if (space == "RGB ") return ColorModel::kRgb;
+  if (space == "CMYK") return ColorModel::kCmyk;
+  return ColorModel::kNone;
+}
+
+ColorModel StatedModel(const Header& header) {
+  switch (header.picture.color_space) {
+    case ColorSpace::kGray:
+      return ColorModel::kGray;
+    case ColorSpace::kSrgb:
+      return ColorModel::kRgb;
+    case ColorSpace::kCmyk:
+      return ColorModel::kCmyk;
+    case ColorSpace::kLab:
+      return ColorModel::kLab;
+    case ColorSpace::kIcc:
+      return ProfileModel(header.icc_profile);
+    default:
+      return ColorModel::kNone;
+  }
+}
+
+template <class From, class To, bool kSwap>
+void Convert(const uint8_t* from, size_t from_step, uint32_t count, uint8_t* to, size_t to_step) {
+  for (uint32_t x = 0; x < count; ++x) {
+    From sample;
+    std::memcpy(&sample, from + x * from_step, sizeof(sample));
+    auto word = static_cast<To>(sample);
+    if constexpr (kSwap && sizeof(To) == 2) word = __builtin_bswap16(word);
+    if constexpr (kSwap && sizeof(To) == 4) word = __builtin_bswap32(word);
+    std::memcpy(to + x * to_step, &word, sizeof(word));
+  }
+}
+
+template <class From>
+auto ConverterTo(Packing packing) {
+  if (packing.bytes == 1) return Convert<From, uint8_t, false>;
+  if (packing.bytes == 2) return packing.big_endian ? Convert<From, uint16_t, true> : Convert<From, uint16_t, false>;
+  return packing.big_endian ? Convert<From, uint32_t, true> : Convert<From, uint32_t, false>;
+}
+
+void ConvertRow(const Rows& rows, uint32_t y, Packing packing, uint8_t* to, size_t to_step) {
+  const auto convert = rows.type == SampleType::kU8    ? ConverterTo<uint8_t>(packing)
+                       : rows.type == SampleType::kU16 ? ConverterTo<uint16_t>(packing)
+                       : rows.type == SampleType::kI16 ? ConverterTo<int16_t>(packing)
+                                                       : ConverterTo<int32_t>(packing);
+  convert(rows.data + y * rows.pitch, rows.step, rows.width, to, to_step);
+}
+
+bool AlreadyPacked(std::span<const Rows> channels, Packing packing) {
+  if (packing.big_endian && packing.bytes > 1) return false;
+  for (size_t c = 0; c < channels.size(); ++c) {
+    const Rows& rows = channels[c];
+    if (SizeOf(rows.type) != packing.bytes || rows.step != channels.size() * packing.bytes ||
+        rows.pitch != channels[0].pitch || rows.data != channels[0].data + c * packing.bytes) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture) {
+  Header header{.picture = std::move(picture), .icc_profile = image.icc_profile};
+  ColorSpace& space = header.picture.color_space;
+  const ColorSpace stated =
+      options.color_space.value_or(options.raw_components ? ColorSpace::kUnspecified : image.color_space);
+  // Channels that were picked out of a space, or left as coded, are not in it, but nor may they pass for sRGB.
+  if (space == ColorSpace::kUnspecified || (options.skip_mct && image.mct)) {
+    space = DiffersFromSrgb(stated) ? ColorSpace::kOther : ColorSpace::kUnspecified;
+  }
+  if (space != ColorSpace::kIcc) header.icc_profile.clear();
+  header.density = image.capture_density ? image.capture_density : image.display_density;
+  if (header.density) {
+    const auto factor = static_cast<double>(uint64_t{1} << std::min(options.reduce, 32U));
+    header.density = {.x = header.density->x / factor, .y = header.density->y / factor};
+  }
+  return header;
+}
+
+bool DiffersFromSrgb(ColorSpace space) {
+  return space != ColorSpace::kUnspecified && space != ColorSpace::kGray && space != ColorSpace::kSrgb &&
+         space != ColorSpace::kSycc;
+}
+
+ColorModel ModelOf(const Header& header) {
+  const ColorModel model = StatedModel(header);
+  return ColorCount(model) <= header.picture.channels.size() ? model : ColorModel::kNone;
+}
+
+size_t ColorCount(ColorModel model) {
+  switch (model) {
+    case ColorModel::kNone:
+      return 0;
+    case ColorModel::kGray:
+      return 1;
+    case ColorModel::kCmyk:
+      return 4;
+    default:
+      return 3;
+  }
+}
+
+LabEncoding LabEncodingOf(const Header& header) {
+  if (header.lab) return *header.lab;
+  // T.801 M.11.7.4.1: L from 0 to 100, a from -85 to 85, b from -75 to 125.
+  const auto eighths = [&](size_t c, uint64_t n) {
+    return static_cast<uint32_t>((n << header.picture.channels.at(c).depth) / 8);
+  };
+  return {.range = {100, 170, 200}, .offset = {0, eighths(1, 4), eighths(2, 3)}};
+}
+
+Band BandOf(const DecodedImage& image) {
+  const Surface& surface = image.surface;
+  const bool planar = surface.layout == Layout::kPlanar;
+  const size_t size = SizeOf(surface.type);
+  const size_t step = planar ? size : size * image.picture.channels.size();
+  Band band;
+  for (size_t c = 0; c < image.picture.channels.size(); ++c) {
+    const ChannelInfo& channel = image.picture.channels[c];
+    const Plane& plane = surface.planes.at(planar ? c : 0);
+    band.push_back({.data = static_cast<const uint8_t*>(plane.data) + (planar ? 0 : c * size),
+                    .type = surface.type,
+                    .step = step,
+                    .pitch = plane.pitch != 0 ? plane.pitch : plane.width * step,
+                    .width = channel.width,
+                    .height = channel.height});
+  }
+  return band;
+}
+
+Band Slice(const Band& band, uint32_t y, uint32_t count) {
+  Band slice = band;
+  for (Rows& rows : slice) {
+    const uint32_t first = std::min(y, rows.height);
+    rows.data += first * rows.pitch;
+    rows.height = std::min(count, rows.height - first);
+  }
+  return slice;
+}
+
+void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::vector<uint8_t>& out) {
+  const size_t pixel = channels.size() * packing.bytes;
+  const size_t size = channels[0].width * pixel;
+  if (size == 0) return;
+  if (AlreadyPacked(channels, packing)) {
+    const uint8_t* row = channels[0].data + y * channels[0].pitch;
+    out.insert(out.end(), row, row + size);
+    return;
+  }
+  const size_t start = out.size();
+  out.resize(start + size);
+  for (size_t c = 0; c < channels.size(); ++c) {
+    ConvertRow(channels[c], y, packing, &out[start + c * packing.bytes], pixel);
+  }
+}
+
+void Unpack(std::span<const uint8_t> bytes, Packing packing, bool is_signed, std::span<std::vector<int32_t>> planes) {
+  const size_t spare = 32 - 8 * packing.bytes;
+  while (bytes.size() >= planes.size() * packing.bytes) {
+    for (std::vector<int32_t>& plane : planes) {
+      uint32_t word = 0;
+      for (size_t k = 0; k < packing.bytes; ++k)
+        word = word << 8 | bytes[packing.big_endian ? k : packing.bytes - 1 - k];
+      plane.push_back(is_signed ? static_cast<int32_t>(word << spare) >> spare : static_cast<int32_t>(word));
+      bytes = bytes.subspan(packing.bytes);
+    }
+  }
+}
+
+void PackBits(uint32_t depth, std::vector<uint8_t>& row) {
+  const size_t per_byte = 8 / depth;
+  const size_t size = (row.size() + per_byte - 1) / per_byte;
+  row.resize(size * per_byte);
+  for (size_t i = 0; i < size; ++i) {
+    uint32_t byte = 0;
+    for (size_t k = 0; k < per_byte; ++k) byte = byte << depth | row[i * per_byte + k];
+    row[i] = static_cast<uint8_t>(byte);
+  }
+  row.resize(size);
+}
+
+Picture ToPicture(std::vector<ChannelInfo> channels, const Band& band) {
+  Picture picture{.channels = std::move(channels), .planes = {}};
+  for (size_t c = 0; c < band.size(); ++c) {
+    const Rows& rows = band[c];
+    picture.channels.at(c).width = rows.width;
+    picture.channels.at(c).height = rows.height;
+    std::vector<int32_t>& plane = picture.planes.emplace_back(size_t{rows.width} * rows.height);
+    for (uint32_t y = 0; y < rows.height; ++y) {
+      ConvertRow(rows, y, {.bytes = 4}, reinterpret_cast<uint8_t*>(plane.data() + size_t{y} * rows.width), 4);
+    }
+  }
+  return picture;
+}
+
+Band BandOf(const Picture& picture) {
+  Band band;
+  for (size_t c = 0; c < picture.channels.size(); ++c) {
+    const ChannelInfo& channel = picture.channels[c];
+    band.push_back({.data = reinterpret_cast<const uint8_t*>(picture.planes[c].data()),
+                    .type = SampleType::kI32,
+                    .step = sizeof(int32_t),
+                    .pitch = channel.width * sizeof(int32_t),
+                    .width = channel.width,
+                    .height = channel.height});
+  }
+  return band;
+}
+
+}  // namespace j2k::imageio

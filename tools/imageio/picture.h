@@ -1,0 +1,89 @@
+// Pictures in host memory: their description, views of their rows, and a plain owning form.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "j2k/decode.hpp"
+#include "j2k/image.hpp"
+
+namespace j2k::imageio {
+
+// How samples stand for L*, a* and b*: (sample - offset) * range / (2^depth - 1).
+struct LabEncoding {
+  std::array<uint32_t, 3> range{};
+  std::array<uint32_t, 3> offset{};
+  uint32_t illuminant = 0x00443530;  // D50.
+};
+
+// All that a picture file holds besides its samples.
+struct Header {
+  PictureInfo picture{};
+  std::vector<uint8_t> icc_profile{};
+  std::optional<LabEncoding> lab{};
+  std::optional<PixelDensity> density{};
+};
+
+// For the picture that `options` give of `image`. It leaves out a profile that no longer describes the channels.
+Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture);
+
+// Whether what the library delivers for this space needs converting, to be sRGB.
+bool DiffersFromSrgb(ColorSpace space);
+
+enum class ColorModel : uint8_t { kNone, kGray, kRgb, kCmyk, kLab };
+
+// What the first channels are. kNone if the file does not say, or if too few channels are left for what it says.
+ColorModel ModelOf(const Header& header);
+size_t ColorCount(ColorModel model);
+// For a kLab picture: what its file says, or else the standard's default for its depths.
+LabEncoding LabEncodingOf(const Header& header);
+
+// Rows of one channel, borrowed.
+struct Rows {
+  const uint8_t* data = nullptr;
+  SampleType type = SampleType::kU8;
+  size_t step = 0;   // Bytes from one sample to the next.
+  size_t pitch = 0;  // Bytes from one row to the next.
+  uint32_t width = 0;
+  uint32_t height = 0;
+};
+
+// A horizontal piece of a picture, or all of it: one entry per channel.
+using Band = std::vector<Rows>;
+
+// `image` must be in host memory.
+Band BandOf(const DecodedImage& image);
+// Rows [y, y + count) of each channel, as far as it has them.
+Band Slice(const Band& band, uint32_t y, uint32_t count);
+
+// How a file stores a sample: two's complement in 1, 2 or 4 bytes.
+struct Packing {
+  size_t bytes = 1;
+  bool big_endian = false;
+};
+
+// The fewest of 1, 2 and 4 bytes that hold `depth` bits.
+constexpr size_t BytesFor(uint32_t depth) { return depth <= 8 ? 1 : depth <= 16 ? 2 : 4; }
+
+// Appends row `y` of `channels`, which are equally wide, with the samples of a pixel side by side.
+void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::vector<uint8_t>& out);
+// The reverse: deals whole pixels out to the ends of `planes`.
+void Unpack(std::span<const uint8_t> bytes, Packing packing, bool is_signed, std::span<std::vector<int32_t>> planes);
+// Squeezes one-byte samples into `depth` bits each (1, 2 or 4), the first sample highest.
+void PackBits(uint32_t depth, std::vector<uint8_t>& row);
+
+// A picture that owns its samples: one plane per channel, row by row.
+struct Picture {
+  std::vector<ChannelInfo> channels;
+  std::vector<std::vector<int32_t>> planes;
+};
+
+// Copies `band`, which gives the sizes; `channels` give depth, sign and role.
+Picture ToPicture(std::vector<ChannelInfo> channels, const Band& band);
+Band BandOf(const Picture& picture);
+
+}  // namespace j2k::imageio

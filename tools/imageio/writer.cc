@@ -1,0 +1,158 @@
+#include "tools/imageio/writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tools/imageio/encoder.h"
+#include "tools/imageio/error.h"
+
+namespace j2k::imageio {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Traits {
+  Format format;
+  const char* name;
+  std::vector<std::string> extensions;
+  std::unique_ptr<Encoder> (*make)(const Header&, OutputFiles&);
+  std::vector<size_t> channel_counts{};  // Empty means any.
+  bool only_unsigned_16 = false;
+  bool only_gray_or_rgb = false;  // Readers take the channels for grey or RGB, and straight alpha.
+  bool planar = false;
+};
+
+const std::vector<Traits>& AllTraits() {
+  static const std::vector<Traits> traits = {
+      {Format::kPng, "PNG", {"png"}, MakePngEncoder, {1, 2, 3, 4}, true, true},
+      {Format::kTiff, "TIFF", {"tif", "tiff"}, MakeTiffEncoder},
+      {Format::kPgm, "PGM", {"pgm"}, MakePnmEncoder, {1}, true, true},
+      {Format::kPpm, "PPM", {"ppm"}, MakePnmEncoder, {1, 3}, true, true},  // Netpbm reads a PGM wherever it reads a
+                                                                           // PPM.
+      {Format::kPnm, "PNM", {"pnm"}, MakePnmEncoder, {1, 3}, true, true},
+      {Format::kPam, "PAM", {"pam"}, MakePamEncoder, {}, true},
+      {.format = Format::kPgx, .name = "PGX", .extensions = {"pgx"}, .make = MakePgxEncoder, .planar = true},
+      {.format = Format::kRaw, .name = "raw", .extensions = {"raw", "rawl"}, .make = MakeRawEncoder, .planar = true},
+  };
+  return traits;
+}
+
+const Traits& TraitsOf(Format format) { return *std::ranges::find(AllTraits(), format, &Traits::format); }
+
+// What the format cannot hold of this picture, or nothing.
+std::string Obstacle(const Traits& traits, const Header& header) {
+  const PictureInfo& picture = header.picture;
+  const size_t count = picture.channels.size();
+  if (!traits.channel_counts.empty() && std::ranges::count(traits.channel_counts, count) == 0) {
+    return absl::StrCat(count, " channels");
+  }
+  if (traits.only_unsigned_16 && AnySigned(picture)) return "signed samples";
+  if (!traits.planar && CommonDepth(picture) > (traits.only_unsigned_16 ? 16 : 32)) {
+    return absl::StrCat(CommonDepth(picture), "-bit samples");
+  }
+  if (traits.only_gray_or_rgb) {
+    if (ModelOf(header) == ColorModel::kCmyk) return "CMYK colour (--srgb converts it, given a profile)";
+    if (ModelOf(header) == ColorModel::kLab) return "CIELab colour (--srgb converts it)";
+    if (std::ranges::count(picture.channels, ChannelRole::kPremultipliedAlpha, &ChannelInfo::role) != 0) {
+      return "premultiplied alpha";
+    }
+  }
+  const auto full_size = [&](const ChannelInfo& c) { return c.width == picture.width && c.height == picture.height; };
+  if (!traits.planar && !std::ranges::all_of(picture.channels, full_size)) return "channels of different sizes";
+  return {};
+}
+
+}  // namespace
+
+bool AnySigned(const PictureInfo& picture) { return std::ranges::any_of(picture.channels, &ChannelInfo::is_signed); }
+
+uint32_t CommonDepth(const PictureInfo& picture) {
+  const bool any_signed = AnySigned(picture);
+  uint32_t depth = 1;
+  for (const ChannelInfo& channel : picture.channels) {
+    depth = std::max(depth, channel.depth + (any_signed && !channel.is_signed ? 1 : 0));
+  }
+  return depth;
+}
+
+uint32_t StoredDepth(const PictureInfo& picture) {
+  const uint32_t depth = CommonDepth(picture);
+  const bool packs = picture.channels.size() == 1 && !AnySigned(picture) && (depth == 1 || depth == 2 || depth == 4);
+  return packs ? depth : static_cast<uint32_t>(8 * BytesFor(depth));
+}
+
+std::optional<Format> FormatOfExtension(const std::string& extension) {
+  const std::string wanted = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
+  for (const Traits& traits : AllTraits()) {
+    if (std::ranges::count(traits.extensions, wanted) != 0) return traits.format;
+  }
+  return std::nullopt;
+}
+
+std::string KnownExtensions() {
+  std::vector<std::string> all;
+  for (const Traits& traits : AllTraits()) all.push_back(absl::StrJoin(traits.extensions, ", "));
+  return absl::StrJoin(all, ", ");
+}
+
+const char* Name(Format format) { return TraitsOf(format).name; }
+
+bool IsPlanar(Format format) { return TraitsOf(format).planar; }
+
+void CheckFits(Format format, const Header& header) {
+  const std::string obstacle = Obstacle(TraitsOf(format), header);
+  if (obstacle.empty()) return;
+  std::vector<std::string> able;
+  for (const Traits& other : AllTraits()) {
+    if (Obstacle(other, header).empty()) able.push_back(absl::StrCat(other.name, " (.", other.extensions[0], ")"));
+  }
+  throw Error(
+      absl::StrCat(TraitsOf(format).name, " cannot hold ", obstacle, "; these can: ", absl::StrJoin(able, ", ")));
+}
+
+std::vector<fs::path> FilesOf(Format format, const fs::path& path, size_t channels) {
+  if (format != Format::kPgx) return {path};
+  std::vector<fs::path> files;
+  files.reserve(channels);
+  for (size_t c = 0; c < channels; ++c) {
+    files.push_back(path.parent_path() / absl::StrCat(path.stem().string(), "_", c, path.extension().string()));
+  }
+  return files;
+}
+
+Writer::Writer(Format format, const fs::path& path, Header header, bool overwrite)
+    : header_(std::move(header)),
+      rows_written_(header_.picture.channels.size()),
+      files_(FilesOf(format, path, rows_written_.size()), overwrite) {
+  CheckFits(format, header_);
+  encoder_ = TraitsOf(format).make(header_, files_);
+}
+
+Writer::~Writer() = default;
+
+void Writer::Write(const Band& band) {
+  const std::vector<ChannelInfo>& channels = header_.picture.channels;
+  if (band.size() != channels.size()) throw Error("a band has other channels than its picture");
+  for (size_t c = 0; c < band.size(); ++c) {
+    if (band[c].width != channels[c].width || band[c].height > channels[c].height - rows_written_[c]) {
+      throw Error("a band does not fit its picture");
+    }
+    rows_written_[c] += band[c].height;
+  }
+  encoder_->Write(band);
+}
+
+std::vector<std::string> Writer::Commit() {
+  if (!std::ranges::equal(rows_written_, header_.picture.channels, {}, {}, &ChannelInfo::height)) {
+    throw Error("the picture lacks rows");
+  }
+  std::vector<std::string> warnings = encoder_->Finish();
+  encoder_.reset();
+  files_.Commit();
+  return warnings;
+}
+
+}  // namespace j2k::imageio
