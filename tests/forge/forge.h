@@ -5,6 +5,7 @@
 //   const forge::Bytes jph = forge::MakeFile({.coding = {.style = style::kHt}}, {.format = FileFormat::kJph}).bytes;
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -66,6 +67,8 @@ struct View {
   uint32_t reduce = 0;
   uint32_t layers = 0;  // 0 means all.
   bool skip_mct = false;
+
+  auto operator<=>(const View&) const = default;
 };
 
 // The components that decoding WriteCodestream(spec, picture) must give: exactly where they are reversible, and else

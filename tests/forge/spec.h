@@ -16,7 +16,7 @@ namespace j2k::forge {
 using Bytes = std::vector<uint8_t>;
 
 struct Component {
-  uint32_t depth = 8;  // 1 to 31.
+  uint32_t depth = 8;  // 1 to 31, or 32 if signed.
   bool is_signed = false;
   uint32_t dx = 1;
   uint32_t dy = 1;

@@ -1,0 +1,18 @@
+add_library(j2k_codec_harness STATIC harness.cc)
+target_link_libraries(j2k_codec_harness PUBLIC j2k_forge j2k_test_support)
+
+j2k_add_test(codec SOURCES damage_test.cc files_test.cc partial_test.cc sources_test.cc streams_test.cc
+                           tolerance_test.cc
+             LIBRARIES j2k_codec_harness)
+j2k_add_test(kernels SOURCES block_kernels_test.cc pixel_kernels_test.cc plain_blocks_test.cc
+             LIBRARIES j2k_codec_harness REVERSE_LANES)
+if(TARGET j2k_peers)
+  j2k_add_test(peers SOURCES peers_test.cc LIBRARIES j2k_codec_harness j2k_peers)
+endif()
+
+# These spend their time in the library, and optimising them would only slow the build.
+foreach(target codec kernels peers)
+  if(TARGET ${target})
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endforeach()

@@ -1,0 +1,119 @@
+// Damaged streams: each may fail or give any pixels, but only its own.
+#include <algorithm>
+
+#include "tests/codec/harness.h"
+
+namespace j2k::test {
+namespace {
+
+// Keeps a damaged header from costing much time.
+constexpr Limits kSmall = {.max_samples = 1 << 15,
+                           .max_tile_components = 256,
+                           .max_blocks = 1 << 12,
+                           .max_precincts = 1 << 12,
+                           .max_packets = 1 << 14};
+
+// Changes the bytes from `first` on.
+void Mutate(Bytes& bytes, size_t first, Random& random) {
+  for (uint32_t count = random.Pick({1, 1, 2, 5}); count > 0 && bytes.size() > first; --count) {
+    const auto at = bytes.begin() + random.Between(first, bytes.size() - 1);
+    const ptrdiff_t run = std::min<ptrdiff_t>(random.Between(1, 12), bytes.end() - at);
+    switch (random.Below(10)) {
+      case 0:
+        bytes.erase(at, random.OneIn(2) ? bytes.end() : at + run);
+        break;
+      case 1:
+        bytes.insert(at, run, static_cast<uint8_t>(random.Next()));
+        break;
+      case 2:
+        std::fill_n(at, run, random.Pick<uint8_t>({0x00, 0x7F, 0xFF}));
+        break;
+      case 3:
+      case 4:
+      case 5:
+        *at ^= static_cast<uint8_t>(1 << random.Below(8));
+        break;
+      default:
+        *at = random.Pick<uint8_t>({0, 1, 0x80, 0xFF, static_cast<uint8_t>(random.Next())});
+    }
+  }
+}
+
+// Most of a stream is block data, so the headers get damage of their own.
+Bytes Damage(const Subject& subject, Random& random) {
+  Bytes bytes = subject.bytes();
+  if (random.OneIn(4)) {
+    const forge::PaletteColumn column = {8, false, {5, 6, 7}};
+    bytes = forge::Wrap(subject.spec(), bytes,
+                        {.enumerated_space = random.Pick({16, 18}),
+                         .palette = std::vector(random.Pick({0, 3}), column),
+                         .channel_definitions = {{0, 0, 1}},
+                         .associated_xml = {"<a/>"}});
+  }
+  const size_t headers = bytes.size() - subject.bytes().size() + subject.census().main_header_bytes + 14;
+  if (random.OneIn(2)) {
+    Mutate(bytes, headers, random);
+    return bytes;
+  }
+  Bytes start(bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(headers));
+  Mutate(start, 0, random);
+  start.insert(start.end(), bytes.begin() + static_cast<ptrdiff_t>(headers), bytes.end());
+  return start;
+}
+
+void CheckDamagedOutcome(const Case& one, const DecodedImage& image) {
+  INFO(one.name << ": " << image.status.message());
+  CHECK(image.status.code() != StatusCode::kInternal);
+  CHECK(image.status.code() != StatusCode::kDeviceError);
+  CHECK(image.status.ok() == image.status.message().empty());
+}
+
+TEST_CASE("damaged streams never crash, and leave their neighbours exact") {
+  constexpr size_t kGroup = 9;  // A good stream, then its damaged copies.
+  std::vector<Case> cases;
+  for (uint32_t seed = 0; seed < Seeds(80); ++seed) {
+    const Subject subject(forge::RandomSpec(600'000 + seed, {.max_size = 24}));
+    Random random(seed);
+    cases.push_back(subject.Ask());
+    while (cases.size() % kGroup != 0) {
+      Case& one = cases.emplace_back(Case{
+          forge::Summary(subject.spec()) + ", copy " + std::to_string(cases.size() % kGroup), Damage(subject, random)});
+      one.options = {.reduce = random.Pick({0U, 0U, 1U}), .allow_truncated = random.OneIn(2)};
+      if (random.OneIn(4)) one.options.region = subject.RandomRegion(random);
+      if (random.OneIn(2)) one.output.layout = Layout::kInterleaved;
+    }
+  }
+  std::vector<Batch> batches;
+  for (const Backend backend : TestBackends()) {
+    const Batch& batch =
+        batches.emplace_back(DecodeBatchOf(Must(Context::Create({.backend = backend, .limits = kSmall})), cases));
+    for (size_t i = 0; i < cases.size(); ++i) {
+      const DecodedImage& image = batch.outcomes[i].image;
+      if (i % kGroup == 0) {
+        CheckOutcome(cases[i], batch.outcomes[i]);
+      } else {
+        CheckDamagedOutcome(cases[i], image);
+      }
+      if (batches.size() == 1) continue;
+      INFO(cases[i].name << ": " << image.status.message() << " / " << batches[0].outcomes[i].image.status.message());
+      CHECK(image.status.ok() == batches[0].outcomes[i].image.status.ok());
+    }
+  }
+}
+
+TEST_CASE("a block that shows its damage fails its own image") {
+  const Spec spec = {.width = 16, .height = 16, .coding = {.levels = 0}, .texture = forge::Texture::kNoise};
+  const auto damaged = [&](const char* name, uint8_t block_style, size_t from_end, const Bytes& replacement) {
+    Spec styled = spec;
+    styled.coding.style = block_style;
+    Bytes bytes = Subject(styled).bytes();
+    std::ranges::copy(replacement, &bytes[bytes.size() - 2 - from_end]);
+    return Refusal(name, bytes, StatusCode::kMalformed, "block");
+  };
+  Verify(std::vector{Whole(spec), damaged("segmentation symbols", style::kSegmentationSymbols, 200, Bytes(8, 0x55)),
+                     damaged("Scup too long", style::kHt, 1, {0x80}), damaged("Scup of 0", style::kHt, 2, {0, 0}),
+                     damaged("exponents too large", style::kHt, 40, Bytes(37, 0x18)), Whole(spec)});
+}
+
+}  // namespace
+}  // namespace j2k::test
