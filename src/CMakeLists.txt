@@ -2,12 +2,13 @@ find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 
 # The library's objects, which the tests also link directly.
-file(GLOB sources CONFIGURE_DEPENDS api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc plan/*.cc runtime/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS
+     api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc executor/*.cc plan/*.cc runtime/*.cc)
 add_library(j2k_objects OBJECT ${sources})
 target_include_directories(j2k_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"
                            PUBLIC J2K_HAVE_CUDA=$<BOOL:${J2K_HAVE_CUDA}>)
-target_link_libraries(j2k_objects PUBLIC absl::strings absl::inlined_vector absl::function_ref Threads::Threads
+target_link_libraries(j2k_objects PUBLIC absl::strings absl::cleanup absl::inlined_vector absl::function_ref Threads::Threads
                                          ${CMAKE_DL_LIBS})
 
 if(J2K_HAVE_CUDA)

@@ -11,15 +11,15 @@
 namespace j2k {
 
 enum class Memory : uint8_t {
-  kAuto,    // Where the context works: kDevice with CUDA, kHost on the CPU.
+  kAuto,    // That of the surface's Buffer, or else where the context works: kDevice with CUDA, kHost on the CPU.
   kDevice,  // On the context's GPU.
   kHost,
   kPinned,  // Page-locked host memory, which the GPU reads and writes directly. Plain host memory on the CPU.
 };
 
 // Memory from a context's pools. Copies share it; it returns to the pool with the last of them, and may outlive the
-// Context. Work that the caller has queued on device memory must have finished by then, unless it is on the stream
-// that the memory was decoded on.
+// Context. Work that the caller has queued on it must have finished by then. The exception is an output that a batch
+// allocated, with work on that batch's stream.
 class Buffer {
  public:
   Buffer() = default;
@@ -60,8 +60,9 @@ struct Plane {
 
 // A picture's place in memory.
 //
-// In a request, leave `planes` empty to have the library allocate, with no padding between rows or planes. Otherwise
-// give every plane, at least as large as the picture: it is written at the top left, and no other byte is touched.
+// In a request, leave `planes` empty to have the picture packed, with no padding between rows or planes, into `buffer`,
+// or without one into memory that the library allocates. Otherwise give every plane, at least as large as the picture:
+// it is written at the top left, and no other byte is touched.
 struct Surface {
   Memory memory = Memory::kAuto;
   SampleType type = SampleType::kAuto;

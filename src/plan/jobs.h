@@ -5,21 +5,9 @@
 
 #include <cstdint>
 
+#include "src/tables/block_style.h"
+
 namespace j2k {
-
-enum class Orientation : uint8_t { kLL, kHL, kLH, kHH };
-
-// The code-block style byte of COD and COC.
-namespace style {
-inline constexpr uint8_t kBypass = 0x01;
-inline constexpr uint8_t kReset = 0x02;
-inline constexpr uint8_t kTerminateAll = 0x04;
-inline constexpr uint8_t kCausal = 0x08;
-inline constexpr uint8_t kPredictable = 0x10;
-inline constexpr uint8_t kSegmentationSymbols = 0x20;
-inline constexpr uint8_t kHt = 0x40;
-inline constexpr uint8_t kMixed = 0x80;
-}  // namespace style
 
 // How a block stores a sample whose magnitude is known as q, with d low bit-planes undecoded. Zero stays zero.
 //   reversible:    q + floor(2^d / 2)
@@ -27,9 +15,17 @@ inline constexpr uint8_t kMixed = 0x80;
 // The 16-bit forms are used where the band's magnitude bits prove that the value fits.
 enum class CoefficientFormat : uint8_t { kReversible32, kReversible16, kIrreversibleFloat, kIrreversible16 };
 
+constexpr bool IsNarrow(CoefficientFormat format) {
+  return format == CoefficientFormat::kReversible16 || format == CoefficientFormat::kIrreversible16;
+}
+constexpr bool IsReversible(CoefficientFormat format) {
+  return format == CoefficientFormat::kReversible16 || format == CoefficientFormat::kReversible32;
+}
+constexpr uint32_t CoefficientBytes(CoefficientFormat format) { return IsNarrow(format) ? 2 : 4; }
+
 // One code-block. Its codeword segments lie back to back at `data`, with at least kDataPadding readable bytes of
 // unknown value on either side.
-struct BlockJob {
+struct alignas(16) BlockJob {
   uint32_t data;    // Offset.
   uint32_t length;  // Classic: of all segments. HT: of the cleanup segment, 2 to 65534.
   // Classic with bypass or terminate-all: the offset of its segments' lengths, a uint32_t each. Other classic: unused.
@@ -81,7 +77,7 @@ struct BandView {
 // Where a SynthesisJob writes one component.
 //   sample = (clamp(value, -half, half - 1) + bias) ^ flip
 struct Target {
-  uint64_t address;  // Of the sample at the window's top left, in the executor's address space.
+  uint64_t address;  // Of the sample at the window's top left, in the executor's address space; 0: not stored.
   uint64_t pitch;    // Bytes.
   int32_t max;       // half - 1.
   int32_t bias;      // The DC level shift.
@@ -101,7 +97,7 @@ struct SynthesisJob {
   uint8_t sample_bytes;      // Of the targets: 1, 2 or 4.
   bool mct;                  // Three components: apply the inverse RCT or ICT.
   bool packed;               // The job's targets make up whole pixels, in order, so a row is one run of bytes.
-  uint8_t unused;
+  uint8_t segment_pairs;     // The window is cut into segments of this many pairs of rows, which run in parallel.
 };
 
 struct SynthesisComponent {
@@ -115,12 +111,14 @@ struct SynthesisKind {
   bool irreversible;  // Floats and 9/7, as against integers and 5/3.
   bool narrow;        // HL, LH and HH are in a 16-bit format. LL never is.
   uint8_t stores;     // Components stored as finished samples: 1 or 3. 0 for a level that is not the last.
+
+  friend constexpr bool operator==(const SynthesisKind&, const SynthesisKind&) = default;
 };
 
 // A decoded component, as int32_t samples, that a ComposeJob reads.
 // For column x of the job it gives sample clamp((x * step_x + phase_x) / repeat_x + first_x, 0, width - 1); rows alike.
 struct ComposeSource {
-  uint32_t offset, width, height;  // Rows are not padded.
+  uint32_t offset, width, height;  // Rows are not padded. A source with no samples gives 0.
   uint32_t step_x, step_y, phase_x, phase_y, repeat_x, repeat_y;
   int32_t first_x, first_y;
   uint32_t palette;          // Offset of a column of int32_t entries, which the sample then indexes, clamped.
@@ -137,5 +135,11 @@ struct ComposeJob {
   int32_t min, max;
   ComposeSource sources[3];
 };
+
+// The channel's pixels, row by row, are cut into slices of this many.
+inline constexpr uint32_t kComposeSlice = 4096;
+constexpr uint32_t ComposeSlices(const ComposeJob& job) {
+  return (job.width * job.height + kComposeSlice - 1) / kComposeSlice;
+}
 
 }  // namespace j2k

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "src/plan/jobs.h"
+#include "src/tables/block_style.h"
 
 namespace j2k {
 

@@ -1,0 +1,90 @@
+// What all kernels share: finding their work, and moving bits.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/kernels.h"
+
+#define J2K_DEVICE __device__ __forceinline__
+
+namespace j2k::kernels {
+
+inline constexpr uint32_t kAllLanes = 0xFFFFFFFF;
+
+J2K_DEVICE uint32_t Lane() { return threadIdx.x % kWarpSize; }
+// Counted over the whole launch.
+J2K_DEVICE uint32_t Warp() { return blockIdx.x * kWarpsPerBlock + threadIdx.x / kWarpSize; }
+
+template <class T>
+J2K_DEVICE T* At(uint8_t* arena, uint32_t offset) {
+  return reinterpret_cast<T*>(arena + offset);
+}
+
+J2K_DEVICE Bundle LoadBundle(const BundleParams& p, uint32_t index) { return At<Bundle>(p.arena, p.bundles)[index]; }
+J2K_DEVICE uint32_t BlockNumber(const BundleParams& p, const Bundle& bundle, uint32_t slot) {
+  return At<uint32_t>(p.arena, p.order)[bundle.first + slot];
+}
+J2K_DEVICE BlockJob LoadBlock(const BundleParams& p, uint32_t number) {
+  return At<BlockJob>(p.arena, p.blocks)[number];
+}
+J2K_DEVICE void Report(const BundleParams& p, uint32_t number, BlockFault fault) {
+  At<BlockFault>(p.arena, p.faults)[number] = fault;
+}
+
+// For kernels with a block per lane: which bundle, and which of its blocks, this lane has. The more warps a bundle is
+// spread over, the fewer lanes of each work, and the less they wait for each other. False for an idle lane.
+J2K_DEVICE bool FindOwnBlock(const BundleParams& p, Bundle& bundle, uint32_t& slot) {
+  const uint32_t lanes = kWarpSize / p.warps_per_bundle;
+  const uint32_t index = Warp() / p.warps_per_bundle;
+  if (index >= p.count || Lane() >= lanes) return false;
+  bundle = LoadBundle(p, index);
+  slot = Warp() % p.warps_per_bundle * lanes + Lane();
+  return slot < bundle.count;
+}
+
+// All threads of the block take part.
+template <class Table>
+J2K_DEVICE void CopyToShared(const Table& from, Table& to) {
+  static_assert(alignof(Table) == sizeof(uint4));
+  for (uint32_t i = threadIdx.x; i < sizeof(Table) / sizeof(uint4); i += kThreads) {
+    reinterpret_cast<uint4*>(&to)[i] = reinterpret_cast<const uint4*>(&from)[i];
+  }
+  __syncthreads();
+}
+
+// The bits of `ones` where `mask` is set, and those of `zeros` elsewhere.
+J2K_DEVICE uint32_t Blend(uint32_t mask, uint32_t ones, uint32_t zeros) { return (ones & mask) | (zeros & ~mask); }
+// `count` may be 0 to 32, or more.
+J2K_DEVICE uint32_t LowBits(uint32_t count) { return __funnelshift_lc(~0U, 0U, count); }
+// These two need a value that is not 0.
+J2K_DEVICE uint32_t HighestBit(uint32_t value) { return 31 - __clz(static_cast<int>(value)); }
+J2K_DEVICE uint32_t LowestBit(uint32_t value) { return __clz(static_cast<int>(__brev(value))); }
+
+// The top bit of each byte that is FF.
+J2K_DEVICE uint32_t FullBytes(uint32_t word) { return ((word & 0x7F7F7F7F) + 0x01010101) & word & 0x80808080; }
+
+// Closes up the bits of `value` that `holes` marks; zeros come in at the top.
+J2K_DEVICE uint32_t RemoveBits(uint32_t value, uint32_t holes) {
+  while (holes != 0) {
+    const uint32_t below = LowBits(HighestBit(holes));
+    value = Blend(below, value, value >> 1);
+    holes &= below;
+  }
+  return value;
+}
+
+// Masks over a stripe of 4 rows have a bit for each sample in scan order: bit 4 * column + row.
+inline constexpr uint32_t kTopRow = 0x11111111;
+inline constexpr uint32_t kBottomRow = 0x88888888;
+
+// Both counts are at least 1, and may exceed what a mask has.
+J2K_DEVICE uint32_t StripeMask(uint32_t columns, uint32_t rows) {
+  return LowBits(4 * columns) & (LowBits(min(rows, 4U)) * kTopRow);
+}
+
+// The neighbours of a sample that come after it in the scan.
+J2K_DEVICE uint32_t LaterNeighbours(uint32_t sample) {
+  return __byte_perm(0xC0E87432, 0, (sample & 3) | 0x4440) << (sample & ~3U);
+}
+
+}  // namespace j2k::kernels

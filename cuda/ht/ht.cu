@@ -1,0 +1,88 @@
+#include "cuda/ht/magsgn.cuh"
+#include "cuda/ht/refinement.cuh"
+#include "cuda/ht/vlc.cuh"
+
+namespace j2k::kernels {
+namespace {
+
+__device__ const HtTables kHtTables = MakeHtTables();
+
+template <bool kGeneral>
+J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
+  if (Warp() / p.warps_per_bundle >= p.count) return;
+  const Bundle bundle = LoadBundle(p, Warp() / p.warps_per_bundle);
+  const uint32_t lanes = LanesPerHtBlock(bundle.width);
+  const uint32_t first_slot = Warp() % p.warps_per_bundle * (kWarpSize / lanes);
+  if (first_slot >= bundle.count) return;
+  const uint32_t slot = min(first_slot + Lane() / lanes, bundle.count - 1U);
+  const uint32_t number = BlockNumber(p, bundle, slot);
+  BlockJob job = LoadBlock(p, number);
+  const uint32_t suffix = SuffixLength(p.arena, job);
+  if (first_slot + Lane() / lanes != slot) job.width = 0;
+
+  const Team team{lanes, Lane() % lanes};
+  const uint32_t* pairs = PairTable(p.arena, bundle, slot);
+  const uint32_t size = job.length - suffix;
+  const BlockFault fault = IsNarrow(job.format)
+                               ? MagSgnDecoder<true, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run()
+                               : MagSgnDecoder<false, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run();
+  if (fault != BlockFault::kNone) Report(p, number, fault);
+}
+
+}  // namespace
+
+// Decodes the MEL and VLC streams of HT cleanup passes into pair words in their bundles' scratch memory.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
+// Shared:  the tables.
+// Bounds:  every loop is bounded by the block's size. A block with an invalid Scup is flagged, and left empty.
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleParams p) {
+  __shared__ HtTables tables;
+  CopyToShared(kHtTables, tables);
+  Bundle bundle;
+  uint32_t slot = 0;
+  if (!FindOwnBlock(p, bundle, slot)) return;
+  const uint32_t number = BlockNumber(p, bundle, slot);
+  const BlockJob job = LoadBlock(p, number);
+  const uint32_t suffix = SuffixLength(p.arena, job);
+  Report(p, number, suffix == 0 ? BlockFault::kHtSuffixLength : BlockFault::kNone);
+  uint32_t* pairs = PairTable(p.arena, bundle, slot);
+  if (suffix == 0) {
+    for (uint32_t i = 0; i < PairTableWords(bundle); ++i) pairs[i] = 0;
+    return;
+  }
+  uint32_t lower_rows[kMostChunks];
+  VlcDecoder decoder(p.arena, job, suffix, tables);
+  decoder.DecodeRow<true>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
+  for (uint32_t y = 2; y < job.height; y += 2) {
+    pairs += PairPitch(bundle.width);
+    decoder.DecodeRow<false>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
+  }
+}
+
+// Decodes SigProp and MagRef into each block's second table of pair words. It runs after DecodeHtVlc.
+// Threads: as there.
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtRefinement(const BundleParams p) {
+  Bundle bundle;
+  uint32_t slot = 0;
+  if (!FindOwnBlock(p, bundle, slot)) return;
+  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
+  if (job.passes > 1) RefinementDecoder(p.arena, job, bundle, PairTable(p.arena, bundle, slot)).Run();
+}
+
+// Decodes the MagSgn streams of plain HT bundles, and stores their coefficients. It runs after DecodeHtVlc.
+// Threads: LanesPerHtBlock lanes per block, and so as many warps per bundle; `warps_per_bundle` is the most that any
+//          needs. All 32 lanes reach every shuffle, so a warp exits only as a whole.
+// Shared:  a ring of unstuffed bits for each block.
+// Bounds:  exponents are clamped, and a block with one that is too large is flagged.
+extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeHtMagSgn(const BundleParams p) {
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  DecodeMagSgn<false>(p, rings);
+}
+
+// The same for general bundles, after DecodeHtRefinement.
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtMagSgnGeneral(const BundleParams p) {
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  DecodeMagSgn<true>(p, rings);
+}
+
+}  // namespace j2k::kernels

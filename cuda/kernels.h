@@ -1,0 +1,73 @@
+// Every kernel, with the struct that it takes. Offsets count from `arena`.
+#pragma once
+
+#include <cstdint>
+
+#include "src/plan/jobs.h"
+#include "src/plan/warps.h"
+
+namespace j2k::kernels {
+
+// Threads in a block, for every kernel.
+inline constexpr uint32_t kThreads = 128;
+inline constexpr uint32_t kWarpsPerBlock = kThreads / kWarpSize;
+
+struct BundleParams {
+  uint8_t* arena;
+  uint32_t blocks;   // BlockJob[]
+  uint32_t order;    // uint32_t[], numbers of blocks.
+  uint32_t faults;   // BlockFault[], by block.
+  uint32_t bundles;  // Bundle[count]
+  uint32_t count;
+  uint32_t warps_per_bundle;  // A power of two, up to 32. Each kernel says what it makes of more than one.
+};
+
+struct FillParams {
+  uint8_t* arena;
+  uint32_t jobs;  // FillJob[count]
+  uint32_t count;
+};
+
+struct SliceParams {
+  uint8_t* arena;
+  uint32_t jobs;          // SynthesisJob[count] or ComposeJob[count]
+  uint32_t first_slices;  // uint32_t[count]
+  uint32_t count;
+  uint32_t slices;
+  uint32_t components;  // SynthesisComponent[]
+};
+
+}  // namespace j2k::kernels
+
+// X(Y, name, wavelet, irreversible, narrow, stores): one kernel for each SynthesisKind.
+#define J2K_SYNTHESIS_KERNELS(X, Y)               \
+  X(Y, Level53, true, false, false, 0)            \
+  X(Y, Level53Narrow, true, false, true, 0)       \
+  X(Y, Level97, true, true, false, 0)             \
+  X(Y, Level97Narrow, true, true, true, 0)        \
+  X(Y, Last53, true, false, false, 1)             \
+  X(Y, Last53Narrow, true, false, true, 1)        \
+  X(Y, Last97, true, true, false, 1)              \
+  X(Y, Last97Narrow, true, true, true, 1)         \
+  X(Y, Last53Trio, true, false, false, 3)         \
+  X(Y, Last53NarrowTrio, true, false, true, 3)    \
+  X(Y, Last97Trio, true, true, false, 3)          \
+  X(Y, Last97NarrowTrio, true, true, true, 3)     \
+  X(Y, StoreIntegers, false, false, false, 1)     \
+  X(Y, StoreFloats, false, true, false, 1)        \
+  X(Y, StoreIntegersTrio, false, false, false, 3) \
+  X(Y, StoreFloatsTrio, false, true, false, 3)
+
+#define J2K_AS_KERNEL(X, name, wavelet, irreversible, narrow, stores) X(name, SliceParams)
+
+// X(name, parameter struct).
+#define J2K_KERNELS(X)                   \
+  X(DecodeClassic, BundleParams)         \
+  X(DequantizeClassic, BundleParams)     \
+  X(DecodeHtVlc, BundleParams)           \
+  X(DecodeHtRefinement, BundleParams)    \
+  X(DecodeHtMagSgn, BundleParams)        \
+  X(DecodeHtMagSgnGeneral, BundleParams) \
+  X(ClearCoefficients, FillParams)       \
+  X(Compose, SliceParams)                \
+  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X)

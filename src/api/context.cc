@@ -1,0 +1,63 @@
+#include "src/api/access.h"
+#include "src/api/submission.h"
+
+namespace j2k {
+
+Result<Context> Context::Create(const ContextOptions& options) noexcept {
+  return Guarded([&]() -> Result<Context> {
+    J2K_ASSIGN(std::shared_ptr<Engine> engine, Engine::Create(options));
+    return Context(std::move(engine));
+  });
+}
+
+Backend Context::backend() const noexcept { return engine_->executor().traits().backend; }
+
+const std::string& Context::device_name() const noexcept { return engine_->executor().traits().name; }
+
+Result<DecodeTicket> Context::Submit(std::span<const DecodeRequest> requests,
+                                     const BatchOptions& options) const noexcept {
+  return Guarded([&]() -> Result<DecodeTicket> {
+    J2K_TRY(engine_->CheckProcess());
+    auto batch = std::make_unique<DecodeBatch>(engine_, requests.size(), options.timings);
+    SubmitDecode(*engine_, requests, options, *batch);
+    return Access::MakeTicket(std::move(batch));
+  });
+}
+
+Result<DecodedImage> Context::Decode(const DecodeRequest& request, const BatchOptions& options) const noexcept {
+  return Guarded([&]() -> Result<DecodedImage> {
+    J2K_ASSIGN(DecodeTicket ticket, Submit({&request, 1}, options));
+    DecodedImage& image = ticket.Wait()[0];
+    J2K_TRY(image.status);
+    return std::move(image);
+  });
+}
+
+Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {
+  return Guarded([&]() -> Result<Buffer> {
+    J2K_TRY(engine_->CheckProcess());
+    J2K_ASSIGN(memory, engine_->Resolve(memory));
+    J2K_ASSIGN(SharedAllocation allocation, engine_->executor().Acquire({memory, size}));
+    return Access::MakeBuffer(std::move(allocation), 0, size);
+  });
+}
+
+Status Context::Copy(void* to, const void* from, size_t size, Stream stream) const noexcept {
+  return Guarded([&]() -> Status {
+    J2K_TRY(engine_->CheckProcess());
+    if (size == 0) return {};
+    if (to == nullptr || from == nullptr) return InvalidArgument("cannot copy to or from a null pointer");
+    return engine_->executor().Copy(to, from, size, stream);
+  });
+}
+
+MemoryUsage Context::memory_usage() const noexcept {
+  const Pools& pools = engine_->executor().pools();
+  return pools.InOwnProcess() ? pools.usage() : MemoryUsage();
+}
+
+void Context::Trim() const noexcept {
+  if (engine_->executor().pools().InOwnProcess()) engine_->Trim();
+}
+
+}  // namespace j2k

@@ -1,0 +1,52 @@
+// What a Context is a handle to.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "src/executor/executor.h"
+
+namespace j2k {
+
+// The state of one request while its batch is being submitted.
+struct RequestState {
+  std::optional<ParsedFile> own_file;  // For a request that is given as bytes.
+  ImageTask task;
+  absl::InlinedVector<Piece, 1> pieces;
+};
+
+// The host memory that submitting needs, kept so that a steady stream of batches allocates none of it.
+struct Workspace {
+  std::vector<std::unique_ptr<RequestState>> requests;
+  Wave wave;
+};
+
+class Engine {
+ public:
+  static Result<std::shared_ptr<Engine>> Create(const ContextOptions& options);
+  explicit Engine(const ContextOptions& options) : limits_(options.limits), threads_(options.threads) {}
+
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const ThreadPool& threads() const { return threads_; }
+  [[nodiscard]] Executor& executor() const { return *executor_; }
+
+  // Fails in a child of fork(), where neither the threads nor the device exist.
+  [[nodiscard]] Status CheckProcess() const;
+  // Resolves kAuto, and refuses what the executor does not have.
+  [[nodiscard]] Result<Memory> Resolve(Memory memory) const;
+
+  std::unique_ptr<Workspace> TakeWorkspace();
+  void GiveBack(std::unique_ptr<Workspace> workspace);
+  void Trim();
+
+ private:
+  Limits limits_;
+  ThreadPool threads_;
+  std::unique_ptr<Executor> executor_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
+};
+
+}  // namespace j2k

@@ -1,0 +1,114 @@
+#include "src/api/surfaces.h"
+
+#include "src/api/access.h"
+
+namespace j2k {
+namespace {
+
+Status CheckMemory(const Plane& plane, size_t bytes, const Surface& surface, const Engine& engine, Locator& locator) {
+  const auto* first = static_cast<const uint8_t*>(plane.data);
+  if (const Buffer& buffer = surface.buffer; buffer.data() != nullptr) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(first) - reinterpret_cast<uintptr_t>(buffer.data());
+    if (SaturatingAdd(offset, bytes) > buffer.size())
+      return InvalidArgument("a plane reaches outside the surface's buffer");
+  }
+  if (engine.executor().traits().backend == Backend::kCpu) return {};
+  for (const uint8_t* address : {first, first + bytes - 1}) {
+    J2K_ASSIGN(const MemoryRange range, locator.Locate(address));
+    if (range.other_device) return InvalidArgument("a plane lies on another device than the context's");
+    if (surface.memory == Memory::kHost && !range.host_readable)
+      return InvalidArgument("a plane is said to be in host memory, but lies on the device");
+    if (surface.memory != Memory::kHost && range.memory != surface.memory) {
+      return InvalidArgument("a plane is said to be in ", surface.memory == Memory::kDevice ? "device" : "pinned",
+                             " memory, but does not lie wholly in it");
+    }
+  }
+  return {};
+}
+
+// `plane` has the picture's size, and no padding.
+Status Adopt(const Plane& given, Plane& plane, const Surface& surface, const Engine& engine, Locator& locator) {
+  if (plane.width == 0 || plane.height == 0) return {};
+  const size_t sample = SizeOf(surface.type);
+  const size_t row_bytes = plane.pitch;
+  if (given.data == nullptr) return InvalidArgument("a plane has no data");
+  if (given.width < plane.width || given.height < plane.height) {
+    return InvalidArgument("a plane of ", given.width, " x ", given.height, " is too small for ", plane.width, " x ",
+                           plane.height, " pixels");
+  }
+  plane.data = given.data;
+  plane.pitch = given.pitch != 0 ? given.pitch : row_bytes / plane.width * given.width;
+  if (plane.pitch < row_bytes)
+    return InvalidArgument("a pitch of ", plane.pitch, " bytes is too small for rows of ", row_bytes);
+  if (plane.pitch % sample != 0 || reinterpret_cast<uintptr_t>(plane.data) % sample != 0) {
+    return InvalidArgument("a plane's address and pitch must be multiples of its sample size, ", sample);
+  }
+  const uint64_t bytes = SaturatingAdd(SaturatingMultiply(plane.pitch, plane.height - 1), row_bytes);
+  if (bytes > PTRDIFF_MAX / 2) return InvalidArgument("a pitch of ", plane.pitch, " bytes is too large");
+  return CheckMemory(plane, bytes, surface, engine, locator);
+}
+
+}  // namespace
+
+Result<MemoryRange> Locator::Locate(const void* address) {
+  if (!last_.Contains(address)) {
+    J2K_ASSIGN(last_, executor_.Locate(address));
+  }
+  return last_;
+}
+
+Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture, const Engine& engine,
+                               Locator& locator) {
+  Surface surface{.type = wanted.type == SampleType::kAuto ? picture.type : wanted.type,
+                  .layout = wanted.layout,
+                  .buffer = wanted.buffer};
+  const Allocation* allocation = Access::AllocationOf(wanted.buffer);
+  if (allocation != nullptr && allocation->pools() != &engine.executor().pools()) {
+    return InvalidArgument("the surface's buffer belongs to another context");
+  }
+  J2K_ASSIGN(
+      surface.memory,
+      engine.Resolve(wanted.memory == Memory::kAuto && allocation != nullptr ? allocation->memory() : wanted.memory));
+  if (wanted.layout > Layout::kPlanar) return InvalidArgument("unknown layout");
+  for (const ChannelInfo& channel : picture.channels) {
+    if (Holds(surface.type, channel)) continue;
+    return InvalidArgument("the surface's sample type cannot hold ", channel.is_signed ? "signed" : "unsigned",
+                           " samples of ", channel.depth, " bits, and values are never rescaled");
+  }
+
+  const bool planar = wanted.layout == Layout::kPlanar;
+  const size_t pixel_bytes = SizeOf(surface.type) * (planar ? 1 : picture.channels.size());
+  for (const ChannelInfo& channel : std::span(picture.channels).first(planar ? picture.channels.size() : 1)) {
+    surface.planes.push_back({nullptr, channel.width * pixel_bytes, channel.width, channel.height});
+  }
+  if (wanted.planes.empty() && allocation == nullptr) return surface;
+  std::vector<Plane> packed;
+  if (wanted.planes.empty()) {
+    if (PackedSize(surface) > wanted.buffer.size()) {
+      return InvalidArgument("a buffer of ", wanted.buffer.size(), " bytes is too small for a picture of ",
+                             PackedSize(surface));
+    }
+    PlaceIn(wanted.buffer, surface);
+    packed = surface.planes;
+  }
+  const std::vector<Plane>& given = wanted.planes.empty() ? packed : wanted.planes;
+  if (given.size() != surface.planes.size()) {
+    return InvalidArgument("the surface has ", given.size(), " planes, and the picture needs ", surface.planes.size());
+  }
+  for (size_t p = 0; p < given.size(); ++p) J2K_TRY(Adopt(given[p], surface.planes[p], surface, engine, locator));
+  return surface;
+}
+
+size_t PackedSize(const Surface& surface) {
+  size_t size = 0;
+  for (const Plane& plane : surface.planes) size += plane.pitch * plane.height;
+  return size;
+}
+
+void PlaceIn(Buffer buffer, Surface& surface) {
+  uint8_t* next = buffer.data();
+  for (Plane& plane : surface.planes) plane.data = std::exchange(next, next + plane.pitch * plane.height);
+  surface.buffer = std::move(buffer);
+}
+
+}  // namespace j2k

@@ -1,0 +1,83 @@
+// Reads packets (T.800 B.9 and B.10, T.814 annex B), and keeps what they say about each code-block.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "src/base/byte_reader.h"
+#include "src/codestream/header_bits.h"
+#include "src/codestream/progression.h"
+#include "src/codestream/tile_layout.h"
+
+namespace j2k {
+
+inline constexpr uint32_t kNoIndex = UINT32_MAX;
+
+// The bytes that one packet adds to one codeword segment.
+struct Chunk {
+  const uint8_t* data;
+  uint32_t length;
+  uint32_t next;  // The block's next chunk, or kNoIndex.
+  uint16_t layer;
+  uint16_t first_pass;
+  uint16_t passes;
+};
+
+enum class BlockState : uint8_t {
+  kAbsent,
+  kOpen,  // Included, in a tile-component that allows HT, and with no bytes so far.
+  kHt,
+  kClassic,
+};
+
+struct CodeBlock {
+  uint32_t first_chunk = kNoIndex;  // HT placeholder passes have none.
+  uint32_t last_chunk = kNoIndex;
+  uint16_t passes = 0;
+  uint8_t zero_planes = 0;
+  uint8_t length_bits = 3;
+  BlockState state = BlockState::kAbsent;
+};
+
+class PacketReader {
+ public:
+  // Forgets all packets, and keeps the memory. `layout` must outlive the reading.
+  void Reset(const TileLayout& layout, const Limits& limits);
+
+  // Reads a precinct's next packet from the start of `body`, and its header from `packed_headers` if that is not null,
+  // and moves both past it. If it is cut, the chunks that are whole are kept. After a failure, read no further packet.
+  Status Read(PacketId packet, Bytes& body, Bytes* packed_headers);
+
+  [[nodiscard]] uint32_t layers_read(uint32_t precinct) const { return precincts_[precinct].layers; }
+  // The precinct's blocks, subband by subband and row by row; null if all its packets were empty.
+  [[nodiscard]] const CodeBlock* BlocksOf(uint32_t precinct) const {
+    const uint32_t first = precincts_[precinct].first_block;
+    return first == kNoIndex ? nullptr : blocks_.data() + first;
+  }
+  [[nodiscard]] const Chunk& chunk(uint32_t index) const { return chunks_[index]; }
+  [[nodiscard]] size_t memory() const {
+    return blocks_.size() * sizeof(CodeBlock) + chunks_.size() * sizeof(Chunk) + nodes_.size() * sizeof(TagNode) +
+           precincts_.size() * sizeof(PrecinctState);
+  }
+
+ private:
+  class HeaderParser;
+
+  struct PrecinctState {
+    uint32_t first_block = kNoIndex;
+    uint32_t first_node = 0;
+    uint32_t layers = 0;
+  };
+
+  Status ReadHeader(PacketId packet, HeaderBits& bits);
+  Status AttachBodies(size_t first_chunk, Bytes& body);
+
+  const TileLayout* layout_ = nullptr;
+  uint64_t max_blocks_ = 0;
+  std::vector<PrecinctState> precincts_;
+  std::vector<CodeBlock> blocks_;
+  std::vector<TagNode> nodes_;
+  std::vector<Chunk> chunks_;
+};
+
+}  // namespace j2k

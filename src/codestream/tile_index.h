@@ -1,0 +1,58 @@
+// Where each tile's parts lie in the file.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "absl/container/inlined_vector.h"
+#include "src/base/errors.h"
+#include "src/base/source.h"
+#include "src/codestream/main_header.h"
+
+namespace j2k {
+
+inline constexpr uint32_t kSotSize = 12;
+inline constexpr const char* kWrongTlmWarning = "TLM does not match the tile-parts, and is ignored";
+
+// The fields of an SOT segment.
+struct TilePartStart {
+  uint32_t tile = 0;
+  uint32_t length = 0;
+  uint32_t index = 0;
+  uint32_t count = 0;
+};
+
+// Nothing if `bytes` do not begin with a whole SOT segment.
+std::optional<TilePartStart> ReadSot(Bytes bytes);
+
+struct TilePart {
+  uint32_t tile = 0;
+  uint64_t begin = 0;      // Of its SOT marker.
+  uint64_t end = 0;        // Within the codestream, whatever Psot says.
+  Bytes packed_headers{};  // Its share of PPM, in the MainHeader.
+};
+
+class TileIndex {
+ public:
+  // From TLM if `trust_tlm` is set and its lengths add up; else by going from one SOT marker to the next.
+  static Result<TileIndex> Build(const Source& source, const MainHeader& header, bool trust_tlm, Warnings& warnings);
+
+  // In the order of the file.
+  [[nodiscard]] std::span<const TilePart> PartsOf(uint32_t tile) const;
+  // If so, each part has yet to be checked against its SOT segment.
+  [[nodiscard]] bool from_tlm() const { return from_tlm_; }
+  // What to report for a tile that lacks packets: ok if the codestream is whole up to its EOC marker.
+  [[nodiscard]] const Status& ending() const { return ending_; }
+
+ private:
+  Status TakeFromTlm(SourceWindow& window, const MainHeader& header, Warnings& warnings);
+  Status Scan(SourceWindow& window, const MainHeader& header, Warnings& warnings);
+  Status TakeLastPart(SourceWindow& window, TilePart part, Warnings& warnings);
+  void SharePackedHeaders(const MainHeader& header);
+
+  absl::InlinedVector<TilePart, 1> parts_;  // Sorted by tile.
+  bool from_tlm_ = false;
+  Status ending_;
+};
+
+}  // namespace j2k

@@ -1,0 +1,100 @@
+// What the CPU and CUDA executors have in common: both run the tables of a Wave.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "j2k/context.hpp"
+#include "src/plan/wave.h"
+#include "src/runtime/costs.h"
+#include "src/runtime/pools.h"
+#include "src/runtime/thread_pool.h"
+
+namespace j2k {
+
+struct ImageFailure {
+  uint32_t image;
+  Status status;
+};
+
+struct WaveOutcome {
+  Status status;  // A failure of the wave as a whole.
+  std::vector<ImageFailure> failures;
+  Costs costs;
+};
+
+// The first faulty block of each image.
+std::vector<ImageFailure> ExplainFaults(std::span<const BlockFault> faults, std::span<const BlockOrigin> origins);
+
+// A wave that has been started. It must be waited for before its executor is destroyed.
+class RunningWave {
+ public:
+  RunningWave() = default;
+  RunningWave(const RunningWave&) = delete;
+  RunningWave& operator=(const RunningWave&) = delete;
+  virtual ~RunningWave() = default;
+
+  // Whether Wait() would return at once.
+  virtual bool Poll() noexcept = 0;
+  // Afterwards the wave holds no memory, and touches none of the caller's.
+  virtual const WaveOutcome& Wait() noexcept = 0;
+};
+
+// What an address belongs to.
+struct MemoryRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;  // Equal to `begin` for plain host memory, whose extent is not known.
+  Memory memory = Memory::kHost;
+  bool host_readable = true;
+  bool other_device = false;
+
+  [[nodiscard]] bool Contains(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - begin < end - begin;
+  }
+};
+
+// Any threads may use it at once.
+class Executor {
+ public:
+  struct Traits {
+    Backend backend = Backend::kCpu;
+    std::string name;
+    Memory own_memory = Memory::kHost;  // Arenas lie in it, and surfaces in it are written directly.
+    uint64_t wave_samples = 0;          // Enough to keep it busy.
+    PlanOptions plan;
+  };
+
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() { pools_->Close(); }
+
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+  [[nodiscard]] Pools& pools() const { return *pools_; }
+
+  // As Pools::Acquire, but waits for waves in flight if that makes room.
+  virtual Result<SharedAllocation> Acquire(const MemoryRequest& request) = 0;
+  // The tag for an output that is written on this stream.
+  [[nodiscard]] virtual uint64_t TagOf(Stream stream) const = 0;
+  [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
+  virtual Status Copy(void* to, const void* from, size_t size, Stream stream) = 0;
+
+  // Starts a placed wave, which is not needed afterwards. With kOutOfMemory, a smaller one may do.
+  virtual Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) = 0;
+
+ protected:
+  Executor(Traits traits, std::shared_ptr<Pools> pools) : traits_(std::move(traits)), pools_(std::move(pools)) {}
+
+ private:
+  Traits traits_;
+  std::shared_ptr<Pools> pools_;
+};
+
+// The stage that a launch of synthesis jobs counts as.
+inline Stage StageOf(const SynthesisLaunch& launch) {
+  return launch.key.kind.wavelet ? Stage::kWavelet : Stage::kStore;
+}
+
+}  // namespace j2k

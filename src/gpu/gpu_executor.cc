@@ -1,0 +1,118 @@
+#include "src/gpu/gpu_executor.h"
+
+#include <deque>
+#include <thread>
+
+#include "src/base/tune.h"
+#include "src/gpu/gpu_wave.h"
+
+namespace j2k {
+namespace {
+
+using gpu::Device;
+using gpu::GpuWave;
+
+// With 64 x 64 blocks, this gives each multiprocessor 32 warps of classic blocks, which is all that it can hold.
+const uint64_t kWaveSamplesPerMultiprocessor = uint64_t{Tune("WS", 4096)} << 10;
+const uint32_t kSynthesisWarpsPerMultiprocessor = Tune("SW", 64);
+constexpr size_t kMostWavesInFlight = 12;
+
+class GpuExecutor final : public Executor {
+ public:
+  GpuExecutor(const std::shared_ptr<const Device>& device, const ContextOptions& options, const ThreadPool& threads)
+      : Executor({.backend = Backend::kCuda,
+                  .name = device->name(),
+                  .own_memory = Memory::kDevice,
+                  .wave_samples = kWaveSamplesPerMultiprocessor * device->multiprocessors(),
+                  .plan = {.for_warps = true,
+                           .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors()}},
+                 std::make_shared<Pools>(
+                     std::make_unique<gpu::DeviceAllocator>(device),
+                     options.device_budget != 0 ? options.device_budget : DefaultBudget(device->memory()),
+                     options.host_budget)),
+        device_(device),
+        threads_(threads),
+        kernels_(*device),
+        queues_(*device) {}
+
+  Status Load() {
+    const Device::Scope scope(*device_);
+    J2K_TRY(scope.status());
+    J2K_TRY(kernels_.Load());
+    return queues_.Create();
+  }
+
+  Result<SharedAllocation> Acquire(const MemoryRequest& request) override {
+    const std::scoped_lock lock(mutex_);
+    return AcquireOrWait(request);
+  }
+
+  [[nodiscard]] uint64_t TagOf(Stream stream) const override {
+    // This one handle names a different stream on each thread.
+    if (stream == CU_STREAM_PER_THREAD)
+      return std::hash<std::thread::id>()(std::this_thread::get_id()) | uint64_t{1} << 63;
+    return reinterpret_cast<uintptr_t>(stream != nullptr ? stream : CU_STREAM_LEGACY);
+  }
+
+  [[nodiscard]] Result<MemoryRange> Locate(const void* address) const override { return device_->Locate(address); }
+
+  Status Copy(void* to, const void* from, size_t size, Stream stream) override {
+    const Device::Scope scope(*device_);
+    J2K_TRY(scope.status());
+    J2K_CUDA_TRY(*device_, "copying", cuMemcpyAsync(gpu::DevicePointer(to), gpu::DevicePointer(from), size, stream));
+    const CUresult result = device_->driver().cuStreamSynchronize(stream);
+    if (result != CUDA_SUCCESS) device_->driver().cuCtxSynchronize();
+    return device_->driver().Check(result, "copying");
+  }
+
+  // Waves start one at a time, so all working memory belongs to waves in flight, and waiting for those frees it.
+  Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) override {
+    const std::scoped_lock lock(mutex_);
+    const Device::Scope scope(*device_);
+    J2K_TRY(scope.status());
+    std::erase_if(in_flight_, [](const std::shared_ptr<GpuWave>& w) { return w->finished(); });
+    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
+    gpu::WaveMemory memory;
+    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, wave.layout().arena_bytes}));
+    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, GpuWave::PinnedBytes(wave.layout())}));
+    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory));
+    J2K_TRY(running->Launch(wave, kernels_, options));
+    in_flight_.push_back(running);
+    return std::shared_ptr<RunningWave>(running);
+  }
+
+ private:
+  void WaitForOldest() {
+    in_flight_.front()->Wait();
+    in_flight_.pop_front();
+  }
+
+  Result<SharedAllocation> AcquireOrWait(const MemoryRequest& request) {
+    for (;;) {
+      Result<SharedAllocation> allocation = pools().Acquire(request);
+      const bool could_fit =
+          allocation.status().code() == StatusCode::kOutOfMemory && request.size <= pools().BudgetOf(request.memory);
+      if (!could_fit || in_flight_.empty()) return allocation;
+      WaitForOldest();
+    }
+  }
+
+  std::shared_ptr<const Device> device_;
+  const ThreadPool& threads_;
+  gpu::KernelSet kernels_;
+  gpu::Queues queues_;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<GpuWave>> in_flight_;  // Oldest first.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Executor>> MakeGpuExecutor(int ordinal, const ContextOptions& options,
+                                                  const ThreadPool& threads) {
+  J2K_ASSIGN(const std::shared_ptr<const Device> device, Device::Open(ordinal));
+  auto executor = std::make_unique<GpuExecutor>(device, options, threads);
+  J2K_TRY(executor->Load());
+  return std::unique_ptr<Executor>(std::move(executor));
+}
+
+}  // namespace j2k

@@ -1,0 +1,45 @@
+#include "src/gpu/kernel_set.h"
+
+namespace j2k::gpu {
+
+KernelSet::~KernelSet() {
+  const Device::Scope scope(device_);
+  for (CUmodule module : modules_) {
+    if (module != nullptr) device_.driver().cuModuleUnload(module);
+  }
+}
+
+Status KernelSet::Load() {
+  for (size_t i = 0; i < modules_.size(); ++i) {
+    CUmodule module = nullptr;
+    const CUresult result = device_.driver().cuModuleLoadData(&module, Fatbins()[i]);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+      return Failure(StatusCode::kNoDevice, "this build has no kernels for the ", device_.name(),
+                     "; add its architecture to J2K_CUDA_ARCHITECTURES");
+    }
+    J2K_TRY(device_.driver().Check(result, "loading the kernels"));
+    modules_[i] = module;
+  }
+#define J2K_FIND(name, Params) J2K_TRY(Find(#name, (name).function));
+  J2K_KERNELS(J2K_FIND)
+#undef J2K_FIND
+  return {};
+}
+
+Status KernelSet::Find(const char* name, CUfunction& function) const {
+  CUresult result = CUDA_ERROR_NOT_FOUND;
+  for (size_t i = 0; i < modules_.size() && result == CUDA_ERROR_NOT_FOUND; ++i) {
+    result = device_.driver().cuModuleGetFunction(&function, modules_[i], name);
+  }
+  return device_.driver().Check(result, "finding a kernel");
+}
+
+Kernel<kernels::SliceParams> KernelSet::ForSynthesis(SynthesisKind kind) const {
+#define J2K_MATCH(unused, name, ...) \
+  if (kind == SynthesisKind{__VA_ARGS__}) return name;
+  J2K_SYNTHESIS_KERNELS(J2K_MATCH, _)
+#undef J2K_MATCH
+  return {};
+}
+
+}  // namespace j2k::gpu

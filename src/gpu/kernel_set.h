@@ -1,0 +1,42 @@
+// The kernels, loaded on one device. Their tables are part of the modules, and so are uploaded once, with them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cuda/kernels.h"
+#include "src/gpu/device.h"
+#include "src/gpu/fatbins.h"
+
+namespace j2k::gpu {
+
+// `Params` is what the kernel takes.
+template <class Params>
+struct Kernel {
+  CUfunction function = nullptr;
+};
+
+class KernelSet {
+ public:
+  explicit KernelSet(const Device& device) : device_(device) {}
+  KernelSet(const KernelSet&) = delete;
+  KernelSet& operator=(const KernelSet&) = delete;
+  ~KernelSet();
+
+  // Needs a Device::Scope.
+  Status Load();
+
+  [[nodiscard]] Kernel<kernels::SliceParams> ForSynthesis(SynthesisKind kind) const;
+
+#define J2K_DECLARE(name, Params) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)
+  J2K_KERNELS(J2K_DECLARE)
+#undef J2K_DECLARE
+
+ private:
+  Status Find(const char* name, CUfunction& function) const;
+
+  const Device& device_;
+  std::array<CUmodule, std::tuple_size_v<decltype(Fatbins())>> modules_{};
+};
+
+}  // namespace j2k::gpu

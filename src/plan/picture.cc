@@ -1,0 +1,260 @@
+#include "src/plan/picture.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/tables/transforms.h"
+
+namespace j2k {
+namespace {
+
+using Channels = PerComponent<Channel>;
+
+Result<Rect> ResolveRegion(const ImageGrid& grid, const DecodeOptions& options) {
+  if (options.tile && options.region) return InvalidArgument("ask for either a region or a tile, not both");
+  if (options.tile) {
+    if (*options.tile < grid.tile_count()) return grid.TileBounds(*options.tile);
+    return InvalidArgument("there is no tile ", *options.tile, "; the file has ", grid.tile_count(), ", from 0");
+  }
+  if (!options.region) return grid.bounds;
+  const auto [x, y, width, height] = *options.region;
+  if (width == 0 || height == 0) return InvalidArgument("the region is empty");
+  const Rect& bounds = grid.bounds;
+  if (uint64_t{x} + width > bounds.width() || uint64_t{y} + height > bounds.height()) {
+    return InvalidArgument("the region of ", width, " x ", height, " at (", x, ", ", y,
+                           ") reaches outside the image of ", bounds.width(), " x ", bounds.height());
+  }
+  return Rect{bounds.x0 + x, bounds.y0 + y, bounds.x0 + x + width, bounds.y0 + y + height};
+}
+
+Channel MakeChannel(const Picture& picture, uint32_t component, const PaletteColumn* palette) {
+  const ComponentFormat& format = picture.file->grid().components[component];
+  Channel channel;
+  channel.info.depth = palette != nullptr ? palette->depth : format.depth;
+  channel.info.is_signed = palette != nullptr ? palette->is_signed : picture.IsSigned(component);
+  channel.spacing = format.spacing();
+  channel.sources[0] = {component, palette};
+  return channel;
+}
+
+// Some writers leave cmap out, or send only its first channel through the palette.
+bool MappingNeedsRepair(const Boxes& boxes, size_t components) {
+  if (boxes.mapping.empty()) return true;
+  if (components != 1 || boxes.mapping.size() != boxes.palette.size()) return false;
+  return !std::ranges::all_of(boxes.mapping, [](const ChannelMapping& m) { return m.palette_column.has_value(); });
+}
+
+Result<Channels> MapComponents(const Picture& picture, bool raw, Warnings& warnings) {
+  const Boxes& boxes = picture.file->boxes();
+  const size_t components = picture.file->grid().components.size();
+  Channels channels;
+  if (!raw) J2K_TRY(boxes.channel_damage);
+  if (raw || boxes.palette.empty()) {
+    if (!raw && !boxes.mapping.empty())
+      Warn(warnings, "a component mapping box comes without a palette, and is ignored");
+    for (uint32_t c = 0; c < components; ++c) channels.push_back(MakeChannel(picture, c, nullptr));
+    return channels;
+  }
+  if (MappingNeedsRepair(boxes, components)) {
+    Warn(warnings,
+         "the component mapping box does not fit the palette; all its columns are looked up with component 0");
+    for (const PaletteColumn& column : boxes.palette) channels.push_back(MakeChannel(picture, 0, &column));
+    return channels;
+  }
+  for (const auto& [component, column] : boxes.mapping) {
+    if (component >= components || column.value_or(0) >= boxes.palette.size()) {
+      return Malformed("the component mapping box names a component or palette column that does not exist");
+    }
+    channels.push_back(MakeChannel(picture, component, column ? &boxes.palette[*column] : nullptr));
+  }
+  return channels;
+}
+
+// Gives the channels their roles, and sorts them: colours by association, then alpha, then the rest.
+void ApplyDefinitions(std::span<const ChannelDefinition> definitions, uint32_t colors, Channels& channels,
+                      Warnings& warnings) {
+  constexpr uint32_t kAlphaRank = 1 << 16;
+  constexpr uint32_t kOtherRank = kAlphaRank + 1;
+  PerComponent<std::pair<uint32_t, uint32_t>> ranks;  // And the channel's place.
+  for (uint32_t i = 0; i < channels.size(); ++i) ranks.emplace_back(kOtherRank, i);
+  bool has_color = false;
+  for (const auto& [index, type, association] : definitions) {
+    if (index >= channels.size()) {
+      Warn(warnings, "the channel definition box names a channel that does not exist");
+    } else if (ranks[index].first == kOtherRank && type <= 2) {
+      channels[index].info.role = static_cast<ChannelRole>(type);
+      ranks[index].first = type == 0 ? association : kAlphaRank;
+      has_color = has_color || type == 0;
+    }
+  }
+  if (colors == 0) colors = channels.size() >= 3 ? 3 : 1;
+  for (uint32_t i = 0, color = 0; !has_color && i < channels.size() && color < colors; ++i) {
+    if (ranks[i].first != kOtherRank) continue;
+    channels[i].info.role = ChannelRole::kColor;
+    ranks[i].first = ++color;
+  }
+  if (std::ranges::is_sorted(ranks)) return;
+  std::ranges::sort(ranks);
+  const Channels unsorted = channels;
+  for (size_t i = 0; i < ranks.size(); ++i) channels[i] = unsorted[ranks[i].second];
+}
+
+// Replaces the first three channels, Y, Cb and Cr, by R, G and B in the format of Y.
+void ConvertSycc(Channels& channels) {
+  static constexpr std::array<std::array<float, 3>, 3> kMatrix = {
+      {{1, 0, kRedFromCr}, {1, kGreenFromCb, kGreenFromCr}, {1, kBlueFromCb, 0}}};
+  const std::array<Channel, 3> ycc = {channels[0], channels[1], channels[2]};
+  for (size_t row = 0; row < 3; ++row) {
+    channels[row].info = ycc[0].info;
+    channels[row].source_count = 3;
+    for (size_t column = 0; column < 3; ++column) {
+      const ChannelInfo& info = ycc[column].info;
+      ChannelSource& source = channels[row].sources[column] = ycc[column].sources[0];
+      source.weight = std::ldexp(kMatrix[row][column], static_cast<int>(ycc[0].info.depth - info.depth));
+      source.center = column == 0 || info.is_signed ? 0 : std::ldexp(1.0F, static_cast<int>(info.depth) - 1);
+    }
+  }
+}
+
+// Moves the channels to the coarsest grid that holds the samples of them all.
+void ShareOneGrid(Channels& channels) {
+  Spacing common = channels[0].spacing;
+  for (const Channel& c : channels) common = {std::gcd(common.x, c.spacing.x), std::gcd(common.y, c.spacing.y)};
+  for (Channel& channel : channels) channel.spacing = common;
+}
+
+Status KeepOnly(std::span<const uint32_t> wanted, Channels& channels) {
+  Channels kept;
+  for (const uint32_t index : wanted) {
+    if (index >= channels.size()) {
+      return InvalidArgument("there is no channel ", index, "; the picture has ", channels.size(), ", from 0");
+    }
+    kept.push_back(channels[index]);
+  }
+  channels = std::move(kept);
+  return {};
+}
+
+Status ResolveChannels(const DecodeOptions& options, Layout layout, Picture& picture, Warnings& warnings) {
+  const Boxes& boxes = picture.file->boxes();
+  const bool raw = options.raw_components;
+  Channels& channels = picture.channels;
+  J2K_ASSIGN(channels, MapComponents(picture, raw, warnings));
+  picture.color_space = options.color_space.value_or(raw ? ColorSpace::kUnspecified : boxes.color_space);
+  const uint32_t colors =
+      !raw && picture.color_space == boxes.color_space ? boxes.colors : ColorCount(picture.color_space);
+  ApplyDefinitions(raw ? std::span<const ChannelDefinition>() : boxes.definitions, colors, channels, warnings);
+  if (colors > channels.size()) {
+    if (options.color_space)
+      return InvalidArgument("that colour space needs ", colors, " channels, and there are ", channels.size());
+    Warn(warnings, "the colour space has more colours than the image has channels, and is ignored");
+    picture.color_space = ColorSpace::kUnspecified;
+  }
+  if (picture.color_space == ColorSpace::kSycc) {
+    ShareOneGrid(channels);
+    ConvertSycc(channels);
+    picture.color_space = ColorSpace::kSrgb;
+  }
+  if (!options.channels.empty()) {
+    // The space still holds only if its colours stay in their places.
+    for (uint32_t i = 0; i < colors; ++i) {
+      if (i >= options.channels.size() || options.channels[i] != i) picture.color_space = ColorSpace::kUnspecified;
+    }
+    J2K_TRY(KeepOnly(options.channels, channels));
+  }
+  if (options.upsample || layout == Layout::kInterleaved) ShareOneGrid(channels);
+  return {};
+}
+
+// Sizes the channels, decides how they are made, and checks what the components that they need would cost.
+Status ResolveComponents(uint32_t reduce, Picture& picture) {
+  const MainHeader& header = picture.file->header();
+  const auto has_palette = [](const Channel& c) { return c.sources[0].palette != nullptr; };
+  picture.reduce = std::ranges::any_of(picture.channels, has_palette) ? 0 : reduce;
+  PerComponent<uint8_t> used(header.grid.components.size(), 0);
+  uint64_t delivered = 0;
+  uint64_t decoded = 0;
+  uint64_t blocks = 0;
+  for (Channel& channel : picture.channels) {
+    picture.composed = picture.composed || channel.source_count > 1 || has_palette(channel) ||
+                       used[channel.sources[0].component] != 0 ||
+                       channel.spacing != header.grid.components[channel.sources[0].component].spacing();
+    for (const ChannelSource& source : std::span(channel.sources).first(channel.source_count)) {
+      const uint32_t c = source.component;
+      if (std::exchange(used[c], 1) != 0) continue;
+      const CodingStyle& style = header.coding.components[c].style;
+      const uint32_t depth = header.grid.components[c].depth;
+      if (depth > (picture.IsSigned(c) ? 32U : 31U))
+        return Unsupported("samples of ", depth, " bits, which do not fit an i32");
+      if (reduce > style.levels) {
+        return InvalidArgument("cannot reduce ", reduce, " times: component ", c, " has ", +style.levels,
+                               " wavelet levels");
+      }
+      const uint64_t samples = Subsample(picture.region, picture.SpacingOf(c)).area();
+      decoded = SaturatingAdd(decoded, samples);
+      blocks = SaturatingAdd(blocks, samples >> (style.block.x + style.block.y));
+    }
+    channel.spacing = channel.spacing.Reduced(reduce);
+    const Rect rect = Subsample(picture.region, channel.spacing);
+    channel.info.width = rect.width();
+    channel.info.height = rect.height();
+    delivered = SaturatingAdd(delivered, rect.area());
+  }
+  picture.needs_all_packets = picture.region == header.grid.bounds && picture.reduce == 0 &&
+                              picture.layers >= header.coding.style.layers && std::ranges::count(used, 0) == 0;
+
+  const Limits& limits = picture.file->limits();
+  // Whatever the limit, sizes in bytes must stay far from overflow.
+  J2K_TRY(CheckLimit(std::max(delivered, decoded), std::min(limits.max_samples, uint64_t{1} << 48), "samples",
+                     "max_samples"));
+  J2K_TRY(CheckLimit(blocks, limits.max_blocks, "code-blocks", "max_blocks"));
+  return CheckLimit(header.grid.TilesOf(picture.region).area() * used.size(), limits.max_tile_components,
+                    "tile-components", "max_tile_components");
+}
+
+}  // namespace
+
+Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout,
+                               Warnings& warnings) {
+  Picture picture;
+  picture.file = &file;
+  picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;
+  picture.skip_mct = options.skip_mct;
+  picture.allow_truncated = options.allow_truncated;
+  picture.is_signed = options.is_signed;
+  J2K_ASSIGN(picture.region, ResolveRegion(file.grid(), options));
+  J2K_TRY(ResolveChannels(options, layout, picture, warnings));
+  J2K_TRY(ResolveComponents(options.reduce, picture));
+  return picture;
+}
+
+bool Holds(SampleType type, const ChannelInfo& channel) {
+  switch (type) {
+    case SampleType::kU8:
+      return !channel.is_signed && channel.depth <= 8;
+    case SampleType::kU16:
+      return !channel.is_signed && channel.depth <= 16;
+    case SampleType::kI16:
+      return channel.depth <= (channel.is_signed ? 16U : 15U);
+    default:
+      return type == SampleType::kI32;
+  }
+}
+
+PictureInfo Picture::Describe() const {
+  PictureInfo info;
+  info.color_space = color_space;
+  info.channels.reserve(channels.size());
+  for (const Channel& channel : channels) {
+    info.channels.push_back(channel.info);
+    info.width = std::max(info.width, channel.info.width);
+    info.height = std::max(info.height, channel.info.height);
+  }
+  for (const SampleType type : {SampleType::kI32, SampleType::kI16, SampleType::kU16, SampleType::kU8}) {
+    if (std::ranges::all_of(info.channels, [type](const ChannelInfo& c) { return Holds(type, c); })) info.type = type;
+  }
+  return info;
+}
+
+}  // namespace j2k

@@ -1,0 +1,37 @@
+#include "src/runtime/costs.h"
+
+#if J2K_HAVE_CUDA
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+namespace j2k {
+
+void Costs::Add(const Costs& other) {
+  for (const auto count :
+       {&BatchReport::waves, &BatchReport::launches, &BatchReport::blocks, &BatchReport::bytes_uploaded,
+        &BatchReport::bytes_read_back, &BatchReport::pool_hits, &BatchReport::pool_misses}) {
+    counts.*count += other.counts.*count;
+  }
+  for (size_t stage = 0; stage < kStages; ++stage) {
+    if (const std::optional<double> time = other.milliseconds[stage]) AddTime(static_cast<Stage>(stage), *time);
+  }
+}
+
+BatchReport Costs::Report(bool timings) const {
+  BatchReport report = counts;
+  for (size_t stage = 0; timings && stage < kStages; ++stage) {
+    if (const std::optional<double> time = milliseconds[stage])
+      report.timings.push_back({static_cast<Stage>(stage), *time});
+  }
+  return report;
+}
+
+#if J2K_HAVE_CUDA
+TraceRange::TraceRange(Stage stage) { nvtxRangePushA(Name(stage)); }
+TraceRange::~TraceRange() { nvtxRangePop(); }
+#else
+TraceRange::TraceRange(Stage /*stage*/) {}
+TraceRange::~TraceRange() = default;
+#endif
+
+}  // namespace j2k
