@@ -55,6 +55,9 @@ class MagSgnDecoder {
   }
 
  private:
+  // At most 16 bits. Narrow coefficients alone do not promise that, since an ROI shift lengthens their codes.
+  static constexpr bool kShortCodes = kNarrow && !kGeneral;
+
   // The codes of a pair's lower samples. The largest exponent of several is that of their OR.
   struct LowerRow {
     uint32_t first, middle, last;
@@ -83,7 +86,7 @@ class MagSgnDecoder {
       const uint32_t kappa = (rho & (rho - 1)) != 0 ? HighestBit(above | 2) : 1;
       const uint32_t exponent = kappa + Byte(pair, 2 * quad + 1);
       largest_ = max(largest_, exponent);
-      lengths[quad] = Spread(rho) * min(exponent, kNarrow ? 16U : 32U) - Spread(KnownOf(pair) >> 16 * quad);
+      lengths[quad] = Spread(rho) * min(exponent, kShortCodes ? 16U : 32U) - Spread(KnownOf(pair) >> 16 * quad);
       ends[quad] = lengths[quad] * 0x01010101;
     }
     uint32_t position = stream_.Take((ends[0] >> 24) + (ends[1] >> 24));
@@ -92,13 +95,13 @@ class MagSgnDecoder {
       uint32_t bits = 0;
 #pragma unroll
       for (uint32_t n = 0; n < 4; ++n) {
-        // Two narrow codes fit one look at the stream.
-        if (!kNarrow || n % 2 == 0) bits = stream_.Peek(n == 0 ? position : position + Byte(ends[quad], n - 1));
+        // Two short codes fit one look at the stream.
+        if (!kShortCodes || n % 2 == 0) bits = stream_.Peek(n == 0 ? position : position + Byte(ends[quad], n - 1));
         const uint32_t length = Byte(lengths[quad], n);
         const uint32_t mask = LowBits(length);
         codes[4 * quad + n] = bits & mask;
         if ((KnownOnesOf(pair) >> (16 * quad + n) & 1) != 0) codes[4 * quad + n] += mask + 1;
-        if (kNarrow) bits >>= length;
+        if (kShortCodes) bits >>= length;
       }
       position += ends[quad] >> 24;
     }
