@@ -54,11 +54,27 @@ Owner<opj_stream_t> OpenStream(Cursor& cursor) {
   return stream;
 }
 
-OPJ_BOOL SetRegion(opj_codec_t* codec, opj_image_t* image, const Region& region) {
-  const auto x = static_cast<int32_t>(image->x0 + region.x);
-  const auto y = static_cast<int32_t>(image->y0 + region.y);
-  return opj_set_decode_area(codec, image, x, y, x + static_cast<int32_t>(region.width),
-                             y + static_cast<int32_t>(region.height));
+// Regions are cut from the whole picture, because OpenJPEG 2.5 decodes a region of an HT file as flat grey.
+ReferenceChannel Crop(const opj_image_t& image, const opj_image_comp_t& channel, const DecodeOptions& options) {
+  // The first sample at or after `offset` full-resolution pixels from the image's edge.
+  const auto sample = [&](uint64_t origin, uint64_t subsampling, uint32_t offset) {
+    const uint64_t step = subsampling << options.reduce;
+    return static_cast<uint32_t>(((origin + offset + step - 1) / step) - ((origin + step - 1) / step));
+  };
+  const Region region = options.region.value_or(Region{.width = image.x1 - image.x0, .height = image.y1 - image.y0});
+  const uint32_t x0 = sample(image.x0, channel.dx, region.x);
+  const uint32_t y0 = sample(image.y0, channel.dy, region.y);
+  const uint32_t x1 = sample(image.x0, channel.dx, region.x + region.width);
+  const uint32_t y1 = sample(image.y0, channel.dy, region.y + region.height);
+  if (channel.data == nullptr || x1 > channel.w || y1 > channel.h) throw NoReference("OpenJPEG left samples out");
+
+  ReferenceChannel crop = {.width = x1 - x0, .height = y1 - y0, .samples = {}};
+  crop.samples.reserve(size_t{crop.width} * crop.height);
+  for (size_t y = y0; y < y1; ++y) {
+    const int32_t* row = channel.data + (y * channel.w);
+    crop.samples.insert(crop.samples.end(), row + x0, row + x1);
+  }
+  return crop;
 }
 
 }  // namespace
@@ -83,15 +99,11 @@ Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threa
   const OPJ_BOOL have_header = opj_read_header(stream.get(), codec.get(), &header);
   const Owner<opj_image_t> image(header, opj_image_destroy);
   require(have_header);
-  if (options.region) require(SetRegion(codec.get(), image.get(), *options.region));
   require(opj_decode(codec.get(), stream.get(), image.get()));
 
   Reference reference;
   for (const opj_image_comp_t& channel : std::span(image->comps, image->numcomps)) {
-    if (channel.data == nullptr) throw NoReference("OpenJPEG left a channel out");
-    reference.push_back({.width = channel.w,
-                         .height = channel.h,
-                         .samples = {channel.data, channel.data + (size_t{channel.w} * channel.h)}});
+    reference.push_back(Crop(*image, channel, options));
   }
   return reference;
 }
