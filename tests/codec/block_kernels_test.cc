@@ -1,8 +1,9 @@
-// The block decoders, isolated: with no wavelet and signed samples, the pixels are the blocks' coefficients. Every
+// The block decoders, isolated: the pixels are the blocks' coefficients, or one reversible level away from them. Every
 // executor, the plain one included, is held to what the writer sent.
 #include <algorithm>
 
 #include "tests/codec/harness.h"
+#include "tests/forge/transforms.h"
 
 namespace j2k::test {
 namespace {
@@ -29,7 +30,7 @@ int32_t RandomCoefficient(Fill fill, uint32_t bits, bool in_cluster, Random& ran
 }
 
 struct Blocks {
-  uint32_t width = 0;  // Of the picture.
+  uint32_t width = 0;  // Of each subband.
   uint32_t height = 0;
   uint32_t block_width = 64;
   uint32_t block_height = 64;
@@ -41,26 +42,39 @@ struct Blocks {
   uint32_t roi_shift = 0;
   uint64_t seed = 0;
   bool mosaic = false;  // Each block has its own fill, and up to `bits` bits.
+  // Only high-pass subbands can have 16-bit coefficients. This adds them, for reversible blocks of up to 26 bits.
+  bool high_pass = false;
 };
 
-// Mb is one more than `bits`, up to 31, so the border between 16-bit and 32-bit coefficients is met from both sides.
+forge::Grid RandomBand(const Blocks& blocks, Random& random) {
+  forge::Grid band({0, 0, blocks.width, blocks.height});
+  band.area().ForEach([&](int64_t x, int64_t y) {
+    const auto place = static_cast<uint32_t>(x / blocks.block_width * 7 + y / blocks.block_height * 3 + blocks.seed);
+    const Fill fill = blocks.mosaic ? static_cast<Fill>(place % kFills) : blocks.fill;
+    const uint32_t bits = blocks.mosaic ? 1 + place * 13 / 3 % blocks.bits : blocks.bits;
+    band.at(x, y) = RandomCoefficient(fill, bits, (x / 6 + y / 5) % 3 == 0, random);
+  });
+  return band;
+}
+
+// The picture whose subbands are random, and fill all of their Mb bits.
 Case Ask(const Blocks& blocks) {
-  Spec spec = {.width = blocks.width,
-               .height = blocks.height,
-               .components = {{blocks.bits + 1, true}},
-               .coding = {0, blocks.reversible, blocks.block_width, blocks.block_height, blocks.style},
-               .quantization = {.guard_bits = 1},
+  const uint32_t levels = blocks.high_pass && blocks.reversible && blocks.bits <= 26 ? 1 : 0;
+  Spec spec = {.width = blocks.width << levels,
+               .height = blocks.height << levels,
+               .components = {{blocks.bits + 1 + 3 * levels, true}},
+               .coding = {levels, blocks.reversible, blocks.block_width, blocks.block_height, blocks.style},
+               .quantization = {.guard_bits = 1, .exponent = blocks.bits},
                .seed = blocks.seed,
                .passes = {.max_dropped = blocks.max_dropped}};
   if (blocks.roi_shift > 0) spec.overrides.rgn[0] = blocks.roi_shift;
   Random random(blocks.seed);
+  std::vector<forge::Grid> bands;
+  while (bands.size() < forge::BandCount(levels)) bands.push_back(RandomBand(blocks, random));
+  const forge::Grid samples = forge::InverseWavelet(bands, true);
   forge::Raster raster = {spec.width, spec.height, {}};
-  forge::ImageArea(spec).ForEach([&](int64_t x, int64_t y) {
-    const auto place = static_cast<uint32_t>(x / blocks.block_width * 7 + y / blocks.block_height * 3 + blocks.seed);
-    const Fill fill = blocks.mosaic ? static_cast<Fill>(place % kFills) : blocks.fill;
-    const uint32_t bits = blocks.mosaic ? 1 + place * 13 / 3 % blocks.bits : blocks.bits;
-    raster.samples.push_back(RandomCoefficient(fill, bits, (x / 6 + y / 5) % 3 == 0, random));
-  });
+  samples.area().ForEach(
+      [&](int64_t x, int64_t y) { raster.samples.push_back(static_cast<int32_t>(samples.at(x, y))); });
   Case one = Subject(spec, {raster}).Ask();
   one.name += ", fill " + std::to_string(static_cast<int>(blocks.fill));
   one.warning = "";
@@ -79,25 +93,26 @@ Blocks RandomBlock(uint64_t seed, uint8_t block_style, uint32_t max_area) {
   blocks.max_dropped = random.Pick({0U, 2U, 3 * blocks.bits});
   blocks.reversible = blocks.bits > 18 || !random.OneIn(4);
   if (blocks.bits <= 20 && random.OneIn(8)) blocks.roi_shift = random.Between(1, 10);
+  blocks.high_pass = random.OneIn(2);
   return blocks;
 }
 
 TEST_CASE("classic blocks of every style, shape and density, cut after any pass", "[kernels]") {
   std::vector<Case> cases;
-  for (uint32_t seed = 0; seed < Seeds(320); ++seed) cases.push_back(Ask(RandomBlock(seed, seed % 64, 400)));
+  for (uint32_t seed = 0; seed < Seeds(320); ++seed) cases.push_back(Ask(RandomBlock(seed, seed % 64, 1000)));
   Verify(cases);
 }
 
 TEST_CASE("classic blocks of the default style, of every shape and density", "[kernels]") {
   std::vector<Case> cases;
-  for (uint32_t seed = 0; seed < Seeds(100); ++seed) cases.push_back(Ask(RandomBlock(700'000 + seed, 0, 1000)));
+  for (uint32_t seed = 0; seed < Seeds(100); ++seed) cases.push_back(Ask(RandomBlock(700'000 + seed, 0, 4096)));
   Verify(cases);
 }
 
 TEST_CASE("HT blocks of every shape and density, with one to three passes", "[kernels]") {
   std::vector<Case> cases;
   for (uint32_t seed = 0; seed < Seeds(400); ++seed) {
-    cases.push_back(Ask(RandomBlock(800'000 + seed, style::kHt | (seed % 3 == 0 ? style::kCausal : 0), 1000)));
+    cases.push_back(Ask(RandomBlock(800'000 + seed, style::kHt | (seed % 3 == 0 ? style::kCausal : 0), 4096)));
   }
   Verify(cases);
 }
@@ -112,7 +127,27 @@ TEST_CASE("blocks of 1 to 31 bits, of every density", "[kernels]") {
                            .style = block_style,
                            .bits = bits,
                            .fill = static_cast<Fill>(fill),
-                           .seed = bits}));
+                           .seed = bits,
+                           .high_pass = true}));
+    }
+  }
+  Verify(cases);
+}
+
+TEST_CASE("an ROI shift makes long codes of narrow coefficients", "[kernels]") {
+  std::vector<Case> cases;
+  for (uint32_t shift = 1; shift <= 20; ++shift) {
+    for (const uint8_t coder : {uint8_t{0}, style::kHt}) {
+      cases.push_back(Ask({.width = 21,
+                           .height = 9,
+                           .style = coder,
+                           .bits = 10,
+                           .fill = Fill::kSkewed,
+                           .max_dropped = shift % 3,
+
+                           .roi_shift = shift,
+                           .seed = shift,
+                           .high_pass = true}));
     }
   }
   Verify(cases);
@@ -122,9 +157,9 @@ TEST_CASE("a full block of each extreme shape, alone in its batch", "[kernels]")
   const uint8_t block_style = GENERATE(uint8_t{0}, style::kHt);
   const uint32_t width = GENERATE(4, 32, 64, 128, 1024);
   const uint32_t height = 4096 / width;
-  const uint32_t deepest = block_style == 0 ? 12 : 31;
-  Verify(Ask({width, height, width, height, block_style, deepest, Fill::kAllOnes}));
+  Verify(Ask({width, height, width, height, block_style, 31, Fill::kAllOnes}));
   Blocks refined = {width, height, width, height, block_style, 5, Fill::kSkewed, 2};
+  refined.high_pass = true;
   for (refined.seed = 0; refined.seed < 3; ++refined.seed) Verify(Ask(refined));
 }
 

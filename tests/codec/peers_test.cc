@@ -11,7 +11,8 @@ using Words = std::vector<std::string>;
 std::string Pair(uint32_t x, uint32_t y) { return std::to_string(x) + "," + std::to_string(y); }
 std::string Braced(uint32_t x, uint32_t y) { return "{" + Pair(x, y) + "}"; }
 std::string RandomOrder(Random& random) { return random.Pick({"LRCP", "RLCP", "RPCL", "PCRL", "CPRL"}); }
-uint32_t RandomBlockSide(Random& random) { return 4U << random.Below(5); }
+// With 4 x 4 blocks, opj_compress can run out of its own output buffer.
+uint32_t RandomBlockSide(Random& random) { return 8U << random.Below(4); }
 
 Spec RandomSource(uint32_t seed, Random& random) {
   const uint32_t width = random.Between(33, 70);

@@ -164,15 +164,18 @@ TEST_CASE("a packet header may end in FF") {
   const PackedHeaders packing = GENERATE(PackedHeaders::kNone, PackedHeaders::kPpt);
   const bool eph = GENERATE(false, true);
   std::vector<Case> cases;
-  // It takes a length whose last bits are ones, and that ends on a byte border.
+  // It takes a last block of 255 bytes, whose length ends on a byte border. The guard bits move that border.
   for (uint32_t seed = 0; cases.size() < 2; ++seed) {
-    REQUIRE(seed < 2000);
-    const Subject subject(
-        {.width = 24,
-         .height = 16,
-         .coding = {.levels = 0, .style = seed % 2 == 0 ? style::kHt : uint8_t{0}, .layers = 2, .eph = eph},
-         .seed = seed,
-         .framing = {.packed_headers = packing}});
+    REQUIRE(seed < 5000);
+    const uint8_t coder = cases.empty() ? style::kHt : 0;
+    const Subject subject({.width = 180 + seed % 71,
+                           .height = 1,
+                           .components = {{}, {.depth = 7 + seed % 3}},
+                           .coding = {.levels = 0, .block_width = 256, .block_height = 4, .style = coder, .eph = eph},
+                           .quantization = {.guard_bits = 1 + seed % 7},
+                           .seed = seed,
+                           .texture = Texture::kNoise,
+                           .framing = {.packed_headers = packing}});
     if (subject.census().headers_ending_in_ff > 0) cases.push_back(Lossless(subject));
   }
   Verify(cases);

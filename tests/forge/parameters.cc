@@ -15,8 +15,8 @@ namespace {
 int Gain(size_t band) { return std::popcount(static_cast<uint32_t>(BandOrientation(band))); }
 
 // Rounding in the lifting steps needs more room than the nominal range of very shallow samples gives.
-StepSize ReversibleStep(const Component& component, size_t band) {
-  return {std::max(component.depth, 3U) + Gain(band), 0};
+StepSize ReversibleStep(const Component& component, const Quantization& quantization, size_t band) {
+  return {quantization.exponent.value_or(std::max(component.depth, 3U) + Gain(band)), 0};
 }
 
 // The step halves with each level, as the synthesis gain doubles. Unless it is derived, that stops after six levels,
@@ -59,7 +59,7 @@ const TileHeader& HeaderOf(const Spec& spec, uint32_t tile) {
 Parameters Resolve(const Component& component, const Coding& coding, const Quantization& quantization) {
   Parameters result{component, coding, quantization.guard_bits, quantization.derived && !coding.reversible, {}, 0};
   for (size_t band = 0; band < BandCount(coding.levels); ++band) {
-    StepSize step = coding.reversible ? ReversibleStep(component, band)
+    StepSize step = coding.reversible ? ReversibleStep(component, quantization, band)
                                       : IrreversibleStep(component, coding.levels, quantization, band);
     const uint32_t limit = std::min(31U, 32 - quantization.guard_bits);  // Five bits, and Mb at most 31.
     Require(step.exponent <= limit || !result.derived, "too many levels for derived quantisation");

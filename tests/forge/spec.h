@@ -48,8 +48,9 @@ struct Coding {
 // A QCD or QCC segment. QCC segments are added wherever a component's depth, levels or wavelet need one.
 struct Quantization {
   uint32_t guard_bits = 2;
-  double step = 1;       // Irreversible only: roughly the step size as the samples feel it.
-  bool derived = false;  // Irreversible only.
+  double step = 1;                     // Irreversible only: roughly the step size as the samples feel it.
+  bool derived = false;                // Irreversible only.
+  std::optional<uint32_t> exponent{};  // Reversible only: for every subband, in place of what the depth calls for.
 };
 
 // One entry of a POC segment. The ends are exclusive.
