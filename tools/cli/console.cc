@@ -8,6 +8,7 @@
 #include <new>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "tools/imageio/error.h"
 #include "tools/imageio/text.h"
 
@@ -23,10 +24,9 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 std::string Explain(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory";
   const auto* failure = dynamic_cast<const imageio::LibraryError*>(&error);
-  if (failure != nullptr && failure->code() == StatusCode::kLimitExceeded) {
-    return absl::StrCat(error.what(), " (--limit NAME=N does that)");
-  }
-  return error.what();
+  if (failure == nullptr) return error.what();
+  if (failure->code() == StatusCode::kLimitExceeded) return absl::StrCat(error.what(), " (with --limit NAME=N)");
+  return absl::StrReplaceAll(error.what(), {{"host_budget", "--host-budget"}, {"device_budget", "--device-budget"}});
 }
 
 Console::Console(size_t files, Progress progress)

@@ -29,11 +29,11 @@ struct Piece {
 
 using Batch = std::vector<Piece>;
 
-// The pixels of a batch. Those of all that are alive get half of the host's budget, which leaves half to work in.
+// The pixels of a batch. A pooled buffer may be twice the size that was asked for, and even then those of all the
+// batches that are alive leave half of the host's budget to work in.
 uint64_t BatchBytes(const ContextOptions& options) {
-  uint64_t bytes = kMaxBatchBytes;
-  if (options.host_budget != 0) bytes = std::min<uint64_t>(bytes, options.host_budget / (2 * kBatchesAlive));
-  return bytes;
+  if (options.host_budget == 0) return kMaxBatchBytes;
+  return std::min<uint64_t>(kMaxBatchBytes, options.host_budget / (4 * kBatchesAlive));
 }
 
 bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, std::vector<Task>& tasks) {

@@ -20,6 +20,7 @@ int64_t BiasOf(const ChannelInfo& channel) { return channel.is_signed ? int64_t{
 
 Profile SourceProfile(const Header& header) {
   if (ModelOf(header) == ColorModel::kLab) {
+    if (LabEncodingOf(header).range[0] == 0) Refuse("the CIELab ranges are not known");
     constexpr uint32_t kD50 = 0x00443530;
     if (LabEncodingOf(header).illuminant != kD50) Refuse("the CIELab illuminant is not D50");
     return {cmsCreateLab4Profile(nullptr), cmsCloseProfile};

@@ -19,8 +19,7 @@ class Error : public std::runtime_error {
 // A failure that the library reported.
 class LibraryError : public Error {
  public:
-  explicit LibraryError(const Status& status)
-      : Error(std::string(j2k::Name(status.code())) + ": " + status.message()), code_(status.code()) {}
+  explicit LibraryError(const Status& status) : Error(status.message()), code_(status.code()) {}
 
   [[nodiscard]] StatusCode code() const { return code_; }
 

@@ -88,6 +88,8 @@ Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureI
   if (space == ColorSpace::kUnspecified || (options.skip_mct && image.mct)) {
     space = DiffersFromSrgb(stated) ? ColorSpace::kOther : ColorSpace::kUnspecified;
   }
+  // ImageInfo does not give a file's CIELab ranges, and the default ones would give Photoshop's files wrong colours.
+  if (image.color_space == ColorSpace::kLab) header.lab = LabEncoding{};
   if (space != ColorSpace::kIcc) header.icc_profile.clear();
   header.density = image.capture_density ? image.capture_density : image.display_density;
   if (header.density) {
