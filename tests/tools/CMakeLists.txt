@@ -1,0 +1,20 @@
+if(NOT J2K_BUILD_TOOLS)
+  return()
+endif()
+
+find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+
+add_library(j2k_tools_test_support STATIC pictures.cc)
+target_link_libraries(j2k_tools_test_support PUBLIC j2k_conformance_support j2k_test_support PRIVATE PNG::PNG)
+
+j2k_add_test(tools
+             SOURCES cli_decode_test.cc cli_files_test.cc cli_info_test.cc conformance_test.cc convert_test.cc
+                     output_files_test.cc reader_test.cc writer_test.cc
+             LIBRARIES j2k_tools_test_support j2k_forge nlohmann_json::nlohmann_json PkgConfig::LCMS2 TIFF::TIFF)
+add_dependencies(tools j2k-cli j2k-conformance)
+
+# Real files from J2K_TEST_DATA, under the tags [conformance], [field] and [bench].
+j2k_add_test(data SOURCES data.cc data_field_test.cc data_programs_test.cc LIBRARIES j2k_tools_test_support)
+add_dependencies(data j2k-cli j2k-conformance)

@@ -1,0 +1,116 @@
+#include "tests/tools/pictures.h"
+
+#include <png.h>
+
+#include <algorithm>
+#include <memory>
+#include <random>
+#include <stdexcept>
+
+#include "tests/support/environment.h"
+#include "tools/imageio/reader.h"
+
+namespace j2k::test {
+
+namespace fs = std::filesystem;
+
+imageio::Picture Noise(std::vector<ChannelInfo> channels) {
+  std::mt19937 random(channels.size());
+  imageio::Picture picture{.channels = std::move(channels), .planes = {}};
+  for (const ChannelInfo& channel : picture.channels) {
+    const int64_t count = int64_t{1} << channel.depth;
+    const int64_t least = channel.is_signed ? -count / 2 : 0;
+    std::vector<int32_t>& plane = picture.planes.emplace_back(size_t{channel.width} * channel.height);
+    for (int32_t& sample : plane) sample = static_cast<int32_t>(least + static_cast<int64_t>(random()) % count);
+    plane.front() = static_cast<int32_t>(least);
+    plane.back() = static_cast<int32_t>(least + count - 1);
+  }
+  return picture;
+}
+
+imageio::Header HeaderOf(const imageio::Picture& picture, ColorSpace space) {
+  const ChannelInfo& first = picture.channels.at(0);
+  return {
+      .picture = {.width = first.width, .height = first.height, .color_space = space, .channels = picture.channels}};
+}
+
+int64_t PeakError(const Planes& a, const Planes& b) {
+  if (a.empty() || a.size() != b.size()) {
+    throw std::runtime_error("pictures of " + std::to_string(a.size()) + " and " + std::to_string(b.size()) +
+                             " channels");
+  }
+  int64_t peak = 0;
+  for (size_t c = 0; c < a.size(); ++c) {
+    if (a[c].size() != b[c].size()) throw std::runtime_error("channel " + std::to_string(c) + " differs in size");
+    if (a[c] == b[c]) continue;
+    for (size_t i = 0; i < a[c].size(); ++i) peak = std::max(peak, std::abs(int64_t{a[c][i]} - b[c][i]));
+  }
+  return peak;
+}
+
+PngFile ReadPng(const fs::path& path) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (!stream) throw std::runtime_error("cannot open " + path.string());
+  // With no error handler, libpng aborts on a bad file, and so fails the test.
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
+  png_infop info = png_create_info_struct(png);
+  png_init_io(png, stream.get());
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  png_read_info(png, info);
+
+  PngFile file;
+  file.depth = png_get_bit_depth(png, info);
+  file.planes.resize(png_get_channels(png, info));
+  file.pixels_per_metre_x = png_get_x_pixels_per_meter(png, info);
+  file.pixels_per_metre_y = png_get_y_pixels_per_meter(png, info);
+  png_charp name = nullptr;
+  png_bytep profile = nullptr;
+  png_uint_32 size = 0;
+  int method = 0;
+  if (png_get_iCCP(png, info, &name, &method, &profile, &size) != 0) file.icc_profile.assign(profile, profile + size);
+
+  png_set_packing(png);
+  png_read_update_info(png, info);
+  std::vector<uint8_t> row(png_get_rowbytes(png, info));
+  for (uint32_t y = 0; y < png_get_image_height(png, info); ++y) {
+    png_read_row(png, row.data(), nullptr);
+    imageio::Unpack(row, {.bytes = imageio::BytesFor(file.depth), .big_endian = true}, false, file.planes);
+  }
+  png_read_end(png, nullptr);
+  png_destroy_read_struct(&png, &info, nullptr);
+  return file;
+}
+
+imageio::Picture ReadPgxSet(const fs::path& path) {
+  imageio::Picture all;
+  while (true) {
+    const fs::path file =
+        path.parent_path() / (path.stem().string() + "_" + std::to_string(all.planes.size()) + ".pgx");
+    if (!all.planes.empty() && !fs::exists(file)) return all;
+    imageio::Picture one = imageio::ReadPicture(file);
+    all.channels.push_back(one.channels.at(0));
+    all.planes.push_back(std::move(one.planes.at(0)));
+  }
+}
+
+Words FilesIn(const fs::path& folder) {
+  Words names;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (!entry.is_directory()) names.push_back(entry.path().lexically_relative(folder));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Words operator+(Words a, const Words& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+std::string BackendFlag(Backend backend) { return backend == Backend::kCuda ? "--backend=cuda" : "--backend=cpu"; }
+
+CommandResult Cli(const Words& arguments, const Words& environment) {
+  return RunCommand(Words{BuiltTool("j2k-cli")} + arguments, environment);
+}
+
+}  // namespace j2k::test
