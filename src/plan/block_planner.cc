@@ -128,7 +128,10 @@ void BlockPlanner::AddRun(const Chunk& chunk, bool first) {
 
 void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
   if ((job.style & style::kHt) != 0) job.style &= ~(style::kHt | style::kMixed | style::kBypass | style::kTerminateAll);
-  if (packets_.chunk(block.first_chunk).layer >= layers_ || !SetPlane(block.zero_planes, job)) return;
+  if (packets_.chunk(block.first_chunk).layer >= layers_) return;
+  // Grok writes such blocks in 1-bit pictures.
+  if (block.zero_planes == planes_) return Warn(warnings_, "a code-block has passes but no bit-planes; it is empty");
+  if (!SetPlane(block.zero_planes, job)) return;
   std::vector<uint32_t>& lengths = fragment_.words;
   job.extra = static_cast<uint32_t>(lengths.size());
   uint32_t passes = 0;
