@@ -14,16 +14,16 @@ __device__ const ClassicTables kClassicTables = MakeClassicTables();
 // Shared:  the tables, and each lane's 19 contexts.
 // Bounds:  every loop is bounded by the block's size, whatever its bytes are.
 extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeClassic(const BundleParams p) {
-  __shared__ ClassicTables tables;
+  __shared__ ClassicTables shared;
   __shared__ uint32_t contexts[kClassicContexts * kThreads];
-  CopyToShared(kClassicTables, tables);
+  const ClassicTables& tables = CopyToShared(kClassicTables, shared);
+  uint32_t* own_contexts = HeldInRegister(contexts + threadIdx.x);
   Bundle bundle;
   uint32_t slot = 0;
   if (!FindOwnBlock(p, bundle, slot)) return;
   const uint32_t number = BlockNumber(p, bundle, slot);
   const BlockJob job = LoadBlock(p, number);
-  Report(p, number,
-         ClassicDecoder(p.arena, job, BlockGroups(p.arena, bundle, slot), tables, contexts + threadIdx.x).Run());
+  Report(p, number, ClassicDecoder(p.arena, job, BlockGroups(p.arena, bundle, slot), tables, own_contexts).Run());
 }
 
 // Turns those bit-planes into coefficients.
@@ -39,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) DequantizeClassic(const B
        group += p.warps_per_bundle) {
     const uint32_t x = group % across * 8;
     const uint32_t y = group / across * 4;
-    const uint32_t* words = groups.first + group * groups.across;
+    const GroupWords words = groups.At(group);
     if (x >= job.width) continue;
     IsNarrow(job.format) ? StoreGroup<true>(p.arena, job, words, x, y) : StoreGroup<false>(p.arena, job, words, x, y);
   }

@@ -5,24 +5,48 @@
 
 namespace j2k::kernels {
 
-// A group's words. They are interleaved with those of the bundle's other blocks, so that lanes which walk their blocks
-// in step touch one line of memory.
-inline constexpr uint32_t kSignificant = 0 * kWarpSize;
-inline constexpr uint32_t kNegative = 1 * kWarpSize;
-inline constexpr uint32_t kVisited = 2 * kWarpSize;  // By this bit-plane's significance pass.
-inline constexpr uint32_t kRefined = 3 * kWarpSize;
-// The magnitude bits of the block's first bit-plane are those of plane 0.
-J2K_DEVICE uint32_t PlaneWord(uint32_t plane) { return (kClassicStateWords + plane) * kWarpSize; }
+// The words of a bundle's blocks are interleaved, so that lanes which walk their blocks in step touch one line of
+// memory. First come the four state words of each group, and then each bit-plane's word of magnitude bits for each.
+inline constexpr int32_t kSignificant = 0 * kWarpSize;
+inline constexpr int32_t kNegative = 1 * kWarpSize;
+inline constexpr int32_t kVisited = 2 * kWarpSize;  // By this bit-plane's significance pass.
+inline constexpr int32_t kRefined = 3 * kWarpSize;
+inline constexpr int32_t kNextGroup = kClassicStateWords * kWarpSize;
 
-struct BlockGroups {
+struct GroupWords {
+  uint32_t* state;
+  uint32_t* first_plane;  // The block's highest.
+  uint32_t plane_pitch;
+
+  [[nodiscard]] J2K_DEVICE uint32_t& Plane(uint32_t index) const { return first_plane[index * plane_pitch]; }
+};
+
+class BlockGroups {
+ public:
   J2K_DEVICE BlockGroups(uint8_t* arena, const Bundle& bundle, uint32_t slot)
-      : first(At<uint32_t>(arena, bundle.scratch) + slot),
-        across(static_cast<int32_t>(PlaneWord(bundle.planes))),
-        down(across * static_cast<int32_t>(GroupsAcross(bundle.width))) {}
+      : arena_(arena),
+        first_(bundle.scratch + 4 * slot),
+        across_(GroupsAcross(bundle.width)),
+        count_(across_ * Stripes(bundle.height)) {}
 
-  uint32_t* first;
-  int32_t across;  // Words from a group to the next.
-  int32_t down;
+  // Groups are numbered row by row, with this many to a stripe.
+  [[nodiscard]] J2K_DEVICE uint32_t across() const { return across_; }
+
+  [[nodiscard]] J2K_DEVICE uint32_t* State(uint32_t group) const {
+    return kernels::At<uint32_t>(arena_, first_ + group * (4 * kNextGroup));
+  }
+  [[nodiscard]] J2K_DEVICE uint32_t* Plane(uint32_t plane, uint32_t group) const {
+    return kernels::At<uint32_t>(arena_, first_ + ((kClassicStateWords + plane) * count_ + group) * (4 * kWarpSize));
+  }
+  [[nodiscard]] J2K_DEVICE GroupWords At(uint32_t group) const {
+    return {State(group), Plane(0, group), count_ * kWarpSize};
+  }
+
+ private:
+  uint8_t* arena_;
+  uint32_t first_;
+  uint32_t across_;
+  uint32_t count_;
 };
 
 // A group's mask with those above and below it.
@@ -45,7 +69,7 @@ class Surroundings {
 
   // The bits of a window that come from the stripe above or below.
   static J2K_DEVICE uint32_t EdgeOf(uint32_t sample) {
-    return __byte_perm(0x44000011, 0x04000001, (sample & 3) * 0x11 + 0x40);
+    return Permute(0x44000011, 0x04000001, (sample & 3) * 0x11 + 0x40);
   }
 
   // Bits other than the neighbours' are arbitrary.
@@ -55,10 +79,11 @@ class Surroundings {
 
   [[nodiscard]] J2K_DEVICE uint32_t own() const { return __funnelshift_r(low_, high_, 5); }
 
-  // `bit` is 0 or 1.
+  // `bit` is 0 or 1, and the sample's is still 0.
   J2K_DEVICE void Set(uint32_t sample, uint32_t bit) {
-    low_ |= bit << 5 << sample;
-    high_ |= __funnelshift_l(bit << 5, 0U, sample);
+    const uint64_t both = (uint64_t{high_} << 32 | low_) + uint64_t{32 * bit} * (1U << sample);
+    low_ = static_cast<uint32_t>(both);
+    high_ = static_cast<uint32_t>(both >> 32);
   }
 
   // The samples that have a neighbour in the mask.

@@ -16,17 +16,16 @@ struct LastPlane {
   bool unrefined;  // It has had only its significance pass, so samples that were significant before have no bit in it.
 };
 
-// Magnitudes, by row and column, from the bit-planes [first, end) of a group's words; the last gives bit 0.
-J2K_DEVICE void GatherPlanes(const uint32_t* words, uint32_t first, uint32_t end, uint32_t (&magnitudes)[4][8]) {
+// Magnitudes, by row and column, from a group's bit-planes before `end`; the last gives bit 0.
+J2K_DEVICE void GatherPlanes(const GroupWords& words, uint32_t end, uint32_t (&magnitudes)[4][8]) {
 #pragma unroll
   for (int n = 0; n < 32; ++n) magnitudes[n % 4][n / 4] = 0;
   // Four planes at a time are transposed into a nibble per sample.
-  for (auto plane = static_cast<int32_t>(end - (end - first + 3) / 4 * 4); plane < static_cast<int32_t>(end);
-       plane += 4) {
+  for (auto plane = static_cast<int32_t>(end - (end + 3) / 4 * 4); plane < static_cast<int32_t>(end); plane += 4) {
     uint32_t nibbles[4] = {};
 #pragma unroll
     for (int32_t i = 0; i < 4; ++i) {
-      const uint32_t bits = plane + i >= static_cast<int32_t>(first) ? words[PlaneWord(plane + i)] : 0;
+      const uint32_t bits = plane + i >= 0 ? words.Plane(plane + i) : 0;
 #pragma unroll
       for (int row = 0; row < 4; ++row) nibbles[row] = 2 * nibbles[row] + (bits >> row & kTopRow);
     }
@@ -38,9 +37,9 @@ J2K_DEVICE void GatherPlanes(const uint32_t* words, uint32_t first, uint32_t end
   }
 }
 
-J2K_DEVICE void ReconstructGroup(const uint32_t* words, const BlockJob& job, uint32_t (&values)[4][8]) {
+J2K_DEVICE void ReconstructGroup(const GroupWords& words, const BlockJob& job, uint32_t (&values)[4][8]) {
   const LastPlane last(job);
-  GatherPlanes(words, 0, last.count, values);
+  GatherPlanes(words, last.count, values);
   const uint32_t shift = last.plane + FractionBits(job.format);
   const uint32_t half = 1U << shift >> 1;
   const uint32_t older_half = last.unrefined ? 1U << shift : half;
@@ -52,22 +51,22 @@ J2K_DEVICE void ReconstructGroup(const uint32_t* words, const BlockJob& job, uin
 }
 
 // With an ROI shift the planes can be more than a word holds, but a sample needs at most the 31 from its first 1 on.
-J2K_DEVICE uint32_t ReconstructRoiSample(const uint32_t* words, const BlockJob& job, uint32_t sample) {
+J2K_DEVICE uint32_t ReconstructRoiSample(const GroupWords& words, const BlockJob& job, uint32_t sample) {
   const LastPlane last(job);
   uint32_t magnitude = 0;
   uint32_t plane = 0;
   for (; plane < last.count && magnitude < 1U << 30; ++plane) {
     if (last.unrefined && plane + 1 == last.count && magnitude != 0) break;
-    magnitude = 2 * magnitude + (words[PlaneWord(plane)] >> sample & 1);
+    magnitude = 2 * magnitude + (words.Plane(plane) >> sample & 1);
   }
   return Reconstruct(magnitude, job.plane + 1 - plane, job.roi_shift, job.format);
 }
 
 // `x` and `y` are the group's place in the block.
 template <bool kNarrow>
-J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const uint32_t* words, uint32_t x, uint32_t y) {
+J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const GroupWords& words, uint32_t x, uint32_t y) {
   uint8_t* out = arena + (job.out + y * job.pitch + x * CoefficientBytes(job.format));
-  const uint32_t negative = words[kNegative];
+  const uint32_t negative = words.state[kNegative];
   if (job.roi_shift != 0) {
     for (uint32_t n = 0; n < 8 && y + n / 2 < job.height; ++n) {
       const uint32_t column = n % 2 * 4;

@@ -20,7 +20,7 @@ class MqDecoder {
   J2K_DEVICE void StartSegment(uint32_t begin, uint32_t end, bool raw) {
     position_ = begin;
     end_ = end;
-    after_ff_ = false;
+    after_ff_ = 0;
     interval_ = 0x80000000;
     high_ = low_ = 0;
     spare_ = raw ? -16 : -15;
@@ -36,7 +36,7 @@ class MqDecoder {
     uint32_t& slot = contexts_[context * kThreads];
     const uint32_t state = slot;
     const bool lps = Subdivide(state & 0xFFFF0000);
-    if (interval_ < 0x80000000) slot = states_[__byte_perm(state, 0, lps ? 0x4441 : 0x4440)];
+    if (interval_ < 0x80000000) slot = states_[Permute(state, 0, lps ? 0x4441 : 0x4440)];
     Renormalize();
     return (state & 1) ^ (lps ? 1 : 0);
   }
@@ -74,7 +74,7 @@ class MqDecoder {
   }
 
   J2K_DEVICE void Renormalize() {
-    const uint32_t count = __clz(static_cast<int>(interval_));
+    const uint32_t count = LeadingZeros(interval_);
     interval_ <<= count;
     Shift(count);
   }
@@ -90,17 +90,17 @@ class MqDecoder {
   // marker; from there on, as from the segment's end, the code is all ones.
   J2K_DEVICE void Feed() {
     const uint32_t* aligned = At<uint32_t>(arena_, position_ & ~3U);
-    uint32_t word = __byte_perm(__ldg(aligned), __ldg(aligned + 1), 0x0123 + (position_ & 3) * 0x1111);
+    uint32_t word = Permute(__ldg(aligned), __ldg(aligned + 1), 0x0123 + (position_ & 3) * 0x1111);
     word |= __funnelshift_rc(~0U, 0U, 8 * min(end_ - position_, 4U));
-    if (after_ff_ && word >= 0x90000000) {
+    if (after_ff_ != 0 && word >= 0x90000000) {
       word = ~0U;
       position_ = end_;
-    } else if (after_ff_) {
-      --spare_;
+      after_ff_ = 0;
     }
+    spare_ -= static_cast<int32_t>(after_ff_);
     const uint32_t before_ff = __clz(static_cast<int>(FullBytes(word)));
     const uint32_t bits = min(min(before_ff + 8, 32U), static_cast<uint32_t>(48 - spare_) & ~7U);
-    after_ff_ = bits > before_ff;
+    after_ff_ = bits > before_ff ? 1 : 0;
     word &= ~LowBits(32 - bits);
     const uint64_t code = (uint64_t{high_} << 32 | low_) + (uint64_t{word} << 32 >> (16 + spare_));
     high_ = static_cast<uint32_t>(code >> 32);
@@ -114,7 +114,7 @@ class MqDecoder {
   uint32_t* contexts_;
   uint32_t position_ = 0;
   uint32_t end_ = 0;
-  bool after_ff_ = false;
+  uint32_t after_ff_ = 0;
   uint32_t interval_ = 0;  // A, in the upper half.
   // C: 16 bits that are compared with Qe, and then `spare_` more that are already fetched.
   uint32_t high_ = 0;

@@ -26,7 +26,7 @@ class ClassicDecoder {
         segment_begin += length;
         next_length += 4;
       }
-      plane_word_ = PlaneWord((pass + 2) / 3);
+      plane_ = (pass + 2) / 3;
       if (pass % 3 == 0) {
         ForEachGroup([&](const Group& group) { return CleanUp(group); });
         if ((job_.style & style::kSegmentationSymbols) != 0 && DecodeUniform(4) != 0b1010)
@@ -45,40 +45,44 @@ class ClassicDecoder {
  private:
   struct Group {
     uint32_t* words;
+    const uint32_t* above;
+    const uint32_t* below;
+    uint32_t* bits;   // In the bit-plane in hand.
     uint32_t inside;  // The samples that the block has.
     bool has_left, has_right, has_above, has_below;
     Surroundings significant;
   };
 
   J2K_DEVICE void ClearState() {
-    uint32_t* stripe = groups_.first;
-    for (uint32_t y = 0; y < job_.height; y += 4, stripe += groups_.down) {
-      uint32_t* words = stripe;
-      for (uint32_t x = 0; x < job_.width; x += 8, words += groups_.across) {
-        words[kSignificant] = words[kNegative] = words[kVisited] = words[kRefined] = words[PlaneWord(0)] = 0;
-      }
+#pragma unroll 1
+    for (uint32_t group = 0; group < groups_.across() * Stripes(job_.height); ++group) {
+      uint32_t* words = groups_.State(group);
+      words[kSignificant] = words[kNegative] = words[kVisited] = words[kRefined] = *groups_.Plane(0, group) = 0;
     }
   }
 
   // `code` gives the group's significance after it.
   template <class Code>
   J2K_DEVICE void ForEachGroup(Code code) {
-    uint32_t* stripe = groups_.first;
-    for (uint32_t y = 0; y < job_.height; y += 4, stripe += groups_.down) {
+    for (uint32_t y = 0, first = 0; y < job_.height; y += 4, first += groups_.across()) {
       const bool has_above = y > 0;
       const bool has_below = y + 4 < job_.height && (job_.style & style::kCausal) == 0;
-      const auto load = [&](const uint32_t* words, bool exists) {
-        return MaskColumn{exists && has_above ? words[-groups_.down] : 0, exists ? words[kSignificant] : 0,
-                          exists && has_below ? words[groups_.down] : 0};
+      const uint32_t rows = StripeMask(8, job_.height - y);
+      const auto load = [&](uint32_t group, int32_t ahead, bool exists) {
+        return MaskColumn{exists && has_above ? groups_.State(group - groups_.across())[ahead * kNextGroup] : 0,
+                          exists ? groups_.State(group)[ahead * kNextGroup] : 0,
+                          exists && has_below ? groups_.State(group + groups_.across())[ahead * kNextGroup] : 0};
       };
-      uint32_t* words = stripe;
       MaskColumn left;
-      MaskColumn middle = load(words, true);
-      MaskColumn right = load(words + groups_.across, job_.width > 8);
-      for (int32_t columns = job_.width; columns > 0; columns -= 8, words += groups_.across) {
-        const MaskColumn ahead = load(words + 2 * groups_.across, columns > 16);
-        middle.own = code(Group{words, StripeMask(columns, job_.height - y), words != stripe, columns > 8, has_above,
-                                has_below, Surroundings(left, middle, right)});
+      MaskColumn middle = load(first, 0, true);
+      MaskColumn right = load(first, 1, job_.width > 8);
+      uint32_t group = first;
+      for (int32_t columns = job_.width; columns > 0; columns -= 8, ++group) {
+        const MaskColumn ahead = load(group, 2, columns > 16);
+        middle.own = code(Group{groups_.State(group), groups_.State(group - groups_.across()),
+                                groups_.State(group + groups_.across()), groups_.Plane(plane_, group),
+                                rows & LowBits(4 * columns), group != first, columns > 8, has_above, has_below,
+                                Surroundings(left, middle, right)});
         left = middle;
         middle = right;
         right = ahead;
@@ -86,11 +90,11 @@ class ClassicDecoder {
     }
   }
 
-  [[nodiscard]] J2K_DEVICE Surroundings LoadSigns(const Group& group) const {
+  [[nodiscard]] static J2K_DEVICE Surroundings LoadSigns(const Group& group) {
     const uint32_t* signs = group.words + kNegative;
-    return {{0, group.has_left ? signs[-groups_.across] : 0, 0},
-            {group.has_above ? signs[-groups_.down] : 0, *signs, group.has_below ? signs[groups_.down] : 0},
-            {0, group.has_right ? signs[groups_.across] : 0, 0}};
+    return {{0, group.has_left ? signs[-kNextGroup] : 0, 0},
+            {group.has_above ? group.above[kNegative] : 0, *signs, group.has_below ? group.below[kNegative] : 0},
+            {0, group.has_right ? signs[kNextGroup] : 0, 0}};
   }
 
   [[nodiscard]] J2K_DEVICE uint32_t ZeroContext(uint32_t window) const {
@@ -135,7 +139,7 @@ class ClassicDecoder {
       group.words[kNegative] = negative.own();
     }
     group.words[kVisited] = members;
-    group.words[plane_word_] = group.significant.own() & ~before;
+    *group.bits = group.significant.own() & ~before;
     return group.significant.own();
   }
 
@@ -143,7 +147,7 @@ class ClassicDecoder {
   J2K_DEVICE uint32_t Refine(const Group& group) {
     const uint32_t significant = group.significant.own();
     if (significant == 0) return 0;
-    uint32_t bits = group.words[plane_word_];
+    uint32_t bits = *group.bits;
     const uint32_t refined = group.words[kRefined];
     mq_.TopUp();
     const uint32_t members = significant & ~bits;
@@ -154,7 +158,7 @@ class ClassicDecoder {
       const uint32_t context = (refined & sample) != 0 ? 2 : ((neighboured & sample) != 0 ? 1 : 0);
       bits += sample * (kRaw ? mq_.RawBit() : mq_.Decode(kFirstRefinementContext + context));
     }
-    group.words[plane_word_] = bits;
+    *group.bits = bits;
     group.words[kRefined] = members;
     return significant;
   }
@@ -190,7 +194,7 @@ class ClassicDecoder {
     if (after != before) {
       group.words[kSignificant] = after;
       group.words[kNegative] = negative.own();
-      atomicOr(&group.words[plane_word_], after & ~before);  // Only so that the lane need not wait for the word.
+      atomicOr(group.bits, after & ~before);  // Only so that the lane need not wait for the word.
     }
     return after;
   }
@@ -200,7 +204,7 @@ class ClassicDecoder {
   BlockGroups groups_;
   const ClassicTables& tables_;
   MqDecoder mq_;
-  uint32_t plane_word_ = 0;
+  uint32_t plane_ = 0;  // Counted from the block's highest.
 };
 
 }  // namespace j2k::kernels

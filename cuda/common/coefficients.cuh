@@ -1,6 +1,8 @@
 // From decoded magnitudes to stored coefficients, as CoefficientFormat describes them.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/common/device.cuh"
 
 namespace j2k::kernels {
@@ -19,38 +21,44 @@ J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t roi
   return (magnitude << shift) + (1U << shift >> 1);
 }
 
-// Stores the first `count` of N neighbouring coefficients. Bit 0 of a sign says that the value is negative.
-template <bool kNarrow, int N>
-J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint32_t (&magnitudes)[N], const uint32_t (&signs)[N],
-                                  bool reversible, uint32_t count) {
-  uint32_t words[N];
-  if (kNarrow || reversible) {
-#pragma unroll
-    for (int i = 0; i < N; ++i) words[i] = (signs[i] & 1) != 0 ? 0 - magnitudes[i] : magnitudes[i];
-  } else {
-#pragma unroll
-    for (int i = 0; i < N; ++i) words[i] = __float_as_uint(static_cast<float>(magnitudes[i])) | signs[i] << 31;
-  }
-  constexpr uint32_t kVectorBytes = kNarrow ? 2 * N : 16;
-  if (count >= N && reinterpret_cast<uintptr_t>(out) % kVectorBytes == 0) {
-    const auto pair = [&](int i) { return __byte_perm(words[2 * i], words[2 * i + 1], 0x5410); };
-    if constexpr (!kNarrow) {
+// Stores the first `count` of the neighbouring samples that `words` hold.
+template <class Sample, int N>
+J2K_DEVICE void StoreWords(uint8_t* out, const uint32_t (&words)[N], uint32_t count) {
+  constexpr uint32_t kPerWord = 4 / sizeof(Sample);
+  if (__builtin_expect(count >= N * kPerWord && reinterpret_cast<uintptr_t>(out) % (N == 2 ? 8 : 16) == 0, 1)) {
+    if constexpr (N == 2) {
+      *reinterpret_cast<uint2*>(out) = make_uint2(words[0], words[1]);
+    } else {
 #pragma unroll
       for (int i = 0; i < N; i += 4) {
         reinterpret_cast<uint4*>(out)[i / 4] = make_uint4(words[i], words[i + 1], words[i + 2], words[i + 3]);
       }
-    } else if constexpr (N == 8) {
-      *reinterpret_cast<uint4*>(out) = make_uint4(pair(0), pair(1), pair(2), pair(3));
-    } else {
-      *reinterpret_cast<uint2*>(out) = make_uint2(pair(0), pair(1));
     }
     return;
   }
 #pragma unroll
-  for (uint32_t i = 0; i < N; ++i) {
-    if (i < count && kNarrow) reinterpret_cast<uint16_t*>(out)[i] = static_cast<uint16_t>(words[i]);
-    if (i < count && !kNarrow) reinterpret_cast<uint32_t*>(out)[i] = words[i];
+  for (uint32_t i = 0; i < N * kPerWord; ++i) {
+    if (i < count) reinterpret_cast<Sample*>(out)[i] = static_cast<Sample>(words[i / kPerWord] >> i % kPerWord * 16);
   }
+}
+
+// Stores the first `count` of N neighbouring coefficients. Bit 0 of a sign says that the value is negative.
+template <bool kNarrow, int N>
+J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint32_t (&magnitudes)[N], const uint32_t (&signs)[N],
+                                  bool reversible, uint32_t count) {
+  const auto integer = [&](int i) { return (signs[i] & 1) != 0 ? 0 - magnitudes[i] : magnitudes[i]; };
+  uint32_t words[kNarrow ? N / 2 : N];
+  if constexpr (kNarrow) {
+#pragma unroll
+    for (int i = 0; i < N; i += 2) words[i / 2] = Permute(integer(i), integer(i + 1), 0x5410);
+  } else if (reversible) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) words[i] = integer(i);
+  } else {
+#pragma unroll
+    for (int i = 0; i < N; ++i) words[i] = __float_as_uint(static_cast<float>(magnitudes[i])) | signs[i] << 31;
+  }
+  StoreWords<std::conditional_t<kNarrow, uint16_t, uint32_t>>(out, words, count);
 }
 
 }  // namespace j2k::kernels

@@ -3,13 +3,10 @@
 
 #include <cstdint>
 
+#include "cuda/common/intrinsics.cuh"
 #include "cuda/kernels.h"
 
-#define J2K_DEVICE __device__ __forceinline__
-
 namespace j2k::kernels {
-
-inline constexpr uint32_t kAllLanes = 0xFFFFFFFF;
 
 J2K_DEVICE uint32_t Lane() { return threadIdx.x % kWarpSize; }
 // Counted over the whole launch.
@@ -44,21 +41,18 @@ J2K_DEVICE bool FindOwnBlock(const BundleParams& p, Bundle& bundle, uint32_t& sl
 
 // All threads of the block take part.
 template <class Table>
-J2K_DEVICE void CopyToShared(const Table& from, Table& to) {
+J2K_DEVICE const Table& CopyToShared(const Table& from, Table& to) {
   static_assert(alignof(Table) == sizeof(uint4));
   for (uint32_t i = threadIdx.x; i < sizeof(Table) / sizeof(uint4); i += kThreads) {
     reinterpret_cast<uint4*>(&to)[i] = reinterpret_cast<const uint4*>(&from)[i];
   }
   __syncthreads();
+  return *HeldInRegister(&to);
 }
 
-// The bits of `ones` where `mask` is set, and those of `zeros` elsewhere.
-J2K_DEVICE uint32_t Blend(uint32_t mask, uint32_t ones, uint32_t zeros) { return (ones & mask) | (zeros & ~mask); }
 // `count` may be 0 to 32, or more.
 J2K_DEVICE uint32_t LowBits(uint32_t count) { return __funnelshift_lc(~0U, 0U, count); }
-// These two need a value that is not 0.
-J2K_DEVICE uint32_t HighestBit(uint32_t value) { return 31 - __clz(static_cast<int>(value)); }
-J2K_DEVICE uint32_t LowestBit(uint32_t value) { return __clz(static_cast<int>(__brev(value))); }
+J2K_DEVICE uint32_t Byte(uint32_t word, uint32_t n) { return Permute(word, 0, 0x4440 + n); }
 
 // The top bit of each byte that is FF.
 J2K_DEVICE uint32_t FullBytes(uint32_t word) { return ((word & 0x7F7F7F7F) + 0x01010101) & word & 0x80808080; }
@@ -84,7 +78,7 @@ J2K_DEVICE uint32_t StripeMask(uint32_t columns, uint32_t rows) {
 
 // The neighbours of a sample that come after it in the scan.
 J2K_DEVICE uint32_t LaterNeighbours(uint32_t sample) {
-  return __byte_perm(0xC0E87432, 0, (sample & 3) | 0x4440) << (sample & ~3U);
+  return Permute(0xC0E87432, 0, (sample & 3) | 0x4440) << (sample & ~3U);
 }
 
 }  // namespace j2k::kernels

@@ -36,8 +36,8 @@ J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
 // Shared:  the tables.
 // Bounds:  every loop is bounded by the block's size. A block with an invalid Scup is flagged, and left empty.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleParams p) {
-  __shared__ HtTables tables;
-  CopyToShared(kHtTables, tables);
+  __shared__ HtTables shared;
+  const HtTables& tables = CopyToShared(kHtTables, shared);
   Bundle bundle;
   uint32_t slot = 0;
   if (!FindOwnBlock(p, bundle, slot)) return;

@@ -17,11 +17,7 @@ struct Team {
   J2K_DEVICE uint32_t Scan(uint32_t value, uint32_t& total) const {
     uint32_t sum = value;
 #pragma unroll
-    for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
-      if (distance >= size) break;
-      const uint32_t other = __shfl_up_sync(kAllLanes, sum, distance);
-      if (rank >= distance) sum += other;
-    }
+    for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) sum = AddFromBelow(sum, distance, size);
     total = From(size - 1, sum);
     return sum - value;
   }
@@ -37,8 +33,8 @@ class MagSgnStream {
   J2K_DEVICE MagSgnStream(uint8_t* arena, uint32_t begin, uint32_t size, Team team, uint32_t* rings)
       : arena_(arena),
         team_(team),
-        ring_(rings + (threadIdx.x - team.rank) * kRingWordsPerLane),
-        ring_mask_(team.size * kRingWordsPerLane - 1),
+        ring_(reinterpret_cast<uint8_t*>(HeldInRegister(rings + (threadIdx.x - team.rank) * kRingWordsPerLane))),
+        ring_mask_(4 * (team.size * kRingWordsPerLane - 1)),
         next_((begin & ~7U) + 8 * team.rank),
         end_(begin + size),
         read_(8 * (begin & 7)) {
@@ -60,17 +56,28 @@ class MagSgnStream {
 
   // 32 bits, of which those that were taken are right.
   [[nodiscard]] J2K_DEVICE uint32_t Peek(uint32_t position) const {
-    return __funnelshift_r(ring_[position / 32 & ring_mask_], ring_[(position / 32 + 1) & ring_mask_], position);
+    return __funnelshift_r(Word(position, 0), Word(position, 1), position);
+  }
+
+  [[nodiscard]] J2K_DEVICE uint2 Peek64(uint32_t position) const {
+    const uint32_t middle = Word(position, 1);
+    return make_uint2(__funnelshift_r(Word(position, 0), middle, position),
+                      __funnelshift_r(middle, Word(position, 2), position));
   }
 
  private:
+  // The word that holds a bit, or one of those after it.
+  [[nodiscard]] J2K_DEVICE uint32_t& Word(uint32_t position, uint32_t later) const {
+    return *reinterpret_cast<uint32_t*>(ring_ + ((position / 8 + 4 * later) & ring_mask_));
+  }
+
   J2K_DEVICE void Fetch() {
     if (next_ < end_) bytes_ = __ldg(At<uint2>(arena_, next_));
   }
 
   // Teams that have room add 8 bytes for each lane, whether they need them yet or not.
   J2K_DEVICE void Refill() {
-    const bool has_room = written_ + 64 * team_.size + 64 <= read_ + 32 * (ring_mask_ + 1);
+    const bool has_room = written_ + 64 * team_.size + 64 <= read_ + 32 * kRingWordsPerLane * team_.size;
     // Past its end the stream is all ones.
     const uint32_t valid = 8 * min(end_ - min(next_, end_), 8U);
     const uint32_t valid_low = LowBits(valid);
@@ -87,15 +94,15 @@ class MagSgnStream {
     const uint32_t position = written_ + team_.Scan(count_low + 32 - __popc(stuffed_high), total);
 
     __syncwarp();
-    const uint32_t fresh = (written_ + 31) / 32 + 2 * team_.rank;
-    if (has_room) ring_[fresh & ring_mask_] = ring_[(fresh + 1) & ring_mask_] = 0;
+    const uint32_t fresh = written_ + 31 + 64 * team_.rank;
+    if (has_room) Word(fresh, 0) = Word(fresh, 1) = 0;
     __syncwarp();
     if (has_room) {
       const auto low = static_cast<uint32_t>(bits);
       const auto high = static_cast<uint32_t>(bits >> 32);
-      atomicOr(&ring_[position / 32 & ring_mask_], low << position % 32);
-      atomicOr(&ring_[(position / 32 + 1) & ring_mask_], __funnelshift_l(low, high, position));
-      atomicOr(&ring_[(position / 32 + 2) & ring_mask_], __funnelshift_l(high, 0U, position));
+      atomicOr(&Word(position, 0), low << position % 32);
+      atomicOr(&Word(position, 1), __funnelshift_l(low, high, position));
+      atomicOr(&Word(position, 2), __funnelshift_l(high, 0U, position));
       written_ += total;
       last_full_ = full_high;
       next_ += 8 * team_.size;
@@ -106,7 +113,7 @@ class MagSgnStream {
 
   uint8_t* arena_;
   Team team_;
-  uint32_t* ring_;
+  uint8_t* ring_;
   uint32_t ring_mask_;
   uint32_t next_;  // Offset of `bytes_`.
   uint32_t end_;

@@ -55,7 +55,7 @@ class BackwardReader : public BitQueue {
 
  private:
   J2K_DEVICE void Feed(uint32_t ones) {
-    const uint32_t word = (__byte_perm(lower_, upper_, selector_) | ones) & LowBits(8 * left_);
+    const uint32_t word = (Permute(lower_, upper_, selector_) | ones) & LowBits(8 * left_);
     left_ -= min(left_, 4U);
     upper_ = lower_;
     if (left_ != 0) lower_ = __ldg(--next_);

@@ -67,7 +67,7 @@ class RefinementDecoder {
   // The pair of quads at (x, y), as the top two rows of a stripe mask.
   [[nodiscard]] J2K_DEVICE uint32_t TwoRows(uint32_t x, uint32_t y) const {
     if (y >= job_.height) return 0;
-    const uint32_t rho = __byte_perm(RhoOf(pairs_[y / 2 * pitch_ + x / 4]), 0, 0x4420);
+    const uint32_t rho = Permute(RhoOf(pairs_[y / 2 * pitch_ + x / 4]), 0, 0x4420);
     return (rho | rho << 2) & 0x3333;
   }
 

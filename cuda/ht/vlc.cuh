@@ -77,7 +77,7 @@ class VlcDecoder {
     const uint32_t suffix_a = bits & __funnelshift_l(~0U, 0U, entry >> 16);
     const uint32_t suffix_b = __funnelshift_r(bits, 0U, entry >> 16) & __funnelshift_l(~0U, 0U, entry >> 27);
     vlc_.Skip((a + b + (entry >> 11)) & 31);
-    return Blend(0x00FF00FF, __byte_perm(a, b, 0x0602), (entry & 0x07000700) + (suffix_a << 8) + (suffix_b << 24));
+    return Blend(0x00FF00FF, Permute(a, b, 0x0602), (entry & 0x07000700) + (suffix_a << 8) + (suffix_b << 24));
   }
 
   const HtTables& tables_;

@@ -25,8 +25,7 @@ struct BandPlace {
 template <class T, bool kNarrow>
 J2K_DEVICE T LoadCoefficient(uint8_t* arena, const BandView& band, uint32_t column, uint32_t row) {
   using Stored = std::conditional_t<kNarrow, int16_t, T>;
-  return Scaled<T>(__ldg(At<Stored>(arena, band.offset + row * band.pitch + column * uint32_t{sizeof(Stored)})),
-                   band.scale);
+  return Scaled<T>(__ldg(At<Stored>(arena, band.offset + row * band.pitch) + column), band.scale);
 }
 
 template <class T, bool kNarrow>

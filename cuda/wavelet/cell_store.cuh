@@ -12,9 +12,9 @@ namespace j2k::kernels {
 J2K_DEVICE void StoreFour(uint64_t address, uint32_t sample_bytes, int32_t a, int32_t b, int32_t c, int32_t d) {
   // NOLINTBEGIN(performance-no-int-to-ptr)
   if (sample_bytes == 1) {
-    *reinterpret_cast<uint32_t*>(address) = __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
+    *reinterpret_cast<uint32_t*>(address) = Permute(Permute(a, b, 0x40), Permute(c, d, 0x40), 0x5410);
   } else if (sample_bytes == 2) {
-    *reinterpret_cast<uint2*>(address) = make_uint2(__byte_perm(a, b, 0x5410), __byte_perm(c, d, 0x5410));
+    *reinterpret_cast<uint2*>(address) = make_uint2(Permute(a, b, 0x5410), Permute(c, d, 0x5410));
   } else {
     *reinterpret_cast<int4*>(address) = make_int4(a, b, c, d);
   }

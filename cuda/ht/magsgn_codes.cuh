@@ -1,0 +1,138 @@
+// From a pair word and its MagSgn bits to coefficients. A code is 2 * (magnitude - 1) + sign, or 0 for a sample that is
+// not significant. Both classes have the same members.
+#pragma once
+
+#include "cuda/common/coefficients.cuh"
+#include "cuda/ht/magsgn_stream.cuh"
+#include "cuda/ht/refinement.cuh"
+
+namespace j2k::kernels {
+
+// The codes of a pair's lower samples. The largest exponent of several is that of their OR.
+struct LowerRow {
+  uint32_t first, middle, last;
+};
+
+// One unit of magnitude, as it is stored.
+J2K_DEVICE uint32_t UnitOf(const BlockJob& job) { return 1U << min(job.plane + FractionBits(job.format), 31U); }
+
+// For plain blocks with narrow coefficients. A word holds sample n of both quads, so each instruction does two.
+class ShortCodes {
+ public:
+  static constexpr uint32_t kLargestExponent = 15;
+
+  J2K_DEVICE void Read(uint32_t pair, const uint32_t (&exponents)[2], MagSgnStream& stream) {
+    const uint32_t exponent = exponents[0] + (exponents[1] << 16);
+    const uint32_t top_bit = (1U << exponents[0] >> 1) + (0x8000U << exponents[1]);
+    uint32_t lengths[4];
+    uint32_t masks[4];
+#pragma unroll
+    for (uint32_t n = 0; n < 4; ++n) {
+      const uint32_t low = Permute(pair << (7 - n), 0, 0xAA88);
+      const uint32_t known = Permute(pair << (3 - n), 0, 0xAA88);
+      significant_[n] = low | known;
+      lengths[n] = Blend(known, exponent - kBoth, exponent & low);
+      masks[n] = Blend(known, top_bit - kBoth, (2 * top_bit - kBoth) & low);
+      codes_[n] = top_bit & low & known;
+    }
+    const uint32_t left_column = lengths[0] + lengths[1];
+    const uint32_t total = left_column + lengths[2] + lengths[3];
+    const uint32_t position = stream.Take(total * kBoth >> 16);
+    const uint2 a = stream.Peek64(position);
+    const uint2 b = stream.Peek64(position + (total & 0xFFFF));
+    const uint32_t a_right = __funnelshift_r(a.x, a.y, left_column);
+    const uint32_t b_right = __funnelshift_r(b.x, b.y, left_column >> 16);
+    const auto lower = [](uint32_t a_bits, uint32_t b_bits, uint32_t skipped) {
+      return Permute(__funnelshift_r(a_bits, 0U, skipped), b_bits >> (skipped >> 16), 0x5410);
+    };
+    codes_[0] |= Permute(a.x, b.x, 0x5410) & masks[0];
+    codes_[1] |= lower(a.x, b.x, lengths[0]) & masks[1];
+    codes_[2] |= Permute(a_right, b_right, 0x5410) & masks[2];
+    codes_[3] |= lower(a_right, b_right, lengths[2]) & masks[3];
+  }
+
+  [[nodiscard]] J2K_DEVICE LowerRow lower_row() const {
+    return {codes_[1] & 0xFFFF, (codes_[3] & 0xFFFF) | codes_[1] >> 16, codes_[3] >> 16};
+  }
+
+  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, uint32_t /*refinement*/, uint8_t* out,
+                           uint32_t count) const {
+    const uint32_t unit = UnitOf(job);
+    const auto value = [&](uint32_t n) {
+      const uint32_t negative = codes_[n] & kBoth;
+      const uint32_t magnitude = (codes_[n] - negative) / 2 * unit + ((unit + unit / 2) * kBoth & significant_[n]);
+      return (magnitude ^ negative * 0xFFFF) + negative;
+    };
+    const uint32_t left = value(row);
+    const uint32_t right = value(row + 2);
+    const uint32_t words[2] = {Permute(left, right, 0x5410), Permute(left, right, 0x7632)};
+    StoreWords<uint16_t>(out, words, count);
+  }
+
+ private:
+  static constexpr uint32_t kBoth = 0x00010001;
+
+  uint32_t codes_[4] = {};
+  uint32_t significant_[4] = {};
+};
+
+// For any block. `kGeneral` adds refinement and the ROI shift, which makes codes longer than their coefficients.
+template <bool kNarrow, bool kGeneral>
+class LongCodes {
+ public:
+  static constexpr uint32_t kLargestExponent = 32;
+
+  J2K_DEVICE void Read(uint32_t pair, const uint32_t (&exponents)[2], MagSgnStream& stream) {
+    rho_ = RhoOf(pair);
+    uint32_t lengths[2];  // A byte per sample.
+    uint32_t ends[2];
+#pragma unroll
+    for (uint32_t quad = 0; quad < 2; ++quad) {
+      lengths[quad] = Spread(rho_ >> 16 * quad) * exponents[quad] - Spread(KnownOf(pair) >> 16 * quad);
+      ends[quad] = lengths[quad] * 0x01010101;
+    }
+    uint32_t position = stream.Take((ends[0] >> 24) + (ends[1] >> 24));
+#pragma unroll
+    for (uint32_t quad = 0; quad < 2; ++quad) {
+      const uint32_t ones = Spread(KnownOnesOf(pair) >> 16 * quad);
+#pragma unroll
+      for (uint32_t n = 0; n < 4; ++n) {
+        const uint32_t bits = stream.Peek(n == 0 ? position : position + Byte(ends[quad], n - 1));
+        codes_[4 * quad + n] = Blend(LowBits(Byte(lengths[quad], n)), bits, Byte(ones, n) << (exponents[quad] - 1));
+      }
+      position += ends[quad] >> 24;
+    }
+  }
+
+  [[nodiscard]] J2K_DEVICE LowerRow lower_row() const { return {codes_[1], codes_[3] | codes_[5], codes_[7]}; }
+
+  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, uint32_t refinement, uint8_t* out, uint32_t count) const {
+    uint32_t values[4];
+    uint32_t signs[4];
+#pragma unroll
+    for (uint32_t column = 0; column < 4; ++column) {
+      const uint32_t code = codes_[2 * column + row];
+      const bool significant = (rho_ >> (column / 2 * 16 + column % 2 * 2 + row) & 1) != 0;
+      signs[column] = code;
+      if constexpr (kGeneral) {
+        const uint32_t more = refinement >> (4 * column + row);
+        const uint32_t magnitude = (significant ? code / 2 + 1 : 0) << (more & 1) | (more >> kRefinementBitShift & 1);
+        values[column] = Reconstruct(magnitude, job.plane - (more & 1), job.roi_shift, job.format);
+        signs[column] |= more >> kRefinementSignShift;
+      } else {
+        const uint32_t unit = UnitOf(job);
+        values[column] = significant ? code / 2 * unit + (unit + unit / 2) : 0;
+      }
+    }
+    StoreCoefficients<kNarrow>(out, values, signs, IsReversible(job.format), count);
+  }
+
+ private:
+  // A byte for each bit of a nibble.
+  static J2K_DEVICE uint32_t Spread(uint32_t pattern) { return (pattern & 15) * 0x00204081 & 0x01010101; }
+
+  uint32_t rho_ = 0;
+  uint32_t codes_[8] = {};  // By 2 * column + row.
+};
+
+}  // namespace j2k::kernels
