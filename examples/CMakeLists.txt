@@ -1,0 +1,5 @@
+foreach(example decode_one decode_batches)
+  add_executable(${example} ${example}.cc)
+  target_link_libraries(${example} PRIVATE j2k::j2k)
+  set_target_properties(${example} PROPERTIES OUTPUT_NAME j2k-example-${example})
+endforeach()
