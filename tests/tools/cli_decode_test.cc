@@ -56,7 +56,8 @@ TEST_CASE_METHOD(CliFixture, "PGX has each component's own size, depth and sign"
   const imageio::Picture picture = ReadPgxSet(Decoded("a", "a.pgx", backend));
   CHECK(picture.planes == planes);
   CHECK(ReadText(out / "a_1.pgx").starts_with("PG ML - 3 11 5\n"));
-  ExpectError(Decode("a", "a.png", backend), 1, "PNG cannot hold signed samples; these can: TIFF");
+  ExpectError(Decode("a", "a.png", backend), 1,
+              "PNG cannot hold signed samples (--rescale makes them unsigned); these can: TIFF");
 }
 
 TEST_CASE_METHOD(CliFixture, "decode takes a part of the picture", "[cli]") {

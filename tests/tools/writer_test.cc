@@ -184,8 +184,9 @@ TEST_CASE("a picture of 4 GiB is a BigTIFF", "[imageio]") {
 }
 
 TEST_CASE("a format that cannot hold a picture names those that can", "[imageio]") {
-  CHECK_THROWS_WITH(CheckFits(Format::kPng, HeaderOf(Like(1, 8, true))),
-                    "PNG cannot hold signed samples; these can: TIFF (.tif), PGX (.pgx), raw (.raw)");
+  CHECK_THROWS_WITH(
+      CheckFits(Format::kPng, HeaderOf(Like(1, 8, true))),
+      "PNG cannot hold signed samples (--rescale makes them unsigned); these can: TIFF (.tif), PGX (.pgx), raw (.raw)");
   CHECK_THROWS_WITH(CheckFits(Format::kPpm, HeaderOf(Like(4, 8))), HasSubstring("4 channels; these can: PNG"));
   CHECK_THROWS_WITH(CheckFits(Format::kPgm, HeaderOf(Like(3, 8))), HasSubstring("3 channels"));
   CHECK_THROWS_WITH(CheckFits(Format::kPng, HeaderOf(Like(5, 8))), HasSubstring("5 channels; these can: TIFF"));

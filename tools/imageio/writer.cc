@@ -49,7 +49,7 @@ std::string Obstacle(const Traits& traits, const Header& header) {
   if (!traits.channel_counts.empty() && std::ranges::count(traits.channel_counts, count) == 0) {
     return absl::StrCat(count, " channels");
   }
-  if (traits.only_unsigned_16 && AnySigned(picture)) return "signed samples";
+  if (traits.only_unsigned_16 && AnySigned(picture)) return "signed samples (--rescale makes them unsigned)";
   if (!traits.planar && CommonDepth(picture) > (traits.only_unsigned_16 ? 16 : 32)) {
     return absl::StrCat(CommonDepth(picture), "-bit samples");
   }
