@@ -12,6 +12,8 @@ namespace {
 // Estimates are rough, and offsets in an arena have 32 bits.
 constexpr uint64_t kLargestEstimate = uint64_t{7} << 29;
 constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
+// Pixels for host memory pass through pinned memory, which is slow to get and scarce.
+constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
 constexpr size_t kRequestsPerTask = 32;
 constexpr size_t kOutputAlignment = 256;
 
@@ -149,9 +151,13 @@ class Submission {
 
   // Cuts the pieces into the fewest waves that fit, of about equal size.
   void StartWaves() {
+    const uint64_t staging = std::min(kMostStagingBytes, executor_.pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
     const auto share_of = [&](const Piece& piece) {
-      return std::max(static_cast<double>(piece.samples) / static_cast<double>(executor_.traits().wave_samples),
-                      static_cast<double>(piece.EstimateBytes()) / static_cast<double>(wave_bytes_ + 1));
+      const auto ratio = [](uint64_t part, uint64_t whole) {
+        return static_cast<double>(part) / static_cast<double>(whole + 1);
+      };
+      return std::max({ratio(piece.samples, executor_.traits().wave_samples), ratio(piece.EstimateBytes(), wave_bytes_),
+                       ratio(piece.staging_bytes, staging)});
     };
     std::vector<Piece*> pieces;
     std::vector<double> shares;
