@@ -26,8 +26,6 @@ struct Resources {
   uint64_t events = 0;
   uint64_t modules = 0;
   uint64_t context_references = 0;
-
-  bool operator==(const Resources&) const = default;
 };
 
 struct State {

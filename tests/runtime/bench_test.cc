@@ -1,0 +1,106 @@
+// j2k-bench as its users run it. Nothing here depends on how fast anything is.
+#include <nlohmann/json.hpp>
+
+#include "tests/forge/forge.h"
+#include "tests/support/catch.h"
+
+namespace j2k::test {
+namespace {
+
+class Bench {
+ public:
+  Bench() {
+    for (uint64_t i = 0; i < 2; ++i) {
+      const forge::Coding coding = {.levels = 1, .style = i == 0 ? uint8_t{0} : uint8_t{style::kHt}};
+      Add("grey", forge::Make({.width = 520, .height = 8, .coding = coding, .seed = i, .x0 = 3}).bytes);
+      const forge::Coding lossy = {.levels = 2, .reversible = false, .style = style::kHt, .mct = true};
+      Add("rgb",
+          forge::MakeFile({.width = 24, .height = 20, .components = {{}, {}, {}}, .coding = lossy, .seed = i}).bytes);
+    }
+    WriteFile(folder_ / "rgb" / "notes.txt", "not a picture");
+  }
+
+  void Add(const std::string& workload, std::span<const uint8_t> bytes) {
+    std::filesystem::create_directories(folder_ / workload);
+    WriteFile(folder_ / workload / std::to_string(files_++), bytes);
+  }
+
+  [[nodiscard]] CommandResult Run(Backend backend, const std::vector<std::string>& flags) const {
+    std::vector<std::string> words = {BuiltTool("j2k-bench"), folder_.path(), "--json", folder_ / "out.json"};
+    words.insert(words.end(), {"--backend", backend == Backend::kCpu ? "cpu" : "cuda", "--no-peer"});
+    words.insert(words.end(), {"--seconds", "0.001", "--runs", "1", "--in-flight", "2"});
+    words.insert(words.end(), flags.begin(), flags.end());
+    return RunCommand(words);
+  }
+
+  [[nodiscard]] nlohmann::json Results() const { return nlohmann::json::parse(ReadText(folder_ / "out.json")); }
+
+ private:
+  TempDir folder_;
+  int files_ = 0;
+};
+
+void CheckMeasured(const nlohmann::json& row, bool verified) {
+  INFO(row.dump());
+  CHECK(row.at("operation") == "decode");
+  CHECK(row.at("gsamples_per_s").get<double>() > 0);
+  CHECK(row.at("latency_ms").get<double>() > 0);
+  CHECK(row.at("peer_gsamples_per_s").is_null());
+  CHECK(row.at("peer_latency_ms").is_null());
+  CHECK(row.at("verified").get<bool>() == verified);
+}
+
+TEST_CASE("j2k-bench writes a verified row for each workload and variant") {
+  if (J2K_BENCH_VERIFIES == 0) J2K_SKIP("j2k-bench was built without OpenJPEG");
+  const Backend backend = GENERATE(from_range(TestBackends()));
+  const Bench bench;
+  const CommandResult result = bench.Run(backend, {"--variants", "--timings"});
+  INFO(result.out << result.err);
+  REQUIRE(result.exit_code == 0);
+  CHECK_THAT(result.out, HasSubstring("wavelet"));
+
+  const nlohmann::json results = bench.Results();
+  CHECK(results.at("device") == TestContext(backend).device_name());
+  CHECK(results.at("peer").is_null());
+  std::map<std::string, int> files;
+  for (const nlohmann::json& row : results.at("rows")) {
+    CheckMeasured(row, true);
+    files[row.at("workload")] = row.at("files");
+  }
+  for (const char* name : {"grey", "rgb", "grey/region", "grey/region-kept", "rgb/reduce-1"})
+    CHECK(files.at(name) == 2);
+  CHECK(files.at("rgb/batch-1") == 1);
+  CHECK(files.contains("rgb/pageable-input") == (backend == Backend::kCuda));
+}
+
+TEST_CASE("j2k-bench calls no row verified that it did not check") {
+  const Bench bench;
+  REQUIRE(bench.Run(Backend::kCpu, {"--no-verify", "--only", "rgb"}).exit_code == 0);
+  const nlohmann::json rows = bench.Results().at("rows");
+  REQUIRE(rows.size() == 1);
+  CheckMeasured(rows[0], false);
+}
+
+TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
+  Bench bench;
+  const forge::Bytes whole = forge::Make().bytes;
+  bench.Add("cut", std::span(whole).first(whole.size() / 2));
+  const CommandResult result = bench.Run(Backend::kCpu, {"--no-verify"});
+  CHECK(result.exit_code == 1);
+  CHECK_THAT(result.out, HasSubstring("FAILED"));
+  const nlohmann::json rows = bench.Results().at("rows");
+  REQUIRE(rows.size() == 3);
+  CHECK(rows[0].at("gsamples_per_s").is_null());
+  CheckMeasured(rows[1], false);
+}
+
+TEST_CASE("j2k-bench tells wrong usage from a failure") {
+  const Bench bench;
+  CHECK(bench.Run(Backend::kCpu, {"--only", "absent"}).exit_code == 2);
+  CHECK(bench.Run(Backend::kCpu, {"--frobnicate"}).exit_code == 2);
+  const TempDir empty;
+  CHECK(RunCommand({BuiltTool("j2k-bench"), empty.path(), "--backend", "cpu"}).exit_code == 1);
+}
+
+}  // namespace
+}  // namespace j2k::test

@@ -1,0 +1,99 @@
+// One small batch that reaches every kernel. It is the core of what compute-sanitizer sees on a card.
+#include <cstdlib>
+
+#include "tests/forge/random.h"
+#include "tests/runtime/cuda_fixture.h"
+
+namespace j2k::test {
+namespace {
+
+// Each wavelet, width of coefficient and kind of store.
+void AddTransforms(std::vector<forge::Bytes>& files) {
+  for (uint32_t bits = 0; bits < 16; ++bits) {
+    const bool trio = (bits & 1) != 0;
+    const bool deep = (bits & 2) != 0;
+    const forge::Coding coding = {.levels = (bits & 4) != 0 ? 2U : 0U,
+                                  .reversible = (bits & 8) != 0,
+                                  .style = bits % 3 == 0 ? uint8_t{0} : uint8_t{style::kHt},
+                                  .mct = trio};
+    const std::vector<forge::Component> components(trio ? 3 : 1, {.depth = deep ? 16U : 7U});
+    files.push_back(
+        forge::Make({.width = 45, .height = 19, .components = components, .coding = coding, .seed = bits}).bytes);
+  }
+}
+
+// Each way through the block decoders, and a picture that is composed after its transforms.
+void AddRarities(std::vector<forge::Bytes>& files) {
+  const forge::Coding ht = {.levels = 1, .style = style::kHt};
+  const std::vector<forge::Spec> specs = {
+      {.width = 150, .height = 70, .coding = ht},
+      {.coding = ht, .passes = {.min_dropped = 1, .max_dropped = 2}},
+      {.width = 300, .height = 9, .coding = {.levels = 0, .block_width = 1024, .block_height = 4, .style = style::kHt}},
+      {.width = 20, .height = 20, .coding = {.block_width = 4, .block_height = 4, .style = style::kHt | style::kMixed}},
+      {.width = 30, .height = 30, .coding = {.style = 0x3F, .layers = 3}, .x0 = 3, .y0 = 1, .tile_width = 17},
+      {.texture = forge::Texture::kFlat},
+      {.coding = {.block_width = 4, .block_height = 4}, .texture = forge::Texture::kSparse},
+  };
+  for (const forge::Spec& spec : specs) files.push_back(forge::Make(spec).bytes);
+  const std::vector<forge::Component> subsampled = {{}, {.dx = 2, .dy = 2}, {.dx = 2, .dy = 2}};
+  files.push_back(
+      forge::MakeFile({.width = 33, .height = 17, .components = subsampled}, {.enumerated_space = 18}).bytes);
+}
+
+std::vector<forge::Bytes> MakeFiles() {
+  std::vector<forge::Bytes> files;
+  AddTransforms(files);
+  AddRarities(files);
+  return files;
+}
+
+DecodeTicket Decode(Backend backend, const std::vector<forge::Bytes>& files) {
+  std::vector<DecodeRequest> requests(files.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    requests[i] = {.bytes = files[i], .output = {.memory = Memory::kHost, .type = SampleType::kI32}};
+  }
+  return Require(TestContext(backend).Submit(requests));
+}
+
+std::span<const int32_t> Samples(const DecodedImage& image) {
+  RequireOk(image.status);
+  const PictureInfo& picture = image.picture;
+  return {static_cast<const int32_t*>(image.surface.planes.at(0).data),
+          picture.channels.size() * picture.width * picture.height};
+}
+
+// The first `count` files give the CPU's samples, or within 1 of them if irreversible.
+void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count) {
+  DecodeTicket cuda = Decode(Backend::kCuda, files);
+  DecodeTicket cpu = Decode(Backend::kCpu, files);
+  for (size_t i = 0; i < count; ++i) {
+    CAPTURE(i);
+    const int tolerance = Require(Image::Open(files[i])).info().components[0].reversible ? 0 : 1;
+    const auto near = [&](int32_t a, int32_t b) { return std::abs(a - b) <= tolerance; };
+    CHECK(std::ranges::equal(Samples(cuda.Wait()[i]), Samples(cpu.Wait()[i]), near));
+  }
+}
+
+TEST_CASE("the batch for compute-sanitizer launches every kernel") {
+  const Standin driver;
+  Decode(Backend::kCuda, MakeFiles());
+  CHECK(driver.Inspect().kernels_not_launched == std::set<std::string>{});
+}
+
+TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanitize]") {
+  std::vector<forge::Bytes> files = MakeFiles();
+  const size_t sound = files.size();
+  CheckAgainstCpu(files, sound);
+
+  forge::Random random(1);
+  for (size_t i = 0; i < sound; ++i) {
+    forge::Bytes damaged = files[i];
+    const size_t half = damaged.size() / 2;
+    for (int hit = 0; hit < 4; ++hit) damaged[half + random.Below(half)] = static_cast<uint8_t>(random.Next());
+    files.push_back(std::move(damaged));
+  }
+  CheckAgainstCpu(files, sound);
+}
+
+}  // namespace
+}  // namespace j2k::test
