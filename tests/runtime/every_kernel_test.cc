@@ -77,7 +77,9 @@ void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count) {
 TEST_CASE("the batch for compute-sanitizer launches every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
-  CHECK(driver.Inspect().kernels_not_launched == std::set<std::string>{});
+  const std::set<std::string> missed = driver.Inspect().kernels_not_launched;
+  CAPTURE(missed);
+  CHECK(missed.empty());
 }
 
 TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanitize]") {

@@ -87,8 +87,8 @@ TEST_CASE("Trim frees idle memory and spares what is in use") {
 
 TEST_CASE("a batch that is split by its budget gives the same pixels") {
   J2K_FOR_EACH_BACKEND();
-  std::vector<forge::Stream> files;
-  for (uint64_t i = 0; i < 12; ++i) files.push_back(MakeRgb(i % 4 == 0 ? Coder::kClassic : Coder::kHt, 160, 128, i));
+  std::vector<forge::Stream> files(12);
+  for (size_t i = 0; i < files.size(); ++i) files[i] = MakeRgb(i % 4 == 0 ? Coder::kClassic : Coder::kHt, 160, 128, i);
   CheckSplitsUnderHalfItsNeeds(backend, files);
 }
 

@@ -123,7 +123,7 @@ CUresult GetAttribute(const Driver& driver, CUpointer_attribute attribute, CUdev
   const Allocation allocation = found != nullptr ? *found : Allocation{};
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return Store<unsigned>(value, found != nullptr ? allocation.type : CUmemorytype{});
+      return Store<unsigned>(value, found != nullptr ? static_cast<unsigned>(allocation.type) : 0U);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return Store<int>(value, found != nullptr ? driver.Ordinal(allocation.context) : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
