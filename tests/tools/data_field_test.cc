@@ -1,8 +1,10 @@
 // Files from real encoders, through the API, against what their manifest expects.
+#include <regex.h>
+
 #include <cmath>
 #include <numeric>
-#include <regex>
 
+#include "absl/strings/str_replace.h"
 #include "conformance/digest.h"
 #include "tests/support/catch.h"
 #include "tests/tools/data.h"
@@ -15,11 +17,17 @@ namespace fs = std::filesystem;
 using conformance::TableRow;
 using imageio::Picture;
 
-// The groups of the first match of `pattern`, with the whole match in front; or nothing.
+// The groups of the first match of `pattern`, with the whole match in front; or nothing. GCC 12 warns about its own
+// std::regex under the sanitizers, so this is POSIX's.
 Words Match(const std::string& text, const char* pattern) {
-  std::smatch match;
-  std::regex_search(text, match, std::regex(pattern));
-  return {match.begin(), match.end()};
+  regex_t regex;
+  if (regcomp(&regex, pattern, REG_EXTENDED) != 0) FAIL("a bad pattern: " << pattern);
+  std::vector<regmatch_t> spans(regex.re_nsub + 1);
+  if (regexec(&regex, text.c_str(), spans.size(), spans.data(), 0) != 0) spans.clear();
+  regfree(&regex);
+  Words groups;
+  for (const auto [begin, end] : spans) groups.push_back(begin < 0 ? "" : text.substr(begin, end - begin));
+  return groups;
 }
 
 // The manifest's lists are of single digits, such as "2,1,0".
@@ -134,7 +142,7 @@ class FieldFile {
   // OpenJPEG drops the earlier layers of every block after a cut. Where the whole file is at hand, it is the measure.
   void CheckNearOpenJpeg(const Planes& planes, int limit) const {
     const Planes peer = DecodeWithOpenJpeg(path_, {"-allow-partial"});
-    const fs::path whole_file = path_.parent_path() / std::regex_replace(row_.Text("file"), std::regex("_cut"), "");
+    const fs::path whole_file = path_.parent_path() / absl::StrReplaceAll(row_.Text("file"), {{"_cut", ""}});
     if (cut_ && fs::exists(whole_file)) {
       const Planes whole = Components(whole_file, false).planes;
       CHECK(PeakError(planes, whole) <= std::min<int64_t>(limit, PeakError(peer, whole)));
@@ -146,14 +154,14 @@ class FieldFile {
   void CheckComponents(const Planes& planes, const std::string& expected) const {
     if (expected == "exact") {
       CHECK(conformance::Sha256(planes) == row_.Text("sha256"));
-    } else if (const Words count = Match(expected, R"(count instead: \w+ differs in (\d+) of)"); !count.empty()) {
+    } else if (const Words count = Match(expected, "count instead: [A-Za-z]+ differs in ([0-9]+) of"); !count.empty()) {
       const Planes peer = DecodeWithOpenJpeg(path_);
       REQUIRE(PeakError(planes, peer) <= 1);
       CHECK(std::inner_product(planes[0].begin(), planes[0].end(), peer[0].begin(), 0, std::plus(),
                                std::not_equal_to()) <= std::stoi(count[1]));
-    } else if (const Words within = Match(expected, R"(^within (\d+) of OpenJPEG)"); !within.empty()) {
+    } else if (const Words within = Match(expected, "^within ([0-9]+) of OpenJPEG"); !within.empty()) {
       CheckNearOpenJpeg(planes, std::stoi(within[1]));
-    } else if (const Words tiles = Match(expected, R"(first (\d+) tiles are within (\d+) of those of (\S+))");
+    } else if (const Words tiles = Match(expected, "first ([0-9]+) tiles are within ([0-9]+) of those of ([^ ]+)");
                !tiles.empty()) {
       const Planes whole = Components(path_.parent_path() / tiles[3], false).planes;
       CHECK(PeakError(FirstTiles(planes, std::stoul(tiles[1])), FirstTiles(whole, std::stoul(tiles[1]))) <=
@@ -183,10 +191,11 @@ class FieldFile {
     if (text.starts_with("sYCC")) {
       CHECK(space == ColorSpace::kSrgb);
       CHECK(PeakError(shown.planes, SyccToRgb(Upsampled(raw, Info()))) <= 1);
-    } else if (const Words palette = Match(text, R"(palette columns ([\d,]+) looked up with component 0)");
+    } else if (const Words palette = Match(text, "palette columns ([0-9,]+) looked up with component 0");
                !palette.empty()) {
       CHECK(PeakError(shown.planes, Pick(ThroughPalette(raw.planes[0], path_), palette[1])) == 0);
-    } else if (const Words order = Match(text, R"(^(\w)[\w,]*(\w) = components (\d(,\d)*))"); !order.empty()) {
+    } else if (const Words order = Match(text, "^([A-Za-z])[A-Za-z,]*([A-Za-z]) = components ([0-9](,[0-9])*)");
+               !order.empty()) {
       CHECK(PeakError(shown.planes, Pick(raw.planes, order[3])) == 0);
       CHECK((shown.channels.back().role == ChannelRole::kAlpha) == (order[2] == "A"));
       const ColorSpace rgb = Info().icc_profile.empty() ? ColorSpace::kSrgb : ColorSpace::kIcc;
