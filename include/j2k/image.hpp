@@ -49,6 +49,13 @@ struct PixelDensity {
   double y = 0;
 };
 
+// How samples stand for L*, a* and b*: (sample - offset) * range / (2^depth - 1).
+struct LabEncoding {
+  std::array<uint32_t, 3> range{};
+  std::array<uint32_t, 3> offset{};
+  uint32_t illuminant = 0x00443530;  // D50.
+};
+
 struct Comment {
   bool is_text = true;  // ISO 8859-15 text, or else binary. Either way the bytes are the file's, and untrusted.
   std::string bytes;
@@ -80,6 +87,7 @@ struct ImageInfo {
   ColorSpace color_space = ColorSpace::kUnspecified;
   bool has_palette = false;
   std::vector<uint8_t> icc_profile;
+  std::optional<LabEncoding> lab;  // For kLab, unless the file leaves it to the default of T.801 M.11.7.4.1.
   std::optional<PixelDensity> capture_density;
   std::optional<PixelDensity> display_density;
   std::vector<std::string> xml;  // The XML boxes, those inside association boxes (GMLJP2) too.

@@ -62,6 +62,16 @@ std::optional<PixelDensity> ReadDensity(ByteReader in) {
   return PixelDensity{x_numerator / x_denominator * x_scale, y_numerator / y_denominator * y_scale};
 }
 
+std::optional<LabEncoding> ReadLabEncoding(ByteReader in) {
+  LabEncoding lab;
+  for (size_t c = 0; c < lab.range.size(); ++c) {
+    lab.range[c] = in.U32();
+    lab.offset[c] = in.U32();
+  }
+  lab.illuminant = in.U32();
+  return in.overran() ? std::nullopt : std::optional(lab);
+}
+
 Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette) {
   const uint32_t entries = in.U16();
   palette.resize(in.U8());
@@ -272,6 +282,7 @@ class BoxReader {
     } else {
       boxes_.color_space = method == 1 ? EnumeratedSpace(in.U32()) : ColorSpace::kOther;
       boxes_.colors = ColorCount(boxes_.color_space);
+      if (metadata_ != nullptr && boxes_.color_space == ColorSpace::kLab) metadata_->lab = ReadLabEncoding(in);
     }
   }
 

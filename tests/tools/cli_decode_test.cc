@@ -131,6 +131,19 @@ TEST_CASE_METHOD(CliFixture, "decode keeps the profile and resolution, or conver
   ExpectError(Decode("a", "b.png", {"--srgb", "--channels", "2,1,0"}), 1, "cannot convert to sRGB");
 }
 
+TEST_CASE_METHOD(CliFixture, "--srgb reads CIELab by the ranges that the file gives", "[cli]") {
+  const forge::Spec spec{.width = 1, .height = 1, .components = {{}, {}, {}}};
+  const forge::Picture lab = {{1, 1, {153}}, {1, 1, {158}}, {1, 1, {168}}};  // 60, 30 and 40, as Photoshop has them.
+  forge::Bytes file = forge::Wrap(spec, forge::WriteCodestream(spec, lab), {.enumerated_space = 14});
+  const forge::Bytes ranges = {0, 0,   0, 100, 0, 0,   0, 0, 0, 0,   0, 255, 0,   0,
+                               0, 128, 0, 0,   0, 255, 0, 0, 0, 128, 0, 'D', '5', '0'};
+  const auto box = [&](std::string_view type) { return std::ranges::search(file, type).begin(); };
+  for (const char* type : {"jp2h", "colr"}) box(type)[-1] += ranges.size();
+  file.insert(box("colr") + 11, ranges.begin(), ranges.end());
+  WriteFile(in / "a", file);
+  CHECK(PeakError(ReadPng(Decoded("a", "a.png", {"--srgb"})).planes, {{205}, {122}, {76}}) <= 1);
+}
+
 TEST_CASE_METHOD(CliFixture, "a cut file is an error unless that is allowed, and a bent one warns", "[cli]") {
   const Words backend = {BackendFlag(GENERATE(from_range(TestBackends())))};
   forge::Stream stream = forge::Make();

@@ -80,7 +80,7 @@ bool AlreadyPacked(std::span<const Rows> channels, Packing packing) {
 }  // namespace
 
 Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture) {
-  Header header{.picture = std::move(picture), .icc_profile = image.icc_profile};
+  Header header{.picture = std::move(picture), .icc_profile = image.icc_profile, .lab = image.lab};
   ColorSpace& space = header.picture.color_space;
   const ColorSpace stated =
       options.color_space.value_or(options.raw_components ? ColorSpace::kUnspecified : image.color_space);
@@ -88,8 +88,6 @@ Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureI
   if (space == ColorSpace::kUnspecified || (options.skip_mct && image.mct)) {
     space = DiffersFromSrgb(stated) ? ColorSpace::kOther : ColorSpace::kUnspecified;
   }
-  // ImageInfo does not give a file's CIELab ranges, and the default ones would give Photoshop's files wrong colours.
-  if (image.color_space == ColorSpace::kLab) header.lab = LabEncoding{};
   if (space != ColorSpace::kIcc) header.icc_profile.clear();
   header.density = image.capture_density ? image.capture_density : image.display_density;
   if (header.density) {

@@ -1,7 +1,6 @@
 // Pictures in host memory: their description, views of their rows, and a plain owning form.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -12,13 +11,6 @@
 #include "j2k/image.hpp"
 
 namespace j2k::imageio {
-
-// How samples stand for L*, a* and b*: (sample - offset) * range / (2^depth - 1).
-struct LabEncoding {
-  std::array<uint32_t, 3> range{};
-  std::array<uint32_t, 3> offset{};
-  uint32_t illuminant = 0x00443530;  // D50.
-};
 
 // All that a picture file holds besides its samples.
 struct Header {
