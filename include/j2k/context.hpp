@@ -9,6 +9,7 @@
 #include <string>
 
 #include "j2k/decode.hpp"
+#include "j2k/encode.hpp"
 #include "j2k/image.hpp"
 #include "j2k/status.hpp"
 #include "j2k/surface.hpp"
@@ -22,8 +23,9 @@ using Stream = CUstream_st*;
 
 struct ContextOptions {
   Backend backend = Backend::kAuto;
-  std::optional<int> device{};  // Unset: the J2K_DEVICE environment variable, else 0. With kAuto, naming one means CUDA.
-  uint32_t threads = 0;         // Host threads, the caller's included; 0 means one per core.
+  std::optional<int>
+      device{};          // Unset: the J2K_DEVICE environment variable, else 0. With kAuto, naming one means CUDA.
+  uint32_t threads = 0;  // Host threads, the caller's included; 0 means one per core.
   // The most that the pools may hold, in bytes: working memory, and the outputs and Buffers that the library
   // allocates. Work that needs more is cut into waves. 0 means three quarters of the device's or the host's memory.
   size_t device_budget = 0;
@@ -32,7 +34,8 @@ struct ContextOptions {
 };
 
 struct BatchOptions {
-  // Device output is written after the work already on this stream, and before any that is queued on it later.
+  // Device surfaces are read or written after the work already on this stream, and before any that is queued on it
+  // later.
   Stream stream = nullptr;
   bool timings = false;  // Fills BatchReport::timings.
 };
@@ -67,6 +70,17 @@ class J2K_API Context {
   // Decodes one file, and waits for it.
   Result<DecodedImage> Decode(const DecodeRequest& request, const BatchOptions& options = {}) const noexcept;
 
+  // Starts encoding a batch, and returns once its block coding is queued; on the CPU, once it is encoded. Headers are
+  // written when the ticket is polled or waited for. Each picture must fit the budget whole.
+  Result<EncodeTicket> Submit(std::span<const EncodeRequest> requests, const BatchOptions& options = {}) const noexcept;
+
+  // Encodes one picture, and waits for it.
+  Result<EncodedImage> Encode(const EncodeRequest& request, const BatchOptions& options = {}) const noexcept;
+
+  // Encodes a picture of any size, one tile at a time, row by row. It takes every option but a size.
+  Status EncodeTiles(const PictureInfo& picture, const EncodeOptions& encoding, const TileSource& source,
+                     const ByteSink& sink, const BatchOptions& options = {}) const noexcept;
+
   // Uninitialised memory from the pools, aligned to 256 bytes.
   Result<Buffer> Allocate(Memory memory, size_t size) const noexcept;
 
@@ -78,6 +92,7 @@ class J2K_API Context {
   void Trim() const noexcept;
 
  private:
+  friend struct Access;
   explicit Context(std::shared_ptr<class Engine> engine) : engine_(std::move(engine)) {}
   std::shared_ptr<class Engine> engine_;
 };

@@ -12,6 +12,7 @@
 #include "j2k/report.hpp"
 #include "j2k/status.hpp"
 #include "j2k/surface.hpp"
+#include "j2k/ticket.hpp"
 
 namespace j2k {
 
@@ -60,6 +61,8 @@ struct ChannelInfo {
   uint32_t depth = 0;
   bool is_signed = false;
   ChannelRole role = ChannelRole::kUnspecified;
+  uint32_t dx = 1;  // Subsampling, against the finest grid that the picture's channels share.
+  uint32_t dy = 1;
 };
 
 // What a decode delivers: the colours in their space's order, then alpha, then any other channel.
@@ -67,7 +70,7 @@ struct PictureInfo {
   uint32_t width = 0;  // Of the largest channel.
   uint32_t height = 0;
   ColorSpace color_space = ColorSpace::kUnspecified;
-  std::vector<ChannelInfo> channels;
+  std::vector<ChannelInfo> channels{};
   SampleType type = SampleType::kAuto;  // What SampleType::kAuto stands for.
 };
 
@@ -93,24 +96,6 @@ struct DecodedImage {
   Surface surface;
 };
 
-// A batch in flight. Destroying it waits for the batch. One thread at a time may use it; it may outlive its Context.
-class J2K_API DecodeTicket {
- public:
-  DecodeTicket(DecodeTicket&& other) noexcept;
-  DecodeTicket& operator=(DecodeTicket&& other) noexcept;
-  ~DecodeTicket();
-
-  // Whether Wait() would return at once.
-  [[nodiscard]] bool Poll() noexcept;
-  // Waits for the batch. The results, one per request and in that order, belong to the ticket and may be moved from.
-  std::span<DecodedImage> Wait() noexcept;
-  // Waits for the batch, and tells what it cost.
-  const BatchReport& Report() noexcept;
-
- private:
-  friend struct Access;
-  explicit DecodeTicket(std::unique_ptr<class DecodeBatch> batch) noexcept;
-  std::unique_ptr<class DecodeBatch> batch_;
-};
+using DecodeTicket = Ticket<DecodedImage>;
 
 }  // namespace j2k

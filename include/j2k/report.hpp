@@ -10,16 +10,20 @@ namespace j2k {
 
 // Work that is fused into another stage is counted there.
 enum class Stage : uint8_t {
-  kParse,          // Boxes, markers and packet headers, on the host.
-  kPlan,           // Job tables, on the host.
-  kUpload,         // Staging the compressed bytes, and copying them to the device.
-  kClassicBlocks,  //
-  kHtCleanup,      // With the dequantisation of HT blocks.
-  kHtRefinement,   // SigProp and MagRef.
-  kDequantize,     // Of classic blocks, and the clearing of empty ones.
-  kWavelet,        // With colour and store, where the last level can do them.
-  kStore,          // Colour and store, where they are a pass of their own.
-  kReadback,       // Block statuses, and pixels bound for host memory.
+  kParse,           // Boxes, markers and packet headers, on the host.
+  kPlan,            // Job tables, on the host.
+  kUpload,          // Staging the input, and copying it to the device.
+  kClassicBlocks,   //
+  kHtCleanup,       // With the quantisation or dequantisation of HT blocks.
+  kHtRefinement,    // SigProp and MagRef.
+  kDequantize,      // Of classic blocks, and the clearing of empty ones.
+  kWavelet,         // With colour and the load or store, where the finest level can do them.
+  kStore,           // Colour and store, where they are a pass of their own.
+  kReadback,        // Pixels or files bound for host memory; in decoding, block statuses too.
+  kLoad,            // Encoding: load and colour, where there is no wavelet level to do them.
+  kStatusReadback,  // Encoding: block statuses and lengths.
+  kHeaders,         // Encoding: packet headers, markers and boxes, on the host.
+  kCompaction,      // Encoding: headers and blocks into finished files.
 };
 
 // A short lower-case name, such as "ht_cleanup". NVTX ranges carry the same names.
@@ -34,8 +38,8 @@ struct BatchReport {
   std::vector<StageTime> timings;  // The stages that ran, in order, if BatchOptions::timings was set.
   uint64_t waves = 0;              // The parts that the batch was cut into.
   uint64_t launches = 0;           // Kernel launches.
-  uint64_t blocks = 0;             // Code-blocks decoded.
-  uint64_t bytes_uploaded = 0;     // Compressed data and job tables.
+  uint64_t blocks = 0;             // Code-blocks decoded or encoded.
+  uint64_t bytes_uploaded = 0;     // Input and job tables.
   uint64_t bytes_read_back = 0;
   uint64_t pool_hits = 0;    // Buffers that were reused.
   uint64_t pool_misses = 0;  // Buffers that had to be allocated.

@@ -1,0 +1,105 @@
+// What to encode, and what comes back. Files are HTJ2K, with one quality layer.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "j2k/decode.hpp"
+#include "j2k/image.hpp"
+#include "j2k/surface.hpp"
+#include "j2k/ticket.hpp"
+
+namespace j2k {
+
+struct Size {
+  uint32_t width = 0;
+  uint32_t height = 0;
+};
+
+enum class TileParts : uint8_t {
+  kOne,
+  kByResolution,  // Needs a progression that is LRCP, RLCP or RPCL.
+  kByComponent,   // Needs CPRL.
+};
+
+enum class Preset : uint8_t {
+  kNone,
+  // DICOM's transfer syntax 1.2.840.10008.1.2.4.202: lossless, RPCL, a tile-part per resolution, TLM, and enough levels
+  // to bring both sides down to 64. It sets those options, and refuses a rate. DICOM stores kCodestream.
+  kDicomLosslessRpcl,
+};
+
+struct EncodeOptions {
+  FileFormat format = FileFormat::kJph;  // Or kCodestream, which has no place for the boxes below.
+  Preset preset = Preset::kNone;
+
+  // At most one of these four; with none, the file is lossless.
+  std::optional<double> quality{};  // 1 to 100, much as in JPEG.
+  std::optional<double>
+      step{};  // The quantiser's base step, as a share of the samples' range: 1/256 is fine for 8 bits.
+  // A size for the whole file. It is never exceeded, and met within 2% if the picture has that much to give.
+  std::optional<uint64_t> bytes{};
+  std::optional<double> bits_per_pixel{};
+  // Spends fewer bits where the eye is less keen, at some cost in PSNR. Unset: only with `quality`.
+  std::optional<bool> visual_weighting{};
+
+  // The RCT or ICT. Unset: if the first three channels are colours of one format, and not sYCC or CIELab.
+  std::optional<bool> mct{};
+  std::optional<uint32_t> levels{};  // 0 to 32. Unset: 5, or fewer for a picture that they would reduce to nothing.
+  Size block = {64, 64};             // Powers of two from 4 to 1024, with at most 4096 samples.
+  // Codes the last bit-plane in SigProp and MagRef passes. A lossless block that would lose a sample goes without.
+  bool refinement = false;
+
+  Size tile{};  // 0: as large as the picture.
+  // The picture's offset on the reference grid, and the first tile's.
+  uint32_t x0 = 0;
+  uint32_t y0 = 0;
+  uint32_t tile_x0 = 0;
+  uint32_t tile_y0 = 0;
+  std::vector<Size> precincts{};  // Powers of two from 2 to 32768, from the highest resolution down; the last repeats.
+  Progression progression = Progression::kRpcl;
+  TileParts tile_parts = TileParts::kOne;
+  bool tlm = false;
+  bool plt = false;
+  bool sop = false;
+  bool eph = false;
+
+  std::vector<Comment> comments{};
+  std::vector<uint8_t> icc_profile{};  // Replaces the picture's colour space.
+  std::optional<PixelDensity> capture_density{};
+  std::optional<PixelDensity> display_density{};
+  std::vector<std::string> xml{};
+  std::vector<UuidBox> uuids{};
+};
+
+struct EncodeRequest {
+  // It needs `width`, `height` and `channels`, and of those `depth`, `is_signed`, `dx`, `dy` and `role`. A role that is
+  // unspecified is taken as a colour while the space lacks one, and an unspecified space as grey or sRGB.
+  // A decoded image's `picture` and `surface` will do as they are.
+  PictureInfo picture{};
+  // Borrowed until the batch is done. It needs its `type`, and its `planes` or a packed `buffer`. Channels with
+  // different subsampling need the planar layout. A sample outside its channel's depth fails the image.
+  Surface input{};
+  EncodeOptions options{};
+  Memory output = Memory::kHost;  // kPinned saves a copy. kDevice leaves the file on the GPU.
+};
+
+struct EncodedImage {
+  Status status;
+  Backend backend = Backend::kAuto;
+  Memory memory = Memory::kHost;
+  Buffer bytes;  // The whole file. Images of a batch may share one allocation, which then lives as long as any of them.
+};
+
+using EncodeTicket = Ticket<EncodedImage>;
+
+// Gives the pixels of one tile, which covers that region of the picture. They must last until the next call.
+using TileSource = std::function<Result<Surface>(uint32_t tile, const Region& region)>;
+// Takes the file's bytes. They come in order, but that with TLM the file's start is written again at the end.
+using ByteSink = std::function<Status(uint64_t offset, std::span<const uint8_t> bytes)>;
+
+}  // namespace j2k
