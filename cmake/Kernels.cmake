@@ -17,6 +17,8 @@ endif()
 set(J2K_KERNEL_SOURCES
     ${PROJECT_SOURCE_DIR}/cuda/classic/classic.cu
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht.cu
+    ${PROJECT_SOURCE_DIR}/cuda/ht/ht_encode.cu
+    ${PROJECT_SOURCE_DIR}/cuda/wavelet/analysis.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/synthesis.cu
     ${PROJECT_SOURCE_DIR}/cuda/store/store.cu)
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "src/plan/encode_jobs.h"
 #include "src/plan/jobs.h"
 #include "src/plan/warps.h"
 
@@ -34,40 +35,72 @@ struct SliceParams {
   uint32_t first_slices;  // uint32_t[count]
   uint32_t count;
   uint32_t slices;
-  uint32_t components;  // SynthesisComponent[]
+  uint32_t components;  // SynthesisComponent[] or AnalysisComponent[]
+};
+
+struct EncodeParams {
+  BundleParams work;  // Its `blocks` are EncodeJob[], and its `faults` CodedBlock[].
+  uint32_t bands;     // BandCoding[]
+};
+
+struct CompactParams {
+  const CopyJob* jobs;
+  const uint8_t* arena;
+  const uint8_t* headers;
+  uint8_t* out;
+  uint32_t count;
 };
 
 }  // namespace j2k::kernels
 
 // X(Y, name, wavelet, irreversible, narrow, stores): one kernel for each SynthesisKind.
-#define J2K_SYNTHESIS_KERNELS(X, Y)               \
-  X(Y, Level53, true, false, false, 0)            \
-  X(Y, Level53Narrow, true, false, true, 0)       \
-  X(Y, Level97, true, true, false, 0)             \
-  X(Y, Level97Narrow, true, true, true, 0)        \
-  X(Y, Last53, true, false, false, 1)             \
-  X(Y, Last53Narrow, true, false, true, 1)        \
-  X(Y, Last97, true, true, false, 1)              \
-  X(Y, Last97Narrow, true, true, true, 1)         \
-  X(Y, Last53Trio, true, false, false, 3)         \
-  X(Y, Last53NarrowTrio, true, false, true, 3)    \
-  X(Y, Last97Trio, true, true, false, 3)          \
-  X(Y, Last97NarrowTrio, true, true, true, 3)     \
-  X(Y, StoreIntegers, false, false, false, 1)     \
-  X(Y, StoreFloats, false, true, false, 1)        \
-  X(Y, StoreIntegersTrio, false, false, false, 3) \
+#define J2K_SYNTHESIS_KERNELS(X, Y)                   \
+  X(Y, Level53, true, false, false, 0)                \
+  X(Y, Level53Narrow, true, false, true, 0)           \
+  X(Y, Level97, true, true, false, 0)                 \
+  X(Y, Level97Narrow, true, true, true, 0)            \
+  X(Y, Last53, true, false, false, 1)                 \
+  X(Y, Last53Narrow, true, false, true, 1)            \
+  X(Y, Last97, true, true, false, 1)                  \
+  X(Y, Last97Narrow, true, true, true, 1)             \
+  X(Y, Last53Trio, true, false, false, 3)             \
+  X(Y, Last53NarrowTrio, true, false, true, 3)        \
+  X(Y, Last97Trio, true, true, false, 3)              \
+  X(Y, Last97NarrowTrio, true, true, true, 3)         \
+  X(Y, StoreCoefficientFloats, false, true, false, 0) \
+  X(Y, StoreIntegers, false, false, false, 1)         \
+  X(Y, StoreFloats, false, true, false, 1)            \
+  X(Y, StoreIntegersTrio, false, false, false, 3)     \
   X(Y, StoreFloatsTrio, false, true, false, 3)
+
+// The same for analysis.
+#define J2K_ANALYSIS_KERNELS(X, Y)               \
+  X(Y, Split53, true, false, false, 0)           \
+  X(Y, Split97, true, true, false, 0)            \
+  X(Y, First53, true, false, false, 1)           \
+  X(Y, First97, true, true, false, 1)            \
+  X(Y, First53Trio, true, false, false, 3)       \
+  X(Y, First97Trio, true, true, false, 3)        \
+  X(Y, LoadIntegers, false, false, false, 1)     \
+  X(Y, LoadFloats, false, true, false, 1)        \
+  X(Y, LoadIntegersTrio, false, false, false, 3) \
+  X(Y, LoadFloatsTrio, false, true, false, 3)
 
 #define J2K_AS_KERNEL(X, name, wavelet, irreversible, narrow, stores) X(name, SliceParams)
 
 // X(name, parameter struct).
-#define J2K_KERNELS(X)                   \
-  X(DecodeClassic, BundleParams)         \
-  X(DequantizeClassic, BundleParams)     \
-  X(DecodeHtVlc, BundleParams)           \
-  X(DecodeHtRefinement, BundleParams)    \
-  X(DecodeHtMagSgn, BundleParams)        \
-  X(DecodeHtMagSgnGeneral, BundleParams) \
-  X(ClearCoefficients, FillParams)       \
-  X(Compose, SliceParams)                \
-  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X)
+#define J2K_KERNELS(X)                    \
+  X(DecodeClassic, BundleParams)          \
+  X(DequantizeClassic, BundleParams)      \
+  X(DecodeHtVlc, BundleParams)            \
+  X(DecodeHtRefinement, BundleParams)     \
+  X(DecodeHtMagSgn, BundleParams)         \
+  X(DecodeHtMagSgnGeneral, BundleParams)  \
+  X(ClearCoefficients, FillParams)        \
+  X(Compose, SliceParams)                 \
+  X(EncodeHtRefinement, EncodeParams)     \
+  X(EncodeHtQuads, EncodeParams)          \
+  X(EncodeHtSegments, EncodeParams)       \
+  X(Compact, CompactParams)               \
+  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X) \
+  J2K_ANALYSIS_KERNELS(J2K_AS_KERNEL, X)

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 # The library's objects, which the tests also link directly.
 file(GLOB sources CONFIGURE_DEPENDS
-     api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc executor/*.cc plan/*.cc runtime/*.cc)
+     api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc encode/*.cc executor/*.cc plan/*.cc runtime/*.cc)
 add_library(j2k_objects OBJECT ${sources})
 target_include_directories(j2k_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"

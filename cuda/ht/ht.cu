@@ -9,18 +9,12 @@ __device__ const HtTables kHtTables = MakeHtTables();
 
 template <bool kGeneral>
 J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
-  if (Warp() / p.warps_per_bundle >= p.count) return;
-  const Bundle bundle = LoadBundle(p, Warp() / p.warps_per_bundle);
-  const uint32_t lanes = LanesPerHtBlock(bundle.width);
-  const uint32_t first_slot = Warp() % p.warps_per_bundle * (kWarpSize / lanes);
-  if (first_slot >= bundle.count) return;
-  const uint32_t slot = min(first_slot + Lane() / lanes, bundle.count - 1U);
-  const uint32_t number = BlockNumber(p, bundle, slot);
+  TeamWork work;
+  if (!FindTeamWork(p, work)) return;
+  const auto& [bundle, team, slot, number, idle] = work;
   BlockJob job = LoadBlock(p, number);
   const uint32_t suffix = SuffixLength(p.arena, job);
-  if (first_slot + Lane() / lanes != slot) job.width = 0;
-
-  const Team team{lanes, Lane() % lanes};
+  if (idle) job.width = 0;
   const uint32_t* pairs = PairTable(p.arena, bundle, slot);
   const uint32_t size = job.length - suffix;
   const BlockFault fault = IsNarrow(job.format)

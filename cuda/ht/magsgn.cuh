@@ -36,8 +36,8 @@ class MagSgnDecoder {
         const LowerRow above = rows[step];
         if (__any_sync(kAllLanes, pair != 0)) {
           const uint32_t after = step + 1 < steps ? rows[step + 1].first : 0;
-          const uint32_t left = team_.From(team_.rank - 1, team_.rank == team_.size - 1 ? before : above.last);
-          const uint32_t right = team_.From(team_.rank + 1, team_.rank == 0 ? after : above.first);
+          const uint32_t left = team_.FromLeft(above.last, before);
+          const uint32_t right = team_.FromRight(above.first, after);
           const uint32_t exponents[2] = {Exponent(pair, 0, left | above.first | above.middle),
                                          Exponent(pair, 1, above.middle | above.last | right)};
           Codes codes;

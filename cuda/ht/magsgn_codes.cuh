@@ -8,11 +8,6 @@
 
 namespace j2k::kernels {
 
-// The codes of a pair's lower samples. The largest exponent of several is that of their OR.
-struct LowerRow {
-  uint32_t first, middle, last;
-};
-
 // One unit of magnitude, as it is stored.
 J2K_DEVICE uint32_t UnitOf(const BlockJob& job) { return 1U << min(job.plane + FractionBits(job.format), 31U); }
 
@@ -88,13 +83,13 @@ class LongCodes {
     uint32_t ends[2];
 #pragma unroll
     for (uint32_t quad = 0; quad < 2; ++quad) {
-      lengths[quad] = Spread(rho_ >> 16 * quad) * exponents[quad] - Spread(KnownOf(pair) >> 16 * quad);
+      lengths[quad] = SpreadNibble(rho_ >> 16 * quad) * exponents[quad] - SpreadNibble(KnownOf(pair) >> 16 * quad);
       ends[quad] = lengths[quad] * 0x01010101;
     }
     uint32_t position = stream.Take((ends[0] >> 24) + (ends[1] >> 24));
 #pragma unroll
     for (uint32_t quad = 0; quad < 2; ++quad) {
-      const uint32_t ones = Spread(KnownOnesOf(pair) >> 16 * quad);
+      const uint32_t ones = SpreadNibble(KnownOnesOf(pair) >> 16 * quad);
 #pragma unroll
       for (uint32_t n = 0; n < 4; ++n) {
         const uint32_t bits = stream.Peek(n == 0 ? position : position + Byte(ends[quad], n - 1));
@@ -128,9 +123,6 @@ class LongCodes {
   }
 
  private:
-  // A byte for each bit of a nibble.
-  static J2K_DEVICE uint32_t Spread(uint32_t pattern) { return (pattern & 15) * 0x00204081 & 0x01010101; }
-
   uint32_t rho_ = 0;
   uint32_t codes_[8] = {};  // By 2 * column + row.
 };

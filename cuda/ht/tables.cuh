@@ -79,11 +79,4 @@ constexpr HtTables MakeHtTables() {
   return tables;
 }
 
-// kMelExponents, a nibble each.
-inline constexpr uint64_t kPackedMelExponents = [] {
-  uint64_t packed = 0;
-  for (uint32_t k = 0; k < kMelExponents.size(); ++k) packed |= uint64_t{kMelExponents[k]} << 4 * k;
-  return packed;
-}();
-
 }  // namespace j2k::kernels

@@ -3,43 +3,68 @@
 
 #include <type_traits>
 
-#include "cuda/common/device.cuh"
-#include "src/plan/sample_math.h"
+#include "cuda/wavelet/cell_place.cuh"
 
 namespace j2k::kernels {
 
-template <class T>
-struct CellRows {
-  T even[kCellWidth];
-  T odd[kCellWidth];
-};
+// Reads a cell's coefficients, a pair of rows at a time. `T` is int32_t for the 5/3 filter and float for the 9/7.
+// Without a wavelet, the LL band holds the samples themselves.
+template <class T, bool kWavelet, bool kNarrow>
+class CellLoader {
+ public:
+  // The bits as they were loaded. Nothing waits for the memory until they are scaled.
+  using Raw = CellRows<int32_t>;
 
-// Where a cell's columns and a pair of rows lie in the subbands, with the mirroring done.
-struct BandPlace {
-  uint32_t columns[kCellWidth];  // Even ones are in the low-pass bands.
-  uint32_t low_row;
-  uint32_t high_row;
-};
-
-// `T` is int32_t for the 5/3 filter and float for the 9/7.
-template <class T, bool kNarrow>
-J2K_DEVICE T LoadCoefficient(uint8_t* arena, const BandView& band, uint32_t column, uint32_t row) {
-  using Stored = std::conditional_t<kNarrow, int16_t, T>;
-  return Scaled<T>(__ldg(At<Stored>(arena, band.offset + row * band.pitch) + column), band.scale);
-}
-
-template <class T, bool kNarrow>
-J2K_DEVICE CellRows<T> LoadCell(uint8_t* arena, const BandView (&bands)[4], const BandPlace& place) {
-  CellRows<T> rows;
+  J2K_DEVICE CellLoader(uint8_t* arena, const SynthesisJob& job, int32_t x) : arena_(arena), job_(job) {
 #pragma unroll
-  for (uint32_t i = 0; i < kCellWidth; i += 2) {
-    rows.even[i] = LoadCoefficient<T, false>(arena, bands[0], place.columns[i], place.low_row);
-    rows.even[i + 1] = LoadCoefficient<T, kNarrow>(arena, bands[1], place.columns[i + 1], place.low_row);
-    rows.odd[i] = LoadCoefficient<T, kNarrow>(arena, bands[2], place.columns[i], place.high_row);
-    rows.odd[i + 1] = LoadCoefficient<T, kNarrow>(arena, bands[3], place.columns[i + 1], place.high_row);
+    for (int32_t i = 0; i < 4; ++i) columns_[i] = Index(x + i, job.x0, job.x1);
   }
-  return rows;
-}
+
+  template <int N>
+  J2K_DEVICE void Load(const SynthesisComponent* components, int32_t y, Raw (&raw)[N]) const {
+    const uint32_t even = Index(y, job_.y0, job_.y1);
+    const uint32_t odd = Index(y + 1, job_.y0, job_.y1);
+#pragma unroll
+    for (uint32_t n = 0; n < N * kCellWidth; ++n) {
+      const uint32_t i = n % kCellWidth;
+      raw[n / kCellWidth].even[i] = LoadOne(components[n / kCellWidth], BandOf(i, 0), columns_[i], even);
+      raw[n / kCellWidth].odd[i] = LoadOne(components[n / kCellWidth], BandOf(i, 1), columns_[i], odd);
+    }
+  }
+
+  static J2K_DEVICE CellRows<T> Scale(const SynthesisComponent& component, const Raw& raw) {
+    const auto scale = [&](int32_t bits, uint32_t band) {
+      if (std::is_same_v<T, int32_t> || IsNarrow(band)) return Scaled<T>(bits, component.bands[band].scale);
+      return Scaled<T>(__int_as_float(bits), component.bands[band].scale);
+    };
+    CellRows<T> rows;
+#pragma unroll
+    for (uint32_t i = 0; i < kCellWidth; ++i) {
+      rows.even[i] = scale(raw.even[i], BandOf(i, 0));
+      rows.odd[i] = scale(raw.odd[i], BandOf(i, 1));
+    }
+    return rows;
+  }
+
+ private:
+  static constexpr uint32_t BandOf(uint32_t column, uint32_t row) { return kWavelet ? 2 * row + column % 2 : 0; }
+  static constexpr bool IsNarrow(uint32_t band) { return kNarrow && band != 0; }
+
+  static J2K_DEVICE uint32_t Index(int32_t position, uint32_t begin, uint32_t end) {
+    if (kWavelet) return MirroredIndex(position, begin, end);
+    return Clamp(position, static_cast<int32_t>(begin), static_cast<int32_t>(end) - 1) - begin;
+  }
+
+  [[nodiscard]] J2K_DEVICE int32_t LoadOne(const SynthesisComponent& component, uint32_t band, uint32_t column,
+                                           uint32_t row) const {
+    const uint32_t start = component.bands[band].offset + row * component.bands[band].pitch;
+    return IsNarrow(band) ? __ldg(At<int16_t>(arena_, start) + column) : __ldg(At<int32_t>(arena_, start) + column);
+  }
+
+  uint8_t* arena_;
+  const SynthesisJob& job_;
+  uint32_t columns_[kCellWidth];
+};
 
 // Two lifting steps along a row that continues in the neighbouring lanes. All lanes of the warp take part.
 template <int kStep, class T>

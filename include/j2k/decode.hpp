@@ -86,7 +86,7 @@ struct DecodeRequest {
   Surface output{};
 };
 
-struct DecodedImage {
+struct J2K_API DecodedImage {
   Status status;  // On failure, a caller's surface may have been partly written, and an allocated one is withheld.
   Backend backend = Backend::kAuto;  // The executor that ran it.
   bool partial = false;              // Data was missing, and `allow_truncated` let that pass.

@@ -88,7 +88,7 @@ struct EncodeRequest {
   Memory output = Memory::kHost;  // kPinned saves a copy. kDevice leaves the file on the GPU.
 };
 
-struct EncodedImage {
+struct J2K_API EncodedImage {
   Status status;
   Backend backend = Backend::kAuto;
   Memory memory = Memory::kHost;
@@ -99,7 +99,7 @@ using EncodeTicket = Ticket<EncodedImage>;
 
 // Gives the pixels of one tile, which covers that region of the picture. They must last until the next call.
 using TileSource = std::function<Result<Surface>(uint32_t tile, const Region& region)>;
-// Takes the file's bytes. They come in order, but that with TLM the file's start is written again at the end.
+// Takes the file's bytes. They come in order, except that with TLM the file's start is written again at the end.
 using ByteSink = std::function<Status(uint64_t offset, std::span<const uint8_t> bytes)>;
 
 }  // namespace j2k

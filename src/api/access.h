@@ -1,12 +1,11 @@
-// The private side of the public classes, and the wall that exceptions do not cross.
+// The private side of the public classes.
 #pragma once
 
 #include <memory>
-#include <new>
-#include <system_error>
 #include <utility>
 
 #include "j2k/j2k.hpp"
+#include "src/base/guard.h"
 #include "src/plan/parsed_file.h"
 #include "src/runtime/pools.h"
 
@@ -37,26 +36,25 @@ struct Access {
   }
   static const Allocation* AllocationOf(const Buffer& buffer) { return buffer.allocation_.get(); }
 
-  static DecodeTicket MakeTicket(std::unique_ptr<DecodeBatch> batch);
+  static void Extend(Buffer& buffer, size_t more) { buffer.size_ += more; }
+
+  static const std::shared_ptr<Engine>& EngineOf(const Context& context) { return context.engine_; }
+
+  template <class T>
+  static Ticket<T> MakeTicket(std::unique_ptr<Batch<T>> batch) {
+    return Ticket<T>(std::move(batch));
+  }
 };
 
-// Gives what `body` returns, a Status or a Result, or a failure for what it throws. The fixed messages are short enough
-// to need no memory.
-template <class Body>
-auto Guarded(Body body) noexcept -> decltype(body()) {
-  try {
-    try {
-      return body();
-    } catch (const std::bad_alloc&) {
-      return Status(StatusCode::kOutOfMemory, "out of memory");
-    } catch (const std::system_error& error) {
-      return Status(StatusCode::kOutOfMemory, std::string("the system refused a resource: ") + error.what());
-    } catch (const std::exception& error) {
-      return Status(StatusCode::kInternal, error.what());
-    }
-  } catch (...) {
-    return Status(StatusCode::kInternal, "an exception");
-  }
+// Waits for a batch of one.
+template <class T>
+Result<T> OnlyResult(Result<Ticket<T>> ticket) noexcept {
+  return Guarded([&]() -> Result<T> {
+    J2K_TRY(ticket.status());
+    T& result = ticket->Wait()[0];
+    J2K_TRY(result.status);
+    return std::move(result);
+  });
 }
 
 }  // namespace j2k

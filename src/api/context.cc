@@ -20,17 +20,12 @@ Result<DecodeTicket> Context::Submit(std::span<const DecodeRequest> requests,
     J2K_TRY(engine_->CheckProcess());
     auto batch = std::make_unique<DecodeBatch>(engine_, requests.size(), options.timings);
     SubmitDecode(*engine_, requests, options, *batch);
-    return Access::MakeTicket(std::move(batch));
+    return Access::MakeTicket<DecodedImage>(std::move(batch));
   });
 }
 
 Result<DecodedImage> Context::Decode(const DecodeRequest& request, const BatchOptions& options) const noexcept {
-  return Guarded([&]() -> Result<DecodedImage> {
-    J2K_ASSIGN(DecodeTicket ticket, Submit({&request, 1}, options));
-    DecodedImage& image = ticket.Wait()[0];
-    J2K_TRY(image.status);
-    return std::move(image);
-  });
+  return OnlyResult(Submit({&request, 1}, options));
 }
 
 Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {

@@ -10,6 +10,11 @@ namespace j2k {
 namespace {
 
 constexpr uint32_t kMostThreads = 1024;
+// Estimates are rough, and offsets in an arena have 32 bits.
+constexpr uint64_t kMostWaveBytes = uint64_t{7} << 29;
+// Pinned memory is slow to get, and scarce.
+constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
+constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
 
 Result<std::optional<int>> NamedDevice(const ContextOptions& options) {
   const char* text = std::getenv("J2K_DEVICE");  // NOLINT(concurrency-mt-unsafe)
@@ -55,6 +60,14 @@ Result<Memory> Engine::Resolve(Memory memory) const {
   if (memory > Memory::kPinned) return InvalidArgument("unknown kind of memory");
   if (memory == Memory::kDevice && own != Memory::kDevice) return InvalidArgument("a CPU context has no device memory");
   return memory == Memory::kAuto ? own : memory;
+}
+
+uint64_t Engine::wave_bytes() const {
+  return std::min(kMostWaveBytes, executor_->pools().BudgetOf(executor_->traits().own_memory) / kWavesInBudget);
+}
+
+uint64_t Engine::staging_bytes() const {
+  return std::min(kMostStagingBytes, executor_->pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
 }
 
 std::unique_ptr<Workspace> Engine::TakeWorkspace() {

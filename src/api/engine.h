@@ -37,6 +37,14 @@ class Engine {
   // Resolves kAuto, and refuses what the executor does not have.
   [[nodiscard]] Result<Memory> Resolve(Memory memory) const;
 
+  // Whether the executor reaches that memory only through copies.
+  [[nodiscard]] bool MustStage(Memory memory) const {
+    return executor_->traits().own_memory == Memory::kDevice && memory != Memory::kDevice;
+  }
+  // What one wave should take at most: of the executor's memory, and of pinned memory for pixels on their way.
+  [[nodiscard]] uint64_t wave_bytes() const;
+  [[nodiscard]] uint64_t staging_bytes() const;
+
   std::unique_ptr<Workspace> TakeWorkspace();
   void GiveBack(std::unique_ptr<Workspace> workspace);
   void Trim();

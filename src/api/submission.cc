@@ -9,11 +9,6 @@
 namespace j2k {
 namespace {
 
-// Estimates are rough, and offsets in an arena have 32 bits.
-constexpr uint64_t kLargestEstimate = uint64_t{7} << 29;
-constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
-// Pixels for host memory pass through pinned memory, which is slow to get and scarce.
-constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
 constexpr size_t kRequestsPerTask = 32;
 constexpr size_t kOutputAlignment = 256;
 
@@ -28,8 +23,7 @@ class Submission {
         options_(options),
         batch_(batch),
         results_(batch.results()),
-        wave_bytes_(
-            std::min(kLargestEstimate, executor_.pools().BudgetOf(executor_.traits().own_memory) / kWavesInBudget)) {}
+        wave_bytes_(engine.wave_bytes()) {}
 
   void Run() {
     OpenAll();
@@ -80,7 +74,7 @@ class Submission {
     result.picture = task.picture.Describe();
     J2K_ASSIGN(result.surface, ResolveSurface(request.output, result.picture, engine_, outputs));
     task.surface = &result.surface;
-    task.staged = executor_.traits().own_memory == Memory::kDevice && result.surface.memory != Memory::kDevice;
+    task.staged = engine_.MustStage(result.surface.memory);
     AddPieces(MakePiece(task, task.picture.region), state);
     return {};
   }
@@ -151,7 +145,7 @@ class Submission {
 
   // Cuts the pieces into the fewest waves that fit, of about equal size.
   void StartWaves() {
-    const uint64_t staging = std::min(kMostStagingBytes, executor_.pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
+    const uint64_t staging = engine_.staging_bytes();
     const auto share_of = [&](const Piece& piece) {
       const auto ratio = [](uint64_t part, uint64_t whole) {
         return static_cast<double>(part) / static_cast<double>(whole + 1);

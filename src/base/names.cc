@@ -22,8 +22,9 @@ const char* Name(StatusCode code) noexcept {
 }
 
 const char* Name(Stage stage) noexcept {
-  static constexpr std::array kNames = {"parse",         "plan",       "upload",  "classic_blocks", "ht_cleanup",
-                                        "ht_refinement", "dequantize", "wavelet", "store",          "readback"};
+  static constexpr std::array kNames = {
+      "parse",   "plan",  "upload",   "classic_blocks", "ht_cleanup",      "ht_refinement", "dequantize",
+      "wavelet", "store", "readback", "load",           "status_readback", "headers",       "compaction"};
   return LookUp(stage, kNames, "unknown");
 }
 

@@ -69,12 +69,15 @@ class TagTree {
   }
 
   [[nodiscard]] uint32_t size() const { return size_; }
+  [[nodiscard]] uint32_t root() const { return root_; }  // Its level; the leaves' is 0.
+  // The node at that level above leaf (x, y).
+  [[nodiscard]] uint32_t NodeOf(uint32_t level, uint32_t x, uint32_t y) const {
+    return levels_[level].first + (y >> level) * levels_[level].width + (x >> level);
+  }
 
   // Reads just enough to tell whether leaf (x, y) is below `threshold`, and its value if so.
   Answer Decode(TagNode* nodes, uint32_t x, uint32_t y, uint32_t threshold, HeaderBits& bits) const {
-    const auto node_at = [&](uint32_t level) -> TagNode& {
-      return nodes[levels_[level].first + (y >> level) * levels_[level].width + (x >> level)];
-    };
+    const auto node_at = [&](uint32_t level) -> TagNode& { return nodes[NodeOf(level, x, y)]; };
     // Nothing above a node that is settled, for this threshold, has more to say.
     uint32_t level = 0;
     while (level < root_ && !node_at(level).exact && node_at(level).least < threshold) ++level;

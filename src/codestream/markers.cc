@@ -8,7 +8,6 @@
 namespace j2k {
 namespace {
 
-constexpr uint32_t kMaxComponents = 16384;
 constexpr uint64_t kMaxTiles = 65535;
 
 std::string MarkerText(uint16_t code) { return absl::StrCat("0x", absl::Hex(code, absl::kZeroPad4)); }
@@ -58,19 +57,6 @@ Status CheckCapabilities(uint16_t rsiz) {
     if ((rsiz >> bit & 1) != 0) absl::StrAppend(&names, names.empty() ? "" : ", ", kTools[bit]);
   }
   return names.empty() ? Status() : Unsupported("Part 2 tools: ", names);
-}
-
-Status CountTiles(ImageGrid& grid) {
-  const Rect& bounds = grid.bounds;
-  if (bounds.x0 >= bounds.x1 || bounds.y0 >= bounds.y1) return Malformed("SIZ describes an empty image");
-  if (grid.tile_x0 > bounds.x0 || grid.tile_y0 > bounds.y0 || uint64_t{grid.tile_x0} + grid.tile_width <= bounds.x0 ||
-      uint64_t{grid.tile_y0} + grid.tile_height <= bounds.y0) {
-    return Malformed("in SIZ, the first tile does not hold the image's first pixel");
-  }
-  grid.tiles_across = static_cast<uint32_t>(CeilDiv(bounds.x1 - grid.tile_x0, grid.tile_width));
-  grid.tiles_down = static_cast<uint32_t>(CeilDiv(bounds.y1 - grid.tile_y0, grid.tile_height));
-  const uint64_t tiles = uint64_t{grid.tiles_across} * grid.tiles_down;
-  return tiles > kMaxTiles ? Malformed("SIZ describes ", tiles, " tiles; the standard allows ", kMaxTiles) : Status();
 }
 
 Result<Progression> ReadProgression(ByteReader& in) {
@@ -180,6 +166,19 @@ Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset) {
   J2K_ASSIGN(segment.payload, window.View(offset + 4, length - 2));
   offset += 2 + length;
   return segment;
+}
+
+Status CountTiles(ImageGrid& grid) {
+  const Rect& bounds = grid.bounds;
+  if (bounds.x0 >= bounds.x1 || bounds.y0 >= bounds.y1) return Malformed("SIZ describes an empty image");
+  if (grid.tile_x0 > bounds.x0 || grid.tile_y0 > bounds.y0 || uint64_t{grid.tile_x0} + grid.tile_width <= bounds.x0 ||
+      uint64_t{grid.tile_y0} + grid.tile_height <= bounds.y0) {
+    return Malformed("in SIZ, the first tile does not hold the image's first pixel");
+  }
+  grid.tiles_across = static_cast<uint32_t>(CeilDiv(bounds.x1 - grid.tile_x0, grid.tile_width));
+  grid.tiles_down = static_cast<uint32_t>(CeilDiv(bounds.y1 - grid.tile_y0, grid.tile_height));
+  const uint64_t tiles = uint64_t{grid.tiles_across} * grid.tiles_down;
+  return tiles > kMaxTiles ? Malformed("SIZ describes ", tiles, " tiles; the standard allows ", kMaxTiles) : Status();
 }
 
 Result<ImageGrid> ReadSiz(Bytes payload) {

@@ -44,6 +44,8 @@ struct Segment {
 Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset);
 
 Result<ImageGrid> ReadSiz(Bytes payload);
+// Checks the grid's bounds and tiles, and sets how many of those there are.
+Status CountTiles(ImageGrid& grid);
 
 // The payloads of PPM, PPT, TLM or PLT segments, which begin with their index in the sequence.
 class IndexedSegments {

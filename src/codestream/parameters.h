@@ -12,6 +12,7 @@
 namespace j2k {
 
 inline constexpr uint32_t kMaxLevels = 32;
+inline constexpr uint32_t kMaxComponents = 16384;
 
 // A list with an entry per component, which for most images needs no allocation.
 template <class T>

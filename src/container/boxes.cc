@@ -26,28 +26,8 @@ struct Box {
 };
 
 ColorSpace EnumeratedSpace(uint32_t number) {
-  switch (number) {
-    case 12:
-      return ColorSpace::kCmyk;
-    case 14:
-      return ColorSpace::kLab;
-    case 16:
-      return ColorSpace::kSrgb;
-    case 17:
-      return ColorSpace::kGray;
-    case 18:
-      return ColorSpace::kSycc;
-    default:
-      return ColorSpace::kOther;
-  }
-}
-
-uint32_t ProfileColorCount(Bytes profile) {
-  ByteReader header(profile);
-  header.Take(16);
-  const uint32_t space = header.U32();
-  if (space == Tag("GRAY")) return 1;
-  return space == Tag("CMYK") ? 4 : 3;
+  const auto* found = std::ranges::find(kEnumeratedSpaces, number, &std::pair<uint32_t, ColorSpace>::first);
+  return found != kEnumeratedSpaces.end() ? found->second : ColorSpace::kOther;
 }
 
 std::optional<PixelDensity> ReadDensity(ByteReader in) {
@@ -281,6 +261,14 @@ class BoxReader {
 
 Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings) {
   return BoxReader(source, limits, metadata, warnings).Read();
+}
+
+uint32_t ProfileColorCount(Bytes profile) {
+  ByteReader header(profile);
+  header.Take(16);
+  const uint32_t space = header.U32();
+  if (space == Tag("GRAY")) return 1;
+  return space == Tag("CMYK") ? 4 : 3;
 }
 
 uint32_t ColorCount(ColorSpace space) {

@@ -1,6 +1,7 @@
 // The boxes of JP2, JPH and JPX files (T.800 annex I, T.814 annex D).
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -10,6 +11,12 @@
 #include "src/base/source.h"
 
 namespace j2k {
+
+inline constexpr std::array<std::pair<uint32_t, ColorSpace>, 5> kEnumeratedSpaces = {{{12, ColorSpace::kCmyk},
+                                                                                      {14, ColorSpace::kLab},
+                                                                                      {16, ColorSpace::kSrgb},
+                                                                                      {17, ColorSpace::kGray},
+                                                                                      {18, ColorSpace::kSycc}}};
 
 struct PaletteColumn {
   uint32_t depth = 0;
@@ -50,5 +57,6 @@ Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* m
 
 // How many colour channels the space has; 0 if that does not follow from its name.
 uint32_t ColorCount(ColorSpace space);
+uint32_t ProfileColorCount(Bytes profile);
 
 }  // namespace j2k

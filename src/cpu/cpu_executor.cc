@@ -6,6 +6,8 @@
 
 #include "src/base/errors.h"
 #include "src/cpu/blocks.h"
+#include "src/cpu/cpu_encode_queue.h"
+#include "src/cpu/job_runner.h"
 #include "src/cpu/synthesis.h"
 #include "src/plan/sample_math.h"
 
@@ -19,30 +21,33 @@ class CpuWave final : public RunningWave {
   bool Poll() noexcept override { return true; }
   const WaveOutcome& Wait() noexcept override { return outcome; }
 
+  [[nodiscard]] bool finished() const override { return true; }
+
   WaveOutcome outcome;
 };
 
-class WaveRunner {
+class WaveRunner : cpu::JobRunner {
  public:
   WaveRunner(const WaveLayout& layout, uint8_t* arena, const ThreadPool& threads, Costs& costs)
-      : layout_(layout), arena_(arena), threads_(threads), costs_(costs) {}
+      : JobRunner(arena, threads, costs), layout_(layout) {}
 
   void Run() {
-    std::memset(arena_ + layout_.zeros.offset, 0, layout_.zeros.count);
+    std::memset(arena() + layout_.zeros.offset, 0, layout_.zeros.count);
     DecodeBlocks();
-    InBatches(Stage::kDequantize, layout_.fills.count, [&](uint32_t i) {
+    ForEach(Stage::kDequantize, layout_.fills.count, [&](uint32_t i) {
       const FillJob& job = At<FillJob>(layout_.fills.offset)[i];
-      for (size_t y = 0; y < job.rows; ++y) std::memset(arena_ + job.out + y * job.pitch, 0, job.row_bytes);
+      for (size_t y = 0; y < job.rows; ++y) std::memset(arena() + job.out + y * job.pitch, 0, job.row_bytes);
     });
     for (const SynthesisLaunch& launch : layout_.synthesis) {
-      ForEachSlice<SynthesisJob>(StageOf(launch), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
-        cpu::Synthesize(job, At<SynthesisComponent>(layout_.components) + job.first_component, launch.key.kind, segment,
-                        arena_);
-      });
+      ForEachSlice<SynthesisJob>(
+          StageOf(launch, Stage::kStore), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
+            cpu::Synthesize(job, At<SynthesisComponent>(layout_.components) + job.first_component, launch.key.kind,
+                            segment, arena());
+          });
     }
     ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose, [&](const ComposeJob& job, uint32_t slice) {
       const uint32_t end = std::min((slice + 1) * kComposeSlice, job.width * job.height);
-      for (uint32_t pixel = slice * kComposeSlice; pixel < end; ++pixel) ComposePixel(job, arena_, pixel);
+      for (uint32_t pixel = slice * kComposeSlice; pixel < end; ++pixel) ComposePixel(job, arena(), pixel);
     });
   }
 
@@ -51,11 +56,6 @@ class WaveRunner {
   }
 
  private:
-  template <class T>
-  [[nodiscard]] T* At(uint32_t offset) const {
-    return reinterpret_cast<T*>(arena_ + offset);
-  }
-
   // HT blocks with refinement passes are timed whole as that stage.
   static Stage StageOfBlock(const BlockJob& job) {
     if ((job.style & style::kHt) == 0) return Stage::kClassicBlocks;
@@ -67,36 +67,13 @@ class WaveRunner {
     for (const Stage stage : {Stage::kClassicBlocks, Stage::kHtCleanup, Stage::kHtRefinement}) {
       if (std::ranges::find(blocks, stage, StageOfBlock) == blocks.end()) continue;
       const auto decode = stage == Stage::kClassicBlocks ? cpu::DecodeClassicBlock : cpu::DecodeHtBlock;
-      InBatches(stage, layout_.blocks.count, [&](uint32_t i) {
-        if (StageOfBlock(blocks[i]) == stage) faults()[i] = decode(blocks[i], arena_);
+      ForEach(stage, layout_.blocks.count, [&](uint32_t i) {
+        if (StageOfBlock(blocks[i]) == stage) faults()[i] = decode(blocks[i], arena());
       });
     }
   }
 
-  template <class Job, class Body>
-  void ForEachSlice(Stage stage, const SlicedJobs& work, Body body) {
-    const uint32_t* first_slices = At<uint32_t>(work.first_slices);
-    InBatches(stage, work.slices, [&](uint32_t slice) {
-      const uint32_t index = JobOfSlice(first_slices, work.jobs.count, slice);
-      body(At<Job>(work.jobs.offset)[index], slice - first_slices[index]);
-    });
-  }
-
-  template <class Body>
-  void InBatches(Stage stage, uint32_t count, Body body) {
-    if (count == 0) return;
-    const HostStage timer(stage, costs_);
-    const size_t size = CeilDiv(count, 64 * threads_.threads());
-    threads_(CeilDiv(count, size), [&](size_t batch) {
-      for (size_t i = batch * size; i < std::min<size_t>((batch + 1) * size, count); ++i)
-        body(static_cast<uint32_t>(i));
-    });
-  }
-
   const WaveLayout& layout_;
-  uint8_t* arena_;
-  const ThreadPool& threads_;
-  Costs& costs_;
 };
 
 class CpuExecutor final : public Executor {
@@ -111,10 +88,7 @@ class CpuExecutor final : public Executor {
         threads_(threads) {}
 
   Result<SharedAllocation> Acquire(const MemoryRequest& request) override {
-    Result<SharedAllocation> allocation = pools().Acquire(request);
-    if (allocation.ok()) return allocation;
-    const std::unique_lock alone(running_);
-    return pools().Acquire(request);
+    return AloneIfNeeded([&] { return pools().Acquire(request); });
   }
 
   [[nodiscard]] uint64_t TagOf(Stream /*stream*/) const override { return 0; }
@@ -126,16 +100,32 @@ class CpuExecutor final : public Executor {
   }
 
   Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& /*options*/) override {
-    if (const std::shared_lock beside_others(running_); true) {
-      auto result = Run(wave);
-      if (result.ok()) return result;
-    }
-    // Other threads' waves may have held the memory.
-    const std::unique_lock alone(running_);
-    return Run(wave);
+    return AloneIfNeeded([&] { return Run(wave); });
+  }
+
+  Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& /*options*/) override {
+    return AloneIfNeeded([&] {
+      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes}));
+      wave->costs().Count(*arena);
+      wave->Begin(cpu::MakeEncodeQueue(*wave, std::move(arena), threads_));
+      wave->Wait();
+      return Status();
+    });
   }
 
  private:
+  // Other threads' waves may hold the memory that a first try lacks.
+  template <class Body>
+  auto AloneIfNeeded(Body body) -> decltype(body()) {
+    {
+      const std::shared_lock beside_others(running_);
+      auto result = body();
+      if (result.ok()) return result;
+    }
+    const std::unique_lock alone(running_);
+    return body();
+  }
+
   Result<std::shared_ptr<RunningWave>> Run(Wave& wave) {
     const WaveLayout& layout = wave.layout();
     J2K_ASSIGN(const SharedAllocation arena, pools().Acquire({Memory::kHost, layout.arena_bytes}));

@@ -31,7 +31,8 @@ std::vector<ImageFailure> ExplainFaults(std::span<const BlockFault> faults, std:
     if (!failures.empty() && failures.back().image == origin.image) continue;
     const std::string place =
         absl::StrCat("tile ", origin.tile, ", code-block ", block - origin.first_block, " of those decoded");
-    failures.push_back({origin.image, At(Explain(faults[block], origin.too_deep), place)});
+    const Status status = Explain(faults[block], origin.too_deep);
+    failures.push_back({origin.image, origin.tile == kNoIndex ? status : At(status, place)});
   }
   return failures;
 }

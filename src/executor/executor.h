@@ -41,7 +41,10 @@ class RunningWave {
   virtual bool Poll() noexcept = 0;
   // Afterwards the wave holds no memory, and touches none of the caller's.
   virtual const WaveOutcome& Wait() noexcept = 0;
+  [[nodiscard]] virtual bool finished() const = 0;
 };
+
+class EncodeWave;
 
 // What an address belongs to.
 struct MemoryRange {
@@ -84,6 +87,8 @@ class Executor {
   // Starts a placed wave, which is not needed afterwards. With kOutOfMemory, a smaller one may do.
   virtual Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) = 0;
 
+  virtual Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) = 0;
+
  protected:
   Executor(Traits traits, std::shared_ptr<Pools> pools) : traits_(std::move(traits)), pools_(std::move(pools)) {}
 
@@ -92,9 +97,8 @@ class Executor {
   std::shared_ptr<Pools> pools_;
 };
 
-// The stage that a launch of synthesis jobs counts as.
-inline Stage StageOf(const SynthesisLaunch& launch) {
-  return launch.key.kind.wavelet ? Stage::kWavelet : Stage::kStore;
+inline Stage StageOf(const SynthesisLaunch& launch, Stage without_wavelet) {
+  return launch.key.kind.wavelet ? Stage::kWavelet : without_wavelet;
 }
 
 }  // namespace j2k

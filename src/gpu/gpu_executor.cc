@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "src/base/tune.h"
+#include "src/gpu/gpu_encode_queue.h"
 #include "src/gpu/gpu_wave.h"
 
 namespace j2k {
@@ -70,18 +71,33 @@ class GpuExecutor final : public Executor {
     const std::scoped_lock lock(mutex_);
     const Device::Scope scope(*device_);
     J2K_TRY(scope.status());
-    std::erase_if(in_flight_, [](const std::shared_ptr<GpuWave>& w) { return w->finished(); });
-    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
-    gpu::WaveMemory memory;
-    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, wave.layout().arena_bytes}));
-    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, GpuWave::PinnedBytes(wave.layout())}));
-    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory));
-    J2K_TRY(running->Launch(wave, kernels_, options));
+    J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave.layout().arena_bytes, GpuWave::PinnedBytes(wave.layout())));
+    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory), options);
+    J2K_TRY(running->Launch(wave, kernels_));
     in_flight_.push_back(running);
     return std::shared_ptr<RunningWave>(running);
   }
 
+  Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
+    const std::scoped_lock lock(mutex_);
+    J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes()));
+    wave->costs().Count(*memory.arena);
+    wave->costs().Count(*memory.pinned);
+    wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options));
+    in_flight_.push_back(wave);
+    return {};
+  }
+
  private:
+  Result<gpu::WaveMemory> MakeRoom(size_t arena_bytes, size_t pinned_bytes) {
+    std::erase_if(in_flight_, [](const std::shared_ptr<RunningWave>& wave) { return wave->finished(); });
+    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
+    gpu::WaveMemory memory;
+    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, arena_bytes}));
+    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, pinned_bytes}));
+    return memory;
+  }
+
   void WaitForOldest() {
     in_flight_.front()->Wait();
     in_flight_.pop_front();
@@ -102,7 +118,7 @@ class GpuExecutor final : public Executor {
   gpu::KernelSet kernels_;
   gpu::Queues queues_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<GpuWave>> in_flight_;  // Oldest first.
+  std::deque<std::shared_ptr<RunningWave>> in_flight_;  // Oldest first.
 };
 
 }  // namespace

@@ -34,11 +34,16 @@ Status KernelSet::Find(const char* name, CUfunction& function) const {
   return device_.driver().Check(result, "finding a kernel");
 }
 
-Kernel<kernels::SliceParams> KernelSet::ForSynthesis(SynthesisKind kind) const {
 #define J2K_MATCH(unused, name, ...) \
   if (kind == SynthesisKind{__VA_ARGS__}) return name;
+
+Kernel<kernels::SliceParams> KernelSet::ForSynthesis(SynthesisKind kind) const {
   J2K_SYNTHESIS_KERNELS(J2K_MATCH, _)
-#undef J2K_MATCH
+  return {};
+}
+
+Kernel<kernels::SliceParams> KernelSet::ForAnalysis(SynthesisKind kind) const {
+  J2K_ANALYSIS_KERNELS(J2K_MATCH, _)
   return {};
 }
 

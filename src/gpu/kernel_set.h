@@ -27,6 +27,7 @@ class KernelSet {
   Status Load();
 
   [[nodiscard]] Kernel<kernels::SliceParams> ForSynthesis(SynthesisKind kind) const;
+  [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(SynthesisKind kind) const;
 
 #define J2K_DECLARE(name, Params) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)
   J2K_KERNELS(J2K_DECLARE)

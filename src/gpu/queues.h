@@ -21,7 +21,8 @@ class Queues {
   Status Create();
 
   // Successive waves get different streams, so that one's upload overlaps the kernels of others.
-  CUstream NextStream() { return streams_[next_stream_++ % streams_.size()]; }
+  CUstream NextStream() { return streams_[1 + next_stream_++ % (streams_.size() - 1)]; }
+  [[nodiscard]] CUstream last_steps() const { return streams_[0]; }
 
   Result<CUevent> TakeEvent(bool timed);
   // It may still be pending: whatever waits for it has already noted what for.
@@ -29,8 +30,8 @@ class Queues {
 
  private:
   const Device& device_;
-  // The driver has 8 hardware queues by default, and the caller needs some.
-  std::array<CUstream, 6> streams_{};
+  // The driver has 8 hardware queues by default, and the caller needs one.
+  std::array<CUstream, 7> streams_{};
   std::atomic<size_t> next_stream_ = 0;
   std::mutex mutex_;
   std::array<std::vector<CUevent>, 2> idle_events_;  // Each has room for all events.

@@ -39,7 +39,7 @@ struct TileNote {
 struct BlockOrigin {
   uint32_t first_block;
   uint32_t image;
-  uint32_t tile;
+  uint32_t tile;  // kNoIndex for a lone block.
   bool too_deep;  // Its headers allow more than 31 magnitude bits.
 };
 

@@ -117,10 +117,15 @@ void ConvertSycc(Channels& channels) {
   }
 }
 
-// Moves the channels to the coarsest grid that holds the samples of them all.
-void ShareOneGrid(Channels& channels) {
+// The coarsest grid that holds the samples of them all.
+Spacing CommonGrid(const Channels& channels) {
   Spacing common = channels[0].spacing;
   for (const Channel& c : channels) common = {std::gcd(common.x, c.spacing.x), std::gcd(common.y, c.spacing.y)};
+  return common;
+}
+
+void ShareOneGrid(Channels& channels) {
+  const Spacing common = CommonGrid(channels);
   for (Channel& channel : channels) channel.spacing = common;
 }
 
@@ -246,8 +251,11 @@ PictureInfo Picture::Describe() const {
   PictureInfo info;
   info.color_space = color_space;
   info.channels.reserve(channels.size());
+  const Spacing common = CommonGrid(channels);
   for (const Channel& channel : channels) {
-    info.channels.push_back(channel.info);
+    ChannelInfo& added = info.channels.emplace_back(channel.info);
+    added.dx = static_cast<uint32_t>(channel.spacing.x / common.x);
+    added.dy = static_cast<uint32_t>(channel.spacing.y / common.y);
     info.width = std::max(info.width, channel.info.width);
     info.height = std::max(info.height, channel.info.height);
   }

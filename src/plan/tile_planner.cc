@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/plan/block_planner.h"
+#include "src/plan/level_jobs.h"
 #include "src/tables/transforms.h"
 
 namespace j2k {
@@ -220,34 +221,10 @@ class TilePlanner {
 
   // The job's components are the next to be added.
   SynthesisJob& AddJob(const Rect& support, const Rect& window, SynthesisKey key) {
-    const uint32_t x = support.x0 & ~1U;
-    const uint32_t y = support.y0 & ~1U;
-    SynthesisJob job{support.x0 - x,
-                     support.y0 - y,
-                     support.x1 - x,
-                     support.y1 - y,
-                     window.x0 - x,
-                     window.y0 - y,
-                     window.x1 - x,
-                     window.y1 - y,
-                     static_cast<uint32_t>(fragment_.components.size()),
-                     0,
-                     0,
-                     false,
-                     false,
-                     SegmentPairs(key.step)};
-    job.segment_pairs = static_cast<uint8_t>(CeilDiv(RowPairs(job), Segments(job)));
+    SynthesisJob job = MakeLevelJob(support, window, key.step, options_);
+    job.first_component = static_cast<uint32_t>(fragment_.components.size());
     fragment_.zero_row_bytes = std::max(fragment_.zero_row_bytes, 4 * job.x1);
-    const uint32_t slices = options_.for_warps ? SynthesisWarps(job) : Segments(job);
-    return fragment_.synthesis.emplace_back(Fragment::Synthesis{job, key, slices}).job;
-  }
-
-  // Each segment reads a few rows of its neighbours again, so they are as tall as still keeps the executor busy.
-  [[nodiscard]] uint8_t SegmentPairs(uint32_t step) const {
-    if (!options_.for_warps) return 32;
-    const uint64_t samples = options_.wave_samples >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
-    const uint64_t pairs = samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options_.parallel_slices);
-    return static_cast<uint8_t>(std::clamp<uint64_t>(pairs, 4, 32));
+    return fragment_.synthesis.emplace_back(Fragment::Synthesis{job, key, SlicesOf(job, options_)}).job;
   }
 
   const PieceOutputs& outputs_;

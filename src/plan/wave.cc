@@ -10,7 +10,6 @@
 namespace j2k {
 namespace {
 
-constexpr uint64_t kAlignment = 256;
 // What planning costs, in samples' worth: a tile beyond its samples, and the least that repays waking a thread.
 constexpr uint64_t kTileCost = 1 << 16;
 constexpr uint64_t kLeastFragmentCost = 1 << 20;
@@ -19,7 +18,8 @@ constexpr uint64_t kLeastDirectUpload = 64 << 10;
 constexpr uint64_t kLongestGap = 4 << 10;
 constexpr uint32_t kLongCopy = 256 << 10;
 
-void GroupSynthesis(Fragment& fragment) {
+void FinishFragment(const PlanOptions& options, Fragment& fragment) {
+  if (options.for_warps) MakeBundles(fragment);
   std::vector<Fragment::SynthesisGroup>& groups = fragment.groups;
   for (Fragment::Synthesis& synthesis : fragment.synthesis) {
     const auto found = std::ranges::find(groups, synthesis.key.rank(), [](const auto& g) { return g.key.rank(); });
@@ -32,34 +32,8 @@ void GroupSynthesis(Fragment& fragment) {
 
 }  // namespace
 
-// Hands out the arena from its start. Offsets are wrong once end() has passed 4 GiB.
-class Wave::Cursor {
- public:
-  explicit Cursor(uint64_t end = 0) : end_(end) {}
-
-  uint32_t Take(uint64_t bytes, uint64_t alignment = kAlignment) {
-    const uint64_t offset = RoundUp(end_, alignment);
-    end_ = offset + bytes;
-    return static_cast<uint32_t>(offset);
-  }
-
-  template <class T>
-  Extent Table(uint64_t count) {
-    return {Take(count * sizeof(T), 32), static_cast<uint32_t>(count)};
-  }
-
-  [[nodiscard]] Extent Since(uint32_t offset) const { return {offset, static_cast<uint32_t>(end_ - offset)}; }
-  [[nodiscard]] uint64_t end() const { return end_; }
-
- private:
-  uint64_t end_;
-};
-
 void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, size_t threads, ParallelLoop loop) {
-  pieces_ = pieces;
-  Cursor cursor;
-  PlacePieces(cursor);
-  pieces_end_ = cursor.end();
+  PlacePieces(pieces);
 
   first_tiles_.assign(1, 0);
   options.wave_samples = 0;
@@ -84,9 +58,7 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, size_t thre
   }
   cuts.push_back(tiles);
 
-  used_ = 0;
-  while (fragments_.size() < cuts.size() - 1) fragments_.push_back(std::make_unique<Fragment>());
-  used_ = cuts.size() - 1;
+  UseFragments(cuts.size() - 1);
   loop(used_, [&](size_t f) { PlanFragment(cuts[f], cuts[f + 1], options, *fragments_[f]); });
   for (const auto& fragment : fragments()) {
     for (const TileNote& note : fragment->notes) note.image->failed = note.image->failed || !note.failure.ok();
@@ -111,21 +83,36 @@ void Wave::PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOption
         break;
     }
   }
-  GroupSynthesis(fragment);
-  if (options.for_warps) MakeBundles(fragment);
+  FinishFragment(options, fragment);
   fragment.total_time = std::chrono::steady_clock::now() - start;
 }
 
-void Wave::PlacePieces(Cursor& cursor) {
-  cursor.Take(kAlignment);  // An address of 0 means "none".
+void Wave::PlanJobs(const PlanOptions& options, absl::FunctionRef<void(Fragment&)> add_jobs) {
+  PlacePieces({});
+  UseFragments(1);
+  fragments_[0]->Clear();
+  add_jobs(*fragments_[0]);
+  FinishFragment(options, *fragments_[0]);
+}
+
+void Wave::UseFragments(size_t count) {
+  used_ = 0;
+  while (fragments_.size() < count) fragments_.push_back(std::make_unique<Fragment>());
+  used_ = count;
+}
+
+void Wave::PlacePieces(std::span<Piece* const> pieces) {
+  pieces_ = pieces;
+  ArenaCursor cursor;
+  cursor.Take(kArenaAlignment);  // An address of 0 means "none".
   for (Piece* piece : pieces_) piece->compose_offset = cursor.Take(piece->compose_bytes, 16);
-  const uint32_t begin = cursor.Take(0);
+  cursor.Take(0);
   for (Piece* piece : pieces_) piece->staging_offset = cursor.Take(piece->staging_bytes, 16);
-  layout_.staged_pixels = cursor.Since(begin);
+  pieces_end_ = cursor.end();
 }
 
 bool Wave::Place() {
-  Cursor cursor(pieces_end_);
+  ArenaCursor cursor(pieces_end_);
   uint64_t blocks = 0;
   for (const auto& fragment : fragments()) blocks += fragment->blocks.size();
   layout_.faults = cursor.Table<BlockFault>(blocks);
@@ -142,7 +129,7 @@ bool Wave::Place() {
   layout_.arena_bytes = cursor.end();
 
   layout_.readbacks.clear();
-  layout_.writes_surfaces = false;
+  layout_.writes_surfaces = pieces_.empty();
   for (const Piece* piece : pieces_) {
     layout_.writes_surfaces = layout_.writes_surfaces || !piece->image->staged;
     if (piece->staging_bytes == 0 || piece->image->failed) continue;
@@ -157,7 +144,7 @@ bool Wave::Place() {
   return layout_.arena_bytes <= UINT32_MAX;
 }
 
-void Wave::PlaceTables(Cursor& cursor) {
+void Wave::PlaceTables(ArenaCursor& cursor) {
   Fragment::Placement next{};
   uint64_t ordered = 0;
   std::array<uint32_t, kBundleKinds> bundles{};
@@ -190,7 +177,7 @@ void Wave::PlaceTables(Cursor& cursor) {
                      next.first_compose_slice};
 }
 
-void Wave::PlaceSynthesis(Cursor& cursor) {
+void Wave::PlaceSynthesis(ArenaCursor& cursor) {
   std::vector<SynthesisLaunch>& launches = layout_.synthesis;
   launches.clear();
   for (const auto& fragment : fragments()) {
@@ -209,7 +196,7 @@ void Wave::PlaceSynthesis(Cursor& cursor) {
 }
 
 // Tiles that follow each other closely in one pinned allocation are sent as they lie, in one copy. The rest are staged.
-void Wave::PlacePayloads(Cursor& cursor) {
+void Wave::PlacePayloads(ArenaCursor& cursor) {
   layout_.uploads.clear();
   layout_.origins.clear();
   long_copies_.clear();
@@ -250,7 +237,7 @@ void Wave::PlacePayloads(Cursor& cursor) {
     const uint8_t* begin = tiles[first]->stretch;
     const uint64_t size = tiles[last]->stretch - begin + tiles[last]->size;
     // The copy engine is fastest when both ends are aligned alike.
-    const auto indent = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(begin) % kAlignment);
+    const auto indent = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(begin) % kArenaAlignment);
     const uint32_t offset = cursor.Take(indent + size + kDataPadding) + indent;
     layout_.uploads.push_back({begin, {offset, static_cast<uint32_t>(size)}});
     for (size_t i = first; i <= last; ++i) {

@@ -24,6 +24,31 @@ struct Extent {
   uint32_t count = 0;
 };
 
+inline constexpr uint64_t kArenaAlignment = 256;
+
+// Hands out the arena from its start. Offsets are wrong once end() has passed 4 GiB.
+class ArenaCursor {
+ public:
+  explicit ArenaCursor(uint64_t end = 0) : end_(end) {}
+
+  uint32_t Take(uint64_t bytes, uint64_t alignment = kArenaAlignment) {
+    const uint64_t offset = RoundUp(end_, alignment);
+    end_ = offset + bytes;
+    return static_cast<uint32_t>(offset);
+  }
+
+  template <class T>
+  Extent Table(uint64_t count) {
+    return {Take(count * sizeof(T), 32), static_cast<uint32_t>(count)};
+  }
+
+  [[nodiscard]] Extent Since(uint32_t offset) const { return {offset, static_cast<uint32_t>(end_ - offset)}; }
+  [[nodiscard]] uint64_t end() const { return end_; }
+
+ private:
+  uint64_t end_;
+};
+
 // Jobs that are cut into slices of work, with a table of the first slice of each.
 struct SlicedJobs {
   Extent jobs;
@@ -50,7 +75,7 @@ struct Readback {
 
 struct WaveLayout {
   uint64_t arena_bytes = 0;
-  Extent staged_pixels;
+
   Extent faults;                // A BlockFault per block.
   Extent written;               // What Wave::Write fills.
   Extent zeros;                 // For the executor to clear.
@@ -77,6 +102,9 @@ class Wave {
   // Parses and plans the pieces' tiles on up to `threads` threads, and marks the images that fail.
   void Plan(std::span<Piece* const> pieces, PlanOptions options, size_t threads, ParallelLoop loop);
 
+  // For jobs that come from no file, and write the caller's memory.
+  void PlanJobs(const PlanOptions& options, absl::FunctionRef<void(Fragment&)> add_jobs);
+
   // Places everything. False if the arena would be too large for 32-bit offsets.
   [[nodiscard]] bool Place();
 
@@ -90,13 +118,12 @@ class Wave {
   [[nodiscard]] const WaveLayout& layout() const { return layout_; }
 
  private:
-  class Cursor;
-
   void PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, Fragment& fragment) const;
-  void PlacePieces(Cursor& cursor);
-  void PlaceTables(Cursor& cursor);
-  void PlaceSynthesis(Cursor& cursor);
-  void PlacePayloads(Cursor& cursor);
+  void UseFragments(size_t count);
+  void PlacePieces(std::span<Piece* const> pieces);
+  void PlaceTables(ArenaCursor& cursor);
+  void PlaceSynthesis(ArenaCursor& cursor);
+  void PlacePayloads(ArenaCursor& cursor);
   void WriteBundles(uint8_t* out) const;
 
   std::span<Piece* const> pieces_;

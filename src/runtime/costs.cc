@@ -17,11 +17,11 @@ void Costs::Add(const Costs& other) {
   }
 }
 
-BatchReport Costs::Report(bool timings) const {
+BatchReport Costs::Report(std::span<const Stage> timed_stages) const {
   BatchReport report = counts;
-  for (size_t stage = 0; timings && stage < kStages; ++stage) {
-    if (const std::optional<double> time = milliseconds[stage])
-      report.timings.push_back({static_cast<Stage>(stage), *time});
+  for (const Stage stage : timed_stages) {
+    if (const std::optional<double> time = milliseconds[static_cast<size_t>(stage)])
+      report.timings.push_back({stage, *time});
   }
   return report;
 }

@@ -5,13 +5,14 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "j2k/report.hpp"
 #include "src/runtime/pools.h"
 
 namespace j2k {
 
-inline constexpr size_t kStages = static_cast<size_t>(Stage::kReadback) + 1;
+inline constexpr size_t kStages = static_cast<size_t>(Stage::kCompaction) + 1;
 
 struct Costs {
   BatchReport counts;  // Without its timings.
@@ -23,7 +24,7 @@ struct Costs {
   }
   void Count(const Allocation& allocation) { ++(allocation.reused() ? counts.pool_hits : counts.pool_misses); }
   void Add(const Costs& other);
-  [[nodiscard]] BatchReport Report(bool timings) const;
+  [[nodiscard]] BatchReport Report(std::span<const Stage> timed_stages) const;
 };
 
 // An NVTX range, for as long as it lives.

@@ -19,6 +19,16 @@ struct HtCodeword {
 // The exponent of each state of the MEL coder.
 inline constexpr std::array<uint8_t, 13> kMelExponents = {0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5};
 
+// kMelExponents, a nibble each.
+inline constexpr uint64_t kPackedMelExponents = [] {
+  uint64_t packed = 0;
+  for (uint32_t k = 0; k < kMelExponents.size(); ++k) packed |= uint64_t{kMelExponents[k]} << 4 * k;
+  return packed;
+}();
+
+// A byte for each bit of a quad's pattern.
+constexpr uint32_t SpreadNibble(uint32_t pattern) { return (pattern & 15) * 0x00204081 & 0x01010101; }
+
 // clang-format off
 // For a block's first row of quads.
 inline constexpr std::array<HtCodeword, 444> kHtInitialCodewords = {{

@@ -17,4 +17,8 @@ inline constexpr float kGreenFromCb = -0.344136F;
 inline constexpr float kGreenFromCr = -0.714136F;
 inline constexpr float kBlueFromCb = 1.772F;
 
+inline constexpr float kLumaFromRed = 0.299F;
+inline constexpr float kLumaFromGreen = 0.587F;
+inline constexpr float kLumaFromBlue = 0.114F;
+
 }  // namespace j2k

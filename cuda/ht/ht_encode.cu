@@ -1,0 +1,186 @@
+#include "cuda/ht/team.cuh"
+#include "src/plan/ht_segments.h"
+
+namespace j2k::kernels {
+namespace {
+
+__device__ const HtEncodeTable kHtEncodeTable = MakeHtEncodeTable();
+
+// The unstuffed MagSgn bits of a block, which a team gathers in its ring and moves to the slot word by word.
+class MagSgnSink {
+ public:
+  J2K_DEVICE MagSgnSink(uint32_t* out, Team team, uint32_t* rings) : out_(out), team_(team), ring_(team, rings) {
+    for (uint32_t i = team.rank; i < kRingWordsPerLane * team.size; i += team.size) ring_.Word(0, i) = 0;
+    __syncwarp();
+  }
+
+  // Adds each lane's bits in turn. All lanes of the warp take part.
+  J2K_DEVICE void Add(const QuadPair& pair) {
+    uint32_t total = 0;
+    uint32_t position = count_ + team_.Scan(pair.total_length(), total);
+    uint64_t pending = 0;
+    uint32_t filled = position % 32;
+#pragma unroll
+    for (int n = 0; n < 8; ++n) {
+      pending |= uint64_t{pair.code(n)} << filled;
+      filled += pair.length(n);
+      if (filled < 32) continue;
+      atomicOr(&ring_.Word(position, 0), static_cast<uint32_t>(pending));
+      pending >>= 32;
+      filled -= 32;
+      position += 32;
+    }
+    if (pending != 0) atomicOr(&ring_.Word(position, 0), static_cast<uint32_t>(pending));
+    __syncwarp();
+    MoveWords(count_ / 32, (count_ + total) / 32);
+    count_ += total;
+    __syncwarp();
+  }
+
+  // Gives the number of bits.
+  J2K_DEVICE uint32_t Close() {
+    MoveWords(count_ / 32, (count_ + 31) / 32);
+    return count_;
+  }
+
+ private:
+  J2K_DEVICE void MoveWords(uint32_t first, uint32_t end) {
+    for (uint32_t i = first + team_.rank; i < end; i += team_.size) {
+      out_[i] = ring_.Word(0, i);
+      ring_.Word(0, i) = 0;
+    }
+  }
+
+  uint32_t* out_;
+  Team team_;
+  Ring ring_;
+  uint32_t count_ = 0;
+};
+
+// Zeros outside the block.
+J2K_DEVICE uint4 LoadFour(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
+  if (x >= job.width || y >= job.height) return make_uint4(0, 0, 0, 0);
+  const uint32_t offset = job.in + y * job.pitch + 4 * x;
+  if (x + 4 <= job.width && offset % 16 == 0) return __ldg(At<uint4>(arena, offset));
+  const auto load = [&](uint32_t i) { return x + i < job.width ? __ldg(At<uint32_t>(arena, offset) + i) : 0; };
+  return make_uint4(load(0), load(1), load(2), load(3));
+}
+
+// `kWide` allows rows that take the warp several steps. Says whether a magnitude was too large.
+template <bool kWide>
+J2K_DEVICE bool EncodeQuads(uint8_t* arena, const EncodeJob& job, const Bundle& bundle, BandCoding band, uint32_t plane,
+                            const HtEncodeTable& table, Team team, uint32_t* rings) {
+  const Slot slot(job);
+  MagSgnSink sink(At<uint32_t>(arena, job.slot + slot.magsgn), team, rings);
+  const uint32_t steps = kWide ? (bundle.width + kWidestPlainHt - 1) / kWidestPlainHt : 1;
+  LowerRow rows[kWide ? 1024 / kWidestPlainHt : 1] = {};
+  uint32_t magnitudes = 0;
+  uint4 upper = LoadFour(arena, job, 4 * team.rank, 0);
+  uint4 lower = LoadFour(arena, job, 4 * team.rank, 1);
+  for (uint32_t y = 0; y < bundle.height; y += 2) {
+    uint32_t mark_before = 0;
+    uint32_t rho_before = 0;
+    for (uint32_t step = 0; step < steps; ++step) {
+      const uint32_t x = step * kWidestPlainHt + 4 * team.rank;
+      QuadPair pair;
+      magnitudes |= pair.Assign({upper.x, lower.x, upper.y, lower.y, upper.z, lower.z, upper.w, lower.w},
+                                job.irreversible, band, plane);
+      const bool last = step + 1 == steps;
+      upper = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y);
+      lower = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1);
+
+      const LowerRow above = rows[step];
+      rows[step] = {pair.mark(1), pair.mark(3) | pair.mark(5), pair.mark(7)};
+      const uint32_t left = team.FromLeft(above.last, mark_before);
+      const uint32_t right = team.FromRight(above.first, last ? 0 : rows[step + 1].first);
+      const uint32_t left_rho = team.FromLeft(pair.Rho(1), rho_before);
+      mark_before = above.last;
+      rho_before = pair.Rho(1);
+      // Where a whole row of the warp is empty, as most are at low rates, each quad is just a MEL symbol.
+      const bool whole = x + 2 < job.width;
+      PairCode code{1, whole ? 4U : 2U};
+      if (__any_sync(kAllLanes, (pair.Rho(0) | pair.Rho(1) | left_rho | left | above.first | above.middle | above.last |
+                                 right) != 0)) {
+        code = pair.Encode(table, y == 0, left_rho, {left | above.first, above.middle, above.last | right}, whole);
+        sink.Add(pair);
+      }
+      if (x < job.width && y < job.height)
+        At<PairCode>(arena, job.slot + slot.pairs)[y / 2 * slot.pair_pitch + x / 4] = code;
+    }
+  }
+  const uint32_t count = sink.Close();
+  if (team.rank == 0 && job.width != 0) *At<uint32_t>(arena, job.slot) = count;
+  return team.Any(magnitudes >> band.magnitude_bits != 0);
+}
+
+J2K_DEVICE BandCoding BandOf(const EncodeParams& p, const EncodeJob& job) {
+  return At<BandCoding>(p.work.arena, p.bands)[job.band];
+}
+J2K_DEVICE CodedBlock& ResultOf(const EncodeParams& p, uint32_t number) {
+  return At<CodedBlock>(p.work.arena, p.work.faults)[number];
+}
+
+// For a block per lane. False if this lane has none to code.
+J2K_DEVICE bool FindOwnJob(const EncodeParams& p, uint32_t& number, EncodeJob& job) {
+  Bundle bundle;
+  uint32_t slot = 0;
+  if (!FindOwnBlock(p.work, bundle, slot)) return false;
+  number = BlockNumber(p.work, bundle, slot);
+  job = At<EncodeJob>(p.work.arena, p.work.blocks)[number];
+  return BandOf(p, job).inverse_step != 0;
+}
+
+}  // namespace
+
+// Codes SigProp and MagRef for the blocks that ask for them, and so settles where their cleanup stops.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtRefinement(const EncodeParams p) {
+  uint32_t number = 0;
+  EncodeJob job;
+  if (!FindOwnJob(p, number, job) || !job.refine) return;
+  ResultOf(p, number).refinement = static_cast<uint16_t>(RefinementEncoder(job, BandOf(p, job), p.work.arena).Run());
+}
+
+// Quantises, and leaves in each slot the block's unstuffed MagSgn bits and the VLC bits and MEL symbols of each pair.
+// Threads: as DecodeHtMagSgn. All 32 lanes reach every shuffle, so a warp exits only as a whole.
+// Shared:  the table, and a ring of bits for each block.
+// Bounds:  magnitudes are cut to the band's bits, so the slot always has room; a block that loses any is flagged.
+extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const EncodeParams p) {
+  __shared__ HtEncodeTable shared;
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  const HtEncodeTable& table = CopyToShared(kHtEncodeTable, shared);
+  TeamWork work;
+  if (!FindTeamWork(p.work, work)) return;
+  EncodeJob job = At<EncodeJob>(p.work.arena, p.work.blocks)[work.number];
+  const BandCoding band = BandOf(p, job);
+  if (work.idle || band.inverse_step == 0) job.width = 0;
+  if (!__any_sync(kAllLanes, job.width != 0)) return;
+  CodedBlock& result = ResultOf(p, work.number);
+  const uint32_t plane = job.refine && result.refinement != 0 ? 1 : 0;
+  const bool overflow = work.bundle.width > kWidestPlainHt
+                            ? EncodeQuads<true>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings)
+                            : EncodeQuads<false>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings);
+  if (work.team.rank != 0 || job.width == 0) return;
+  result.overflow = overflow;
+  if (!job.refine) result.refinement = 0;
+}
+
+// Makes each block's cleanup segment from what EncodeHtQuads left.
+// Threads: as EncodeHtRefinement.
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtSegments(const EncodeParams p) {
+  uint32_t number = 0;
+  EncodeJob job;
+  if (FindOwnJob(p, number, job)) FinishCleanup(job, p.work.arena, ResultOf(p, number));
+}
+
+// Puts headers and blocks together into files.
+// Threads: a warp per job.
+extern "C" __global__ void __launch_bounds__(kThreads) Compact(const CompactParams p) {
+  if (Warp() >= p.count) return;
+  const CopyJob job = p.jobs[Warp()];
+  const uint8_t* from = (job.from_headers != 0 ? p.headers : p.arena) + job.from;
+#pragma unroll 4
+  for (uint32_t i = Lane(); i < job.size; i += kWarpSize) p.out[job.to + i] = __ldg(from + i);
+}
+
+}  // namespace j2k::kernels

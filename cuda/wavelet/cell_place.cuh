@@ -1,0 +1,53 @@
+// Which job a warp of a wavelet kernel has, and which cell each lane, as src/plan/warps.h lays them out.
+#pragma once
+
+#include "cuda/common/device.cuh"
+#include "src/plan/sample_math.h"
+
+namespace j2k::kernels {
+
+template <class T>
+struct CellRows {
+  T even[kCellWidth];
+  T odd[kCellWidth];
+};
+
+// What a warp needs to know of its job. In shared memory it costs no registers.
+template <class Component>
+struct WarpJob {
+  SynthesisJob job;
+  Component components[3];
+};
+
+struct CellPlace {
+  int32_t x;    // Even, as is `top`.
+  int32_t top;  // Of its segment.
+  bool stores;  // False for a cell that only feeds its neighbour's filter.
+};
+
+template <class T>
+J2K_DEVICE void CopyWords(const T* from, T* to, uint32_t count) {
+  for (uint32_t i = Lane(); i < count * sizeof(T) / 4; i += kWarpSize) {
+    reinterpret_cast<uint32_t*>(to)[i] = reinterpret_cast<const uint32_t*>(from)[i];
+  }
+}
+
+// All lanes of a warp that has a slice take part.
+template <class Component>
+J2K_DEVICE CellPlace FindCell(const SliceParams& p, uint32_t components, WarpJob<Component>& shared) {
+  const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
+  const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
+  const SynthesisJob* own = At<SynthesisJob>(p.arena, p.jobs) + index;
+  CopyWords(own, &shared.job, 1);
+  CopyWords(At<Component>(p.arena, p.components) + own->first_component, shared.components, components);
+  __syncwarp();
+  const SynthesisJob& job = shared.job;
+  const uint32_t place_in_line = (Warp() - first_slices[index]) * kCellsPerWarp + Lane();
+  const uint32_t cell = place_in_line % CellsPerSegment(job);
+  const uint32_t segment = place_in_line / CellsPerSegment(job);
+  return {static_cast<int32_t>((job.window_x0 & ~1U) + (cell - 1) * kCellWidth),
+          static_cast<int32_t>((job.window_y0 & ~1U) + 2 * segment * job.segment_pairs),
+          Lane() - 1 < kCellsPerWarp && cell - 1 < CellsPerSegment(job) - 2};
+}
+
+}  // namespace j2k::kernels

@@ -1,0 +1,130 @@
+// Encoding pictures: whole, and tile by tile.
+#include <algorithm>
+
+#include "src/api/encode_batch.h"
+#include "src/api/surfaces.h"
+#include "src/encode/image_item.h"
+
+namespace j2k {
+namespace {
+
+// Coefficients alone take this much, so a picture that fails by it is refused before it is planned.
+constexpr uint64_t kLeastBytesPerSample = 5;
+
+Result<std::unique_ptr<ImageItem>> MakeItem(EncodeSettings settings, const Surface& wanted, const Rect& area,
+                                            bool whole_file, const PlanOptions& plan, const Engine& engine,
+                                            Locator& locator) {
+  PictureInfo part = settings.picture;
+  uint64_t samples = 0;
+  for (ChannelInfo& channel : part.channels) {
+    const Rect bounds = Subsample(area, {channel.dx, channel.dy});
+    channel.width = bounds.width();
+    channel.height = bounds.height();
+    samples = SaturatingAdd(samples, bounds.area());
+    if (wanted.layout == Layout::kInterleaved &&
+        (channel.dx != part.channels[0].dx || channel.dy != part.channels[0].dy)) {
+      return InvalidArgument("channels with different subsampling need the planar layout");
+    }
+  }
+  if (wanted.type == SampleType::kAuto && part.type == SampleType::kAuto)
+    return InvalidArgument("the input surface has no sample type");
+  if (wanted.planes.empty() && wanted.buffer.data() == nullptr)
+    return InvalidArgument("the input surface has neither planes nor a buffer");
+  if (samples > UINT32_MAX / kLeastBytesPerSample) return TooLargeToEncode();
+  J2K_ASSIGN(const Surface surface, ResolveSurface(wanted, part, engine, locator));
+  return ImageItem::Make(std::move(settings), {surface, area, engine.MustStage(surface.memory)}, whole_file, plan);
+}
+
+Status Give(const ByteSink& sink, uint64_t& offset, Bytes bytes) {
+  J2K_TRY(sink(offset, bytes));
+  offset += bytes.size();
+  return {};
+}
+
+// Encodes one tile, and adds its parts to `parts`.
+Result<Buffer> EncodeTile(const std::shared_ptr<Engine>& engine, const EncodeSettings& settings, uint32_t tile,
+                          const TileSource& source, const BatchOptions& options, std::vector<TilePartLength>& parts) {
+  const Rect& whole = settings.header.grid.bounds;
+  const Rect area = settings.header.grid.TileBounds(tile);
+  J2K_ASSIGN(const Surface surface,
+             source(tile, {area.x0 - whole.x0, area.y0 - whole.y0, area.width(), area.height()}));
+  PlanOptions plan = engine->executor().traits().plan;
+  plan.wave_samples = area.area() * settings.picture.channels.size();
+  EncodeBatch batch(engine, 1, false);
+  batch.Start(
+      [&](size_t, EncodedImage&, Locator& locator) -> Result<std::unique_ptr<EncodeItem>> {
+        J2K_ASSIGN(std::unique_ptr<ImageItem> item, MakeItem(settings, surface, area, false, plan, *engine, locator));
+        item->ReportPartsTo(parts);
+        return std::unique_ptr<EncodeItem>(std::move(item));
+      },
+      options);
+  batch.Wait();
+  if (const Status& status = batch.results()[0].status; !status.ok()) return At(status, absl::StrCat("tile ", tile));
+  return batch.results()[0].bytes;
+}
+
+}  // namespace
+
+Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
+                                     const BatchOptions& options) const noexcept {
+  return Guarded([&]() -> Result<EncodeTicket> {
+    J2K_TRY(engine_->CheckProcess());
+    PlanOptions plan = engine_->executor().traits().plan;
+    for (const EncodeRequest& r : requests)
+      plan.wave_samples += uint64_t{r.picture.width} * r.picture.height * r.picture.channels.size();
+    auto batch = std::make_unique<EncodeBatch>(engine_, requests.size(), options.timings);
+    batch->Start(
+        [&](size_t i, EncodedImage& result, Locator& locator) -> Result<std::unique_ptr<EncodeItem>> {
+          J2K_ASSIGN(result.memory, engine_->Resolve(requests[i].output));
+          J2K_ASSIGN(EncodeSettings settings, ResolveSettings(requests[i].picture, requests[i].options));
+          const Rect area = settings.header.grid.bounds;
+          J2K_ASSIGN(std::unique_ptr<EncodeItem> item,
+                     MakeItem(std::move(settings), requests[i].input, area, true, plan, *engine_, locator));
+          return item;
+        },
+        options);
+    return Access::MakeTicket<EncodedImage>(std::move(batch));
+  });
+}
+
+Result<EncodedImage> Context::Encode(const EncodeRequest& request, const BatchOptions& options) const noexcept {
+  return OnlyResult(Submit({&request, 1}, options));
+}
+
+Status Context::EncodeTiles(const PictureInfo& picture, const EncodeOptions& encoding, const TileSource& source,
+                            const ByteSink& sink, const BatchOptions& options) const noexcept {
+  return Guarded([&]() -> Status {
+    J2K_TRY(engine_->CheckProcess());
+    if (!source || !sink) return InvalidArgument("encoding tile by tile needs a source and a sink");
+    J2K_ASSIGN(EncodeSettings settings, ResolveSettings(picture, encoding));
+    if (settings.target_bytes)
+      return InvalidArgument("a size target needs the whole picture at once; give a step or a quality");
+    J2K_TRY(SetSteps(settings, FixedStep(settings)));
+    std::vector<TilePartLength> parts;
+    if (settings.options.tlm) {
+      J2K_ASSIGN(const std::vector<PlannedTilePart> planned, ListTileParts(settings));
+      parts.resize(planned.size());
+    }
+    // Each tile copies the settings, and has no use for the metadata.
+    EncodeSettings for_tiles = settings;
+    for_tiles.options.icc_profile = {};
+    for_tiles.options.xml = {};
+    for_tiles.options.uuids = {};
+
+    uint64_t offset = 0;
+    J2K_ASSIGN(std::vector<uint8_t> start, WriteFileStart(settings, parts, std::nullopt));
+    J2K_TRY(Give(sink, offset, start));
+    parts.clear();
+    for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
+      J2K_ASSIGN(const Buffer bytes, EncodeTile(engine_, for_tiles, tile, source, options, parts));
+      J2K_TRY(Give(sink, offset, {bytes.data(), bytes.size()}));
+    }
+    const uint64_t parts_size = offset - start.size();
+    J2K_TRY(Give(sink, offset, kFileEnd));
+    if (!settings.options.tlm) return {};
+    J2K_ASSIGN(start, WriteFileStart(settings, parts, parts_size));
+    return sink(0, start);
+  });
+}
+
+}  // namespace j2k

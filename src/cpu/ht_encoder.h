@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "src/plan/encode_jobs.h"
+
+namespace j2k::cpu {
+
+// Codes the job's coefficients into its slot, one pair of quads at a time.
+CodedBlock EncodeHtBlock(const EncodeJob& job, BandCoding band, uint8_t* arena);
+
+}  // namespace j2k::cpu

@@ -1,0 +1,107 @@
+// One thing to encode, as a wave sees it: an image, a tile, or a lone code-block.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "src/base/errors.h"
+#include "src/plan/encode_jobs.h"
+#include "src/plan/fragment.h"
+
+namespace j2k {
+
+// The jobs of an item. Their offsets count from the item's own coefficients, slots, input and bands.
+struct EncodeTables {
+  struct Analysis {
+    SynthesisJob job;
+    SynthesisKey key;  // Step 1 is the finest level.
+    uint32_t slices;
+  };
+
+  struct Component {
+    AnalysisComponent component;
+    enum : uint8_t { kCaller, kInput, kCoefficients } base;
+  };
+
+  // A plane that has to be brought to the executor's memory, where its rows have no padding.
+  struct Input {
+    PlanePart part;
+    uint32_t offset;
+    bool pinned;
+  };
+
+  std::vector<Analysis> analysis;
+  std::vector<Component> components;
+  std::vector<EncodeJob> blocks;
+  std::vector<Input> inputs;
+  uint32_t bands = 0;
+  uint64_t coefficient_bytes = 0;
+  uint64_t slot_bytes = 0;
+  uint64_t input_bytes = 0;
+
+  // An offset that is wrong beyond 4 GiB, which the wave then refuses.
+  static uint32_t Take(uint64_t& used, uint64_t bytes) {
+    return static_cast<uint32_t>(std::exchange(used, used + RoundUp(bytes, 32)));
+  }
+
+  // Memory for a band or a level, of 4 bytes a sample.
+  BandView AddBuffer(const Rect& area, float scale) {
+    const uint64_t pitch = RoundUp(uint64_t{4} * area.width(), 32);
+    return {Take(coefficient_bytes, pitch * area.height()), static_cast<uint32_t>(pitch), scale};
+  }
+
+  void AddBlock(EncodeJob job) {
+    job.slot = Take(slot_bytes, Slot(job).size);
+    blocks.push_back(job);
+  }
+
+  // The job's components are the next to be added.
+  void AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
+                   const PlanOptions& options);
+
+  [[nodiscard]] uint64_t bytes() const {
+    return coefficient_bytes + slot_bytes + input_bytes + 64 * (blocks.size() + 4 * components.size());
+  }
+};
+
+// An item's output, as the pieces to put together.
+class Assembly {
+ public:
+  void AddBytes(std::span<const uint8_t> bytes);
+  void AddBlock(const EncodeJob& job, const CodedBlock& coded);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] std::span<const uint8_t> headers() const { return headers_; }
+  [[nodiscard]] std::span<const CopyJob> copies() const { return copies_; }
+
+ private:
+  void AddCopy(uint64_t from, uint32_t size, bool from_headers);
+
+  std::vector<uint8_t> headers_;
+  std::vector<CopyJob> copies_;
+  uint64_t size_ = 0;
+};
+
+inline Status TooLargeToEncode() {
+  return Failure(StatusCode::kOutOfMemory, "out of memory: encoding the picture at once needs more than 4 GiB");
+}
+
+// Different items may be used by different threads at once.
+class EncodeItem {
+ public:
+  EncodeItem() = default;
+  EncodeItem(const EncodeItem&) = delete;
+  EncodeItem& operator=(const EncodeItem&) = delete;
+  virtual ~EncodeItem() = default;
+
+  // How to code the blocks in the next pass.
+  virtual void Quantize(std::span<BandCoding> bands) const = 0;
+  // Takes the result of a pass. Gives true and fills `assembly` if it will do, and false to ask for another.
+  virtual Result<bool> Pack(std::span<const CodedBlock> coded) = 0;
+
+  EncodeTables tables;
+  Assembly assembly;
+};
+
+}  // namespace j2k

@@ -1,0 +1,214 @@
+#include "src/encode/image_planner.h"
+
+#include "src/codestream/progression.h"
+#include "src/tables/transforms.h"
+
+namespace j2k {
+namespace {
+
+// A tile's geometry and the order of its packets.
+struct TileShape {
+  Status Assign(const EncodeSettings& settings, uint32_t tile) {
+    const MainHeader& header = settings.header;
+    J2K_TRY(layout.Assign(header.grid, header.coding, tile, UINT64_MAX, Limits()));
+    return order.Assign(header.grid, header.coding.style, {}, layout, UINT64_MAX, Limits());
+  }
+
+  [[nodiscard]] const Resolution& ResolutionOf(PacketId packet) const {
+    return layout.resolutions[layout.precincts[packet.precinct].resolution];
+  }
+
+  // Even a tile with no packets has one part.
+  void AddParts(TileParts rule, uint32_t tile, std::vector<PlannedTilePart>& parts) const {
+    const auto group = [&](PacketId packet) -> uint32_t {
+      if (rule == TileParts::kOne) return 0;
+      return rule == TileParts::kByResolution ? ResolutionOf(packet).index : ResolutionOf(packet).component;
+    };
+    const size_t first = parts.size();
+    parts.push_back({tile, 0, 0, 0});
+    const std::span<const PacketId> packets = order.packets();
+    for (size_t i = 0; i < packets.size(); ++i) {
+      if (i > 0 && group(packets[i]) != group(packets[i - 1])) parts.push_back({tile, parts.back().index + 1, 0, 0});
+      ++parts.back().packets;
+    }
+    for (PlannedTilePart& part : std::span(parts).subspan(first))
+      part.count = static_cast<uint32_t>(parts.size() - first);
+  }
+
+  TileLayout layout;
+  PacketOrder order;
+};
+
+class ImagePlanner {
+ public:
+  ImagePlanner(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options,
+               EncodeTables& tables, PacketPlan& plan)
+      : settings_(settings),
+        grid_(settings.header.grid),
+        input_(input),
+        options_(options),
+        tables_(tables),
+        plan_(plan),
+        levels_(settings.style().levels) {}
+
+  Status Run() {
+    tables_.bands = static_cast<uint32_t>(grid_.components.size()) * (3 * levels_ + 1);
+    PlaceChannels();
+    const Rect tiles = grid_.TilesOf(input_.area);
+    for (uint32_t y = tiles.y0; y < tiles.y1; ++y) {
+      for (uint32_t x = tiles.x0; x < tiles.x1; ++x) J2K_TRY(PlanTile(y * grid_.tiles_across + x));
+    }
+    return {};
+  }
+
+ private:
+  struct ChannelPlace {
+    uint64_t address;
+    uint64_t pitch;
+  };
+
+  void PlaceChannels() {
+    const Surface& surface = input_.surface;
+    sample_bytes_ = static_cast<uint32_t>(SizeOf(surface.type));
+    pixel_stride_ =
+        sample_bytes_ * (surface.layout == Layout::kPlanar ? 1 : static_cast<uint32_t>(grid_.components.size()));
+    for (const Plane& plane : surface.planes) {
+      ChannelPlace place{reinterpret_cast<uintptr_t>(plane.data), plane.pitch};
+      if (input_.staged && plane.data != nullptr) {
+        const PlanePart part{static_cast<uint8_t*>(plane.data), plane.pitch, size_t{plane.width} * pixel_stride_,
+                             plane.height, pixel_stride_};
+        place = {EncodeTables::Take(tables_.input_bytes, part.staging_bytes()), part.row_bytes};
+        tables_.inputs.push_back({part, static_cast<uint32_t>(place.address), surface.memory == Memory::kPinned});
+      }
+      for (uint32_t byte = 0; byte < pixel_stride_; byte += sample_bytes_)
+        channels_.push_back({place.address + byte, place.pitch});
+    }
+  }
+
+  Status PlanTile(uint32_t tile) {
+    J2K_TRY(shape_.Assign(settings_, tile));
+    bands_.resize(shape_.layout.resolutions.size());
+    for (uint32_t c = 0; c < grid_.components.size();) {
+      const uint32_t count = c == 0 && settings_.header.coding.style.mct ? 3 : 1;
+      PlanTransforms(c, count);
+      c += count;
+    }
+    shape_.AddParts(settings_.options.tile_parts, tile, plan_.parts);
+    for (const PacketId packet : shape_.order.packets()) PlanPacket(packet);
+    return {};
+  }
+
+  [[nodiscard]] SampleSource SourceOf(uint32_t c, const Rect& bounds) const {
+    const ComponentFormat& format = grid_.components[c];
+    const Rect whole = Subsample(input_.area, format.spacing());
+    const auto max = static_cast<int32_t>((1U << (format.depth - 1)) - 1);
+    return {channels_[c].address + (bounds.y0 - whole.y0) * channels_[c].pitch +
+                uint64_t{bounds.x0 - whole.x0} * pixel_stride_,
+            channels_[c].pitch,
+            max,
+            format.is_signed ? 0 : max + 1,
+            0,
+            input_.surface.type == SampleType::kI16 ? 1U : 0U};
+  }
+
+  // Gives a resolution's bands their memory. The gains of the two directions cancel in HL and LH.
+  AnalysisComponent Split(uint32_t c, uint32_t r, SampleSource source) {
+    const uint32_t number = shape_.layout.first_resolution[c] + r;
+    const Rect& bounds = shape_.layout.resolutions[number].bounds;
+    AnalysisComponent level{{}, source};
+    if (r == 0) {
+      level.bands[0] = bands_[number][0] = tables_.AddBuffer(bounds, 1);
+      return level;
+    }
+    const std::array gains = {1 / (kGain97 * kGain97), 1.0F, 1.0F, kGain97 * kGain97};
+    for (size_t b = 0; b < 4; ++b) {
+      level.bands[b] = tables_.AddBuffer(BandOf(bounds, static_cast<Orientation>(b)), gains[b]);
+      bands_[b == 0 ? number - 1 : number][b] = level.bands[b];
+    }
+    return level;
+  }
+
+  // For one component, or for three that are loaded together.
+  void PlanTransforms(uint32_t first, uint32_t count) {
+    const bool irreversible = !settings_.style().reversible;
+    const std::span<const Resolution> resolutions = shape_.layout.ResolutionsOf(first);
+    const Rect& top = resolutions[levels_].bounds;
+    if (top.empty()) return;
+    tables_.AddAnalysis(top, {1, {levels_ > 0, irreversible, false, static_cast<uint8_t>(count)}}, pixel_stride_,
+                        sample_bytes_, options_);
+    for (uint32_t c = first; c < first + count; ++c) {
+      tables_.components.push_back({Split(c, levels_, SourceOf(c, top)), input_.staged
+                                                                             ? EncodeTables::Component::kInput
+                                                                             : EncodeTables::Component::kCaller});
+    }
+    for (uint32_t c = first; c < first + count; ++c) {
+      for (uint32_t r = levels_; r-- > 1 && !resolutions[r].bounds.empty();) {
+        const BandView low = bands_[shape_.layout.first_resolution[c] + r][0];
+        tables_.AddAnalysis(resolutions[r].bounds,
+                            {static_cast<uint8_t>(levels_ - r + 1), {true, irreversible, false, 0}}, 4, 4, options_);
+        tables_.components.push_back(
+            {Split(c, r, {low.offset, low.pitch, 0, 0, 0, 0}), EncodeTables::Component::kCoefficients});
+      }
+    }
+  }
+
+  void PlanPacket(PacketId id) {
+    const Precinct& precinct = shape_.layout.precincts[id.precinct];
+    const Resolution& resolution = shape_.ResolutionOf(id);
+    const ComponentCoding& coding = settings_.header.coding.components[resolution.component];
+    PlannedPacket packet{
+        resolution.component * (3 * levels_ + 1) + (resolution.index == 0 ? 0 : 3U * resolution.index - 2), {}};
+    for (uint32_t i = 0; i < resolution.bands().size(); ++i) {
+      const Orientation band = resolution.bands()[i];
+      const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, band);
+      const Rect bounds = resolution.BandBounds(band);
+      const BandView& view = bands_[precinct.resolution][static_cast<size_t>(band)];
+      const int bits =
+          QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits;
+      packet.blocks[i] = {cells.width(), cells.height()};
+      for (uint32_t y = cells.y0; y < cells.y1; ++y) {
+        for (uint32_t x = cells.x0; x < cells.x1; ++x) {
+          const Rect area = AreaOf({x, y, x + 1, y + 1}, resolution.block_size, bounds);
+          tables_.AddBlock({view.offset + (area.y0 - bounds.y0) * view.pitch + 4 * (area.x0 - bounds.x0), view.pitch, 0,
+                            packet.first_band + i, static_cast<uint16_t>(area.width()),
+                            static_cast<uint16_t>(area.height()), static_cast<uint8_t>(bits), !coding.style.reversible,
+                            settings_.options.refinement, false});
+        }
+      }
+    }
+    plan_.packets.push_back(packet);
+  }
+
+  const EncodeSettings& settings_;
+  const ImageGrid& grid_;
+  const ImageInput& input_;
+  const PlanOptions& options_;
+  EncodeTables& tables_;
+  PacketPlan& plan_;
+  uint32_t levels_;
+  uint32_t sample_bytes_ = 0;
+  uint32_t pixel_stride_ = 0;
+  PerComponent<ChannelPlace> channels_;
+  TileShape shape_;
+  std::vector<std::array<BandView, 4>>
+      bands_;  // For each of the tile's resolutions: its samples, and its HL, LH and HH.
+};
+
+}  // namespace
+
+Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options,
+                 EncodeTables& tables, PacketPlan& plan) {
+  return ImagePlanner(settings, input, options, tables, plan).Run();
+}
+
+Result<std::vector<PlannedTilePart>> ListTileParts(const EncodeSettings& settings) {
+  std::vector<PlannedTilePart> parts;
+  TileShape shape;
+  for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
+    J2K_TRY(shape.Assign(settings, tile));
+    shape.AddParts(settings.options.tile_parts, tile, parts);
+  }
+  return parts;
+}
+
+}  // namespace j2k

@@ -1,0 +1,71 @@
+// The items of an encoding wave, as flat tables in one arena.
+//
+//   | coded blocks | faults | bands | tables | staged input | input sent as it is | slots | coefficients |
+//   |------ read back ------|
+//                  |------------- written here -------------|
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "src/encode/encode_item.h"
+#include "src/plan/wave.h"
+
+namespace j2k {
+
+struct EncodeLayout {
+  uint64_t arena_bytes = 0;
+  Extent coded;   // A CodedBlock per block, from offset 0.
+  Extent faults;  // A byte per item.
+  Extent bands;
+  Extent written;
+  std::vector<Upload> uploads;  // From pinned memory.
+  Extent coefficients;          // Bytes. They are free for other use once the blocks are coded.
+
+  Extent blocks;
+  uint32_t order = 0;
+  Extent bundles;
+  uint32_t widest_bundle = 0;
+  bool refines = false;
+  bool reads_surfaces = false;  // Some input is not staged.
+  uint32_t components = 0;
+  std::vector<SynthesisLaunch> analysis;  // In the order to run them.
+
+  // What the host has a copy of.
+  [[nodiscard]] uint32_t mirrored_bytes() const { return written.offset + written.count; }
+};
+
+class PlacedItems {
+ public:
+  struct Placement {
+    uint32_t first_block, first_band, first_component, input, slots, coefficients;
+    bool staged;
+    absl::InlinedVector<std::pair<uint32_t, uint32_t>, 8> starts;  // In each launch: the first job and slice.
+  };
+
+  // `items` must outlive it.
+  PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps);
+
+  [[nodiscard]] const EncodeLayout& layout() const { return layout_; }
+  [[nodiscard]] const Placement& of(size_t item) const { return placements_[item]; }
+
+  // Writes layout().written, but for the bands, to the host's copy of an arena that the executor sees at `arena`.
+  void Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const;
+
+ private:
+  void CountAnalysis();
+  void MakeBundles();
+  void WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const;
+
+  std::span<const std::unique_ptr<EncodeItem>> items_;
+  std::vector<Placement> placements_;
+  std::vector<uint32_t> order_;
+  std::vector<Bundle> bundles_;
+  EncodeLayout layout_;
+};
+
+// Runs body(0) to body(count - 1) in a few tasks for each thread.
+void ForEachItem(size_t count, ParallelLoop loop, absl::FunctionRef<void(size_t)> body);
+
+}  // namespace j2k

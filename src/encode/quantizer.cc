@@ -1,0 +1,164 @@
+#include "src/encode/quantizer.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "src/tables/block_style.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kMostMagnitudeBits = 31;
+constexpr int kFinestExponent = 30;  // Leaves decoders a sign and a half step in 32 bits.
+
+// The norms of the 9/7 synthesis basis in one dimension, after 1 to 6 levels. Each further level multiplies them by
+// the square root of 2.
+constexpr std::array<double, 6> kLowNorms = {1.4021, 2.0304, 2.9012, 4.1153, 5.8245, 8.2388};
+constexpr std::array<double, 6> kHighNorms = {0.72126, 0.98347, 1.44196, 2.07376, 2.94732, 4.17359};
+
+// The eye's sensitivity for luma, Cb and Cr, from the finest level to the fifth: to HL and LH, and to HH. They are
+// those of the JPEG committee's quality factor (WG1 N100430), as are the constants of QualityStep.
+constexpr std::array<std::array<std::array<double, 2>, 5>, 3> kSensitivity = {{
+    {{{0.2758, 0.0901}, {0.8378, 0.7018}, {1, 1}, {1, 1}, {1, 1}}},
+    {{{0.0863, 0.0263}, {0.2564, 0.1362}, {0.4691, 0.3346}, {0.6523, 0.5444}, {0.7797, 0.7078}}},
+    {{{0.1835, 0.0773}, {0.4130, 0.2598}, {0.6464, 0.5040}, {0.8254, 0.7220}, {0.9424, 0.8769}}},
+}};
+
+struct Band {
+  uint32_t level;  // 1 is the finest; 0 if there is no wavelet.
+  Orientation orientation;
+};
+
+Band BandAt(uint32_t index, uint32_t levels) {
+  if (index == 0) return {levels, Orientation::kLL};
+  return {levels - (index - 1) / 3, static_cast<Orientation>((index - 1) % 3 + 1)};
+}
+
+uint32_t HighPasses(Band band) { return std::popcount(static_cast<uint32_t>(band.orientation)); }
+
+double Norm(Band band) {
+  if (band.level == 0) return 1;
+  const size_t row = std::min<size_t>(band.level, kLowNorms.size()) - 1;
+  const uint32_t highs = HighPasses(band);
+  return std::ldexp((highs > 0 ? kHighNorms : kLowNorms)[row] * (highs > 1 ? kHighNorms : kLowNorms)[row],
+                    static_cast<int>(band.level - 1 - row));
+}
+
+double QualityScale(double quality) { return quality < 50 ? 50 / quality : 2 * (1 - quality / 100); }
+
+// 1 up to a quality of 65, and falling to 0 at 97, where errors are too small to be seen at all.
+double WeightingAt(double quality) {
+  const double scale = std::clamp(QualityScale(quality), QualityScale(97), QualityScale(65));
+  return std::log(scale / QualityScale(97)) / std::log(QualityScale(65) / QualityScale(97));
+}
+
+uint32_t Deepest(const EncodeSettings& settings) {
+  return std::ranges::max(settings.picture.channels, {}, &ChannelInfo::depth).depth;
+}
+
+double Sensitivity(const EncodeSettings& settings, size_t component, Band band) {
+  const EncodeOptions& options = settings.options;
+  if (!options.visual_weighting.value_or(options.quality.has_value()) || band.orientation == Orientation::kLL ||
+      band.level > 5 || settings.picture.channels[component].role != ChannelRole::kColor) {
+    return 1;
+  }
+  const bool has_chroma = settings.header.coding.style.mct || settings.picture.color_space == ColorSpace::kSycc;
+  // A subsampled component has already lost its finest level.
+  const uint32_t level = std::min<uint32_t>(band.level + (settings.picture.channels[component].dx > 1 ? 1 : 0), 5);
+  const double full = kSensitivity[has_chroma && component < 3 ? component : 0][level - 1][HighPasses(band) - 1];
+  return options.quality ? std::pow(full, WeightingAt(*options.quality)) : full;
+}
+
+// step = 2^(gain - exponent) (1 + mantissa / 2^11), as a share of the range. With one guard bit, Mb is the exponent;
+// that is enough, since no filter's output reaches twice its nominal range.
+uint16_t EncodeStep(double step, uint32_t gain) {
+  int power = 0;
+  const double fraction = std::frexp(step, &power);
+  const int exponent = static_cast<int>(gain) + 1 - power;
+  if (exponent < 0) return 0x7FF;
+  if (exponent > kFinestExponent) return kFinestExponent << 11;
+  return static_cast<uint16_t>(exponent << 11 | static_cast<int>((2 * fraction - 1) * 2048));
+}
+
+}  // namespace
+
+Status SetSteps(EncodeSettings& settings, double base_step) {
+  TileCoding& coding = settings.header.coding;
+  const uint32_t levels = settings.style().levels;
+  for (size_t c = 0; c < coding.components.size(); ++c) {
+    Quantization& quantization = coding.components[c].quantization;
+    quantization.count = static_cast<uint8_t>(3 * levels + 1);
+    quantization.guard_bits = settings.style().reversible && levels > 0 ? 2 : 1;
+    // The 5/3 filters grow a sample less than 2^(1 + gain) times, but for rounding, which 4 bits have room for.
+    const uint32_t depth = settings.picture.channels[c].depth;
+    const uint32_t range = (levels > 0 ? std::max(depth, 4U) : depth) + (coding.style.mct && c < 3 ? 1 : 0);
+    for (uint32_t index = 0; index < quantization.count; ++index) {
+      const Band band = BandAt(index, levels);
+      if (!settings.style().reversible) {
+        quantization.steps[index] =
+            EncodeStep(base_step / (Norm(band) * Sensitivity(settings, c, band)), HighPasses(band));
+        continue;
+      }
+      const uint32_t exponent = range + HighPasses(band);
+      if (exponent + quantization.guard_bits - 1 > kMostMagnitudeBits) {
+        return Unsupported("lossless samples of ", depth, " bits, whose coefficients could exceed ", kMostMagnitudeBits,
+                           " bits; use no wavelet levels");
+      }
+      quantization.steps[index] = static_cast<uint16_t>(exponent << 11);
+    }
+  }
+  return {};
+}
+
+double FixedStep(const EncodeSettings& settings) {
+  const std::optional<double> quality = settings.options.quality;
+  if (!quality) return settings.options.step.value_or(0);
+  const double floor = std::ldexp(std::numbers::sqrt2 / 2, -static_cast<int>(Deepest(settings)));
+  return 0.10 * std::pow(0.4, WeightingAt(*quality)) * QualityScale(*quality) + floor;
+}
+
+StepSearch::StepSearch(const EncodeSettings& settings)
+    : target_(settings.target_bytes.value_or(0)),
+      finest_(-2.0 - Deepest(settings)),
+      coarsest_(settings.style().levels + 4.0) {
+  double samples = 1;
+  for (const ChannelInfo& channel : settings.picture.channels)
+    samples += static_cast<double>(channel.width) * channel.height;
+  // A photograph has about a bit a sample at a step of 2^-6.
+  step_ = std::clamp(-6 - std::log2((8 * static_cast<double>(target_) + 1) / samples), finest_, coarsest_);
+}
+
+double StepSearch::step() const { return std::exp2(step_); }
+double StepSearch::finest_step() const { return std::exp2(finest_); }
+
+Result<bool> StepSearch::Accept(uint64_t size) {
+  constexpr double kEnough = 0.985;
+  constexpr double kAim = 0.993;
+  constexpr int kMostTrials = 32;
+  const bool fits = size <= target_;
+  if (fits && (settled_ || step_ <= finest_ || static_cast<double>(size) >= kEnough * static_cast<double>(target_)))
+    return true;
+  if (!fits && (settled_ || step_ >= coarsest_)) {
+    return InvalidArgument("a size of ", target_, " bytes is too small: the headers alone take ", size);
+  }
+  const Trial trial{step_, std::log2(static_cast<double>(size))};
+  (fits ? under_ : over_) = trial;
+  ++trials_;
+  const double aim = std::log2(kAim * static_cast<double>(target_) + 0.5);
+  if (!over_ || !under_) {
+    const double stride = std::max(std::abs(trial.size - aim), 0.01) * std::exp2(trials_ - 0.5);
+    step_ = std::clamp(fits ? step_ - stride : step_ + stride, finest_, coarsest_);
+    return false;
+  }
+  // Where the size jumps over the window, the step below the jump has to do.
+  settled_ = trials_ >= kMostTrials || under_->step - over_->step < 1e-4;
+  const double margin = trials_ > 6 ? 0.3 : 0.02;
+  const double share = std::clamp((over_->size - aim) / (over_->size - under_->size), margin, 1 - margin);
+  step_ = settled_ ? under_->step : over_->step + share * (under_->step - over_->step);
+  return settled_ && fits;
+}
+
+}  // namespace j2k

@@ -1,0 +1,44 @@
+// Chooses step sizes, and searches for the one that gives a file size.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "src/encode/settings.h"
+
+namespace j2k {
+
+// Sets each component's quantisation. `base_step` is a share of the samples' range, and is not used if lossless.
+Status SetSteps(EncodeSettings& settings, double base_step);
+
+// The step that a quality or step option asks for.
+double FixedStep(const EncodeSettings& settings);
+
+// Size falls as the step grows, close to a straight line on logarithmic scales. So this extrapolates until it has a
+// step on either side of the target, and then interpolates.
+class StepSearch {
+ public:
+  explicit StepSearch(const EncodeSettings& settings);
+
+  [[nodiscard]] double step() const;
+  [[nodiscard]] double finest_step() const;
+  // Takes the size that step() gave. True if that one will do; else step() is the next to try.
+  Result<bool> Accept(uint64_t size);
+
+ private:
+  struct Trial {
+    double step;  // Logarithms, base 2.
+    double size;
+  };
+
+  uint64_t target_;
+  double finest_;
+  double coarsest_;
+  double step_;
+  std::optional<Trial> over_;
+  std::optional<Trial> under_;
+  int trials_ = 0;
+  bool settled_ = false;
+};
+
+}  // namespace j2k

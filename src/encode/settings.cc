@@ -1,0 +1,206 @@
+#include "src/encode/settings.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "src/codestream/marker_writer.h"
+#include "src/codestream/markers.h"
+#include "src/container/boxes.h"
+#include "src/tables/block_style.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kDefaultLevels = 5;
+constexpr uint32_t kDicomSmallestSide = 64;
+constexpr size_t kLargestBox = size_t{1} << 30;
+
+int CountRates(const EncodeOptions& o) {
+  return int{o.quality.has_value()} + int{o.step.has_value()} + int{o.bytes.has_value()} +
+         int{o.bits_per_pixel.has_value()};
+}
+bool InRange(std::optional<double> value, double low, double high) {
+  return !value || (*value >= low && *value <= high);
+}
+
+Status CheckOptions(const EncodeOptions& o) {
+  if (o.format != FileFormat::kJph && o.format != FileFormat::kCodestream) {
+    return InvalidArgument("HT blocks go in a JPH file or a bare codestream, not in JP2 or JPX");
+  }
+  if (CountRates(o) > 1) return InvalidArgument("give at most one of quality, step, bytes and bits_per_pixel");
+  if (!InRange(o.quality, 1, 100)) return InvalidArgument("quality must be from 1 to 100");
+  if (!InRange(o.step, 1e-12, 1e6))
+    return InvalidArgument("step must be positive, and is a share of the samples' range");
+  if (!InRange(o.bits_per_pixel, 1e-12, 1e6) || o.bytes == 0)
+    return InvalidArgument("a size in bytes or bits_per_pixel must be positive");
+  if (o.visual_weighting == true && CountRates(o) == 0)
+    return InvalidArgument("visual weighting needs a quality, step or size");
+  if (o.levels > kMaxLevels) return InvalidArgument("levels must be from 0 to 32");
+  if (o.progression > Progression::kCprl || o.tile_parts > TileParts::kByComponent ||
+      o.preset > Preset::kDicomLosslessRpcl) {
+    return InvalidArgument("unknown progression, tile_parts or preset");
+  }
+  const auto fits = [](uint32_t side, uint32_t least, uint32_t most) {
+    return std::has_single_bit(side) && side >= least && side <= most;
+  };
+  if (!fits(o.block.width, 4, 1024) || !fits(o.block.height, 4, 1024) || o.block.width * o.block.height > 4096) {
+    return InvalidArgument("a block's sides must be powers of two from 4 to 1024, with at most 4096 samples");
+  }
+  if (!std::ranges::all_of(o.precincts, [&](Size s) { return fits(s.width, 2, 32768) && fits(s.height, 2, 32768); })) {
+    return InvalidArgument("a precinct's sides must be powers of two from 2 to 32768");
+  }
+  if (o.tile_parts == TileParts::kByResolution && o.progression > Progression::kRpcl) {
+    return InvalidArgument("tile-parts by resolution need the progression LRCP, RLCP or RPCL");
+  }
+  if (o.tile_parts == TileParts::kByComponent && o.progression != Progression::kCprl) {
+    return InvalidArgument("tile-parts by component need the progression CPRL");
+  }
+  return {};
+}
+
+Status CheckMetadata(const EncodeOptions& o) {
+  for (const Comment& comment : o.comments) {
+    if (comment.bytes.empty() || comment.bytes.size() > kLongestComment)
+      return InvalidArgument("a comment must have 1 to ", kLongestComment, " bytes");
+  }
+  for (const auto& density : {o.capture_density, o.display_density}) {
+    if (density && !(InRange(density->x, 1e-100, 1e100) && InRange(density->y, 1e-100, 1e100)))
+      return InvalidArgument("a pixel density must be positive");
+  }
+  size_t size = o.icc_profile.size();
+  for (const std::string& xml : o.xml) size += 8 + xml.size();
+  for (const UuidBox& uuid : o.uuids) size += 24 + uuid.bytes.size();
+  if (size > kLargestBox) return InvalidArgument("the boxes hold more than 1 GiB");
+  if (o.format == FileFormat::kCodestream && (size > 0 || o.capture_density || o.display_density)) {
+    return InvalidArgument(
+        "a bare codestream has no place for an ICC profile, a density, XML or a UUID box; write JPH");
+  }
+  return {};
+}
+
+Status ResolveGrid(PictureInfo& picture, const EncodeOptions& o, ImageGrid& grid) {
+  if (picture.width == 0 || picture.height == 0) return InvalidArgument("the picture has no width or height");
+  if (picture.channels.empty() || picture.channels.size() > kMaxComponents)
+    return InvalidArgument("a picture needs 1 to ", kMaxComponents, " channels");
+  if (o.tile_parts == TileParts::kByComponent && picture.channels.size() > 255)
+    return InvalidArgument("a tile can have at most 255 tile-parts");
+  if (std::max(uint64_t{o.x0} + picture.width, uint64_t{o.y0} + picture.height) > UINT32_MAX) {
+    return InvalidArgument("the picture's offset takes it past the reference grid's 2^32");
+  }
+  grid.capabilities = 0x4000;
+  grid.bounds = {o.x0, o.y0, o.x0 + picture.width, o.y0 + picture.height};
+  grid.tile_x0 = o.tile_x0;
+  grid.tile_y0 = o.tile_y0;
+  grid.tile_width = o.tile.width != 0 ? o.tile.width : grid.bounds.x1 - o.tile_x0;
+  grid.tile_height = o.tile.height != 0 ? o.tile.height : grid.bounds.y1 - o.tile_y0;
+  if (!CountTiles(grid).ok())
+    return InvalidArgument("the first tile must hold the picture's first pixel, and there can be at most 65535 tiles");
+  for (ChannelInfo& c : picture.channels) {
+    if (c.depth < 1 || c.depth > 31) return InvalidArgument("a channel's depth must be from 1 to 31");
+    if (c.dx < 1 || c.dx > 255 || c.dy < 1 || c.dy > 255) return InvalidArgument("subsampling must be from 1 to 255");
+    if (c.role > ChannelRole::kUnspecified) return InvalidArgument("unknown channel role");
+    grid.components.push_back(
+        {static_cast<uint8_t>(c.depth), c.is_signed, static_cast<uint8_t>(c.dx), static_cast<uint8_t>(c.dy)});
+    const Rect bounds = Subsample(grid.bounds, {c.dx, c.dy});
+    c.width = bounds.width();
+    c.height = bounds.height();
+  }
+  return {};
+}
+
+Status ResolveColors(PictureInfo& picture, const EncodeOptions& options) {
+  const auto count = [&](ChannelRole role) {
+    return static_cast<uint32_t>(std::ranges::count(picture.channels, role, &ChannelInfo::role));
+  };
+  const uint32_t possible = count(ChannelRole::kColor) + count(ChannelRole::kUnspecified);
+  if (!options.icc_profile.empty()) {
+    picture.color_space = ColorSpace::kIcc;
+  } else if (ColorCount(picture.color_space) == 0) {
+    picture.color_space = possible >= 3 ? ColorSpace::kSrgb : ColorSpace::kGray;
+  }
+  const uint32_t colors = picture.color_space == ColorSpace::kIcc ? ProfileColorCount(options.icc_profile)
+                                                                  : ColorCount(picture.color_space);
+  if (possible < colors)
+    return InvalidArgument("the colour space or profile needs ", colors, " colour channels, and there are ", possible);
+  if (count(ChannelRole::kAlpha) + count(ChannelRole::kPremultipliedAlpha) > 1)
+    return InvalidArgument("JPH allows one alpha channel");
+  uint32_t missing = colors - std::min(colors, count(ChannelRole::kColor));
+  uint32_t seen = 0;
+  for (ChannelInfo& channel : picture.channels) {
+    if (channel.role == ChannelRole::kUnspecified && missing > 0) {
+      channel.role = ChannelRole::kColor;
+      --missing;
+    }
+    if (channel.role == ChannelRole::kColor && ++seen > colors) channel.role = ChannelRole::kUnspecified;
+  }
+  return {};
+}
+
+Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options) {
+  const std::span<const ChannelInfo> trio =
+      std::span(picture.channels).first(std::min<size_t>(3, picture.channels.size()));
+  const bool possible = trio.size() == 3 && std::ranges::all_of(trio, [&](const ChannelInfo& c) {
+                          return c.depth == trio[0].depth && c.dx == trio[0].dx && c.dy == trio[0].dy;
+                        });
+  if (options.mct == true && !possible) return InvalidArgument("the MCT needs three channels of one size and depth");
+  const bool useful = picture.color_space != ColorSpace::kSycc && picture.color_space != ColorSpace::kLab &&
+                      std::ranges::count(trio, ChannelRole::kColor, &ChannelInfo::role) == 3;
+  return options.mct.value_or(possible && useful);
+}
+
+Status ApplyPreset(const PictureInfo& picture, EncodeOptions& options) {
+  if (options.preset != Preset::kDicomLosslessRpcl) return {};
+  if (CountRates(options) > 0)
+    return InvalidArgument("the DICOM preset is lossless, and takes no quality, step or size");
+  options.progression = Progression::kRpcl;
+  options.tile_parts = TileParts::kByResolution;
+  options.tlm = true;
+  const uint32_t side = std::max(picture.width, picture.height);
+  const auto needed = static_cast<uint32_t>(std::bit_width((side - 1) / kDicomSmallestSide));
+  options.levels =
+      std::max(needed, options.levels.value_or(std::min<uint32_t>(kDefaultLevels, std::bit_width(side - 1))));
+  return {};
+}
+
+CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
+  const auto exponents = [](Size size) {
+    return CellSize{static_cast<uint8_t>(std::countr_zero(size.width)),
+                    static_cast<uint8_t>(std::countr_zero(size.height))};
+  };
+  const uint32_t side =
+      std::max(std::min(grid.bounds.width(), grid.tile_width), std::min(grid.bounds.height(), grid.tile_height));
+  CodingStyle coding;
+  coding.levels = static_cast<uint8_t>(o.levels.value_or(std::min<uint32_t>(kDefaultLevels, std::bit_width(side - 1))));
+  coding.block = exponents(o.block);
+  coding.block_style = style::kHt;
+  coding.reversible = CountRates(o) == 0;
+  for (size_t finer = 0; finer <= coding.levels; ++finer) {
+    coding.precincts[coding.levels - finer] =
+        o.precincts.empty() ? CellSize{15, 15} : exponents(o.precincts[std::min(finer, o.precincts.size() - 1)]);
+  }
+  return coding;
+}
+
+}  // namespace
+
+Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
+  EncodeSettings settings{picture, options, {}, options.bytes};
+  J2K_TRY(ApplyPreset(picture, settings.options));
+  const EncodeOptions& o = settings.options;
+  J2K_TRY(CheckOptions(o));
+  J2K_TRY(CheckMetadata(o));
+  ImageGrid& grid = settings.header.grid;
+  J2K_TRY(ResolveGrid(settings.picture, o, grid));
+  J2K_TRY(ResolveColors(settings.picture, o));
+  TileCoding& coding = settings.header.coding;
+  coding.style = {.order = o.progression, .layers = 1};
+  J2K_ASSIGN(coding.style.mct, ResolveMct(settings.picture, o));
+  coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o), .quantization = {}});
+  if (o.bits_per_pixel)
+    settings.target_bytes =
+        static_cast<uint64_t>(std::min(*o.bits_per_pixel * static_cast<double>(grid.bounds.area()) / 8, 0x1p62));
+  return settings;
+}
+
+}  // namespace j2k

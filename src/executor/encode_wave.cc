@@ -1,0 +1,160 @@
+#include "src/executor/encode_wave.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "src/base/guard.h"
+
+namespace j2k {
+namespace {
+
+constexpr size_t kManyItems = 64;
+constexpr size_t kCopyTask = size_t{512} << 10;
+
+}  // namespace
+
+EncodeWave::EncodeWave(std::vector<std::unique_ptr<EncodeItem>> items, Memory memory, Executor& executor,
+                       const ThreadPool& threads)
+    : items_(std::move(items)),
+      memory_(memory),
+      executor_(executor),
+      threads_(threads),
+      placed_(items_, executor.traits().plan.for_warps),
+      outputs_(items_.size()) {}
+
+// Many small items are better freed by many threads.
+void EncodeWave::Release() {
+  out_.reset();
+  if (items_.size() >= kManyItems) ForEachItem(items_.size(), threads_, [&](size_t i) { items_[i].reset(); });
+  items_.clear();
+}
+
+std::span<BandCoding> EncodeWave::BandsOf(size_t item) const {
+  return {reinterpret_cast<BandCoding*>(queue_->mirror() + layout().bands.offset) + placed_.of(item).first_band,
+          items_[item]->tables.bands};
+}
+
+void EncodeWave::Begin(std::unique_ptr<EncodeQueue> queue) {
+  queue_ = std::move(queue);
+  Try([&] {
+    {
+      const HostStage timer(Stage::kUpload, outcome_.costs);
+      placed_.Write(queue_->mirror(), queue_->arena_address(), threads_);
+      ForEachItem(items_.size(), threads_, [&](size_t i) { items_[i]->Quantize(BandsOf(i)); });
+    }
+    J2K_TRY(queue_->Transform());
+    return queue_->CodeBlocks();
+  });
+}
+
+void EncodeWave::Try(absl::FunctionRef<Status()> step) noexcept {
+  outcome_.status = Guarded(step);
+  if (outcome_.status.ok()) return;
+  queue_.reset();
+  tables_.reset();
+  out_.reset();
+  state_ = State::kFinished;
+}
+
+bool EncodeWave::Poll() noexcept {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  while (lock.owns_lock() && !finished() && queue_->Ready()) Try([&] { return Advance(); });
+  return finished();
+}
+
+void EncodeWave::WaitForHeaders() noexcept {
+  const std::scoped_lock lock(mutex_);
+  while (state_ == State::kCoding) Try([&] { return Advance(); });
+}
+
+const WaveOutcome& EncodeWave::Wait() noexcept {
+  const std::scoped_lock lock(mutex_);
+  while (!finished()) Try([&] { return Advance(); });
+  return outcome_;
+}
+
+Status EncodeWave::Advance() {
+  J2K_TRY(queue_->Wait());
+  if (state_ == State::kCoding) return PackItems() ? StartCompaction() : queue_->CodeBlocks();
+  if (!staged_out_.empty()) {
+    const HostStage timer(Stage::kReadback, outcome_.costs);
+    threads_(CeilDiv(staged_out_.size(), kCopyTask), [&](size_t task) {
+      const size_t begin = task * kCopyTask;
+      std::memcpy(out_->data() + begin, staged_out_.data() + begin, std::min(kCopyTask, staged_out_.size() - begin));
+    });
+  }
+  queue_.reset();
+  tables_.reset();
+  state_ = State::kFinished;
+  return {};
+}
+
+// False if some item wants another pass.
+bool EncodeWave::PackItems() {
+  const HostStage timer(Stage::kHeaders, outcome_.costs);
+  const uint8_t* mirror = queue_->mirror();
+  ForEachItem(items_.size(), threads_, [&](size_t i) {
+    Output& output = outputs_[i];
+    if (output.packed) return;
+    const std::span coded(
+        reinterpret_cast<const CodedBlock*>(mirror + layout().coded.offset) + placed_.of(i).first_block,
+        items_[i]->tables.blocks.size());
+    const Result<bool> packed =
+        mirror[layout().faults.offset + i] == 0
+            ? items_[i]->Pack(coded)
+            : InvalidArgument("a sample lies outside the range of its channel's depth and sign");
+    output.status = packed.status();
+    output.packed = !packed.ok() || *packed;
+    output.packed ? (void)std::ranges::fill(BandsOf(i), BandCoding{}) : items_[i]->Quantize(BandsOf(i));
+  });
+  return std::ranges::all_of(outputs_, &Output::packed);
+}
+
+Status EncodeWave::StartCompaction() {
+  struct Start {
+    size_t job, header;
+  };
+  std::vector<Start> starts;
+  starts.reserve(items_.size());
+  Start next{};
+  size_t size = 0;
+  for (size_t i = 0; i < items_.size(); ++i) {
+    const Assembly& assembly = items_[i]->assembly;
+    starts.push_back(next);
+    next = {next.job + assembly.copies().size(), next.header + assembly.headers().size()};
+    outputs_[i].size = assembly.size();
+    outputs_[i].offset = std::exchange(size, size + assembly.size());
+  }
+  if (size > UINT32_MAX) return Unsupported("more than 4 GiB of output from one wave");
+
+  // Nothing here may wait for other waves, which may themselves be waiting for this one.
+  const bool on_device = executor_.traits().own_memory == Memory::kDevice;
+  const bool staged = on_device && memory_ == Memory::kHost;
+  const size_t table_bytes = RoundUp(next.job * sizeof(CopyJob) + next.header, 256);
+  J2K_ASSIGN(tables_, executor_.pools().Acquire(
+                          {on_device ? Memory::kPinned : Memory::kHost, table_bytes + (staged ? size : 0)}));
+  J2K_ASSIGN(out_, executor_.pools().Acquire({memory_, size}));
+  outcome_.costs.Count(*tables_);
+  outcome_.costs.Count(*out_);
+  {
+    const HostStage timer(Stage::kHeaders, outcome_.costs);
+    auto* jobs = reinterpret_cast<CopyJob*>(tables_->data());
+    ForEachItem(items_.size(), threads_, [&](size_t i) {
+      const Assembly& assembly = items_[i]->assembly;
+      std::ranges::copy(assembly.headers(), tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
+      std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
+        job.from += job.from_headers != 0 ? static_cast<uint32_t>(starts[i].header) : placed_.of(i).slots;
+        job.to += static_cast<uint32_t>(outputs_[i].offset);
+        return job;
+      });
+    });
+  }
+  uint8_t* to = staged ? tables_->data() + table_bytes : out_->data();
+  if (staged) staged_out_ = {to, size};
+  state_ = State::kCompacting;
+  return size == 0
+             ? Status()
+             : queue_->Compact({tables_->data(), static_cast<uint32_t>(next.job), table_bytes, to, size, memory_});
+}
+
+}  // namespace j2k

@@ -1,0 +1,128 @@
+#include "src/gpu/gpu_encode_queue.h"
+
+#include "src/gpu/launch_shapes.h"
+
+namespace j2k::gpu {
+namespace {
+
+class GpuEncodeQueue final : public EncodeQueue {
+ public:
+  GpuEncodeQueue(EncodeWave& wave, WaveMemory memory, const Device& device, const KernelSet& kernels, Queues& queues,
+                 Pools& pools, const BatchOptions& options)
+      : layout_(wave.layout()),
+        memory_(std::move(memory)),
+        arena_(memory_.arena->data()),
+        kernels_(kernels),
+        pools_(pools),
+        stream_(device, queues, options, wave.costs()) {}
+
+  [[nodiscard]] uint64_t arena_address() const override { return DevicePointer(arena_); }
+  [[nodiscard]] uint8_t* mirror() const override { return memory_.pinned->data(); }
+
+  bool Ready() override {
+    const Device::Scope scope(stream_.device());
+    return stream_.Ready();
+  }
+
+  Status Wait() override {
+    const Device::Scope scope(stream_.device());
+    return stream_.Wait();
+  }
+
+  // The caller's stream waits only for the finest level, which is all that reads its surfaces.
+  Status Transform() override {
+    const Device::Scope scope(stream_.device());
+    J2K_TRY(stream_.Run(Stage::kUpload, [&] {
+      J2K_TRY(SendMirrored(layout_.written.offset, layout_.written.count));
+      for (const Upload& upload : layout_.uploads)
+        J2K_TRY(stream_.Send(arena_ + upload.to.offset, upload.from, upload.to.count));
+      return Status();
+    }));
+    if (layout_.reads_surfaces) J2K_TRY(stream_.FollowCaller());
+    J2K_TRY(Analyze(true));
+    if (layout_.reads_surfaces) J2K_TRY(stream_.LeadCaller());
+    return Analyze(false);
+  }
+
+  Status CodeBlocks() override {
+    const Device::Scope scope(stream_.device());
+    if (!std::exchange(first_pass_, false)) {
+      J2K_TRY(stream_.Run(Stage::kUpload, [&] {
+        return SendMirrored(layout_.bands.offset, layout_.bands.count * sizeof(BandCoding));
+      }));
+    }
+    const uint32_t spread = Spread(stream_.device(), layout_.bundles, kHtWarps);
+    if (layout_.refines)
+      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return Launch(kernels_.EncodeHtRefinement, spread); }));
+    J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
+      J2K_TRY(Launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.widest_bundle)));
+      return Launch(kernels_.EncodeHtSegments, spread);
+    }));
+    J2K_TRY(stream_.Run(Stage::kStatusReadback,
+                        [&] { return stream_.Fetch(mirror(), arena_, layout_.faults.offset + layout_.faults.count); }));
+    return stream_.Seal();
+  }
+
+  Status Compact(const Compaction& compaction) override {
+    const Device::Scope scope(stream_.device());
+    stream_.Move();
+    const bool stays = compaction.memory == Memory::kDevice;
+    const size_t needed = compaction.table_bytes + (stays ? 0 : compaction.out_bytes);
+    uint8_t* tables = arena_ + layout_.coefficients.offset;
+    if (needed > layout_.coefficients.count) {
+      J2K_ASSIGN(spare_, pools_.Acquire({Memory::kDevice, needed}));
+      tables = spare_->data();
+    }
+    uint8_t* out = stays ? compaction.out : tables + compaction.table_bytes;
+    J2K_TRY(stream_.Run(Stage::kCompaction, [&] {
+      J2K_TRY(stream_.Send(tables, compaction.tables, compaction.table_bytes));
+      return stream_.Launch(kernels_.Compact, compaction.jobs,
+                            {reinterpret_cast<const CopyJob*>(tables), arena_,
+                             tables + compaction.jobs * sizeof(CopyJob), out, compaction.jobs});
+    }));
+    if (!stays)
+      J2K_TRY(stream_.Run(Stage::kReadback, [&] { return stream_.Fetch(compaction.out, out, compaction.out_bytes); }));
+    return stream_.Seal();
+  }
+
+ private:
+  Status SendMirrored(uint32_t offset, size_t size) { return stream_.Send(arena_ + offset, mirror() + offset, size); }
+
+  Status Analyze(bool finest) {
+    for (const SynthesisLaunch& launch : layout_.analysis) {
+      if ((launch.key.step == 1) != finest) continue;
+      J2K_TRY(stream_.Run(StageOf(launch, Stage::kLoad), [&] {
+        return stream_.Launch(kernels_.ForAnalysis(launch.key.kind), launch.work.slices,
+                              ParamsOf(arena_, launch.work, layout_.components));
+      }));
+    }
+    return {};
+  }
+
+  Status Launch(Kernel<kernels::EncodeParams> kernel, uint32_t warps_per_bundle) {
+    const Extent bundles = layout_.bundles;
+    return stream_.Launch(kernel, uint64_t{bundles.count} * warps_per_bundle,
+                          {{arena_, layout_.blocks.offset, layout_.order, layout_.coded.offset, bundles.offset,
+                            bundles.count, warps_per_bundle},
+                           layout_.bands.offset});
+  }
+
+  const EncodeLayout& layout_;
+  WaveMemory memory_;
+  SharedAllocation spare_;
+  uint8_t* arena_;
+  const KernelSet& kernels_;
+  Pools& pools_;
+  bool first_pass_ = true;
+  WaveStream stream_;  // Last, so that its work is over before the memory goes.
+};
+
+}  // namespace
+
+std::unique_ptr<EncodeQueue> MakeEncodeQueue(EncodeWave& wave, WaveMemory memory, const Device& device,
+                                             const KernelSet& kernels, Queues& queues, Pools& pools,
+                                             const BatchOptions& options) {
+  return std::make_unique<GpuEncodeQueue>(wave, std::move(memory), device, kernels, queues, pools, options);
+}
+
+}  // namespace j2k::gpu

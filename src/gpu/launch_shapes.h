@@ -1,0 +1,30 @@
+// Chooses the shapes of launches from a wave's tables and the card.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/kernels.h"
+#include "src/base/tune.h"
+#include "src/gpu/device.h"
+
+namespace j2k::gpu {
+
+// Lanes that share a warp wait for each other. So while a multiprocessor would have fewer warps than this, which it can
+// issue for without delay, a bundle is spread over more of them.
+inline const uint32_t kClassicWarps = Tune("CW", 16);
+inline const uint32_t kHtWarps = Tune("HW", 4);
+inline const uint32_t kDequantizeWarps = Tune("DW", 256);
+
+// The warps to give each bundle.
+inline uint32_t Spread(const Device& device, Extent bundles, uint32_t warps_per_multiprocessor) {
+  const uint64_t room = uint64_t{warps_per_multiprocessor} * device.multiprocessors();
+  uint32_t warps = 1;
+  while (warps < kWarpSize && uint64_t{2} * warps * bundles.count <= room) warps *= 2;
+  return warps;
+}
+
+inline kernels::SliceParams ParamsOf(uint8_t* arena, const SlicedJobs& work, uint32_t components) {
+  return {arena, work.jobs.offset, work.first_slices, work.jobs.count, work.slices, components};
+}
+
+}  // namespace j2k::gpu
