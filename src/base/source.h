@@ -42,6 +42,7 @@ class SourceWindow {
   // As much of the range as lies before end(). The bytes last until the next call.
   Result<Bytes> View(uint64_t offset, uint64_t size);
   [[nodiscard]] uint64_t end() const { return end_; }
+  [[nodiscard]] bool in_memory() const { return source_.in_memory(); }
 
  private:
   const Source& source_;

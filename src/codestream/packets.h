@@ -54,6 +54,7 @@ class PacketReader {
     const uint32_t first = precincts_[precinct].first_block;
     return first == kNoIndex ? nullptr : blocks_.data() + first;
   }
+  [[nodiscard]] size_t block_count() const { return blocks_.size(); }
   [[nodiscard]] const Chunk& chunk(uint32_t index) const { return chunks_[index]; }
   [[nodiscard]] size_t memory() const {
     return blocks_.size() * sizeof(CodeBlock) + chunks_.size() * sizeof(Chunk) + nodes_.size() * sizeof(TagNode) +

@@ -4,22 +4,23 @@
 
 namespace j2k {
 
-Status PacketOrder::Assign(const ImageGrid& grid, const TileCoding& coding, const TileLayout& layout, uint64_t most,
-                           const Limits& limits) {
-  const uint32_t layers = coding.style.layers;
+Status PacketOrder::Assign(const ImageGrid& grid, const TileStyle& style, std::span<const ProgressionVolume> volumes,
+                           const TileLayout& layout, uint64_t most, const Limits& limits) {
+  const uint32_t layers = style.layers;
   const auto components = static_cast<uint32_t>(grid.components.size());
-  J2K_TRY(
-      CheckLimit(uint64_t{layers} * layout.precincts.size(), limits.max_packets, "packets in a tile", "max_packets"));
+  const uint64_t all = uint64_t{layers} * layout.precincts.size();
+  J2K_TRY(CheckLimit(all, limits.max_packets, "packets in a tile", "max_packets"));
   packets_.clear();
   next_layer_.assign(layout.precincts.size(), 0);
   most_ = most;
   steps_ = 0;
-  // Enough for 32 volumes that each pass over all packets again.
-  const uint64_t one_pass = (layers + uint64_t{1}) * layout.precincts.size() + (kMaxLevels + 1) * uint64_t{components};
-  most_steps_ = std::max(32 * one_pass, limits.max_packets / 64);
+  // Enough for 32 volumes that each pass over all packets again. The tiles share any more than that.
+  const uint64_t one_pass = std::min(all, most) + layout.precincts.size() + (kMaxLevels + 1) * uint64_t{components};
+  most_steps_ = std::max(32 * one_pass, limits.max_packets / std::max(64U, grid.tile_count()));
 
-  const ProgressionVolume whole{0, 0, layers, kMaxLevels + 1, components, coding.style.order};
-  for (ProgressionVolume volume : coding.volumes.empty() ? std::span(&whole, 1) : std::span(coding.volumes)) {
+  const ProgressionVolume whole{0, 0, layers, kMaxLevels + 1, components, style.order};
+  for (ProgressionVolume volume : volumes.empty() ? std::span(&whole, 1) : volumes) {
+    ++steps_;
     volume.end_layer = std::min(volume.end_layer, layers);
     volume.end_resolution = std::min(volume.end_resolution, kMaxLevels + 1);
     volume.end_component = std::min(volume.end_component, components);

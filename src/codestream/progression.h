@@ -17,8 +17,8 @@ struct PacketId {
 class PacketOrder {
  public:
   // Lists the packets, but no more than `most`: the caller knows that the tile's bytes cannot hold more.
-  Status Assign(const ImageGrid& grid, const TileCoding& coding, const TileLayout& layout, uint64_t most,
-                const Limits& limits);
+  Status Assign(const ImageGrid& grid, const TileStyle& style, std::span<const ProgressionVolume> volumes,
+                const TileLayout& layout, uint64_t most, const Limits& limits);
 
   [[nodiscard]] std::span<const PacketId> packets() const { return packets_; }
 

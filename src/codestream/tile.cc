@@ -1,5 +1,7 @@
 #include "src/codestream/tile.h"
 
+#include <algorithm>
+
 #include "src/codestream/markers.h"
 
 namespace j2k {
@@ -31,7 +33,11 @@ class Tile::HeaderReader {
       }
     }
     if (!use_plt_ || tile_.has_packed_headers_) tile_.packet_ranges_.clear();
-    if (!coding_.empty()) coding_.ApplyTo(tile_.own_coding_.emplace(tile_.header_->coding));
+    // The segments of a first header that is cut need not fit each other.
+    if (!coding_.empty() && !tile_.bodies_.empty()) {
+      const TileCoding& main = tile_.header_->coding;
+      coding_.ApplyTo(tile_.own_coding_.emplace(TileCoding{main.style, main.components, {}}));
+    }
     return {};
   }
 
@@ -121,8 +127,9 @@ Status Tile::Open(const Source& source, const MainHeader& header, const TileInde
   // Every packet takes at least one byte, so one more than that is enough to run into the end of the data.
   uint64_t most_packets = packed_headers_.size() + 1;
   for (const Body& body : bodies_) most_packets += body.end - body.begin;
-  J2K_TRY(layout_.Assign(header.grid, coding(), number, limits));
-  J2K_TRY(order_.Assign(header.grid, coding(), layout_, most_packets, limits));
+  J2K_TRY(layout_.Assign(header.grid, coding(), number, most_packets, limits));
+  const auto& volumes = coding().volumes.empty() ? header.coding.volumes : coding().volumes;
+  J2K_TRY(order_.Assign(header.grid, coding().style, volumes, layout_, most_packets, limits));
   if (packet_ranges_.size() != order_.packets().size()) packet_ranges_.clear();
   packets_.Reset(layout_, limits);
   return {};
@@ -132,13 +139,20 @@ size_t Tile::memory() const {
   size_t total = sizeof(Tile) + packets_.memory() + layout_.resolutions.size() * sizeof(Resolution) +
                  layout_.precincts.size() * sizeof(Precinct) + order_.packets().size_bytes() +
                  packet_ranges_.size() * sizeof(PacketRange) + packed_headers_.size();
+  if (own_coding_) total += own_coding_->components.size() * sizeof(ComponentCoding);
   for (const std::vector<uint8_t>& bytes : fetched_) total += bytes.size();
   return total;
 }
 
 Status Tile::Read(const PacketSelection& selection) {
-  if (next_packet_ == order_.packets().size()) return {};
-  const size_t end = PacketsUpToLastSelected(selection);
+  if (next_packet_ == layout_.precincts.size() * coding().style.layers) return {};
+  const auto [end, complete] = ReachOf(selection);
+  J2K_TRY(ReadUpTo(selection, end));
+  // The POC segments for the other packets may have been in tile-parts that are lost.
+  return complete ? Status() : shortfall_;
+}
+
+Status Tile::ReadUpTo(const PacketSelection& selection, size_t end) {
   if (!packet_ranges_.empty()) {
     J2K_ASSIGN(const bool consistent, ReadThroughPlt(selection, end));
     if (consistent) return {};
@@ -154,13 +168,13 @@ bool Tile::Selects(const PacketSelection& selection, PacketId packet) const {
   return packet.layer < selection.layers && selection.precincts[precinct.resolution].Contains(precinct.x, precinct.y);
 }
 
-size_t Tile::PacketsUpToLastSelected(const PacketSelection& selection) const {
+Tile::Reach Tile::ReachOf(const PacketSelection& selection) const {
   uint64_t wanted = 0;
   for (const Rect& precincts : selection.precincts) wanted += precincts.area() * selection.layers;
   const std::span<const PacketId> packets = order_.packets();
   size_t end = 0;
   for (; end < packets.size() && wanted > 0; ++end) wanted -= Selects(selection, packets[end]) ? 1 : 0;
-  return end;
+  return {end, wanted == 0};
 }
 
 // False if a packet is not as long as PLT says.
@@ -207,7 +221,9 @@ Status Tile::ReadNextPacket() {
   damage_ = packets_.Read(order_.packets()[next_packet_], body_, has_packed_headers_ ? &packed_rest_ : nullptr);
   exhausted_ = !damage_.ok();
   if (damage_.ok()) {
-    ++next_packet_;
+    if (++next_packet_ == order_.packets().size() && HasUnreadData()) {
+      Warn(warnings_, "a tile has data after its last packet, and may be damaged");
+    }
   } else if (damage_.code() == StatusCode::kTruncated && next_body_ < bodies_.size()) {
     damage_ = Malformed("packet ", next_packet_, " runs past the end of its tile-part");
   }
@@ -216,8 +232,14 @@ Status Tile::ReadNextPacket() {
 
 // An encoder may end a tile after any packet. That is believed only of a codestream that is otherwise whole.
 Status Tile::ExplainMissingPackets() {
+  if (shortfall_.ok() && HasUnreadData()) return Malformed("the packed packet headers end before the packets do");
   if (shortfall_.ok()) Warn(warnings_, "a tile ends before its last packets, which are taken as empty");
   return shortfall_;
+}
+
+// In the tile-part in hand; zeros are padding.
+bool Tile::HasUnreadData() const {
+  return std::ranges::any_of(body_, [](uint8_t byte) { return byte != 0; });
 }
 
 }  // namespace j2k

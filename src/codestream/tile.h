@@ -58,17 +58,25 @@ class Tile {
     uint64_t end;
   };
 
+  // Where a selection lies in the order of the packets.
+  struct Reach {
+    size_t end;     // Past the last of its packets.
+    bool complete;  // Progression changes may leave packets out.
+  };
+
   [[nodiscard]] bool Selects(const PacketSelection& selection, PacketId packet) const;
-  [[nodiscard]] size_t PacketsUpToLastSelected(const PacketSelection& selection) const;
+  [[nodiscard]] Reach ReachOf(const PacketSelection& selection) const;
+  Status ReadUpTo(const PacketSelection& selection, size_t end);
   Result<bool> ReadThroughPlt(const PacketSelection& selection, size_t end);
   Status ReadInSequence(size_t end);
   Status ReadNextPacket();
   Status ExplainMissingPackets();
+  [[nodiscard]] bool HasUnreadData() const;
 
   const Source* source_ = nullptr;
   const MainHeader* header_ = nullptr;
   const Limits* limits_ = nullptr;
-  std::optional<TileCoding> own_coding_;
+  std::optional<TileCoding> own_coding_;  // With only its own volumes.
   TileLayout layout_;
   PacketOrder order_;
   PacketReader packets_;

@@ -8,6 +8,7 @@ namespace j2k {
 namespace {
 
 constexpr uint64_t kPaddingWindow = 4096;
+constexpr size_t kMostPartsChecked = 1024;
 
 // The offset of the first byte that is not zero, from `offset` on.
 Result<uint64_t> SkipZeros(SourceWindow& window, uint64_t offset) {
@@ -69,6 +70,14 @@ Status TileIndex::TakeFromTlm(SourceWindow& window, const MainHeader& header, Wa
     parts_.push_back({.tile = tile, .begin = offset, .end = offset + length});
     offset += length;
   }
+  // A tile that has lost a later part to another cannot tell, so such lists are checked wherever that costs little.
+  if (window.in_memory() && parts_.size() > header.grid.tile_count() && parts_.size() <= kMostPartsChecked) {
+    for (const TilePart& part : parts_) {
+      J2K_ASSIGN(const Bytes start, window.View(part.begin, kSotSize));
+      const std::optional<TilePartStart> sot = ReadSot(start);
+      plausible = plausible && sot && sot->tile == part.tile;
+    }
+  }
   J2K_ASSIGN(const Bytes last, window.View(offset, 2));
   from_tlm_ = plausible && ByteReader(last).U16() == marker::kEoc;
   if (from_tlm_) return WarnOfTrailer(window, offset, warnings);
@@ -107,6 +116,11 @@ Status TileIndex::Scan(SourceWindow& window, const MainHeader& header, Warnings&
     if (sot->length == 0) return TakeLastPart(window, part, warnings);
     parts_.push_back(part);
     offset += sot->length;
+    // In Pleiades images, the Psot of an empty part leaves out its SOD marker.
+    if (sot->length == kSotSize) {
+      J2K_ASSIGN(const Bytes next, window.View(offset, 2));
+      if (ByteReader(next).U16() == marker::kSod) offset += 2;
+    }
   }
 }
 

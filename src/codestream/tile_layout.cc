@@ -22,7 +22,8 @@ Resolution MakeResolution(const Rect& component_bounds, const CodingStyle& codin
 
 }  // namespace
 
-Status TileLayout::Assign(const ImageGrid& grid, const TileCoding& coding, uint32_t tile, const Limits& limits) {
+Status TileLayout::Assign(const ImageGrid& grid, const TileCoding& coding, uint32_t tile, uint64_t most_packets,
+                          const Limits& limits) {
   bounds = grid.TileBounds(tile);
   resolutions.clear();
   first_resolution.assign(1, 0);
@@ -41,6 +42,9 @@ Status TileLayout::Assign(const ImageGrid& grid, const TileCoding& coding, uint3
   }
   J2K_TRY(CheckLimit(precinct_count, std::min<uint64_t>(limits.max_precincts, INT32_MAX), "precincts in a tile",
                      "max_precincts"));
+  // Those that the file does not pay for with a byte each come out of one allowance for all tiles.
+  const uint64_t unpaid = precinct_count - std::min(precinct_count, most_packets);
+  J2K_TRY(CheckLimit(unpaid * grid.tile_count(), limits.max_precincts, "precincts without data", "max_precincts"));
   precincts.reserve(precinct_count);
   for (uint32_t number = 0; number < resolutions.size(); ++number) {
     const Rect& cells = resolutions[number].precincts;

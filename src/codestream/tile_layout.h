@@ -62,8 +62,9 @@ struct TileLayout {
   std::vector<uint32_t> first_resolution;  // By component, and one more for the end.
   std::vector<Precinct> precincts;
 
-  // Keeps the vectors' memory.
-  Status Assign(const ImageGrid& grid, const TileCoding& coding, uint32_t tile, const Limits& limits);
+  // Keeps the vectors' memory. The tile's bytes can hold no more than `most_packets`.
+  Status Assign(const ImageGrid& grid, const TileCoding& coding, uint32_t tile, uint64_t most_packets,
+                const Limits& limits);
 
   [[nodiscard]] std::span<const Resolution> ResolutionsOf(uint32_t component) const {
     return {resolutions.data() + first_resolution[component], resolutions.data() + first_resolution[component + 1]};

@@ -16,6 +16,7 @@ constexpr uint32_t Tag(std::string_view name) {
 
 constexpr std::array<uint8_t, 12> kSignature = {0, 0, 0, 12, 'j', 'P', ' ', ' ', 0x0D, 0x0A, 0x87, 0x0A};
 constexpr std::array<uint8_t, 2> kStartOfCodestream = {0xFF, 0x4F};
+constexpr uint16_t kEndOfCodestream = 0xFFD9;
 constexpr uint64_t kReadAhead = 4096;
 
 struct Box {
@@ -122,6 +123,7 @@ class BoxReader {
     }
     if (in.overran()) return Truncated("the box at offset ", offset, " is cut inside its header");
     if (length == 0) length = end - offset;
+    if (box.type == Tag("jp2c")) length = std::max(length, box.begin - offset);
     if (length < box.begin - offset) return Malformed("the box at offset ", offset, " has a length of ", length);
     box.cut = length > end - offset;
     box.end = box.cut ? end : offset + length;
@@ -134,8 +136,9 @@ class BoxReader {
     // Some writers leave a few spare bytes at the end of a superbox.
     while (end > offset && (depth == 0 || end - offset >= 8)) {
       if (metadata_ == nullptr && has_codestream_ && has_header_) break;
-      J2K_ASSIGN(const Box box, ReadHeader(offset, end));
+      J2K_ASSIGN(Box box, ReadHeader(offset, end));
       if (box.type == Tag("jp2c") && depth == 0) {
+        if (!has_codestream_) J2K_TRY(ExtendIfTooShort(box));
         TakeCodestream(box);
       } else if (box.cut && end == window_.end()) {
         return Truncated("the file ends inside the box at offset ", offset);
@@ -147,6 +150,20 @@ class BoxReader {
       if (box.cut) Warn(warnings_, "a box is longer than the file or box that holds it");
       offset = box.end;
     }
+    return {};
+  }
+
+  // Common readers ignore the length of the codestream box, so writers get away with a wrong one.
+  Status ExtendIfTooShort(Box& box) {
+    if (box.end == window_.end()) return {};
+    J2K_ASSIGN(const Bytes around, window_.View(box.end - 2, 10));
+    ByteReader in(around);
+    if (in.U16() == kEndOfCodestream) return {};
+    const uint32_t length = in.U32();
+    const auto is_letter = [](uint8_t byte) { return byte >= ' ' && byte <= '~'; };
+    if (std::ranges::all_of(in.Take(4), is_letter) && !in.overran() && length <= window_.end() - box.end) return {};
+    Warn(warnings_, "the codestream box ends at neither an EOC marker nor a box, and is read to the end of the file");
+    box.end = window_.end();
     return {};
   }
 

@@ -13,6 +13,15 @@ constexpr uint32_t kLongestCleanup = 65534;
 constexpr uint32_t kLongestFill = 2048;   // Bytes of a row; one warp clears a FillJob.
 constexpr uint32_t kColumnAlignment = 8;  // Puts whole blocks on 16-byte borders.
 
+// OpenJPH signals none for a lossless 1-bit picture with no wavelet, and codes one.
+int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
+  const bool only_ht = (band.resolution.block_style & (style::kHt | style::kMixed)) == style::kHt;
+  if (band.magnitude_bits != 0 || band.roi_shift != 0 || !only_ht || !IsReversible(band.format))
+    return band.magnitude_bits;
+  Warn(warnings, "a lossless HT subband has no bit-planes, and is taken to have one");
+  return 1;
+}
+
 }  // namespace
 
 BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragment& fragment, Warnings& warnings)
@@ -21,7 +30,8 @@ BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragmen
       fragment_(fragment),
       warnings_(warnings),
       first_block_(fragment.blocks.size()),
-      first_run_(fragment.runs.size()) {}
+      first_run_(fragment.runs.size()),
+      parsed_before_(packets.block_count()) {}
 
 Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   const Resolution& resolution = band.resolution;
@@ -29,8 +39,9 @@ Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   const Rect bounds = resolution.BandBounds(band.orientation);
   const Rect cells = CellsOf(band.window, size);
   const Rect area = AreaOf(cells, size, bounds);
-  planes_ = band.magnitude_bits + band.roi_shift;
-  too_deep_ = too_deep_ || band.magnitude_bits > kMostMagnitudeBits;
+  const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
+  planes_ = magnitude_bits + band.roi_shift;
+  too_deep_ = too_deep_ || magnitude_bits > kMostMagnitudeBits;
   blocks_covered_ += cells.area();
 
   const size_t blocks_before = fragment_.blocks.size();
@@ -46,7 +57,7 @@ Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
 
   BlockJob job{};
   job.pitch = static_cast<uint32_t>(pitch);
-  job.magnitude_bits = static_cast<uint8_t>(std::clamp(band.magnitude_bits, 0, kMostMagnitudeBits));
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, kMostMagnitudeBits));
   job.roi_shift = band.roi_shift;
   job.style = resolution.block_style;
   job.orientation = band.orientation;

@@ -24,7 +24,11 @@ class BlockPlanner {
   // Records the tile's compressed bytes, once all bands are planned.
   void Finish(const ImageTask& image, uint32_t tile);
 
-  [[nodiscard]] uint64_t blocks_covered() const { return blocks_covered_; }
+  // Those planned, or those parsed since this planner was made, whichever are more.
+  [[nodiscard]] uint64_t blocks_covered() const {
+    return std::max<uint64_t>(blocks_covered_,
+                              packets_.block_count() - std::min(packets_.block_count(), parsed_before_));
+  }
 
  private:
   // These complete a job that has its place, and set `passes` to 0 if the block has nothing to decode.
@@ -40,6 +44,7 @@ class BlockPlanner {
   Warnings& warnings_;
   size_t first_block_;
   size_t first_run_;
+  size_t parsed_before_;
   uint64_t packed_size_ = 0;
   uint64_t blocks_covered_ = 0;
   bool too_deep_ = false;

@@ -5,6 +5,8 @@ namespace {
 
 // Coefficients, the low bands of each level, and the block coder's state.
 constexpr uint64_t kScratchBytesPerSample = 8;
+// The tables for one resolution of a tile-component take about as much memory as this many samples.
+constexpr uint64_t kSamplesPerResolution = 256;
 // Below this many samples a side, the code-blocks and filter margins of a piece hardly shrink with it.
 constexpr uint32_t kSmallestSide = 64;
 
@@ -50,13 +52,15 @@ Piece MakePiece(ImageTask& image, const Rect& area) {
   }
   Rect footprint;
   uint64_t decoded = 0;
+  uint64_t resolutions = 0;
   for (uint32_t c = 0; c < piece.windows.size(); ++c) {
     footprint = Enclose(footprint, Footprint(piece.windows[c], picture.SpacingOf(c)));
     decoded += piece.windows[c].area();
+    resolutions += picture.file->header().coding.components[c].style.levels + 1U;
   }
   // A composed channel can have pixels where its component has no samples at all; a tile must still carry its job.
   piece.tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);
-  piece.samples = std::max(decoded, delivered);
+  piece.samples = std::max({decoded, delivered, piece.tiles.area() * resolutions * kSamplesPerResolution});
   if (picture.composed) piece.compose_bytes = RoundUp(decoded * sizeof(int32_t), 16);
   for (size_t p = 0; image.staged && p < PlaneCount(piece); ++p)
     piece.staging_bytes += PartOfPlane(piece, p).staging_bytes();

@@ -28,7 +28,7 @@ struct Piece {
   Rect area;                   // On the reference grid.
   PerComponent<Rect> windows;  // The samples needed of each component.
   Rect tiles;                  // The indices of the tiles that hold those.
-  uint64_t samples = 0;        // Decoded or delivered, whichever is more.
+  uint64_t samples = 0;        // Decoded or delivered, whichever is more; for tiny tiles, what their tables are worth.
   uint64_t compose_bytes = 0;  // For the windows, if the picture is composed.
   uint64_t staging_bytes = 0;  // For the planes, if the image is staged.
 
