@@ -38,9 +38,9 @@ Planes ThroughPalette(const std::vector<int32_t>& indices, const fs::path& file)
   Planes planes(columns);
   for (size_t c = 0; c < columns; ++c) {
     const int depth = byte(3 + c) + 1;
-    REQUIRE(depth <= 8);  // Each entry is the low bits of one unsigned byte.
+    REQUIRE(depth <= 8);  // Each entry is one unsigned byte, which one file fills beyond its depth.
     for (const int32_t index : indices) {
-      planes[c].push_back(byte(3 + columns + std::min(index, entries - 1) * columns + c) % (1 << depth));
+      planes[c].push_back(byte(3 + columns + std::min(index, entries - 1) * columns + c));
     }
   }
   return planes;
