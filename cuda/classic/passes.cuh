@@ -29,8 +29,10 @@ class ClassicDecoder {
       plane_ = (pass + 2) / 3;
       if (pass % 3 == 0) {
         ForEachGroup([&](const Group& group) { return CleanUp(group); });
-        if ((job_.style & style::kSegmentationSymbols) != 0 && DecodeUniform(4) != 0b1010)
+        if ((job_.style & style::kSegmentationSymbols) != 0 && DecodeUniform(4) != 0b1010 &&
+            SegmentationSymbolBinds(pass, job_.passes, job_.plane)) {
           fault = BlockFault::kSegmentationSymbol;
+        }
       } else if (pass % 3 == 1) {
         raw ? ForEachGroup([&](const Group& group) { return Propagate<true>(group); })
             : ForEachGroup([&](const Group& group) { return Propagate<false>(group); });

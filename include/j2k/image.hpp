@@ -94,8 +94,8 @@ struct ImageInfo {
 struct Limits {
   uint64_t max_samples = uint64_t{1} << 32;          // Over all components.
   uint64_t max_tile_components = uint64_t{1} << 21;  // Tiles times components.
-  uint64_t max_blocks = uint64_t{1} << 25;           // Code-blocks.
-  uint64_t max_precincts = uint64_t{1} << 22;        // In one tile.
+  uint64_t max_blocks = uint64_t{1} << 25;           // Code-blocks that are decoded, or parsed on the way.
+  uint64_t max_precincts = uint64_t{1} << 22;        // In one tile, and those without data in all.
   uint64_t max_packets = uint64_t{1} << 26;          // In one tile.
   uint32_t max_box_depth = 16;
 };

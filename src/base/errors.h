@@ -10,17 +10,20 @@
 #include "absl/strings/str_cat.h"
 #include "j2k/status.hpp"
 
-#define J2K_TRY(expression)                                                               \
-  do {                                                                                    \
-    if (::j2k::Status j2k_try_status = (expression); !j2k_try_status.ok()) [[unlikely]] { \
-      return j2k_try_status;                                                              \
-    }                                                                                     \
-  } while (false)
-
 #define J2K_JOIN_(a, b) a##b
 #define J2K_JOIN(a, b) J2K_JOIN_(a, b)
-// Declares or assigns `target` from a Result, or returns its failure.
+
+// Returns the Status if it is a failure.
+#define J2K_TRY(...) J2K_TRY_(J2K_JOIN(failure_, __COUNTER__), __VA_ARGS__)
 // NOLINTBEGIN(bugprone-macro-parentheses)
+#define J2K_TRY_(name, ...)                                            \
+  do {                                                                 \
+    if (::j2k::Status name = (__VA_ARGS__); !name.ok()) [[unlikely]] { \
+      return name;                                                     \
+    }                                                                  \
+  } while (false)
+
+// Declares or assigns `target` from a Result, or returns its failure.
 #define J2K_ASSIGN(target, expression)                                                \
   auto J2K_JOIN(result_, __LINE__) = (expression);                                    \
   if (!J2K_JOIN(result_, __LINE__).ok()) return J2K_JOIN(result_, __LINE__).status(); \

@@ -4,5 +4,5 @@
 #ifdef __CUDACC__
 #define J2K_HOST_DEVICE __host__ __device__ __forceinline__
 #else
-#define J2K_HOST_DEVICE [[gnu::always_inline]] inline
+#define J2K_HOST_DEVICE __attribute__((always_inline)) inline
 #endif

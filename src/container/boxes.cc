@@ -42,7 +42,7 @@ std::optional<PixelDensity> ReadDensity(ByteReader in) {
   return PixelDensity{x_numerator / x_denominator * x_scale, y_numerator / y_denominator * y_scale};
 }
 
-Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette) {
+Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette, Warnings& warnings) {
   const uint32_t entries = in.U16();
   palette.resize(in.U8());
   if (entries == 0 || entries > 1024 || palette.empty()) {
@@ -56,8 +56,14 @@ Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette) {
   }
   for (uint32_t entry = 0; entry < entries && !in.overran(); ++entry) {
     for (PaletteColumn& column : palette) {
+      const uint32_t size = (column.depth + 7) / 8;
+      const auto stored = static_cast<uint32_t>(in.Unsigned(size));
+      if (!column.is_signed && size < 4 && stored >> column.depth != 0) {
+        Warn(warnings, "the palette's entries have more bits than it says; they are taken as they are stored");
+        column.depth = 8 * size;
+      }
       const uint32_t spare = 32 - column.depth;
-      const uint32_t top = static_cast<uint32_t>(in.Unsigned((column.depth + 7) / 8)) << spare;
+      const uint32_t top = stored << spare;
       column.entries.push_back(column.is_signed ? static_cast<int32_t>(top) >> spare
                                                 : static_cast<int32_t>(top >> spare));
     }
@@ -224,7 +230,7 @@ class BoxReader {
     Status damage;
     if (box.type == Tag("ftyp")) ReadBrand(in);
     if (box.type == Tag("colr")) ReadColor(in);
-    if (box.type == Tag("pclr")) damage = ReadPalette(in, boxes_.palette);
+    if (box.type == Tag("pclr")) damage = ReadPalette(in, boxes_.palette, warnings_);
     if (box.type == Tag("cmap")) damage = ReadMapping(in, boxes_.mapping);
     if (box.type == Tag("cdef")) damage = ReadDefinitions(in, boxes_.definitions);
     if (box.type == Tag("resc")) metadata_->capture_density = ReadDensity(in);

@@ -294,7 +294,10 @@ BlockFault DecodeClassicBlock(const BlockJob& job, uint8_t* arena) {
       } else {
         mq = block.CleanUp(mq);
         const bool has_symbols = (job.style & style::kSegmentationSymbols) != 0;
-        if (has_symbols && block.DecodeUniform(mq, 4) != 0b1010) fault = BlockFault::kSegmentationSymbol;
+        if (has_symbols && block.DecodeUniform(mq, 4) != 0b1010 &&
+            SegmentationSymbolBinds(pass, job.passes, job.plane)) {
+          fault = BlockFault::kSegmentationSymbol;
+        }
       }
     }
     if ((job.style & style::kReset) != 0) block.ResetContexts();

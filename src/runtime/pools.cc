@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <fstream>
 
 #include "src/base/errors.h"
 #include "src/base/geometry.h"
@@ -20,6 +21,15 @@ constexpr size_t kSpareIdle = size_t{64} << 20;
 
 // Eight sizes to each doubling, so that batches of like size find each other's memory.
 size_t SizeClass(size_t size) { return RoundUp(size, std::max<size_t>(std::bit_floor(size) / 8, 4096)); }
+
+// The machine's, or the container's if that has less.
+size_t HostMemory() {
+  size_t total = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (size_t limit = 0; std::ifstream(path) >> limit) total = std::min(total, limit);
+  }
+  return total;
+}
 
 void Add(PoolUsage& usage, size_t bytes) {
   usage.current += bytes;
@@ -50,7 +60,7 @@ Allocation::~Allocation() {
 Pools::Pools(std::unique_ptr<Allocator> allocator, size_t device_budget, size_t host_budget)
     : allocator_(std::move(allocator)),
       device_budget_(device_budget),
-      host_budget_(host_budget != 0 ? host_budget : DefaultBudget(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))),
+      host_budget_(host_budget != 0 ? host_budget : DefaultBudget(HostMemory())),
       process_(getpid()) {}
 
 bool Pools::InOwnProcess() const { return getpid() == process_; }
@@ -72,13 +82,15 @@ Result<SharedAllocation> Pools::Acquire(MemoryRequest request) {
   }
 }
 
-// The smallest idle block that fits, unless most of it would be wasted.
+// The smallest idle block that fits, unless most of it, or a share of the budget that others may miss, would be wasted.
 bool Pools::TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken) {
+  const size_t waste = std::min(request.size + 2 * kSmall, BudgetOf(request.memory) / 64);
+  const size_t largest = std::max(request.size + waste, SizeClass(request.size));
   auto best = idle_.end();
   for (auto block = idle_.begin(); block != idle_.end(); ++block) {
     const MemoryRequest& kind = block->kind;
-    const bool fits = kind.memory == request.memory && kind.tag == request.tag && kind.size >= request.size &&
-                      kind.size / 2 <= request.size + kSmall;
+    const bool fits =
+        kind.memory == request.memory && kind.tag == request.tag && kind.size >= request.size && kind.size <= largest;
     if (fits && (best == idle_.end() || kind.size <= best->kind.size)) best = block;
   }
   if (best == idle_.end()) return false;

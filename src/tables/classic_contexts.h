@@ -62,4 +62,10 @@ constexpr bool StartsSegment(uint32_t block_style, uint32_t pass) {
   return (block_style & style::kBypass) != 0 && pass >= 10 && pass % 3 != 2;
 }
 
+// Rate control can cut off the bytes that a block's last segmentation symbol needs, so that one proves nothing unless
+// the block is complete.
+constexpr bool SegmentationSymbolBinds(uint32_t pass, uint32_t passes, uint32_t top_plane) {
+  return pass + 1 < passes || pass == 3 * top_plane;
+}
+
 }  // namespace j2k
