@@ -10,7 +10,6 @@ namespace j2k::kernels {
 
 // `address` is aligned to the four samples.
 J2K_DEVICE void StoreFour(uint64_t address, uint32_t sample_bytes, int32_t a, int32_t b, int32_t c, int32_t d) {
-  // NOLINTBEGIN(performance-no-int-to-ptr)
   if (sample_bytes == 1) {
     *reinterpret_cast<uint32_t*>(address) = Permute(Permute(a, b, 0x40), Permute(c, d, 0x40), 0x5410);
   } else if (sample_bytes == 2) {
@@ -18,7 +17,6 @@ J2K_DEVICE void StoreFour(uint64_t address, uint32_t sample_bytes, int32_t a, in
   } else {
     *reinterpret_cast<int4*>(address) = make_int4(a, b, c, d);
   }
-  // NOLINTEND(performance-no-int-to-ptr)
 }
 
 // `kStores` is as in SynthesisKind.

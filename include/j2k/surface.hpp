@@ -18,8 +18,8 @@ enum class Memory : uint8_t {
 };
 
 // Memory from a context's pools. Copies share it; it returns to the pool with the last of them, and may outlive the
-// Context. Work that the caller has queued on it must have finished by then. The exception is an output that a batch
-// allocated, with work on that batch's stream.
+// Context. Work that the caller has queued on it must have finished by then. The exception is a surface that a decode
+// allocated, with work on that decode's stream.
 class Buffer {
  public:
   Buffer() = default;

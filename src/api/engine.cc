@@ -17,7 +17,7 @@ constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
 constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
 
 Result<std::optional<int>> NamedDevice(const ContextOptions& options) {
-  const char* text = std::getenv("J2K_DEVICE");  // NOLINT(concurrency-mt-unsafe)
+  const char* text = std::getenv("J2K_DEVICE");
   if (options.device || text == nullptr || *text == '\0') return options.device;
   int ordinal = 0;
   if (!absl::SimpleAtoi(text, &ordinal))

@@ -98,7 +98,7 @@ class Submission {
     return &file;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): each level halves the piece.
+  // Recursion: each level halves the piece.
   void AddPieces(Piece piece, RequestState& state) const {
     const bool too_large = piece.EstimateBytes() > wave_bytes_;
     if (too_large || piece.samples > executor_.traits().wave_samples) {
@@ -171,7 +171,6 @@ class Submission {
   }
 
   // Where the estimates fell short, a wave is halved until it fits.
-  // NOLINTNEXTLINE(misc-no-recursion)
   void Start(std::vector<Piece*> pieces) {
     std::erase_if(pieces, [](const Piece* piece) { return piece->image->failed; });
     if (pieces.empty()) return;

@@ -33,27 +33,27 @@
 namespace j2k {
 
 template <class... Words>
-[[gnu::cold, gnu::noinline]] Status Failure(StatusCode code, Words... words) {
+[[gnu::cold, gnu::noinline]] Status Failure(StatusCode code, const Words&... words) {
   return {code, absl::StrCat(words...)};
 }
 
 template <class... Words>
-Status InvalidArgument(Words... words) {
+Status InvalidArgument(const Words&... words) {
   return Failure(StatusCode::kInvalidArgument, words...);
 }
 
 template <class... Words>
-Status Malformed(Words... words) {
+Status Malformed(const Words&... words) {
   return Failure(StatusCode::kMalformed, "malformed: ", words...);
 }
 
 template <class... Words>
-Status Truncated(Words... words) {
+Status Truncated(const Words&... words) {
   return Failure(StatusCode::kTruncated, "truncated: ", words...);
 }
 
 template <class... Words>
-Status Unsupported(Words... words) {
+Status Unsupported(const Words&... words) {
   return Failure(StatusCode::kUnsupported, "unsupported: ", words...);
 }
 

@@ -205,12 +205,13 @@ Result<ImageGrid> ReadSiz(Bytes payload) {
 }
 
 void IndexedSegments::Add(Bytes payload) {
-  if (!payload.empty()) segments_.emplace_back(payload[0], std::vector(payload.begin() + 1, payload.end()));
+  if (!payload.empty())
+    segments_.emplace_back(payload[0] << 8 | segments_.size() % 256, std::vector(payload.begin() + 1, payload.end()));
 }
 
 std::vector<std::vector<uint8_t>> IndexedSegments::TakeInOrder() {
   // Past 256 segments the index wraps around, and only their order in the file is left to go by.
-  if (segments_.size() <= 256) std::ranges::stable_sort(segments_, {}, [](const auto& s) { return s.first; });
+  if (segments_.size() <= 256) std::ranges::sort(segments_, {}, [](const auto& s) { return s.first; });
   std::vector<std::vector<uint8_t>> payloads;
   payloads.reserve(segments_.size());
   for (auto& segment : segments_) payloads.push_back(std::move(segment.second));

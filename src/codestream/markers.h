@@ -57,7 +57,8 @@ class IndexedSegments {
   void AppendTo(std::vector<uint8_t>& joined);
 
  private:
-  std::vector<std::pair<uint8_t, std::vector<uint8_t>>> segments_;
+  // Keyed by index, and then by place in the file.
+  std::vector<std::pair<uint32_t, std::vector<uint8_t>>> segments_;
 };
 
 // Collects the COD, COC, QCD, QCC, RGN and POC segments of the main header or of one tile, in whatever order they come.

@@ -50,9 +50,8 @@ Result<TileIndex> TileIndex::Build(const Source& source, const MainHeader& heade
   if (trust_tlm && !header.tile_part_lengths.empty()) J2K_TRY(index.TakeFromTlm(window, header, warnings));
   if (!index.from_tlm_) J2K_TRY(index.Scan(window, header, warnings));
   if (header.has_packed_headers) index.SharePackedHeaders(header);
-  if (!std::ranges::is_sorted(index.parts_, {}, &TilePart::tile)) {
-    std::ranges::stable_sort(index.parts_, {}, &TilePart::tile);
-  }
+  const auto place = [](const TilePart& part) { return std::pair(part.tile, part.begin); };
+  if (!std::ranges::is_sorted(index.parts_, {}, place)) std::ranges::sort(index.parts_, {}, place);
   return index;
 }
 

@@ -136,7 +136,7 @@ class BoxReader {
     return box;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by max_box_depth.
+  // Recursion: bounded by max_box_depth.
   Status ReadSequence(uint64_t offset, uint64_t end, uint32_t depth) {
     J2K_TRY(CheckLimit(depth, limits_.max_box_depth, "levels of nested boxes", "max_box_depth"));
     // Some writers leave a few spare bytes at the end of a superbox.
@@ -188,9 +188,8 @@ class BoxReader {
     return type == Tag("jp2h") || type == Tag("cgrp");
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion)
   Status ReadSuperbox(const Box& box, uint32_t depth) {
-    const Status status = ReadSequence(box.begin, box.end, depth + 1);
+    Status status = ReadSequence(box.begin, box.end, depth + 1);
     has_header_ = has_header_ || box.type == Tag("jp2h");
     const bool only_metadata = box.type == Tag("asoc") || box.type == Tag("res ");
     const bool damaged = status.code() == StatusCode::kMalformed || status.code() == StatusCode::kTruncated;

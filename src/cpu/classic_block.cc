@@ -194,7 +194,7 @@ class Block {
   }
 
  private:
-  [[nodiscard]] size_t Index(int x, int y) const { return static_cast<size_t>((x + 1) * stride_ + y + 1); }
+  [[nodiscard]] size_t Index(int x, int y) const { return (x + 1) * stride_ + y + 1; }
 
   void SetPlane(int plane) {
     plane_ = plane;

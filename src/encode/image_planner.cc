@@ -142,7 +142,7 @@ class ImagePlanner {
                                                                              : EncodeTables::Component::kCaller});
     }
     for (uint32_t c = first; c < first + count; ++c) {
-      for (uint32_t r = levels_; r-- > 1 && !resolutions[r].bounds.empty();) {
+      for (uint32_t r = std::max(levels_, 1U) - 1; r > 0 && !resolutions[r].bounds.empty(); --r) {
         const BandView low = bands_[shape_.layout.first_resolution[c] + r][0];
         tables_.AddAnalysis(resolutions[r].bounds,
                             {static_cast<uint8_t>(levels_ - r + 1), {true, irreversible, false, 0}}, 4, 4, options_);

@@ -1,7 +1,7 @@
 #include "src/encode/placed_items.h"
 
 #include <algorithm>
-#include <bit>
+
 #include <cstring>
 
 namespace j2k {
@@ -15,9 +15,7 @@ bool CanSendAsItIs(const EncodeTables::Input& input) {
   return input.pinned && input.part.pitch == input.part.row_bytes && input.part.staging_bytes() >= kLeastDirectUpload;
 }
 
-uint32_t SizeClass(const EncodeJob& job) {
-  return std::bit_width((job.width - 1U) | 3) << 4 | std::bit_width((job.height - 1U) | 3);
-}
+uint32_t SizeClass(const EncodeJob& job) { return 255 - ShapeClass(job.width, job.height); }
 
 size_t LaunchOf(std::span<const SynthesisLaunch> launches, SynthesisKey key) {
   return std::ranges::lower_bound(launches, key.rank(), {}, [](const SynthesisLaunch& l) { return l.key.rank(); }) -
@@ -101,13 +99,13 @@ void PlacedItems::MakeBundles() {
     }
   }
   uint32_t first = 0;
-  for (auto own = classes.rbegin(); own != classes.rend(); ++own) {
-    const uint32_t end = first + std::exchange(own->next, first);
+  for (Class& own : classes) {
+    const uint32_t end = first + std::exchange(own.next, first);
     for (; first < end; first += bundles_.back().count) {
-      bundles_.push_back({first, 0, own->width, own->height, static_cast<uint8_t>(std::min(end - first, kWarpSize)), 0,
+      bundles_.push_back({first, 0, own.width, own.height, static_cast<uint8_t>(std::min(end - first, kWarpSize)), 0,
                           BundleKind::kHtPlain, 0});
     }
-    layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, own->width);
+    layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, own.width);
   }
   uint32_t number = 0;
   for (const auto& item : items_) {

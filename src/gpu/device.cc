@@ -76,7 +76,7 @@ Result<uint8_t*> DeviceAllocator::Allocate(Memory memory, size_t size) {
   }
   CUdeviceptr data = 0;
   J2K_CUDA_TRY(*device_, "allocating device memory", cuMemAlloc(&data, size));
-  return reinterpret_cast<uint8_t*>(data);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<uint8_t*>(data);
 }
 
 // The driver waits for queued work before it frees.

@@ -22,7 +22,6 @@ Library OpenLibrary() {
   Library library;
   void* handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread.
     library.status = Failure(StatusCode::kNoDevice, "no NVIDIA driver is installed (", dlerror(), ")");
     return library;
   }

@@ -1,9 +1,9 @@
 #include "src/gpu/gpu_executor.h"
 
+#include <algorithm>
 #include <deque>
 #include <thread>
 
-#include "src/base/tune.h"
 #include "src/gpu/gpu_encode_queue.h"
 #include "src/gpu/gpu_wave.h"
 
@@ -14,8 +14,8 @@ using gpu::Device;
 using gpu::GpuWave;
 
 // With 64 x 64 blocks, this gives each multiprocessor 32 warps of classic blocks, which is all that it can hold.
-const uint64_t kWaveSamplesPerMultiprocessor = uint64_t{Tune("WS", 4096)} << 10;
-const uint32_t kSynthesisWarpsPerMultiprocessor = Tune("SW", 64);
+constexpr uint64_t kWaveSamplesPerMultiprocessor = uint64_t{4} << 20;
+constexpr uint32_t kSynthesisWarpsPerMultiprocessor = 64;
 constexpr size_t kMostWavesInFlight = 12;
 
 class GpuExecutor final : public Executor {
@@ -81,6 +81,11 @@ class GpuExecutor final : public Executor {
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
     const std::scoped_lock lock(mutex_);
     J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes()));
+    // A wave asks for its output's memory later, when it cannot wait for others. So room is kept for that now.
+    const size_t output = wave->layout().coefficients.count;
+    while (!in_flight_.empty() &&
+           std::min(pools().Spare(Memory::kDevice), pools().Spare(Memory::kPinned)) < output * (in_flight_.size() + 1))
+      WaitForOldest();
     wave->costs().Count(*memory.arena);
     wave->costs().Count(*memory.pinned);
     wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options));

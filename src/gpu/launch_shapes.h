@@ -4,16 +4,15 @@
 #include <cstdint>
 
 #include "cuda/kernels.h"
-#include "src/base/tune.h"
 #include "src/gpu/device.h"
 
 namespace j2k::gpu {
 
 // Lanes that share a warp wait for each other. So while a multiprocessor would have fewer warps than this, which it can
 // issue for without delay, a bundle is spread over more of them.
-inline const uint32_t kClassicWarps = Tune("CW", 16);
-inline const uint32_t kHtWarps = Tune("HW", 4);
-inline const uint32_t kDequantizeWarps = Tune("DW", 256);
+inline constexpr uint32_t kClassicWarps = 16;
+inline constexpr uint32_t kHtWarps = 4;
+inline constexpr uint32_t kDequantizeWarps = 256;
 
 // The warps to give each bundle.
 inline uint32_t Spread(const Device& device, Extent bundles, uint32_t warps_per_multiprocessor) {

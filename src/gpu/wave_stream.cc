@@ -39,7 +39,7 @@ Status WaveStream::Fetch(uint8_t* to, const uint8_t* from, size_t size) {
 
 Status WaveStream::FetchRows(const PlanePart& to, const uint8_t* from) {
   if (to.pitch == to.row_bytes) return Fetch(to.data, from, to.row_bytes * to.rows);
-  CUDA_MEMCPY2D copy{};
+  CUDA_MEMCPY2D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): both are set below.
   copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
   copy.srcDevice = DevicePointer(from);
   copy.srcPitch = copy.WidthInBytes = to.row_bytes;

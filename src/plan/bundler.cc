@@ -27,7 +27,7 @@ BundleKind KindOf(const BlockJob& job) {
 uint64_t SortKey(const BlockJob& job, uint32_t number) {
   const BundleKind kind = KindOf(job);
   const uint64_t narrow = kind != BundleKind::kClassic && IsNarrow(job.format) ? 1 : 0;
-  const uint64_t shape = std::bit_width((job.width - 1U) | 3) << 4 | std::bit_width((job.height - 1U) | 3);
+  const uint64_t shape = ShapeClass(job.width, job.height);
   const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(job.length, 4)));
   return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift | number;
 }

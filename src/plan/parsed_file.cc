@@ -18,7 +18,7 @@ Status ParsedFile::Open(ImageInfo* metadata) {
 Status ParsedFile::OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const {
   const TileIndex* index = best_index_.load(std::memory_order_acquire);
   if (index == &index_) {
-    const Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
+    Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
     if (status.ok() || !index_.from_tlm() || !tile.contradicts_tlm()) return status;
     const std::scoped_lock lock(mutex_);
     if (!scanned_index_) {

@@ -108,7 +108,6 @@ J2K_HOST_DEVICE int32_t FinishSample(T value, const Target& target) {
 }
 
 J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_t sample) {
-  // NOLINTBEGIN(performance-no-int-to-ptr)
   if (sample_bytes == 1) {
     *reinterpret_cast<uint8_t*>(address) = static_cast<uint8_t>(sample);
   } else if (sample_bytes == 2) {
@@ -116,7 +115,6 @@ J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_
   } else {
     *reinterpret_cast<int32_t*>(address) = sample;
   }
-  // NOLINTEND(performance-no-int-to-ptr)
 }
 
 J2K_HOST_DEVICE int32_t ReadSource(const ComposeSource& source, const uint8_t* arena, uint32_t x, uint32_t y) {

@@ -1,6 +1,7 @@
 // How jobs are dealt to warps, and the scratch memory that this takes. The planner and the kernels share it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "src/plan/jobs.h"
@@ -29,6 +30,11 @@ struct alignas(16) Bundle {
   BundleKind kind;
   uint8_t cost;  // A logarithm of the work, so that the longest bundles can start first.
 };
+
+// Blocks whose sides round up to the same powers of two may share a bundle. It is below 256.
+constexpr uint32_t ShapeClass(uint32_t width, uint32_t height) {
+  return std::bit_width((width - 1) | 3) << 4 | std::bit_width((height - 1) | 3);
+}
 
 // A classic block is worked on in groups of 8 columns by 4 rows. A group has a word for each of these, and then a word
 // of magnitude bits per bit-plane: significance, sign, visited, refined.

@@ -48,7 +48,7 @@ Result<uint8_t*> Allocator::Allocate(Memory /*memory*/, size_t size) {
   return static_cast<uint8_t*>(data);
 }
 
-void Allocator::Free(Memory /*memory*/, uint8_t* data) { std::free(data); }  // NOLINT(cppcoreguidelines-no-malloc)
+void Allocator::Free(Memory /*memory*/, uint8_t* data) { std::free(data); }
 
 Allocation::Allocation(std::shared_ptr<Pools> pools, std::list<PoolBlock>& block, bool reused)
     : pools_(std::move(pools)), block_(std::move(block)), reused_(reused) {}
@@ -98,9 +98,15 @@ bool Pools::TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken) 
   return true;
 }
 
-size_t Pools::Room(Memory memory) {
-  if (memory == Memory::kDevice) return device_budget_ - AccountOf(Memory::kDevice).held.current;
-  return host_budget_ - AccountOf(Memory::kHost).held.current - AccountOf(Memory::kPinned).held.current;
+size_t Pools::Room(Memory memory, PoolUsage Account::* counted) const {
+  const auto& [device, host, pinned] = accounts_;
+  return BudgetOf(memory) -
+         (memory == Memory::kDevice ? (device.*counted).current : (host.*counted).current + (pinned.*counted).current);
+}
+
+size_t Pools::Spare(Memory memory) const {
+  const std::scoped_lock lock(mutex_);
+  return Room(memory, &Account::busy);
 }
 
 template <class Predicate>
@@ -117,21 +123,19 @@ Status Pools::AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken) 
   const bool on_device = request.memory == Memory::kDevice;
   const auto shares_budget = [&](Memory other) { return (other == Memory::kDevice) == on_device; };
   const size_t budget = BudgetOf(request.memory);
-  const size_t busy =
-      AccountOf(request.memory).busy.current +
-      (on_device ? 0 : AccountOf(request.memory == Memory::kHost ? Memory::kPinned : Memory::kHost).busy.current);
-  if (request.size > budget - busy) {
+  const size_t spare = Room(request.memory, &Account::busy);
+  if (request.size > spare) {
     return Failure(StatusCode::kOutOfMemory, "out of memory: ", request.size, " bytes are needed, and the ",
-                   on_device ? "device" : "host", " budget of ", budget, " has ", budget - busy, " left; raise ",
+                   on_device ? "device" : "host", " budget of ", budget, " has ", spare, " left; raise ",
                    on_device ? "device_budget" : "host_budget");
   }
-  request.size = std::min(SizeClass(request.size), budget - busy);
+  request.size = std::min(SizeClass(request.size), spare);
   // Sizes that are no longer asked for must not pile up: no more lies idle than has ever been in use at once.
   const Account& account = AccountOf(request.memory);
   FreeIdle([&](Memory other) {
     const bool piled_up =
         other == request.memory && account.held.current - account.busy.current > account.busy.peak + kSpareIdle;
-    return piled_up || (shares_budget(other) && Room(request.memory) < request.size);
+    return piled_up || (shares_budget(other) && Room(request.memory, &Account::held) < request.size);
   });
 
   taken.push_back({request, nullptr});

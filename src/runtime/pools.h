@@ -75,6 +75,8 @@ class Pools : public std::enable_shared_from_this<Pools> {
   [[nodiscard]] size_t BudgetOf(Memory memory) const {
     return memory == Memory::kDevice ? device_budget_ : host_budget_;
   }
+  // What the budget has left, idle memory included.
+  [[nodiscard]] size_t Spare(Memory memory) const;
   [[nodiscard]] MemoryUsage usage() const;
   // In a child of fork(), the pools and all that they belong to must be left alone.
   [[nodiscard]] bool InOwnProcess() const;
@@ -88,7 +90,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
   };
 
   Account& AccountOf(Memory memory) { return accounts_[static_cast<size_t>(memory) - 1]; }
-  size_t Room(Memory memory);
+  [[nodiscard]] size_t Room(Memory memory, PoolUsage Account::* counted) const;
   bool TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken);
   Status AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken);
   template <class Predicate>
