@@ -28,11 +28,11 @@ TEST_CASE_METHOD(CliFixture, "decode writes the same pixels in every format", "[
   CHECK(imageio::ReadPicture(Decoded("a", "a.tiff", backend)).planes == planes);
   CHECK(imageio::ReadPicture(Decoded("a", "a.ppm", backend)).planes == planes);
   CHECK(ReadPgxSet(Decoded("a", "a.pgx", backend)).planes == planes);
-  Planes raw(1);
-  imageio::Unpack(ReadFile(Decoded("a", "a.rawl", backend)), {.bytes = 2}, false, raw);
-  std::vector<int32_t> joined;
-  for (const auto& plane : planes) joined.insert(joined.end(), plane.begin(), plane.end());
-  CHECK(raw[0] == joined);
+  std::vector<uint8_t> joined;
+  for (const auto& plane : planes) {
+    for (const int32_t v : plane) joined.insert(joined.end(), {static_cast<uint8_t>(v), static_cast<uint8_t>(v >> 8)});
+  }
+  CHECK(ReadFile(Decoded("a", "a.rawl", backend)) == joined);
   CHECK(FilesIn(out) == Words{"a.PNG", "a.ppm", "a.rawl", "a.tiff", "a_0.pgx", "a_1.pgx", "a_2.pgx"});
 }
 

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(RunnerFixture, "the runner fails on a wrong format, a bad file 
   ExpectFailure({.reference = "small.pgm"}, "the reference is 1x1");
   ExpectFailure({.rule = "ref-step:0,1,1,1"}, "the reference is 8x4");
   ExpectFailure({.codestream = "junk"}, "malformed");
-  ExpectFailure({.reference = "junk"}, "not a PGX");
+  ExpectFailure({.reference = "junk"}, "not a PNG");
   ExpectFailure({.codestream = "absent.j2k"}, "missing: cannot find absent.j2k");
   ExpectFailure({.reference = "absent.pgx"}, "missing: cannot find absent.pgx");
 }

@@ -48,6 +48,36 @@ int64_t PeakError(const Planes& a, const Planes& b) {
   return peak;
 }
 
+std::string Loaded::Channels() const {
+  std::string text;
+  for (const ChannelInfo& channel : header.picture.channels) {
+    if (!text.empty()) text += ' ';
+    text += std::to_string(channel.depth) + (channel.is_signed ? "s" : "") + "capu"[static_cast<int>(channel.role)];
+  }
+  return text;
+}
+
+Loaded Load(std::string_view file) {
+  const std::vector<uint8_t> bytes(file.begin(), file.end());  // Of the exact size, for the sanitizer.
+  const auto reader = imageio::OpenPicture(bytes);
+  const imageio::Raster raster = reader->Read();
+  std::string warnings;
+  for (const std::string& warning : reader->warnings()) warnings += warning + "\n";
+  return {reader->header(), imageio::ToPicture(reader->header().picture.channels, raster.band()).planes, warnings};
+}
+
+std::vector<uint8_t> PackedRow(std::span<const std::vector<int32_t>> planes, uint32_t width, uint32_t bits, uint32_t y,
+                               uint32_t x, uint32_t count) {
+  std::vector<uint8_t> row((count * planes.size() * bits + 7) / 8);
+  for (size_t bit = 0; bit < count * planes.size() * bits; ++bit) {
+    const std::vector<int32_t>& plane = planes[bit / bits % planes.size()];
+    const size_t column = x + bit / bits / planes.size();
+    if (column >= width || y * width + column >= plane.size()) continue;
+    row[bit / 8] |= (plane[y * width + column] >> (bits - 1 - bit % bits) & 1) << (7 - bit % 8);
+  }
+  return row;
+}
+
 PngFile ReadPng(const fs::path& path) {
   const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::fopen(path.c_str(), "rb"), std::fclose);
   if (!stream) throw std::runtime_error("cannot open " + path.string());
@@ -74,7 +104,9 @@ PngFile ReadPng(const fs::path& path) {
   std::vector<uint8_t> row(png_get_rowbytes(png, info));
   for (uint32_t y = 0; y < png_get_image_height(png, info); ++y) {
     png_read_row(png, row.data(), nullptr);
-    imageio::Unpack(row, {.bytes = imageio::BytesFor(file.depth), .big_endian = true}, false, file.planes);
+    for (size_t i = 0, step = imageio::BytesFor(file.depth); i < row.size(); i += step) {
+      file.planes[i / step % file.planes.size()].push_back(step == 1 ? row[i] : row[i] << 8 | row[i + 1]);
+    }
   }
   png_read_end(png, nullptr);
   png_destroy_read_struct(&png, &info, nullptr);

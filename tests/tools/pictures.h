@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tests/support/command.h"
@@ -20,6 +22,22 @@ imageio::Header HeaderOf(const imageio::Picture& picture, ColorSpace space = Col
 
 // The largest difference between two samples. Throws if the shapes differ.
 int64_t PeakError(const Planes& a, const Planes& b);
+
+// All that the programs' own reader makes of a file.
+struct Loaded {
+  imageio::Header header;
+  Planes planes;
+  std::string warnings;
+
+  // Such as "8c 8c 8c 8a": each channel's depth, then "s" if it is signed, then its role (c, a, p or u).
+  [[nodiscard]] std::string Channels() const;
+};
+Loaded Load(std::string_view file);
+
+// Row `y` of `planes`, which are `width` wide, from `x` for `count` pixels, side by side in `bits` each. The first bit
+// is the highest; what lies outside the planes is 0.
+std::vector<uint8_t> PackedRow(std::span<const std::vector<int32_t>> planes, uint32_t width, uint32_t bits, uint32_t y,
+                               uint32_t x, uint32_t count);
 
 // As libpng reads it, with no transformation.
 struct PngFile {

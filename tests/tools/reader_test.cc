@@ -1,7 +1,5 @@
 #include "tools/imageio/reader.h"
 
-#include <tiffio.h>
-
 #include "tests/support/catch.h"
 #include "tests/tools/pictures.h"
 #include "tools/imageio/text.h"
@@ -26,7 +24,7 @@ TEST_CASE("PGX headers are read in each of their spellings", "[imageio]") {
 }
 
 TEST_CASE("PGX samples have their stated order and sign", "[imageio]") {
-  CHECK(Read("PG ML -4 1 1\n\xF9").planes == Planes{{-7}});
+  CHECK(Read("PG ML -4 1 1\r\xF9").planes == Planes{{-7}});
   CHECK(Read("PG ML -12 1 1\n\xFF\x01").planes == Planes{{-255}});
   CHECK(Read("PG LM +12 1 1\n\xFF\x01").planes == Planes{{511}});
   CHECK(Read("PG ML 17 1 1\n\0\1\0\2"s).planes == Planes{{65538}});
@@ -41,36 +39,58 @@ TEST_CASE("PNM is read in text and binary, with comments", "[imageio]") {
   CHECK(Read("P6 1 1 4095 \1\2\3\4\5\6").planes == Planes{{0x102}, {0x304}, {0x506}});
 }
 
-TEST_CASE("big-endian LZW TIFF is read, interleaved or not", "[imageio]") {
-  const bool separate = GENERATE(false, true);
-  const TempDir folder;
-  TIFF* tiff = TIFFOpen((folder / "a").c_str(), "wb");
-  const std::pair<uint32_t, int> tags[] = {
-      {TIFFTAG_IMAGEWIDTH, 2},
-      {TIFFTAG_IMAGELENGTH, 1},
-      {TIFFTAG_SAMPLESPERPIXEL, 3},
-      {TIFFTAG_BITSPERSAMPLE, 16},
-      {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB},
-      {TIFFTAG_COMPRESSION, COMPRESSION_LZW},
-      {TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL},
-      {TIFFTAG_PLANARCONFIG, separate ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG}};
-  for (const auto& [tag, value] : tags) TIFFSetField(tiff, tag, value);
-  uint16_t samples[] = {1, 2, 300, 4, 5, 60000};
-  for (int plane = 0; plane < (separate ? 3 : 1); ++plane) TIFFWriteScanline(tiff, samples + 2 * plane, 0, plane);
-  TIFFClose(tiff);
-  CHECK(imageio::ReadPicture(folder / "a").planes ==
-        (separate ? Planes{{1, 2}, {300, 4}, {5, 60000}} : Planes{{1, 4}, {2, 5}, {300, 60000}}));
+TEST_CASE("PNM is read as editors and other programs leave it", "[imageio]") {
+  const std::string file =
+      GENERATE(as<std::string>(), "\xEF\xBB\xBFP2 2 1 255 10 65", "P2#a\n2#b\n1 255 010\t65\n# end\n",
+               "P5 2 1 255 \n\nA", "P5 2 1 255#c\r\n\nA", "P5 2 1 255\n\nA\n", "P5 2 1 255 \nA");
+  const Loaded loaded = Load(file);
+  CHECK(loaded.planes == Planes{{10, 65}});
+  CHECK(loaded.warnings.empty());
+}
+
+TEST_CASE("PNM tells what it cannot keep", "[imageio]") {
+  const Loaded odd = Load("P5 1 1 1000 \x03\xE8");
+  CHECK(odd.planes == Planes{{1000}});
+  CHECK(odd.Channels() == "10c");
+  CHECK_THAT(odd.warnings, HasSubstring("maximum value of 1000"));
+  CHECK_THAT(Load("P5 1 1 255 AP5 1 1 255 B").warnings, HasSubstring("12 bytes after the picture"));
+  CHECK_THAT(Load("P2 1 1 255 1 2").warnings, HasSubstring("after the picture"));
+}
+
+TEST_CASE("PBM has black as 1, and rows of whole bytes", "[imageio]") {
+  const Loaded loaded = Load(GENERATE(as<std::string>(), "P1\r\n3 2\r\n100\r\n0 1 1", "P4 3 2\n\x9F\x60"));
+  CHECK(loaded.planes == Planes{{0, 1, 1, 1, 0, 0}});
+  CHECK(loaded.Channels() == "1c");
+}
+
+TEST_CASE("PAM gives its channels the roles of its tuple type", "[imageio]") {
+  const auto load = [](const std::string& lines) {
+    return Load("P7\nHEIGHT 1\n# c\nWIDTH 1\n" + lines + "ENDHDR\n\1\2\3\4");
+  };
+  CHECK(load("DEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\n").Channels() == "8c 8c 8c 8a");
+  CHECK(load("DEPTH 4\nMAXVAL 15\nTUPLTYPE CMYK\r\n").header.picture.color_space == ColorSpace::kCmyk);
+  CHECK(load("DEPTH 4\nMAXVAL 7\nTUPLTYPE\n").Channels() == "3u 3u 3u 3u");
+  const Loaded gray = load("TUPLTYPE GRAYSCALE_ALPHA\nDEPTH 2\nMAXVAL 4095\n");
+  CHECK(gray.Channels() == "12c 12a");
+  CHECK(gray.planes == Planes{{0x102}, {0x304}});
+  CHECK_THROWS_WITH(load("DEPTH 4\n"), HasSubstring("MAXVAL"));
+  CHECK_THROWS_WITH(load("DEPTH 5\nMAXVAL 255\n"), HasSubstring("truncated"));
+  CHECK_THROWS_WITH(load("COLOURS 3\n"), HasSubstring("'COLOURS'"));
 }
 
 TEST_CASE("a damaged picture file is an error that names the cause", "[imageio]") {
-  CHECK_THROWS_WITH(Read(""), HasSubstring("not a PGX"));
+  CHECK_THROWS_WITH(Read(""), HasSubstring("empty"));
+  CHECK_THROWS_WITH(Read("GIF89a"), HasSubstring("not a PNG"));
+  CHECK_THROWS_WITH(Read("P5\r\n2 1\r\n255\r\nA"), HasSubstring("truncated"));
   CHECK_THROWS_WITH(Read("PG ML 8 2 1"), HasSubstring("truncated"));
   CHECK_THROWS_WITH(Read("PG ML 31 4294967295 4294967295\nabc"), HasSubstring("truncated"));
   CHECK_THROWS_WITH(Read("PG XX 8 1 1\na"), HasSubstring("byte order"));
   CHECK_THROWS_WITH(Read("PG ML 0 1 1\na"), HasSubstring("depth"));
   CHECK_THROWS_WITH(Read("P6 1 1 255"), HasSubstring("truncated"));
   CHECK_THROWS_WITH(Read("P5 1 1 65536 ab"), HasSubstring("maximum value"));
-  CHECK_THROWS_WITH(Read("P2 4294967295 4294967295 9 1"), HasSubstring("a sample"));
+  CHECK_THROWS_WITH(Read("P2 4294967295 4294967295 9 1"), HasSubstring("truncated"));
+  CHECK_THROWS_WITH(Read("P2 2 1 9 1   "), HasSubstring("a sample is missing"));
+  CHECK_THROWS_WITH(Read("P2 1 1 9 1.5"), HasSubstring("'1.5'"));
   CHECK_THROWS_WITH(Read("P2 1 1 9 10"), HasSubstring("a sample"));
   CHECK_THROWS_WITH(Read("II*\0\x08\0\0\0\x05"s), HasSubstring("no-extension"));
 }
@@ -81,6 +101,8 @@ TEST_CASE("text from files is made safe for a terminal", "[imageio]") {
   CHECK(imageio::Printable("\xC2\x9B \xE2\x80\xA8") == R"(\xc2\x9b \xe2\x80\xa8)");
   CHECK(imageio::Printable("\x9B \xC1\x81 \xED\xA0\x80 \xE2\x82") == R"(\x9b \xc1\x81 \xed\xa0\x80 \xe2\x82)");
   CHECK(imageio::Latin9ToUtf8("a\xA4\xE9") == "a€é");
+  CHECK(imageio::Utf8ToLatin9("a€é").value() == "a\xA4\xE9");
+  CHECK_FALSE(imageio::Utf8ToLatin9("¤").has_value());
 }
 
 }  // namespace

@@ -1,13 +1,7 @@
 #include <CLI/CLI.hpp>
-#include <limits>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/names.h"
-#include "tools/imageio/text.h"
+#include "tools/cli/values.h"
 #include "tools/imageio/writer.h"
 
 namespace j2k::cli {
@@ -16,52 +10,6 @@ namespace {
 constexpr char kLimitNames[] =
     "max_samples, max_tile_components, max_blocks, max_precincts, max_packets, max_box_depth";
 constexpr uint32_t kMaxThreads = 1024;
-
-// Values are parsed here, because CLI11 reads 010 as octal and lets -1 wrap around.
-template <class T>
-T Number(const std::string& text, T least = 0, T most = std::numeric_limits<T>::max()) {
-  const std::optional<T> value = imageio::ParseNumber<T>(std::string(absl::StripAsciiWhitespace(text)));
-  if (!value || *value < least || *value > most) {
-    throw UsageError(absl::StrCat("'", text, "' is not a whole number from ", least, " to ", most));
-  }
-  return *value;
-}
-
-std::vector<uint32_t> Numbers(const std::string& text) {
-  std::vector<uint32_t> numbers;
-  for (const auto part : absl::StrSplit(text, ',')) numbers.push_back(Number<uint32_t>(std::string(part)));
-  return numbers;
-}
-
-Region ParseRegion(const std::string& text) {
-  const std::vector<uint32_t> numbers = Numbers(text);
-  if (numbers.size() != 4) throw UsageError("'" + text + "' is not four numbers X,Y,W,H");
-  if (numbers[2] == 0 || numbers[3] == 0) throw UsageError("the width and the height must be at least 1");
-  return {.x = numbers[0], .y = numbers[1], .width = numbers[2], .height = numbers[3]};
-}
-
-size_t ParseSize(const std::string& text) {
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::optional<size_t> count = imageio::ParseNumber<size_t>(text.substr(0, digits));
-  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(digits)));
-  int shift = 0;
-  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
-    const bool matches = unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib");
-    if (matches && count && *count > 0 && *count <= SIZE_MAX >> shift) return *count << shift;
-    shift += 10;
-  }
-  throw UsageError("'" + text + "' is not a size such as 512M or 8G");
-}
-
-template <class Enum, size_t kCount>
-Enum Choice(const Named<Enum> (&names)[kCount], const std::string& text) {
-  std::vector<std::string> words;
-  for (const auto& [value, word] : names) {
-    if (absl::AsciiStrToLower(text) == word) return value;
-    words.emplace_back(word);
-  }
-  throw UsageError("'" + text + "' is not one of " + absl::StrJoin(words, ", "));
-}
 
 void SetLimit(const std::string& text, Limits& limits) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
@@ -106,7 +54,7 @@ void AddExecutorOptions(CLI::App& app, ContextOptions& context) {
            [&](Text text) { context.backend = Choice(kBackends, text); });
   AddValue(app, "--device", "N", "The GPU to use; implies --backend cuda",
            [&](Text text) { context.device = Number<int>(text); });
-  AddValue(app, "--threads", "N", "Threads that decode, and that write; 0, the default, is one per core",
+  AddValue(app, "--threads", "N", "Threads that code, and that read and write; 0, the default, is one per core",
            [&](Text text) { context.threads = Number<uint32_t>(text, 0, kMaxThreads); });
   AddValue(app, "--device-budget", "SIZE", "The most GPU memory to use, such as 8G",
            [&](Text text) { context.device_budget = ParseSize(text); });
@@ -168,6 +116,143 @@ void Define(CLI::App& app, DecodeCommand& command) {
   AddSampleOptions(app, command.decode, command.conversions);
 }
 
+void RequireHt(Text text) {
+  constexpr Named<Coder> kChoices[] = {{Coder::kHt, "ht"}, {Coder::kClassic, "classic"}};
+  if (Choice(kChoices, text) != Coder::kHt) throw UsageError("encoding with the classic coder is not supported");
+}
+
+double ParseQuality(Text text) {
+  const double quality = ParsePositive(text);
+  if (quality < 1 || quality > 100) throw UsageError("'" + text + "' is not from 1 to 100");
+  return quality;
+}
+
+Comment ParseComment(Text text) {
+  const std::optional<std::string> bytes = imageio::Utf8ToLatin9(text);
+  if (!bytes) throw UsageError("a comment can hold only the characters of ISO 8859-15; --xml takes any");
+  return {.bytes = *bytes};
+}
+
+void AddRateOptions(CLI::App& app, EncodeOptions& options) {
+  CLI::Option* const rates[] = {
+      AddValue(app, "--quality", "Q", "1 to 100, much as in JPEG. With none of these rates, the file is lossless",
+               [&](Text text) { options.quality = ParseQuality(text); }),
+      AddValue(app, "--bpp", "B", "The most bits per pixel for the whole file",
+               [&](Text text) { options.bits_per_pixel = ParsePositive(text); }),
+      AddValue(app, "--bytes", "N", "The most bytes for the whole file, such as 50000 or 200K",
+               [&](Text text) { options.bytes = ParseSize(text); }),
+      AddValue(app, "--step", "S", "The quantiser's step as a share of the samples' range, such as 1/256",
+               [&](Text text) { options.step = ParsePositive(text); }),
+      AddValue(app, "--preset", "NAME", "dicom-lossless-rpcl sets what DICOM's transfer syntax of that name needs",
+               [&](Text text) { options.preset = Choice(kPresets, text); })};
+  for (size_t i = 0; i < std::size(rates); ++i) {
+    for (size_t k = 0; k < i; ++k) rates[i]->excludes(rates[k]);
+  }
+  static constexpr Named<bool> kOnOff[] = {{true, "on"}, {false, "off"}};
+  AddValue(app, "--visual-weighting", "on|off", "Favours looks over PSNR; by default only with --quality",
+           [&](Text text) { options.visual_weighting = Choice(kOnOff, text); });
+}
+
+void AddCodingOptions(CLI::App& app, EncodeOptions& options) {
+  app.add_flag_callback("--no-mct", [&] { options.mct = false; }, "Skips the RCT or ICT");
+  AddValue(app, "--levels", "N", "Wavelet levels; by default 5, or fewer for a small picture",
+           [&](Text text) { options.levels = Number<uint32_t>(text, 0, 32); });
+  AddValue(app, "--block", "WxH", "The code-blocks' size; by default 64x64",
+           [&](Text text) { options.block = ParsePair(text); });
+  app.add_flag("--refinement", options.refinement, "Codes the last bit-plane in SigProp and MagRef passes");
+  AddValue(app, "--tile", "WxH", "The tiles' size; by default there is one",
+           [&](Text text) { options.tile = ParsePair(text); });
+  AddValue(app, "--offset", "X,Y", "The picture's offset on the reference grid", [&](Text text) {
+    const Size offset = ParsePair(text, 0);
+    options.x0 = offset.width;
+    options.y0 = offset.height;
+  });
+  AddValue(app, "--tile-offset", "X,Y", "The first tile's offset on that grid", [&](Text text) {
+    const Size offset = ParsePair(text, 0);
+    options.tile_x0 = offset.width;
+    options.tile_y0 = offset.height;
+  });
+}
+
+void AddPacketOptions(CLI::App& app, EncodeOptions& options) {
+  AddValue(app, "--precincts", "WxH,...", "From the highest resolution down; the last repeats", [&](Text text) {
+    for (const auto part : absl::StrSplit(text, ',')) options.precincts.push_back(ParsePair(std::string(part)));
+  });
+  AddValue(app, "--progression", "ORDER", "LRCP, RLCP, RPCL (the default), PCRL or CPRL", [&](Text text) {
+    options.progression = Choice(kProgressions, text);
+  })->excludes("--preset");
+  AddValue(app, "--tile-parts", "one|resolution|component", "What gets a tile-part of its own", [&](Text text) {
+    options.tile_parts = Choice(kTileParts, text);
+  })->excludes("--preset");
+  app.add_flag("--tlm", options.tlm, "Lists the tile-parts' lengths, for random access");
+  app.add_flag("--plt", options.plt, "Lists the packets' lengths, for random access");
+  app.add_flag("--sop", options.sop, "Marks the start of each packet");
+  app.add_flag("--eph", options.eph, "Marks the end of each packet header");
+}
+
+void AddMetadataOptions(CLI::App& app, EncodeCommand& command) {
+  AddValue(app, "--comment", "TEXT", "Adds a comment; may be repeated", [&](Text text) {
+    command.encode.comments.push_back(ParseComment(text));
+  })->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  AddValue(app, "--xml", "FILE", "Adds an XML box; may be repeated", [&](Text text) {
+    command.xml_files.push_back(text);
+  })->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app.add_option("--icc", command.icc_file, "An ICC profile, in place of the input's")->type_name("FILE");
+  AddValue(app, "--color-space", "NAME", "Replaces what the input says: gray, srgb, sycc, cmyk, lab", [&](Text text) {
+    command.color_space = Choice(kColorSpaces, text);
+    if (command.color_space == ColorSpace::kIcc) throw UsageError("--icc gives a profile");
+  })->excludes("--icc");
+  AddValue(app, "--depth", "BITS", "The bits that the samples use, such as 12 in a 16-bit file; nothing is rescaled",
+           [&](Text text) { command.depth = Number<uint32_t>(text, 1, 31); });
+}
+
+// Any of these flags makes the inputs raw.
+void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
+  const auto raw = [&format]() -> imageio::RawFormat& { return format ? *format : format.emplace(); };
+  CLI::Option* size = AddValue(app, "--raw-size", "WxH", "The inputs are raw samples of this size", [raw](Text text) {
+                        const Size pair = ParsePair(text);
+                        raw().width = pair.width;
+                        raw().height = pair.height;
+                      })->needs("--depth");
+  AddValue(app, "--raw-channels", "N", "How many channels they have; by default 1", [raw](Text text) {
+    raw().channels = Number<uint32_t>(text, 1, imageio::kMaxChannels);
+  })->needs(size);
+  app.add_flag_callback("--raw-signed", [raw] { raw().is_signed = true; }, "They are two's complement")->needs(size);
+  app.add_flag_callback(
+         "--raw-big-endian", [raw] { raw().big_endian = true; }, "Their high byte is first")
+      ->needs(size);
+  app.add_flag_callback(
+         "--raw-interleaved", [raw] { raw().layout = Layout::kInterleaved; }, "A pixel's channels are side by side")
+      ->needs(size);
+  AddValue(app, "--raw-subsampling", "DXxDY", "Of the second and third planes, such as 2x2 for 4:2:0",
+           [raw](Text text) {
+             const Size pair = ParsePair(text, 1, 255);
+             raw().dx = pair.width;
+             raw().dy = pair.height;
+           })
+      ->needs("--raw-channels")
+      ->excludes("--raw-interleaved");
+}
+
+void Define(CLI::App& app, EncodeCommand& command) {
+  AddConversionOptions(app, command.common, kEncodedExtensions);
+  AddValue(app, "--coder", "ht|classic", "The block coder; only ht, the default, is supported", RequireHt);
+  AddRateOptions(app, command.encode);
+  AddCodingOptions(app, command.encode);
+  AddPacketOptions(app, command.encode);
+  AddMetadataOptions(app, command);
+  AddRawOptions(app, command.raw);
+}
+
+// What needs all the flags.
+void Complete(EncodeCommand& command) {
+  if (!command.raw) return;
+  command.raw->depth = *command.depth;
+  if (command.encode.x0 % command.raw->dx != 0 || command.encode.y0 % command.raw->dy != 0) {
+    throw UsageError("--offset must be a multiple of --raw-subsampling");
+  }
+}
+
 template <class T>
 void AddCommand(CLI::App& app, Text name, Text help, std::optional<Command>& chosen) {
   const auto command = std::make_shared<T>();
@@ -180,11 +265,12 @@ void AddCommand(CLI::App& app, Text name, Text help, std::optional<Command>& cho
 
 std::optional<Command> ParseCommandLine(int argc, char** argv) {
   std::optional<Command> chosen;
-  CLI::App app("Inspects and decodes JPEG 2000 and HTJ2K files, on the GPU or the CPU.", "j2k-cli");
+  CLI::App app("Inspects and decodes JPEG 2000 and HTJ2K, and encodes HTJ2K, on the GPU or the CPU.", "j2k-cli");
   app.set_version_flag("--version", std::string("j2k-cli ") + Version());
   app.require_subcommand(0, 1);
   AddCommand<InfoCommand>(app, "info", "Describes files without decoding them", chosen);
   AddCommand<DecodeCommand>(app, "decode", "Decodes files to PNG, TIFF, PNM, PGX or raw", chosen);
+  AddCommand<EncodeCommand>(app, "encode", "Encodes PNG, TIFF, PNM, PGX or raw files as HTJ2K", chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -193,7 +279,8 @@ std::optional<Command> ParseCommandLine(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (!chosen) throw UsageError("name a command: info or decode");
+  if (!chosen) throw UsageError("name a command: info, decode or encode");
+  if (auto* encode = std::get_if<EncodeCommand>(&*chosen)) Complete(*encode);
   return chosen;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -9,6 +10,7 @@
 
 #include "j2k/j2k.hpp"
 #include "tools/imageio/convert.h"
+#include "tools/imageio/reader.h"
 
 namespace j2k::cli {
 
@@ -42,12 +44,26 @@ struct DecodeCommand {
   imageio::Conversions conversions;
 };
 
-using Command = std::variant<InfoCommand, DecodeCommand>;
+inline constexpr char kEncodedExtensions[] = "jph, jhc, j2c, j2k, jpc";
+
+struct EncodeCommand {
+  ConversionOptions common;
+  EncodeOptions encode;
+  std::string icc_file;
+  std::vector<std::string> xml_files;
+  // In place of what the inputs say.
+  std::optional<uint32_t> depth;
+  std::optional<ColorSpace> color_space;
+  std::optional<imageio::RawFormat> raw;
+};
+
+using Command = std::variant<InfoCommand, DecodeCommand, EncodeCommand>;
 
 // Returns nothing after it has printed the help or the version. Throws UsageError.
 std::optional<Command> ParseCommandLine(int argc, char** argv);
 
 ExitStatus Run(const InfoCommand& command);
 ExitStatus Run(const DecodeCommand& command);
+ExitStatus Run(const EncodeCommand& command);
 
 }  // namespace j2k::cli

@@ -24,12 +24,6 @@ void WriteConverted(const imageio::Converter& converter, const DecodedImage& dec
 
 }  // namespace
 
-uint64_t SampleCount(const PictureInfo& picture) {
-  uint64_t samples = 0;
-  for (const ChannelInfo& channel : picture.channels) samples += uint64_t{channel.width} * channel.height;
-  return samples;
-}
-
 DecodeJob::DecodeJob(const DecodeSetting& setting, Task& task)
     : setting_(setting),
       task_(task),
@@ -43,7 +37,7 @@ DecodeJob::DecodeJob(const DecodeSetting& setting, Task& task)
   for (const auto& file : imageio::FilesOf(setting.format, task.output, header.picture.channels.size())) {
     setting.tasks.Claim(file);
   }
-  CutIntoPieces(SampleCount(source.picture) * SizeOf(source.picture.type));
+  CutIntoPieces(imageio::ByteCount(source.picture));
   if (pieces_ == 1 && !options_.region && !options_.tile && options_.reduce == 0) Prefetch(task.input);
 }
 

@@ -26,10 +26,11 @@ struct DecodeSetting {
   uint64_t piece_bytes;  // A picture that takes more memory than this is cut.
 };
 
-uint64_t SampleCount(const PictureInfo& picture);
-
 class DecodeJob {
  public:
+  using Setting = DecodeSetting;
+  using Outcome = DecodedImage;
+
   // Opens the file, and throws for all that can be told to go wrong before decoding it.
   DecodeJob(const DecodeSetting& setting, Task& task);
 

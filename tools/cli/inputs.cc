@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "tools/imageio/error.h"
-#include "tools/imageio/reader.h"
 
 namespace j2k::cli {
 namespace {
@@ -20,10 +19,30 @@ using namespace std::string_view_literals;
 constexpr std::string_view kJp2Signature = "\0\0\0\x0CjP  \r\n\x87\n"sv;
 constexpr std::string_view kSocAndSiz = "\xFF\x4F\xFF\x51"sv;
 
-bool HasJpeg2000Name(const fs::path& path) {
-  constexpr std::string_view kExtensions[] = {".j2c", ".j2k", ".jhc", ".jp2", ".jpc", ".jpf", ".jph", ".jpx"};
+bool HasExtension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
   const bool hidden = path.filename().string().starts_with('.');  // Such as the ._a.jp2 that macOS leaves.
-  return !hidden && std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) != 0;
+  return !hidden && std::ranges::count(extensions, absl::AsciiStrToLower(path.extension().string())) != 0;
+}
+
+bool StartsJpeg2000(std::span<const uint8_t> bytes) {
+  const std::string start(bytes.begin(), bytes.end());
+  return start.starts_with(kJp2Signature) || start.starts_with(kSocAndSiz);
+}
+
+// A file that cannot be read passes too.
+bool StartPasses(const fs::path& path, size_t bytes, bool (*test)(std::span<const uint8_t>)) {
+  try {
+    return test(imageio::ReadBytes(path, bytes));
+  } catch (const imageio::Error&) {
+    return true;
+  }
+}
+
+bool ReadIfPiped(Input& input) {
+  if (std::error_code unknown; !input.piped && fs::is_other(input.path, unknown)) {
+    input.piped = imageio::ReadBytes(input.path);
+  }
+  return input.piped.has_value();
 }
 
 void AddFolder(const fs::path& folder, FileTest wanted, Inputs& inputs) {
@@ -44,15 +63,16 @@ void AddFolder(const fs::path& folder, FileTest wanted, Inputs& inputs) {
 }  // namespace
 
 bool IsJpeg2000(const fs::path& path) {
-  if (HasJpeg2000Name(path)) return true;
-  try {
-    const std::vector<uint8_t> bytes = imageio::ReadBytes(path, kJp2Signature.size());
-    const std::string start(bytes.begin(), bytes.end());
-    return start.starts_with(kJp2Signature) || start.starts_with(kSocAndSiz);
-  } catch (const imageio::Error&) {
-    return true;
-  }
+  return HasExtension(path, {".j2c", ".j2k", ".jhc", ".jp2", ".jpc", ".jpf", ".jph", ".jpx"}) ||
+         StartPasses(path, kJp2Signature.size(), StartsJpeg2000);
 }
+
+bool IsPicture(const fs::path& path) {
+  return HasExtension(path, {".pam", ".pbm", ".pgm", ".pgx", ".png", ".pnm", ".ppm", ".tif", ".tiff"}) ||
+         StartPasses(path, imageio::kSignatureBytes, imageio::IsPicture);
+}
+
+bool HasRawName(const fs::path& path) { return HasExtension(path, {".raw", ".rawl", ".yuv"}); }
 
 Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted) {
   Inputs inputs;
@@ -69,10 +89,16 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted) {
 }
 
 Image Open(Input& input, const Limits& limits) {
-  if (std::error_code unknown; !input.piped && fs::is_other(input.path, unknown)) {
-    input.piped = imageio::ReadBytes(input.path);
+  return imageio::ValueOf(ReadIfPiped(input) ? Image::Open(*input.piped, limits) : Image::OpenFile(input.path, limits));
+}
+
+PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw) {
+  const std::span<const uint8_t> bytes =
+      ReadIfPiped(input) ? std::span<const uint8_t>(*input.piped) : mapped_.emplace(input.path).bytes();
+  if (!raw && HasRawName(input.path) && !imageio::IsPicture(bytes)) {
+    throw imageio::Error("raw samples need --raw-size and --depth");
   }
-  return imageio::ValueOf(input.piped ? Image::Open(*input.piped, limits) : Image::OpenFile(input.path, limits));
+  reader_ = raw ? imageio::OpenRaw(bytes, *raw) : imageio::OpenPicture(bytes);
 }
 
 void Prefetch(const Input& input) {

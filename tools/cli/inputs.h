@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "j2k/image.hpp"
+#include "tools/imageio/reader.h"
 
 namespace j2k::cli {
 
@@ -29,6 +31,9 @@ using FileTest = bool (*)(const std::filesystem::path&);
 // Goes by content. A file that cannot be read, or that has a JPEG 2000 extension, passes too, so that it gets its
 // error.
 bool IsJpeg2000(const std::filesystem::path& path);
+// Likewise, for the files that `encode` reads.
+bool IsPicture(const std::filesystem::path& path);
+bool HasRawName(const std::filesystem::path& path);
 
 // Takes files as they are, and from folders, at any depth and in order of name, the files that are `wanted`. Throws if
 // that leaves none.
@@ -36,6 +41,18 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 
 // The Image may borrow from `input`.
 Image Open(Input& input, const Limits& limits);
+
+// A picture file whose header has been read. It may borrow from `input`.
+class PictureFile {
+ public:
+  PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw);
+
+  [[nodiscard]] imageio::Reader& reader() { return *reader_; }
+
+ private:
+  std::optional<imageio::MappedFile> mapped_;
+  std::unique_ptr<imageio::Reader> reader_;
+};
 
 // Asks the system to start reading all of the file.
 void Prefetch(const Input& input);

@@ -36,6 +36,11 @@ inline constexpr Named<Progression> kProgressions[] = {{Progression::kLrcp, "LRC
                                                        {Progression::kPcrl, "PCRL"},
                                                        {Progression::kCprl, "CPRL"}};
 
+inline constexpr Named<TileParts> kTileParts[] = {
+    {TileParts::kOne, "one"}, {TileParts::kByResolution, "resolution"}, {TileParts::kByComponent, "component"}};
+
+inline constexpr Named<Preset> kPresets[] = {{Preset::kDicomLosslessRpcl, "dicom-lossless-rpcl"}};
+
 inline constexpr Named<ChannelRole> kRoles[] = {{ChannelRole::kColor, "color"},
                                                 {ChannelRole::kAlpha, "alpha"},
                                                 {ChannelRole::kPremultipliedAlpha, "premultiplied_alpha"},

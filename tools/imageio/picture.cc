@@ -12,30 +12,13 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 // ICC.1 7.2.6: the data colour space of a profile's header.
-ColorModel ProfileModel(const std::vector<uint8_t>& profile) {
+ColorModel ProfileModel(std::span<const uint8_t> profile) {
   if (profile.size() < 20) return ColorModel::kNone;
   const std::string_view space(reinterpret_cast<const char*>(profile.data()) + 16, 4);
   if (space == "GRAY") return ColorModel::kGray;
   if (space == "RGB ") return ColorModel::kRgb;
   if (space == "CMYK") return ColorModel::kCmyk;
   return ColorModel::kNone;
-}
-
-ColorModel StatedModel(const Header& header) {
-  switch (header.picture.color_space) {
-    case ColorSpace::kGray:
-      return ColorModel::kGray;
-    case ColorSpace::kSrgb:
-      return ColorModel::kRgb;
-    case ColorSpace::kCmyk:
-      return ColorModel::kCmyk;
-    case ColorSpace::kLab:
-      return ColorModel::kLab;
-    case ColorSpace::kIcc:
-      return ProfileModel(header.icc_profile);
-    default:
-      return ColorModel::kNone;
-  }
 }
 
 template <class From, class To, bool kSwap>
@@ -99,13 +82,37 @@ Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureI
   return header;
 }
 
+uint64_t SampleCount(const PictureInfo& picture) {
+  uint64_t samples = 0;
+  for (const ChannelInfo& channel : picture.channels) samples += uint64_t{channel.width} * channel.height;
+  return samples;
+}
+
+uint64_t ByteCount(const PictureInfo& picture) { return SampleCount(picture) * SizeOf(picture.type); }
+
 bool DiffersFromSrgb(ColorSpace space) {
   return space != ColorSpace::kUnspecified && space != ColorSpace::kGray && space != ColorSpace::kSrgb &&
          space != ColorSpace::kSycc;
 }
 
+ColorModel ModelOf(ColorSpace space) {
+  switch (space) {
+    case ColorSpace::kGray:
+      return ColorModel::kGray;
+    case ColorSpace::kSrgb:
+      return ColorModel::kRgb;
+    case ColorSpace::kCmyk:
+      return ColorModel::kCmyk;
+    case ColorSpace::kLab:
+      return ColorModel::kLab;
+    default:
+      return ColorModel::kNone;
+  }
+}
+
 ColorModel ModelOf(const Header& header) {
-  const ColorModel model = StatedModel(header);
+  const ColorSpace space = header.picture.color_space;
+  const ColorModel model = space == ColorSpace::kIcc ? ProfileModel(header.icc_profile) : ModelOf(space);
   return ColorCount(model) <= header.picture.channels.size() ? model : ColorModel::kNone;
 }
 
@@ -120,6 +127,15 @@ size_t ColorCount(ColorModel model) {
     default:
       return 3;
   }
+}
+
+bool TakeProfile(std::span<const uint8_t> profile, Header& header) {
+  const ColorModel model = ProfileModel(profile);
+  if (model == ColorModel::kNone || ColorCount(model) > header.picture.channels.size()) return false;
+  if (header.picture.color_space != ColorSpace::kUnspecified && ModelOf(header) != model) return false;
+  header.picture.color_space = ColorSpace::kIcc;
+  header.icc_profile.assign(profile.begin(), profile.end());
+  return true;
 }
 
 LabEncoding LabEncodingOf(const Header& header) {
@@ -173,19 +189,6 @@ void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::v
   out.resize(start + size);
   for (size_t c = 0; c < channels.size(); ++c) {
     ConvertRow(channels[c], y, packing, &out[start + c * packing.bytes], pixel);
-  }
-}
-
-void Unpack(std::span<const uint8_t> bytes, Packing packing, bool is_signed, std::span<std::vector<int32_t>> planes) {
-  const size_t spare = 32 - 8 * packing.bytes;
-  while (bytes.size() >= planes.size() * packing.bytes) {
-    for (std::vector<int32_t>& plane : planes) {
-      uint32_t word = 0;
-      for (size_t k = 0; k < packing.bytes; ++k)
-        word = word << 8 | bytes[packing.big_endian ? k : packing.bytes - 1 - k];
-      plane.push_back(is_signed ? static_cast<int32_t>(word << spare) >> spare : static_cast<int32_t>(word));
-      bytes = bytes.subspan(packing.bytes);
-    }
   }
 }
 

@@ -31,6 +31,10 @@ struct Header {
 // For the picture that `options` give of `image`. It leaves out a profile that no longer describes the channels.
 Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture);
 
+uint64_t SampleCount(const PictureInfo& picture);
+// In memory, as samples of the picture's type.
+uint64_t ByteCount(const PictureInfo& picture);
+
 // Whether what the library delivers for this space needs converting, to be sRGB.
 bool DiffersFromSrgb(ColorSpace space);
 
@@ -38,7 +42,10 @@ enum class ColorModel : uint8_t { kNone, kGray, kRgb, kCmyk, kLab };
 
 // What the first channels are. kNone if the file does not say, or if too few channels are left for what it says.
 ColorModel ModelOf(const Header& header);
+ColorModel ModelOf(ColorSpace space);
 size_t ColorCount(ColorModel model);
+// Makes the profile the picture's colour space, unless it is not one or does not suit the channels.
+bool TakeProfile(std::span<const uint8_t> profile, Header& header);
 // For a kLab picture: what its file says, or else the standard's default for its depths.
 LabEncoding LabEncodingOf(const Header& header);
 
@@ -71,8 +78,6 @@ constexpr size_t BytesFor(uint32_t depth) { return depth <= 8 ? 1 : depth <= 16 
 
 // Appends row `y` of `channels`, which are equally wide, with the samples of a pixel side by side.
 void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::vector<uint8_t>& out);
-// The reverse: deals whole pixels out to the ends of `planes`.
-void Unpack(std::span<const uint8_t> bytes, Packing packing, bool is_signed, std::span<std::vector<int32_t>> planes);
 // Squeezes one-byte samples into `depth` bits each (1, 2 or 4), the first sample highest.
 void PackBits(uint32_t depth, std::vector<uint8_t>& row);
 

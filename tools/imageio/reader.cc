@@ -1,122 +1,57 @@
 #include "tools/imageio/reader.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <string_view>
 
-#include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
-#include "tools/imageio/text.h"
-#include "tools/imageio/tiff.h"
+#include "tools/imageio/readers.h"
 
 namespace j2k::imageio {
 namespace {
 
-constexpr std::string_view kSpace = " \t\r\n\v\f";
+using namespace std::string_view_literals;
+using Opener = std::unique_ptr<Reader> (*)(std::string_view);
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
-// Walks the text at the start of a file.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  // Takes `word` if it comes next, after white space and comments.
-  bool Take(std::string_view word) {
-    SkipSpace();
-    if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
-  }
-
-  uint32_t Number(const char* what, uint32_t least, uint32_t most) {
-    SkipSpace();
-    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
-    const std::optional<uint32_t> value = ParseNumber<uint32_t>(digits);
-    if (!value || *value < least || *value > most) {
-      throw Error(absl::StrCat(what, " is missing, or not from ", least, " to ", most));
-    }
-    rest_.remove_prefix(digits.size());
-    return *value;
-  }
-
-  [[nodiscard]] std::string_view rest() const { return rest_; }
-
- private:
-  void SkipSpace() {
-    while (!rest_.empty() && (rest_[0] == '#' || kSpace.find(rest_[0]) != std::string_view::npos)) {
-      rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
-    }
-  }
-
-  std::string_view rest_;
-};
-
-Picture EmptyPicture(const ChannelInfo& channel, size_t count) {
-  return {.channels = std::vector(count, channel), .planes = std::vector<std::vector<int32_t>>(count)};
+File OpenFile(const std::filesystem::path& path) {
+  File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) ThrowSystemError("cannot read " + path.string(), errno);
+  return file;
 }
 
-Picture ReadSamples(std::string_view body, const ChannelInfo& channel, size_t count, bool big_endian) {
-  const Packing packing{.bytes = BytesFor(channel.depth), .big_endian = big_endian};
-  const uint64_t pixels = uint64_t{channel.width} * channel.height;
-  if (pixels > body.size() / (count * packing.bytes)) throw Error("the file is truncated");
-  Picture picture = EmptyPicture(channel, count);
-  Unpack({reinterpret_cast<const uint8_t*>(body.data()), pixels * count * packing.bytes}, packing, channel.is_signed,
-         picture.planes);
-  return picture;
+// Without the byte-order mark that an editor may put before a text file.
+std::string_view TextOf(std::span<const uint8_t> bytes) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return text.substr(text.starts_with("\xEF\xBB\xBFP") ? 3 : 0);
 }
 
-Picture ReadPgx(std::string_view file) {
-  // A sample can look like white space, so the header ends at its first line feed and no later.
-  const size_t end = file.find('\n');
-  if (end == std::string_view::npos) throw Error("the file is truncated");
-  Scanner line(file.substr(2, end - 2));
-  const bool big_endian = line.Take("ML");
-  if (!big_endian && !line.Take("LM")) throw Error("the byte order is neither ML nor LM");
-  ChannelInfo channel{.is_signed = !line.Take("+") && line.Take("-")};
-  channel.depth = line.Number("the depth", 1, channel.is_signed ? 32 : 31);
-  channel.width = line.Number("the width", 0, UINT32_MAX);
-  channel.height = line.Number("the height", 0, UINT32_MAX);
-  return ReadSamples(file.substr(end + 1), channel, 1, big_endian);
-}
-
-Picture ReadPnm(std::string_view file, size_t count, bool ascii) {
-  Scanner text(file.substr(2));
-  ChannelInfo channel;
-  channel.width = text.Number("the width", 1, UINT32_MAX);
-  channel.height = text.Number("the height", 1, UINT32_MAX);
-  const uint32_t max_value = text.Number("the maximum value", 1, 65535);
-  channel.depth = std::bit_width(max_value);
-  if (ascii) {
-    Picture picture = EmptyPicture(channel, count);
-    for (uint64_t i = 0; i < uint64_t{channel.width} * channel.height; ++i) {
-      for (auto& plane : picture.planes) plane.push_back(static_cast<int32_t>(text.Number("a sample", 0, max_value)));
-    }
-    return picture;
+Opener OpenerOf(std::string_view file) {
+  if (file.starts_with("\x89PNG")) return OpenPng;
+  for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (file.starts_with(signature)) return OpenTiff;
   }
-  // One white-space character ends the header. CR LF counts as one where the length of the file says so.
-  const std::string_view rest = text.rest();
-  const uint64_t size = uint64_t{channel.width} * channel.height * count * BytesFor(channel.depth);
-  const size_t gap = rest.starts_with("\r\n") && rest.size() - 2 >= size ? 2 : 1;
-  return ReadSamples(rest.substr(std::min(gap, rest.size())), channel, count, true);
+  if (file.size() < 3 || file[0] != 'P' || (file[2] != '#' && kSpace.find(file[2]) == kSpace.npos)) return nullptr;
+  if (file[1] >= '1' && file[1] <= '6') return OpenPnm;
+  if (file[1] == '7') return OpenPam;
+  return file[1] == 'G' ? OpenPgx : nullptr;
 }
 
-Picture ReadByContent(const std::filesystem::path& path, std::string_view file) {
-  const std::string_view magic = file.substr(0, 2);
-  if (magic == "PG") return ReadPgx(file);
-  if (magic == "P2" || magic == "P5") return ReadPnm(file, 1, magic == "P2");
-  if (magic == "P3" || magic == "P6") return ReadPnm(file, 3, magic == "P3");
-  if (magic == "II" || magic == "MM") return ReadTiff(path);
-  throw Error("it is not a PGX, PGM, PPM or TIFF file");
+SampleType TypeFor(const ChannelInfo& channel) {
+  if (channel.depth > 16) return SampleType::kI32;
+  if (channel.is_signed) return SampleType::kI16;
+  return channel.depth > 8 ? SampleType::kU16 : SampleType::kU8;
 }
 
 }  // namespace
 
 std::vector<uint8_t> ReadBytes(const std::filesystem::path& path, size_t limit) {
   constexpr size_t kBytesPerRead = size_t{1} << 18;
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) ThrowSystemError("cannot read " + path.string(), errno);
+  const File file = OpenFile(path);
   std::vector<uint8_t> bytes;
   while (bytes.size() < limit && std::feof(file.get()) == 0) {
     const size_t start = bytes.size();
@@ -127,10 +62,63 @@ std::vector<uint8_t> ReadBytes(const std::filesystem::path& path, size_t limit) 
   return bytes;
 }
 
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  const File file = OpenFile(path);
+  struct stat status{};
+  if (fstat(fileno(file.get()), &status) != 0) ThrowSystemError("cannot read " + path.string(), errno);
+  size_ = status.st_size;
+  if (size_ != 0) data_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (data_ == MAP_FAILED) ThrowSystemError("cannot read " + path.string(), errno);
+}
+
+MappedFile::~MappedFile() {
+  if (size_ != 0) munmap(data_, size_);
+}
+
+Raster Reader::Read() {
+  Raster raster(header_.picture, layout_);
+  Fill(raster);
+  return raster;
+}
+
+void Reader::Describe(ChannelInfo channel, ColorSpace space, std::span<const ChannelRole> extras) {
+  PictureInfo& picture = header_.picture;
+  picture = {.width = channel.width, .height = channel.height, .color_space = space, .type = TypeFor(channel)};
+  channel.role = ChannelRole::kColor;
+  picture.channels.assign(ColorCount(ModelOf(space)), channel);
+  for (const ChannelRole role : extras) {
+    channel.role = role;
+    picture.channels.push_back(channel);
+  }
+}
+
+void Reader::SetProfile(std::span<const uint8_t> profile) {
+  if (!TakeProfile(profile, header_))
+    warnings_.emplace_back("the ICC profile does not suit the channels, and is left out");
+}
+
+void CheckRoom(std::string_view file, uint64_t ratio, std::initializer_list<uint64_t> factors) {
+  uint64_t room = file.size() * 8 * ratio;
+  if (std::ranges::min(factors) == 0) return;
+  for (const uint64_t factor : factors) room /= factor;
+  if (room == 0) throw Error(std::string(kTruncated) + ": it is too short for the picture that its header describes");
+}
+
+bool IsPicture(std::span<const uint8_t> start) { return OpenerOf(TextOf(start)) != nullptr; }
+
+std::unique_ptr<Reader> OpenPicture(std::span<const uint8_t> file) {
+  if (file.empty()) throw Error("the file is empty");
+  const Opener open = OpenerOf(TextOf(file));
+  if (open == nullptr) throw Error("it is not a PNG, TIFF, PBM, PGM, PPM, PAM or PGX file");
+  return open(TextOf(file));
+}
+
 Picture ReadPicture(const std::filesystem::path& path) {
-  const std::vector<uint8_t> bytes = ReadBytes(path);
+  const MappedFile file(path);
   try {
-    return ReadByContent(path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    const std::unique_ptr<Reader> reader = OpenPicture(file.bytes());
+    const Raster raster = reader->Read();
+    return ToPicture(reader->header().picture.channels, raster.band());
   } catch (const Error& error) {
     throw Error("cannot read " + path.string() + ": " + error.what());
   }

@@ -71,4 +71,17 @@ std::string Latin9ToUtf8(std::string_view text) {
   return result;
 }
 
+std::optional<std::string> Utf8ToLatin9(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    std::string character(1, '\0');
+    while (!text.starts_with(Latin9ToUtf8(character))) {
+      if (++character[0] == '\0') return std::nullopt;
+    }
+    result += character;
+    text.remove_prefix(Latin9ToUtf8(character).size());
+  }
+  return result;
+}
+
 }  // namespace j2k::imageio

@@ -15,6 +15,9 @@ std::string Printable(std::string_view text);
 // ISO 8859-15, the character set of codestream comments, as UTF-8.
 std::string Latin9ToUtf8(std::string_view text);
 
+// The reverse, if the text is UTF-8 and ISO 8859-15 has all of its characters.
+std::optional<std::string> Utf8ToLatin9(std::string_view text);
+
 // The decimal number that is the whole of `text`, if T can hold it.
 template <class T>
 std::optional<T> ParseNumber(std::string_view text) {

@@ -15,26 +15,19 @@ namespace j2k::imageio {
 namespace {
 
 constexpr uint64_t kStripBytes = uint64_t{1} << 18;
-constexpr uint64_t kMaxSamplesRead = uint64_t{1} << 30;
-constexpr double kMetresPerInch = 0.0254;
-
-// libtiff's handlers are per process before version 4.5, so each thread keeps its own last error.
-thread_local std::string last_message;
-thread_local int last_errno = 0;
 
 void OnError(const char* /*module*/, const char* format, va_list arguments) {
-  last_errno = errno;
+  TiffMessages& messages = TheTiffMessages();
+  messages.error_number = errno;
   char text[256];
   std::vsnprintf(text, sizeof(text), format, arguments);
-  last_message = text;
+  messages.error = text;
 }
 
-void InstallHandlers() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    TIFFSetErrorHandler(OnError);
-    TIFFSetWarningHandler(nullptr);
-  });
+// The JPEG and fax decoders only warn of data that is damaged or cut, and make up the pixels.
+void OnWarning(const char* module, const char* format, va_list arguments) {
+  const std::string_view name = module != nullptr ? module : "";
+  if (name == "JPEGLib" || name.starts_with("Fax")) OnError(module, format, arguments);
 }
 
 uint64_t RowBytes(const PictureInfo& picture) {
@@ -87,7 +80,7 @@ class TiffEncoder final : public Encoder {
  public:
   TiffEncoder(const Header& header, OutputFiles& files)
       : header_(header), files_(files), depth_(StoredDepth(header.picture)) {
-    InstallHandlers();
+    ResetTiffMessages();
     const int descriptor = files.Descriptor(0);
     errno = 0;
     tiff_.reset(TIFFFdOpen(descriptor, "TIFF", NeedsBigTiff(header) ? "w8" : "w"));
@@ -116,8 +109,9 @@ class TiffEncoder final : public Encoder {
 
  private:
   [[noreturn]] void Fail() const {
-    if (last_errno != 0) files_.Fail(0, last_errno);
-    throw Error("cannot make a TIFF: " + last_message);
+    const TiffMessages& messages = TheTiffMessages();
+    if (messages.error_number != 0) files_.Fail(0, messages.error_number);
+    throw Error("cannot make a TIFF: " + messages.error);
   }
 
   template <class... Values>
@@ -173,31 +167,21 @@ class TiffEncoder final : public Encoder {
   std::unique_ptr<TIFF, decltype(&TIFFCleanup)> tiff_{nullptr, TIFFCleanup};  // Which leaves the descriptor open.
 };
 
-template <class T>
-T Field(TIFF* tiff, uint32_t tag) {
-  T value = 0;
-  TIFFGetFieldDefaulted(tiff, tag, &value);
-  return value;
-}
-
-ChannelInfo ChannelOf(TIFF* tiff) {
-  const auto format = Field<uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
-  const auto depth = Field<uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
-  const auto photometric = Field<uint16_t>(tiff, TIFFTAG_PHOTOMETRIC);
-  if (TIFFIsTiled(tiff) != 0) throw Error("tiled TIFF is not supported");
-  if (photometric == PHOTOMETRIC_PALETTE || photometric == PHOTOMETRIC_YCBCR || photometric == PHOTOMETRIC_MINISWHITE) {
-    throw Error("palette, YCbCr and white-is-zero TIFF are not supported");
-  }
-  if ((format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_INT) || depth != 8 * BytesFor(depth)) {
-    throw Error("only TIFF of 8-, 16- or 32-bit integers is supported");
-  }
-  return {.width = Field<uint32_t>(tiff, TIFFTAG_IMAGEWIDTH),
-          .height = Field<uint32_t>(tiff, TIFFTAG_IMAGELENGTH),
-          .depth = depth,
-          .is_signed = format == SAMPLEFORMAT_INT};
-}
-
 }  // namespace
+
+TiffMessages& TheTiffMessages() {
+  thread_local TiffMessages messages;
+  return messages;
+}
+
+void ResetTiffMessages() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    TIFFSetErrorHandler(OnError);
+    TIFFSetWarningHandler(OnWarning);
+  });
+  TheTiffMessages() = {};
+}
 
 bool NeedsBigTiff(const Header& header) {
   // Every strip but the last is at least half of kStripBytes, and costs 8 bytes in the directory.
@@ -208,32 +192,6 @@ bool NeedsBigTiff(const Header& header) {
 
 std::unique_ptr<Encoder> MakeTiffEncoder(const Header& header, OutputFiles& files) {
   return std::make_unique<TiffEncoder>(header, files);
-}
-
-Picture ReadTiff(const std::filesystem::path& path) {
-  InstallHandlers();
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpen(path.c_str(), "r"), TIFFClose);
-  if (!tiff) throw Error(last_message);
-  const ChannelInfo channel = ChannelOf(tiff.get());
-  const size_t count = Field<uint16_t>(tiff.get(), TIFFTAG_SAMPLESPERPIXEL);
-  if (count == 0 || uint64_t{channel.width} * channel.height > kMaxSamplesRead / count) {
-    throw Error("the TIFF has more than 2^30 samples");
-  }
-  const bool separate = Field<uint16_t>(tiff.get(), TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-  const size_t per_row = separate ? 1 : count;
-  const Packing packing{.bytes = BytesFor(channel.depth)};
-  const size_t row_bytes = channel.width * per_row * packing.bytes;
-  std::vector<uint8_t> row(std::max<size_t>(row_bytes, TIFFScanlineSize64(tiff.get())));
-
-  Picture picture{.channels = std::vector(count, channel), .planes = std::vector<std::vector<int32_t>>(count)};
-  for (size_t first = 0; first < count; first += per_row) {
-    for (uint32_t y = 0; y < channel.height; ++y) {
-      if (TIFFReadScanline(tiff.get(), row.data(), y, static_cast<uint16_t>(first)) < 0) throw Error(last_message);
-      Unpack(std::span(row).first(row_bytes), packing, channel.is_signed,
-             std::span(picture.planes).subspan(first, per_row));
-    }
-  }
-  return picture;
 }
 
 }  // namespace j2k::imageio

@@ -1,0 +1,234 @@
+// j2k-cli encode. The readers and the encoder have tests of their own; these are of what joins them.
+#include "tests/tools/cli_fixture.h"
+#include "tests/tools/profiles.h"
+#include "tools/imageio/error.h"
+#include "tools/imageio/reader.h"
+#include "tools/imageio/writer.h"
+
+namespace j2k::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+struct EncodeFixture : CliFixture {
+  void Save(const std::string& name, const imageio::Picture& picture, const imageio::Header& header) const {
+    fs::create_directories((in / name).parent_path());
+    imageio::Writer writer(imageio::FormatOfExtension(fs::path(name).extension()).value(), in / name, header, true);
+    writer.Write(imageio::BandOf(picture));
+    writer.Commit();
+  }
+
+  // Puts noise at in/`name`, and returns it.
+  Planes PutNoise(const std::string& name, size_t channels, const ChannelInfo& channel) const {
+    imageio::Picture picture = Noise(std::vector(channels, channel));
+    Save(name, picture, HeaderOf(picture));
+    return std::move(picture.planes);
+  }
+
+  [[nodiscard]] CommandResult Encode(const std::string& from, const std::string& to, const Words& flags = {}) const {
+    return Cli(Words{"encode", in / from, "-o", out / to} + flags);
+  }
+
+  // Encodes, which must succeed in silence, and gives the path of the result.
+  fs::path Encoded(const std::string& from, const std::string& to, const Words& flags = {}) const {
+    const CommandResult result = Encode(from, to, flags + Words{"--force"});
+    CHECK(result.err == "");  // NOLINT(readability-container-size-empty): so that a failure shows it.
+    REQUIRE(result.exit_code == 0);
+    return out / to;
+  }
+};
+
+ImageInfo InfoOf(const fs::path& path) { return imageio::ValueOf(Image::OpenFile(path)).info(); }
+
+imageio::Picture PictureOf(const fs::path& path, const DecodeOptions& options = {}) {
+  const std::vector<uint8_t> bytes = ReadFile(path);
+  const DecodedImage decoded = imageio::ValueOf(
+      TestContext(Backend::kCpu).Decode({.bytes = bytes, .options = options, .output = {.layout = Layout::kPlanar}}));
+  return imageio::ToPicture(decoded.picture.channels, imageio::BandOf(decoded));
+}
+
+size_t Count(const std::string& text, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a folder is encoded by content and without loss, past its bad files", "[cli]") {
+  const std::map<std::string, Planes> expected = {{"a.jph", PutNoise("a.PNG", 3, {21, 9, 16})},
+                                                  {"deep/b.jph", PutNoise("deep/b.tif", 1, {5, 30, 16, true})},
+                                                  {"c.jph", PutNoise("c.ppm", 3, {1, 1, 10})},
+                                                  {"d.jph", PutNoise("d.pam", 5, {7, 3, 1})},
+                                                  {"e_0.jph", PutNoise("e.pgx", 1, {9, 9, 5, true})}};
+  fs::rename(in / "c.ppm", in / "c.txt");
+  WriteFile(in / "notes.txt", "P and then no picture");
+  WriteFile(in / "empty.png", "");
+  WriteFile(in / "cut.png", ReadText(in / "a.PNG").substr(0, 300));
+  WriteFile(in / "bright.pgm", "P5 1 1 15 A");
+
+  const CommandResult result =
+      Encode("", "", {BackendFlag(GENERATE(from_range(TestBackends()))), "--format", "jph", "--timings"});
+  ExpectError(result, 1, "5 of 8 files encoded, 3 failed; ignored 1");
+  CHECK_THAT(result.err, HasSubstring("empty.png: error: the file is empty") && HasSubstring("bright.pgm: error: ") &&
+                             HasSubstring("cut.png: error: the file is truncated"));
+  CHECK_THAT(result.out, HasSubstring("headers") && HasSubstring("batches                        1\n"));
+  CHECK(FilesIn(out).size() == expected.size());
+  for (const auto& [name, planes] : expected) CHECK(PictureOf(out / name).planes == planes);
+  CHECK(InfoOf(out / "c.jph").components.at(2).depth == 10);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a batch of which no file can be read does not end the run", "[cli]") {
+  const Planes planes = PutNoise("c.png", 1, {600, 600, 1});
+  for (const char* name : {"a.png", "b.png"}) WriteFile(in / name, ReadText(in / "c.png").substr(0, 2000));
+  ExpectError(Encode("", "", {"--format", "j2c", "--backend=cpu", "--host-budget", "8M"}), 1, "1 of 3 files encoded");
+  CHECK(PictureOf(out / "c.j2c").planes == planes);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "JPH keeps the profile, alpha and resolution; a codestream warns", "[cli]") {
+  imageio::Picture picture = Noise(std::vector(4, ChannelInfo{6, 5, 8, false, ChannelRole::kColor}));
+  picture.channels[3].role = ChannelRole::kAlpha;
+  imageio::Header header = HeaderOf(picture, ColorSpace::kIcc);
+  header.icc_profile = LinearProfile(false);
+  header.density = {.x = 11811, .y = 5000};
+  const std::string name = GENERATE(as<std::string>(), "a.png", "a.tif");
+  Save(name, picture, header);
+
+  const ImageInfo info = InfoOf(Encoded(name, "a.JPH"));
+  CHECK(info.format == FileFormat::kJph);
+  CHECK(info.coder == Coder::kHt);
+  CHECK(info.icc_profile == header.icc_profile);
+  CHECK(std::lround(info.capture_density.value().x) == 11811);
+  CHECK(std::lround(info.capture_density.value().y) == 5000);
+  CHECK(PictureOf(out / "a.JPH").channels.at(3).role == ChannelRole::kAlpha);
+  CHECK(PictureOf(out / "a.JPH").planes == picture.planes);
+
+  ExpectError(Encode(name, "a.J2K"), 0, "does not record the ICC profile or which channel is alpha");
+  CHECK(InfoOf(out / "a.J2K").format == FileFormat::kCodestream);
+  CHECK(PictureOf(out / "a.J2K").planes == picture.planes);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "the flags of encode reach the file", "[cli]") {
+  const Planes planes = PutNoise("a.ppm", 3, {40, 30, 8});
+  const std::vector<uint8_t> profile = LinearProfile(false);
+  WriteFile(root / "p.icc", profile);
+  WriteFile(root / "x.xml", "<a/>");
+  const fs::path file = Encoded(
+      "a.ppm", "a.jph",
+      {"--coder=HT", "--levels=2", "--block=16x8", "--tile=32,64", "--offset=5,3", "--tile-offset=2x1", "--no-mct",
+       "--progression=rlcp", "--comment=5 €", "--comment=b", "--icc", root / "p.icc", "--xml", root / "x.xml"});
+  const ImageInfo info = InfoOf(file);
+  const ComponentInfo& first = info.components.at(0);
+  CHECK(std::vector{first.levels, first.block_width, first.block_height, info.tile_width, info.x0, info.y0} ==
+        std::vector<uint32_t>{2, 16, 8, 32, 5, 3});
+  CHECK_THAT(ReadText(file), HasSubstring("\0\0\0\2\0\0\0\1\0\3"s));  // The end of SIZ's fixed part.
+  CHECK((!info.mct && info.progression == Progression::kRlcp));
+  CHECK(info.comments.at(info.comments.size() - 2).bytes == "5 \xA4");
+  CHECK(info.icc_profile == profile);
+  CHECK(info.xml == Words{"<a/>"});
+  CHECK(PictureOf(file).planes == planes);
+
+  // Coded data never has these markers. There are three components of 2 x 2 precincts, and then 3 x 2.
+  const std::string marked = ReadText(
+      Encoded("a.ppm", "a.jhc",
+              {"--levels=1", "--precincts=16,16x8", "--tile-parts=resolution", "--tlm", "--plt", "--sop", "--eph"}));
+  CHECK(Count(marked, "\xFF\x90\0\x0A"s) == 2);
+  CHECK(Count(marked, "\xFF\x91") == 30);
+  CHECK(Count(marked, "\xFF\x92") == 30);
+  CHECK(marked.find("\xFF\x55") < marked.find("\xFF\x90\0\x0A"s));
+  CHECK(marked.substr(marked.find("\xFF\x90\0\x0A"s) + 12, 2) == "\xFF\x58");
+  const std::string dicom = ReadText(Encoded("a.ppm", "a.jpc", {"--preset=dicom-lossless-rpcl"}));
+  CHECK(dicom.find("\xFF\x55") < dicom.find("\xFF\x90\0\x0A"s));
+}
+
+TEST_CASE_METHOD(EncodeFixture, "each rate of encode has its effect", "[cli]") {
+  const Planes planes = PutNoise("a.ppm", 3, {64, 64, 8});
+  const auto size = [&](const Words& flags) { return fs::file_size(Encoded("a.ppm", "a.jph", flags)); };
+  for (const uintmax_t bytes : {size({"--bytes", "4K"}), size({"--bpp", "8"})}) CHECK((bytes > 3900 && bytes <= 4096));
+  const uintmax_t weighted = size({"--quality", "50"});
+  CHECK(weighted < size({"--quality", "95"}));
+  CHECK(weighted != size({"--quality", "50", "--visual-weighting", "off"}));
+  const uintmax_t coarse = size({"--step", "0.1"});
+  CHECK(coarse != size({"--step", "0.1", "--refinement"}));
+  CHECK(coarse < size({"--step", "1/256"}));
+  CHECK(!InfoOf(out / "a.jph").components.at(0).reversible);
+  CHECK(PeakError(PictureOf(out / "a.jph").planes, planes) <= 4);
+  ExpectError(Encode("a.ppm", "b.jph", {"--bytes", "20"}), 1, "a.ppm: error: ");
+}
+
+TEST_CASE_METHOD(EncodeFixture, "raw input is read as its flags describe it", "[cli]") {
+  WriteFile(in / "a.raw", "\1\2\3\4\5\6\7\x08\xFF\xFE\0\1"s);
+  const auto planes = [&](const Words& flags) {
+    return PictureOf(Encoded("a.raw", "a.jph", flags), {.raw_components = true}).planes;
+  };
+  CHECK(planes({"--raw-size=3x1", "--raw-channels=2", "--depth=16"}) ==
+        Planes{{0x201, 0x403, 0x605}, {0x807, 0xFEFF, 0x100}});
+  CHECK(planes({"--raw-size=3,1", "--raw-channels=2", "--depth=12", "--raw-signed", "--raw-big-endian",
+                "--raw-interleaved"}) == Planes{{0x102, 0x506, -2}, {0x304, 0x708, 1}});
+  CHECK(planes({"--raw-size=4x2", "--raw-channels=3", "--depth=8", "--raw-subsampling=2", "--color-space=sycc"}) ==
+        Planes{{1, 2, 3, 4, 5, 6, 7, 8}, {255, 254}, {0, 1}});
+  CHECK(InfoOf(out / "a.jph").color_space == ColorSpace::kSycc);
+  ExpectError(Encode("a.raw", "b.jph", {"--raw-size=5x2", "--depth=8"}), 1,
+              "has 12 bytes, but raw samples of that description take 10");
+  ExpectError(Encode("a.raw", "b.jph"), 1, "need --raw-size and --depth");
+}
+
+TEST_CASE_METHOD(EncodeFixture, "--depth declares the bits that are used, and rescales nothing", "[cli]") {
+  const Planes planes = PutNoise("a.png", 1, {9, 9, 12});
+  const imageio::Picture picture = PictureOf(Encoded("a.png", "a.jph", {"--depth=12"}));
+  CHECK(picture.planes == planes);
+  CHECK(picture.channels.at(0).depth == 12);
+  ExpectError(Encode("a.png", "b.jph", {"--depth=11"}), 1, "a.png: error: ");
+  ExpectError(Encode("a.png", "b.jph", {"--depth=17"}), 1, "more than the file's 16 bits");
+  const Planes deep = PutNoise("deep.tif", 1, {9, 9, 20});
+  ExpectError(Encode("deep.tif", "b.jph"), 1, "--depth");
+  CHECK(PictureOf(Encoded("deep.tif", "a.jph", {"--depth=20"})).planes == deep);
+  CHECK(FilesIn(out) == Words{"a.jph"});
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a picture past the budget is encoded tile by tile", "[cli]") {
+  const Planes planes = PutNoise("a.pgm", 1, {1500, 1100, 2});
+  const Words tight = {"--backend=cpu", "--threads=1", "--host-budget=3M"};
+  ExpectError(Encode("a.pgm", "a.jph", tight), 1, "with --tile");
+  CHECK(PeakError(PictureOf(Encoded("a.pgm", "a.jph", tight + Words{"--tile=256", "--offset=7,9", "--tlm"})).planes,
+                  planes) == 0);
+  ExpectError(Encode("a.pgm", "b.jph", {"--limit", "max_samples=1000"}), 1, "--limit");
+}
+
+TEST_CASE_METHOD(EncodeFixture, "encode reads a pipe, and replaces a file only by force", "[cli]") {
+  const Planes planes = PutNoise("a.tif", 1, {9, 9, 8});
+  const Words piped = {"/bin/sh", "-c", R"(cat "$0" | "$@")", in / "a.tif", BuiltTool("j2k-cli"), "encode",
+                       "-",       "-o", out / "a.jph"};
+  WriteFile(out / "a.jph", "old");
+  ExpectError(RunCommand(piped), 1, "--force");
+  CHECK(ReadText(out / "a.jph") == "old");
+  CHECK(RunCommand(piped + Words{"--force"}).exit_code == 0);
+  CHECK(PictureOf(out / "a.jph").planes == planes);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "wrong flags of encode are told, and nothing is written", "[cli]") {
+  PutNoise("a.pgm", 1, {4, 4, 8});
+  const std::pair<Words, std::string> cases[] = {{{"--coder=classic"}, "not supported"},
+                                                 {{"--quality=90", "--bpp=1"}, "excludes"},
+                                                 {{"--preset=dicom-lossless-rpcl", "--step=0.1"}, "excludes"},
+                                                 {{"--quality=101"}, "1 to 100"},
+                                                 {{"--bpp=nan"}, "above 0"},
+                                                 {{"--bpp=0,5"}, "such as 0.25"},
+                                                 {{"--tile=1x2x3"}, "one or two numbers"},
+                                                 {{"--block=128"}, "block"},
+                                                 {{"--tile-parts=component"}, "CPRL"},
+                                                 {{"--comment=日本"}, "ISO 8859-15"},
+                                                 {{"--raw-size=4"}, "--depth"},
+                                                 {{"--raw-signed"}, "--raw-size"}};
+  for (const auto& [flags, words] : cases) ExpectError(Encode("a.pgm", "a.jph", flags), 2, words);
+  ExpectError(Encode("a.pgm", "a.JP2"), 2, ".jph");
+  ExpectError(Encode("a.pgm", "a.png"), 2, "jph, jhc");
+  WriteFile(root / "rgb.icc", LinearProfile(false));
+  ExpectError(Encode("a.pgm", "a.j2c", {"--icc", root / "rgb.icc"}), 2, "no place");
+  ExpectError(Encode("a.pgm", "a.jph", {"--icc", root / "rgb.icc"}), 1, "other colours");
+  ExpectError(Encode("a.pgm", "a.jph", {"--icc", in / "a.pgm"}), 1, "not an ICC profile");
+  ExpectError(Encode("a.pgm", "a.jph", {"--color-space=cmyk"}), 1, "needs 4 channels");
+  CHECK(FilesIn(out).empty());
+}
+
+}  // namespace
+}  // namespace j2k::test

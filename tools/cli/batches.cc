@@ -1,0 +1,30 @@
+#include "tools/cli/batches.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+namespace j2k::cli {
+
+// A pooled buffer may be twice the size that was asked for, and even then those of all the batches that are alive leave
+// half of the host's budget to work in.
+uint64_t BatchBytes(const ContextOptions& options) {
+  constexpr uint64_t kMaxBatchBytes = uint64_t{256} << 20;
+  if (options.host_budget == 0) return kMaxBatchBytes;
+  return std::min<uint64_t>(kMaxBatchBytes, options.host_budget / (4 * kBatchesAlive));
+}
+
+void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  const auto take = [&] {
+    for (size_t i = next++; i < count; i = next++) work(i);
+  };
+  std::vector<std::jthread> others;
+  try {
+    while (others.size() + 1 < std::min(threads, count)) others.emplace_back(take);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start do it all.
+  }
+  take();
+}
+
+}  // namespace j2k::cli

@@ -1,0 +1,132 @@
+// Taking files through the library in batches. While one is submitted, the next is read and the two before it are
+// written.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <future>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/executor.h"
+#include "tools/cli/tasks.h"
+
+namespace j2k::cli {
+
+inline constexpr size_t kBatchesAlive = 3;
+inline constexpr size_t kMaxBatchFiles = 1024;
+
+// The most that the pixels of a batch take, unless it is a single piece.
+uint64_t BatchBytes(const ContextOptions& options);
+
+// Calls `work` with 0 to `count` - 1 on several threads, which take the numbers in order.
+void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& work);
+
+// A Job is one file, in one or more pieces. It has:
+//   a constructor from its Setting and a Task, which throws if the file cannot be done;
+//   pieces(), bytes_per_piece() and Request(piece);
+//   Deliver(piece, Outcome), which reports to the console, and may wait for the pieces before that one;
+//   failed(), which stops its further pieces;
+//   and, if it has slow work to do before Request(), Load(). That may make it fail too.
+template <class Job>
+class Batches {
+ public:
+  using Setting = typename Job::Setting;
+
+  Batches(const Setting& setting, std::span<Task> tasks)
+      : setting_(setting), options_(setting.command.common), threads_(ThreadCount(options_.context)), tasks_(tasks) {}
+
+  void Run(const Context& context, Timings& timings) {
+    std::deque<std::future<BatchReport>> writing;
+    const auto drain_to = [&](size_t count) {
+      for (; writing.size() > count; writing.pop_front()) timings.Add(writing.front().get());
+    };
+    for (Batch batch = Next(); !batch.empty();) {
+      std::future<Batch> next = std::async(std::launch::async, &Batches::Next, this);
+      drain_to(kBatchesAlive - 1);
+      Submitted ticket = Submit(context, batch);
+      writing.push_back(std::async(std::launch::async, Write, std::move(batch), std::move(ticket), threads_));
+      batch = next.get();
+    }
+    drain_to(0);
+  }
+
+ private:
+  struct Piece {
+    std::shared_ptr<Job> job;
+    size_t index = 0;
+  };
+
+  using Batch = std::vector<Piece>;
+  using Outcome = typename Job::Outcome;
+  using Submitted = Result<Ticket<Outcome>>;
+
+  // Empty at the end.
+  Batch Next() {
+    Batch batch;
+    while (batch.empty() && FindPiece()) {
+      batch = Gather();
+      if constexpr (requires(Job job) { job.Load(); }) {
+        ForEach(batch.size(), threads_, [&](size_t i) { batch[i].job->Load(); });
+        std::erase_if(batch, [](const Piece& piece) { return piece.job->failed(); });
+      }
+    }
+    return batch;
+  }
+
+  Batch Gather() {
+    Batch batch;
+    uint64_t bytes = 0;
+    while (batch.size() < kMaxBatchFiles && FindPiece()) {
+      bytes += next_.job->bytes_per_piece();
+      if (!batch.empty() && bytes > BatchBytes(options_.context)) break;
+      batch.push_back(next_);
+      ++next_.index;
+    }
+    return batch;
+  }
+
+  bool FindPiece() {
+    if (next_.job && (next_.index == next_.job->pieces() || next_.job->failed())) next_ = {};
+    for (; !next_.job && !tasks_.empty(); tasks_ = tasks_.subspan(1)) {
+      try {
+        next_.job = std::make_shared<Job>(setting_, tasks_.front());
+      } catch (const std::exception& error) {
+        setting_.console.Fail(tasks_.front().input.path, Explain(error));
+        setting_.console.Advance(1);
+      }
+    }
+    return next_.job != nullptr;
+  }
+
+  [[nodiscard]] Submitted Submit(const Context& context, const Batch& batch) const {
+    std::vector<decltype(batch[0].job->Request(0))> requests;
+    requests.reserve(batch.size());
+    for (const Piece& piece : batch) requests.push_back(piece.job->Request(piece.index));
+    return context.Submit(requests, {.timings = options_.timings});
+  }
+
+  // A piece that waits for the one before it waits for a thread that has already begun.
+  static BatchReport Write(const Batch& batch, Submitted ticket, size_t threads) {
+    Outcome refused;
+    refused.status = ticket.status();
+    const std::span<const Outcome> results = ticket.ok() ? ticket->Wait() : std::span<Outcome>();
+    ForEach(batch.size(), threads,
+            [&](size_t i) { batch[i].job->Deliver(batch[i].index, ticket.ok() ? results[i] : refused); });
+    return ticket.ok() ? ticket->Report() : BatchReport{};
+  }
+
+  const Setting& setting_;
+  const ConversionOptions& options_;
+  size_t threads_;
+  std::span<Task> tasks_;
+  Piece next_;
+};
+
+}  // namespace j2k::cli

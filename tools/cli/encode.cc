@@ -1,0 +1,101 @@
+// The encode command.
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "tools/cli/batches.h"
+#include "tools/cli/encode_job.h"
+#include "tools/imageio/error.h"
+
+namespace j2k::cli {
+namespace {
+
+// Rough samples per second on one core. They only decide whether a GPU is worth starting.
+constexpr double kCpuRate = 60e6;
+constexpr double kCpuRateToSize = 20e6;
+
+bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, std::vector<Task>& tasks) {
+  const double rate = command.encode.bytes || command.encode.bits_per_pixel ? kCpuRateToSize : kCpuRate;
+  for (Task& task : tasks) {
+    try {
+      PictureFile file(task.input, command.raw);
+      seconds -= static_cast<double>(imageio::SampleCount(file.reader().header().picture)) / rate;
+    } catch (const imageio::Error&) {
+      continue;  // It is reported in its turn.
+    }
+    if (seconds < 0) return true;
+  }
+  return false;
+}
+
+std::string OutputFormat(const std::string& extension) {
+  const std::string name = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
+  if (name == "jp2") throw UsageError("a .jp2 file may not hold HTJ2K; its counterpart is .jph");
+  if (name == "jph") return "JPH";
+  return name == "jhc" || name == "j2c" || name == "j2k" || name == "jpc" ? "codestream" : "";
+}
+
+std::vector<uint8_t> ReadProfile(const std::string& path) {
+  std::vector<uint8_t> profile = imageio::ReadBytes(path);
+  // ICC.1 7.2.9: the signature in a profile's header.
+  if (profile.size() < 128 || std::string(&profile[36], &profile[40]) != "acsp") {
+    throw imageio::Error(path + " is not an ICC profile");
+  }
+  return profile;
+}
+
+// Tries the options on a single pixel, so that those that no picture could have are wrong usage, told once.
+void CheckPossible(EncodeOptions options) {
+  if (options.bytes || options.bits_per_pixel) {
+    options.bytes = UINT32_MAX;
+    options.bits_per_pixel.reset();
+  }
+  uint8_t pixel = 0;
+  const Context context = imageio::ValueOf(Context::Create({.backend = Backend::kCpu, .threads = 1}));
+  const Result<EncodedImage> trial =
+      context.Encode({.picture = {.width = 1, .height = 1, .channels = {{.width = 1, .height = 1, .depth = 8}}},
+                      .input = {.memory = Memory::kHost,
+                                .type = SampleType::kU8,
+                                .planes = {{.data = &pixel, .width = 1, .height = 1}}},
+                      .options = std::move(options)});
+  if (trial.status().code() == StatusCode::kInvalidArgument) throw UsageError(trial.status().message());
+}
+
+EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extension) {
+  EncodeOptions options = command.encode;
+  options.format = OutputFormat(extension) == "JPH" ? FileFormat::kJph : FileFormat::kCodestream;
+  if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
+    throw UsageError("a bare codestream has no place for --icc or --xml; .jph has");
+  }
+  CheckPossible(options);
+  if (!command.icc_file.empty()) options.icc_profile = ReadProfile(command.icc_file);
+  for (const std::string& path : command.xml_files) {
+    const std::vector<uint8_t> xml = imageio::ReadBytes(path);
+    options.xml.emplace_back(xml.begin(), xml.end());
+  }
+  return options;
+}
+
+}  // namespace
+
+ExitStatus Run(const EncodeCommand& command) {
+  imageio::RemoveUnfinishedFilesOnSignals();
+  const ConversionOptions& common = command.common;
+  Timings timings;
+  Tasks tasks(common, {.is_input = command.raw ? HasRawName : IsPicture,
+                       .output_format = OutputFormat,
+                       .output_extensions = kEncodedExtensions});
+  const EncodeOptions options = OptionsFor(command, tasks.extension());
+  const Context context =
+      StartExecutor(common.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks.all()); });
+  timings.ExecutorStarted();
+
+  Console console(tasks.all().size(), Console::Progress::kOnTerminal);
+  const EncodeSetting setting{
+      .command = command, .options = options, .tasks = tasks, .console = console, .context = context};
+  Batches<EncodeJob>(setting, tasks.all()).Run(context, timings);
+  const ExitStatus status = console.Finish("encoded", tasks.ignored());
+  if (common.timings) timings.Print(context, std::cout);
+  return status;
+}
+
+}  // namespace j2k::cli
