@@ -98,7 +98,6 @@ class Submission {
     return &file;
   }
 
-  // Recursion: each level halves the piece.
   void AddPieces(Piece piece, RequestState& state) const {
     const bool too_large = piece.EstimateBytes() > wave_bytes_;
     if (too_large || piece.samples > executor_.traits().wave_samples) {

@@ -136,7 +136,7 @@ class BoxReader {
     return box;
   }
 
-  // Recursion: bounded by max_box_depth.
+  // max_box_depth bounds the recursion.
   Status ReadSequence(uint64_t offset, uint64_t end, uint32_t depth) {
     J2K_TRY(CheckLimit(depth, limits_.max_box_depth, "levels of nested boxes", "max_box_depth"));
     // Some writers leave a few spare bytes at the end of a superbox.
