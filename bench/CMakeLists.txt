@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(j2k-bench decode.cc main.cc measure.cc outputs.cc peer.cc pixels.cc rows.cc workload.cc)
+add_executable(j2k-bench decode.cc encode.cc main.cc measure.cc outputs.cc peer.cc pixels.cc rows.cc sources.cc
+                         workload.cc)
 target_include_directories(j2k-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(j2k-bench PRIVATE j2k::j2k CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -25,7 +26,7 @@ endif()
 find_path(J2K_NVJPEG2K_INCLUDE nvjpeg2k.h HINTS ${J2K_NVJPEG2K}/include ${CUDAToolkit_INCLUDE_DIRS})
 find_library(J2K_NVJPEG2K_LIBRARY NAMES nvjpeg2k libnvjpeg2k.so.0 HINTS ${J2K_NVJPEG2K}/lib ${CUDAToolkit_LIBRARY_DIR})
 if(J2K_HAVE_CUDA AND J2K_NVJPEG2K_INCLUDE AND J2K_NVJPEG2K_LIBRARY)
-  target_sources(j2k-bench PRIVATE nvjpeg2k/decoder.cc nvjpeg2k/tuning.cc)
+  target_sources(j2k-bench PRIVATE nvjpeg2k/codec.cc nvjpeg2k/decoder.cc nvjpeg2k/encoder.cc nvjpeg2k/tuning.cc)
   target_include_directories(j2k-bench SYSTEM PRIVATE ${J2K_NVJPEG2K_INCLUDE})
   target_link_libraries(j2k-bench PRIVATE ${J2K_NVJPEG2K_LIBRARY} CUDA::cudart_static)
 else()

@@ -1,115 +1,25 @@
 #include "bench/decode.h"
 
 #include <algorithm>
-#include <deque>
-#include <iomanip>
-#include <sstream>
+
+#include "bench/pipeline.h"
 
 namespace j2k::bench {
 namespace {
 
 constexpr uint32_t kRegionSide = 512;
-constexpr double kGiga = 1e9;
 
-// Waits for a batch, and tells what it cost. Every picture must have come from the context's own executor.
-BatchReport Finish(DecodeTicket ticket, Backend backend) {
-  for (const DecodedImage& image : ticket.Wait()) {
-    Check(image.status);
-    if (image.backend != backend) throw std::runtime_error("another executor decoded a picture");
-  }
-  return ticket.Report();
-}
-
-BatchReport DecodeAlone(const Context& context, std::span<const DecodeRequest> requests, bool timings = false) {
-  return Finish(Take(context.Submit(requests, {.timings = timings})), context.backend());
-}
-
-// Keeps each of some batches in flight.
-class Pipeline {
- public:
-  Pipeline(const Context& context, std::span<const Outputs> batches) : context_(context), batches_(batches) {}
-
-  // Submits every batch once more, each as soon as its last decode is done.
-  void Round() {
-    for (const Outputs& batch : batches_) {
-      if (tickets_.size() == batches_.size()) FinishOldest();
-      tickets_.push_back(Take(context_.Submit(batch.requests())));
-    }
-  }
-
-  void Drain() {
-    while (!tickets_.empty()) FinishOldest();
-  }
-
-  [[nodiscard]] uint64_t pool_misses() const { return pool_misses_; }
-
- private:
-  void FinishOldest() {
-    pool_misses_ += Finish(std::move(tickets_.front()), context_.backend()).pool_misses;
-    tickets_.pop_front();
-  }
-
-  Context context_;
-  std::span<const Outputs> batches_;
-  std::deque<DecodeTicket> tickets_;
-  uint64_t pool_misses_ = 0;
-};
-
-void WarmUp(const Context& context, std::span<const Outputs> batches, const Method& method) {
-  Pipeline pipeline(context, batches);
-  const double deadline = Now() + (method.seconds / 8);
-  do pipeline.Round();
-  while (Now() < deadline);
-  pipeline.Drain();
-  if (!method.verify) return;
-  for (const Outputs& batch : batches) batch.Scramble();
-}
-
-// A run is a whole number of rounds of a full pipeline, so it starts and ends with the same work outstanding.
+// After the warm-up the pixels are scrambled, so that those which are verified come from the timed part.
 OwnFigures MeasureSteadyState(const Context& context, std::span<const Outputs> batches, double batch_gsamples,
                               const Method& method) {
-  WarmUp(context, batches, method);
-  Pipeline pipeline(context, batches);
-  pipeline.Round();
-  const double start = Now();
-  const double cpu_start = CpuTime();
-  std::vector<double> rates;
-  while (rates.size() < method.runs) {
-    const double run_start = Now();
-    double gsamples = 0;
-    do {
-      pipeline.Round();
-      gsamples += batch_gsamples * static_cast<double>(batches.size());
-    } while (Now() < run_start + (method.seconds / method.runs));
-    rates.push_back(gsamples / (Now() - run_start));
+  std::vector<std::span<const DecodeRequest>> requests;
+  for (const Outputs& batch : batches) requests.push_back(batch.requests());
+  Pipeline<DecodeRequest> pipeline(context, std::move(requests));
+  pipeline.WarmUp(method);
+  for (const Outputs& batch : batches) {
+    if (method.verify) batch.Scramble();
   }
-  OwnFigures figures;
-  figures.host_cores = (CpuTime() - cpu_start) / (Now() - start);
-  pipeline.Drain();
-  figures.rate = Summarize(rates);
-  figures.in_flight = static_cast<uint32_t>(batches.size());
-  figures.pool_misses = pipeline.pool_misses();
-  figures.memory = context.memory_usage();
-  return figures;
-}
-
-// In seconds.
-double MeasureLatency(const Context& context, std::span<const DecodeRequest> requests, const Method& method) {
-  DecodeAlone(context, requests.first(1));
-  return MedianDuration(method.seconds / 2, method.runs,
-                        [&](size_t i) { DecodeAlone(context, requests.subspan(i % requests.size(), 1)); });
-}
-
-std::string Timings(const char* what, const Context& context, std::span<const DecodeRequest> requests) {
-  DecodeAlone(context, requests, true);
-  const double start = Now();
-  const BatchReport report = DecodeAlone(context, requests, true);
-  std::ostringstream line;
-  line << std::fixed << std::setprecision(3) << what << " " << 1e3 * (Now() - start) << " ms:";
-  for (const StageTime& time : report.timings) line << " " << Name(time.stage) << " " << time.milliseconds;
-  line << "; " << report.waves << " waves, " << report.launches << " launches, " << report.blocks << " blocks, "
-       << report.bytes_uploaded << " bytes up";
-  return line.str();
+  return pipeline.MeasureSteadyState(batch_gsamples, method);
 }
 
 Region CentralRegion(const ImageInfo& info) {
@@ -206,10 +116,7 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
   }
 
   const std::span<const DecodeRequest> requests = best_batches.at(0).requests();
-  BatchReport report;
-  best.single_batch_rate = gsamples / MedianDuration(method_.seconds / 4, method_.runs,
-                                                     [&](size_t) { report = DecodeAlone(context, requests); });
-  best.latency_ms = 1e3 * MeasureLatency(context, requests, method_);
+  const BatchReport report = MeasureAlone(context, requests, gsamples, method_, best);
   best.bits_per_sample = 8 * gigabytes / gsamples;
   if (bus_gb_per_s_) {
     // Job tables earn no credit, and nor do the bytes that a partial decode leaves behind.
@@ -217,8 +124,7 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
     best.bus_share = needed / gsamples * best.rate.median / *bus_gb_per_s_;
   }
   row.own = best;
-  if (timings)
-    row.timings = {Timings("one batch", context, requests), Timings("one image", context, requests.first(1))};
+  if (timings) row.timings = Timings(context, requests);
 }
 
 }  // namespace j2k::bench

@@ -1,4 +1,4 @@
-// Measures the library as a plain caller uses it: one thread, one stream and default options.
+// The decode rows.
 #pragma once
 
 #include <optional>

@@ -1,9 +1,10 @@
-// j2k-bench: measures decoding on folders of codestreams, beside a peer.
+// j2k-bench: measures decoding and encoding on folders of codestreams, beside a peer.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
 
 #include "bench/decode.h"
+#include "bench/encode.h"
 #include "bench/peer.h"
 #include "bench/rows.h"
 #include "bench/workload.h"
@@ -17,6 +18,7 @@ constexpr int kWrongUsage = 2;
 struct Options {
   std::string folder;
   std::string backend = "cuda";
+  std::string operation;  // Empty: all.
   std::string json;
   std::vector<std::string> only;
   Method method;
@@ -39,6 +41,8 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--backend", options.backend, "The executor")
       ->check(CLI::IsMember({"cuda", "cpu"}))
       ->capture_default_str();
+  app.add_option("--operation", options.operation, "Measure just this (default: both; HT workloads alone are encoded)")
+      ->check(CLI::IsMember({Name(Operation::kDecode), Name(Operation::kEncode)}));
   app.add_option("--json", options.json, "Write the results to this file, after each row")->type_name("FILE");
   app.add_option("--only", options.only, "Run just these workloads")->type_name("NAME");
   app.add_option("--seconds", options.method.seconds, "Time for each measurement")
@@ -60,7 +64,7 @@ void AddFlags(CLI::App& app, Options& options) {
 Method ChosenMethod(const Options& options) {
   Method method = options.method;
   method.verify = !options.no_verify;
-  if (options.backend == "cpu") method.in_flight = {1};  // It decodes within Submit().
+  if (options.backend == "cpu") method.in_flight = {1};  // It works within Submit().
   if (options.in_flight != 0) method.in_flight = {options.in_flight};
   return method;
 }
@@ -123,6 +127,28 @@ class Benchmark {
     }
   }
 
+  // The peer goes first, since a lossy row is matched to its size.
+  void RunEncode(const Workload& workload) {
+    const Row blank = {.workload = workload.name, .operation = Operation::kEncode, .files = workload.files.size()};
+    Row row = blank;
+    if (results_.peer) MeasurePeer(workload, method_, row);
+    const std::optional<double> bits_per_sample = row.peer ? row.peer->bits_per_sample : std::nullopt;
+    const auto measure = [&](Memory input) {
+      Attempt(row, [&] {
+        const EncodeBench bench(owner_, workload, input, bits_per_sample, method_);
+        bench.Measure(options_.timings, results_.bus_gb_per_s, row);
+      });
+      owner_.Trim();
+      Add(row);
+    };
+    measure(Memory::kAuto);
+    if (!options_.variants || owner_.backend() != Backend::kCuda) return;
+    row = blank;
+    row.workload += "/pageable-input";
+    measure(Memory::kHost);
+  }
+
+  [[nodiscard]] bool empty() const { return results_.rows.empty(); }
   [[nodiscard]] bool failed() const { return std::ranges::any_of(results_.rows, &Row::failed); }
 
  private:
@@ -143,7 +169,8 @@ class Benchmark {
 };
 
 int Run(int argc, char** argv) {
-  CLI::App app("Measures how fast j2k decodes, beside nvJPEG2000, and checks the pixels with OpenJPEG.", "j2k-bench");
+  CLI::App app("Measures how fast j2k decodes and encodes, beside nvJPEG2000, and checks the pixels with OpenJPEG.",
+               "j2k-bench");
   Options options;
   AddFlags(app, options);
   try {
@@ -151,13 +178,19 @@ int Run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
+  const auto wanted = [&](Operation one) { return options.operation.empty() || options.operation == Name(one); };
   if (options.as_peer) {
-    ActAsPeer(ReadWorkload(options.folder), ChosenMethod(options));
+    ActAsPeer(ReadWorkload(options.folder), wanted(Operation::kDecode) ? Operation::kDecode : Operation::kEncode,
+              ChosenMethod(options));
     return 0;
   }
   const std::vector<Workload> workloads = ChosenWorkloads(options);
   Benchmark benchmark(options);
-  for (const Workload& workload : workloads) benchmark.RunDecode(workload);
+  for (const Workload& workload : workloads) {
+    if (wanted(Operation::kDecode)) benchmark.RunDecode(workload);
+    if (wanted(Operation::kEncode) && IsHt(workload)) benchmark.RunEncode(workload);
+  }
+  if (benchmark.empty()) throw std::runtime_error("there is no workload of HT files to encode");
   return benchmark.failed() ? kFailed : 0;
 }
 

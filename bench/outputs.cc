@@ -33,7 +33,8 @@ void VerifyItem(const Item& item, size_t index, std::span<const Outputs> batches
   for (const Outputs& batch : batches) {
     std::vector<uint8_t> pixels = batch.Download(index);
     if (pixels == checked) continue;
-    const int64_t error = PeakError(reference, item.picture, SurfaceAt(pixels.data(), item.picture, Memory::kHost));
+    const int64_t error =
+        MeasureDistortion(reference, item.picture, SurfaceAt(pixels.data(), item.picture, Memory::kHost)).peak;
     if (error > Tolerance(item.image.info())) {
       throw WrongPixels(item.name + " differs from OpenJPEG by up to " + std::to_string(error));
     }

@@ -42,7 +42,7 @@ Outcome RunSelf(std::vector<std::string> words) {
 
 void PrintBest(const PeerFigures& peer) {
   std::cout << "best " << peer.rate.median << ' ' << peer.rate.spread << ' ' << peer.latency_ms << ' ' << peer.verified
-            << ' ' << peer.setup << '\n'
+            << ' ' << peer.bits_per_sample.value_or(0) << ' ' << peer.psnr_db.value_or(0) << ' ' << peer.setup << '\n'
             << std::flush;
 }
 
@@ -52,17 +52,24 @@ std::optional<PeerFigures> ParseBest(const std::string& line) {
   std::istringstream words(line);
   std::string kind;
   PeerFigures peer;
-  words >> kind >> peer.rate.median >> peer.rate.spread >> peer.latency_ms >> peer.verified >> std::ws;
+  double bits = 0;
+  double psnr = 0;
+  words >> kind >> peer.rate.median >> peer.rate.spread >> peer.latency_ms >> peer.verified >> bits >> psnr >> std::ws;
   if (kind != "best" || !std::getline(words, peer.setup)) return std::nullopt;
+  if (bits > 0) peer.bits_per_sample = bits;
+  if (psnr > 0) peer.psnr_db = psnr;
   return peer;
 }
 
 }  // namespace
 
 void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
-  std::vector<std::string> words = {
-      std::filesystem::read_symlink("/proc/self/exe"), std::filesystem::absolute(workload.folder), kPeerFlag,
-      "--seconds=" + std::to_string(method.seconds), "--runs=" + std::to_string(method.runs)};
+  std::vector<std::string> words = {std::filesystem::read_symlink("/proc/self/exe"),
+                                    std::filesystem::absolute(workload.folder),
+                                    kPeerFlag,
+                                    std::string("--operation=") + Name(row.operation),
+                                    "--seconds=" + std::to_string(method.seconds),
+                                    "--runs=" + std::to_string(method.runs)};
   if (!method.verify) words.emplace_back("--no-verify");
   const Outcome outcome = RunSelf(std::move(words));
   std::istringstream lines(outcome.output);
@@ -79,12 +86,12 @@ void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
   }
 }
 
-void ActAsPeer(const Workload& workload, const Method& method) {
+void ActAsPeer(const Workload& workload, Operation operation, const Method& method) {
   // With the default of 8 hardware queues, its streams wait for each other.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);
   alarm(static_cast<unsigned>(45 + (method.seconds * (40 + (4 * method.runs)))));
   try {
-    TunePeer(workload, method, {.on_best = PrintBest, .on_note = PrintNote});
+    TunePeer(workload, operation, method, {.on_best = PrintBest, .on_note = PrintNote});
   } catch (const std::exception& failure) {
     PrintNote(failure.what());
   }

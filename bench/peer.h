@@ -15,11 +15,11 @@ namespace j2k::bench {
 // The unlisted flag that makes this program the peer's process.
 inline constexpr const char* kPeerFlag = "--as-peer";
 
-// Starts that process, and fills in the peer's side of the row.
+// Starts that process for the row's operation, and fills in the peer's side of the row.
 void MeasurePeer(const Workload& workload, const Method& method, Row& row);
 
 // What that process does. It prints its findings as it goes, for MeasurePeer() to read.
-void ActAsPeer(const Workload& workload, const Method& method);
+void ActAsPeer(const Workload& workload, Operation operation, const Method& method);
 
 // The rest comes from the peer that was built in.
 
@@ -31,6 +31,6 @@ struct PeerListener {
   std::function<void(const std::string&)> on_note;
 };
 
-void TunePeer(const Workload& workload, const Method& method, const PeerListener& listener);
+void TunePeer(const Workload& workload, Operation operation, const Method& method, const PeerListener& listener);
 
 }  // namespace j2k::bench

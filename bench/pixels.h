@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <vector>
 
@@ -26,8 +27,19 @@ using Reference = std::vector<ReferenceChannel>;
 // Decodes with OpenJPEG. Of the options it heeds `region` and `reduce`. Throws NoReference.
 Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads);
 
-// The largest difference from a surface in host memory, whose pitches are all given. Throws NoReference.
-int64_t PeakError(const Reference& reference, const PictureInfo& picture, const Surface& surface);
+struct Distortion {
+  int64_t peak = 0;    // The largest difference.
+  double squares = 0;  // The sum of the squared differences, each as a share of its channel's range.
+  uint64_t samples = 0;
+
+  // In dB. Not finite if there is no difference.
+  [[nodiscard]] double Psnr() const;
+};
+
+Distortion Total(std::span<const Distortion> parts);
+
+// Against a surface in host memory, whose pitches are all given. Throws NoReference.
+Distortion MeasureDistortion(const Reference& reference, const PictureInfo& picture, const Surface& surface);
 
 // How far two right decoders may differ: not at all on a reversible file, else by 1.
 int64_t Tolerance(const ImageInfo& info);

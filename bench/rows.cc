@@ -2,7 +2,9 @@
 
 #include <cstdio>
 #include <fstream>
+#include <iomanip>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 namespace j2k::bench {
 namespace {
@@ -21,7 +23,7 @@ void Add(Json& row, bool measured, const Json& fields) {
 
 Json ToJson(const Row& row) {
   Json json = {
-      {"workload", row.workload}, {"operation", row.operation}, {"files", row.files}, {"verified", row.verified}};
+      {"workload", row.workload}, {"operation", Name(row.operation)}, {"files", row.files}, {"verified", row.verified}};
   const OwnFigures own = row.own.value_or(OwnFigures{});
   Add(json, row.own.has_value(),
       {{"gsamples_per_s", own.rate.median},
@@ -30,6 +32,7 @@ Json ToJson(const Row& row) {
        {"single_batch_gsamples_per_s", own.single_batch_rate},
        {"latency_ms", own.latency_ms},
        {"bits_per_sample", own.bits_per_sample},
+       {"psnr_db", OrNull(own.psnr_db)},
        {"bus_share", OrNull(own.bus_share)},
        {"host_cores", own.host_cores},
        {"pool_misses", own.pool_misses},
@@ -41,6 +44,8 @@ Json ToJson(const Row& row) {
       {{"peer_gsamples_per_s", peer.rate.median},
        {"peer_spread", peer.rate.spread},
        {"peer_latency_ms", peer.latency_ms},
+       {"peer_bits_per_sample", OrNull(peer.bits_per_sample)},
+       {"peer_psnr_db", OrNull(peer.psnr_db)},
        {"peer_setup", peer.setup},
        {"peer_verified", peer.verified}});
   json["notes"] = row.notes;
@@ -59,12 +64,29 @@ void PrintPeer(const PeerFigures& peer, double own_rate) {
               peer.setup.c_str());
 }
 
+void PrintSize(const char* whose, double bits_per_sample, std::optional<double> psnr_db) {
+  std::printf("    %s: %.3f bit/sample", whose, bits_per_sample);
+  if (psnr_db) std::printf(" at %.2f dB", *psnr_db);
+  std::printf("\n");
+}
+
 const char* PixelsColumn(const Row& row) {
   if (row.failed) return "FAILED";
   return row.verified ? "right" : "-";
 }
 
 }  // namespace
+
+const char* Name(Operation operation) { return operation == Operation::kEncode ? "encode" : "decode"; }
+
+std::string TimingsLine(const char* what, double seconds, const BatchReport& report) {
+  std::ostringstream line;
+  line << std::fixed << std::setprecision(3) << what << " " << 1e3 * seconds << " ms:";
+  for (const StageTime& time : report.timings) line << " " << j2k::Name(time.stage) << " " << time.milliseconds;
+  line << "; " << report.waves << " waves, " << report.launches << " launches, " << report.blocks << " blocks, "
+       << report.bytes_uploaded << " bytes up, " << report.bytes_read_back << " back";
+  return line.str();
+}
 
 void PrintHeading(const Results& results) {
   std::printf("j2k %s on %s, %zu host threads", Version(), results.device.c_str(), HostThreads());
@@ -79,10 +101,13 @@ void PrintHeading(const Results& results) {
 }
 
 void PrintRow(const Row& row) {
-  std::printf("%-32s %6s", row.workload.c_str(), PixelsColumn(row));
+  const bool encode = row.operation == Operation::kEncode;
+  std::printf("%-32s %6s", (row.workload + (encode ? " (encode)" : "")).c_str(), PixelsColumn(row));
   if (row.own) PrintOwn(*row.own);
   if (row.peer) PrintPeer(*row.peer, row.own ? row.own->rate.median : 0);
   std::printf("\n");
+  if (encode && row.own) PrintSize("j2k", row.own->bits_per_sample, row.own->psnr_db);
+  if (row.peer && row.peer->bits_per_sample) PrintSize("peer", *row.peer->bits_per_sample, row.peer->psnr_db);
   for (const std::string& line : row.notes) std::printf("    %s\n", line.c_str());
   for (const std::string& line : row.timings) std::printf("    %s\n", line.c_str());
   std::fflush(stdout);

@@ -12,6 +12,10 @@
 
 namespace j2k::bench {
 
+enum class Operation : uint8_t { kDecode, kEncode };
+
+const char* Name(Operation operation);
+
 // Rates are in Gsample/s.
 struct OwnFigures {
   Summary rate;
@@ -21,8 +25,9 @@ struct OwnFigures {
   double bits_per_sample = 0;
   double host_cores = 0;     // CPU time over wall time in the steady state.
   uint64_t pool_misses = 0;  // In the steady state.
-  MemoryUsage memory;        // The library's own: neither the files nor the pixels.
+  MemoryUsage memory;        // The library's own: not the pixels, nor the files that it decodes.
   std::optional<double> bus_share;
+  std::optional<double> psnr_db;  // Of a lossy encode.
 };
 
 struct PeerFigures {
@@ -30,16 +35,19 @@ struct PeerFigures {
   double latency_ms = 0;
   std::string setup;  // What gave that rate.
   bool verified = false;
+  // Of an encode, and of a lossy one.
+  std::optional<double> bits_per_sample{};
+  std::optional<double> psnr_db{};
 };
 
 struct Row {
   std::string workload;  // A variant is "workload/variant".
-  std::string operation = "decode";
+  Operation operation = Operation::kDecode;
   size_t files = 0;
   std::optional<OwnFigures> own{};
   std::optional<PeerFigures> peer{};
   bool verified = false;
-  bool failed = false;  // Our decode failed, or gave wrong pixels.
+  bool failed = false;  // Our side failed, or gave wrong pixels.
   std::vector<std::string> notes{};
   std::vector<std::string> timings{};  // Lines for the table alone.
 };
@@ -50,6 +58,8 @@ struct Results {
   std::optional<double> bus_gb_per_s{};  // From pinned memory to the device.
   std::vector<Row> rows{};
 };
+
+std::string TimingsLine(const char* what, double seconds, const BatchReport& report);
 
 void PrintHeading(const Results& results);
 void PrintRow(const Row& row);

@@ -71,4 +71,8 @@ uint64_t SampleCount(const PictureInfo& picture) {
   return samples;
 }
 
+bool IsSubsampled(const ImageInfo& info) {
+  return std::ranges::any_of(info.components, [](const ComponentInfo& c) { return c.dx * c.dy > 1; });
+}
+
 }  // namespace j2k::bench

@@ -29,5 +29,6 @@ Workload ReadWorkload(const std::filesystem::path& folder);
 std::vector<Workload> FindWorkloads(const std::filesystem::path& root);
 
 uint64_t SampleCount(const PictureInfo& picture);
+bool IsSubsampled(const ImageInfo& info);
 
 }  // namespace j2k::bench

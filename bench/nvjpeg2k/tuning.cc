@@ -1,8 +1,10 @@
 // Finds the calls, threads and states with which nvJPEG2000 does best on a workload.
 #include <algorithm>
 #include <limits>
+#include <memory>
 
 #include "bench/nvjpeg2k/decoder.h"
+#include "bench/nvjpeg2k/encoder.h"
 #include "bench/peer.h"
 #include "bench/pixels.h"
 
@@ -24,7 +26,7 @@ const char* Name(Call call) {
 
 bool Applies(Call call, const nv::File& file) {
   const ImageInfo& info = file.info;
-  const bool full = std::ranges::all_of(info.components, [](const ComponentInfo& c) { return c.dx * c.dy == 1; });
+  const bool full = !IsSubsampled(info);
   if (call == Call::kInterleaved) return full && info.components.size() > 1;
   if (call == Call::kTiles) return full && info.tiles_across * info.tiles_down > 1 && info.x0 == 0 && info.y0 == 0;
   return true;
@@ -32,11 +34,13 @@ bool Applies(Call call, const nv::File& file) {
 
 class Tuner {
  public:
-  Tuner(const Workload& workload, Method method, PeerListener listener)
-      : decoder_(workload), method_(std::move(method)), listener_(std::move(listener)) {}
+  Tuner(nv::Codec& codec, Method method, PeerListener listener)
+      : codec_(codec), method_(std::move(method)), listener_(std::move(listener)) {
+    codec_.AddFacts(best_);
+  }
 
   void Try(Call call) {
-    if (!std::ranges::all_of(decoder_.files(), [&](const nv::File& file) { return Applies(call, file); })) return;
+    if (!std::ranges::all_of(codec_.files(), [&](const nv::File& file) { return Applies(call, file); })) return;
     const auto [setup, rate] = Search(Candidates(call));
     if (rate > best_.rate.median) Confirm(setup);
     best_.latency_ms = std::min(best_.latency_ms, 1e3 * Latency(call));
@@ -48,7 +52,7 @@ class Tuner {
   [[nodiscard]] std::vector<Setup> Candidates(Call call) const {
     if (call == Call::kInterleaved && best_.rate.median > 0) return {{call, best_setup_.threads, best_setup_.states}};
     std::vector<Setup> setups = {{call, 16, 4}, {call, 16, 2}, {call, 8, 4}, {call, 8, 2}};
-    const size_t room = decoder_.max_pictures();
+    const size_t room = codec_.max_pictures();
     for (Setup& setup : setups) {
       if (call != Call::kTiles) setup.states = std::min(setup.states, room);
       setup.threads = std::min(setup.threads, call == Call::kTiles ? room : room / setup.states);
@@ -58,12 +62,12 @@ class Tuner {
   }
 
   std::pair<Setup, double> Search(const std::vector<Setup>& setups) {
-    decoder_.Run(setups[0], method_.seconds / 2);  // Each state allocates as it first decodes.
+    codec_.Run(setups[0], method_.seconds / 2);  // Each state allocates as it first runs.
     std::pair<Setup, double> best = {setups[0], 0};
     const double deadline = Now() + (kPatience * method_.seconds);
     // From the fewest states up, as those are the quickest to try.
     for (auto setup = setups.rbegin(); setup != setups.rend(); ++setup) {
-      const double rate = decoder_.Run(*setup, method_.seconds / 2);
+      const double rate = codec_.Run(*setup, method_.seconds / 2);
       if (rate > best.second) best = {*setup, rate};
       if (Now() > deadline && setup + 1 != setups.rend()) {
         listener_.on_note(std::string(Name(setup->call)) + ": too slow to try every setup in the time allowed");
@@ -75,10 +79,10 @@ class Tuner {
 
   // These runs include filling and draining the streams, so each gets a whole measurement's time.
   void Confirm(const Setup& setup) {
-    decoder_.ClearFirst();
+    codec_.ClearFirst();
     std::vector<double> rates;
     const double deadline = Now() + (kPatience * method_.seconds * method_.runs / 4);
-    do rates.push_back(decoder_.Run(setup, method_.seconds));
+    do rates.push_back(codec_.Run(setup, method_.seconds));
     while (rates.size() < method_.runs && Now() < deadline);
     const Summary rate = Summarize(rates);
     if (rate.median <= best_.rate.median) return;
@@ -90,12 +94,10 @@ class Tuner {
   }
 
   [[nodiscard]] bool Verify(Call call) const {
-    const nv::Download download = decoder_.DownloadFirst(call);
-    const nv::File& file = *download.file;
     try {
-      const int64_t error = PeakError(DecodeReference(file.bytes, {}, HostThreads()), file.picture, download.surface);
-      if (error <= Tolerance(file.info)) return true;
-      listener_.on_note(std::string(Name(call)) + ": differs from OpenJPEG by up to " + std::to_string(error));
+      const std::string fault = codec_.CheckFirst(call);
+      if (fault.empty()) return true;
+      listener_.on_note(std::string(Name(call)) + ": " + fault);
     } catch (const NoReference& failure) {
       listener_.on_note(std::string("not verified: ") + failure.what());
     }
@@ -105,11 +107,11 @@ class Tuner {
   // In seconds.
   double Latency(Call call) {
     const Setup alone = {.call = call, .states = call == Call::kTiles ? kLoneTileStates : 1};
-    if (call == Call::kTiles) decoder_.DecodeAlone(alone, 0);  // The one state of the other calls is warm.
-    return MedianDuration(method_.seconds / 2, 3, [&](size_t file) { decoder_.DecodeAlone(alone, file); });
+    if (call == Call::kTiles) codec_.RunAlone(alone, 0);  // The one state of the other calls is warm.
+    return MedianDuration(method_.seconds / 2, 3, [&](size_t file) { codec_.RunAlone(alone, file); });
   }
 
-  nv::Decoder decoder_;
+  nv::Codec& codec_;
   Method method_;
   PeerListener listener_;
   Setup best_setup_;
@@ -128,9 +130,17 @@ std::optional<std::string> PeerName() {
   return name;
 }
 
-void TunePeer(const Workload& workload, const Method& method, const PeerListener& listener) {
-  Tuner tuner(workload, method, listener);
-  for (const Call call : {Call::kPlanar, Call::kInterleaved, Call::kTiles}) {
+void TunePeer(const Workload& workload, Operation operation, const Method& method, const PeerListener& listener) {
+  std::unique_ptr<nv::Codec> codec;
+  std::vector<Call> calls = {Call::kPlanar, Call::kInterleaved};
+  if (operation == Operation::kEncode) {
+    codec = std::make_unique<nv::Encoder>(workload, method.verify);
+  } else {
+    codec = std::make_unique<nv::Decoder>(workload);
+    calls.push_back(Call::kTiles);
+  }
+  Tuner tuner(*codec, method, listener);
+  for (const Call call : calls) {
     try {
       tuner.Try(call);
     } catch (const std::exception& failure) {

@@ -48,7 +48,7 @@ TEST_CASE("one image and a hundred like it take the same launches") {
 
 TEST_CASE("an empty batch is done at once") {
   J2K_FOR_EACH_BACKEND();
-  DecodeTicket ticket = Require(TestContext(backend).Submit({}));
+  DecodeTicket ticket = Require(TestContext(backend).Submit(std::span<const DecodeRequest>()));
   CHECK(ticket.Wait().empty());
   CHECK(ticket.Poll());
   CHECK(ticket.Report().launches == 0);

@@ -40,9 +40,9 @@ class Bench {
   int files_ = 0;
 };
 
-void CheckMeasured(const nlohmann::json& row, bool verified) {
+void CheckMeasured(const nlohmann::json& row, bool verified, const std::string& operation = "decode") {
   INFO(row.dump());
-  CHECK(row.at("operation") == "decode");
+  CHECK(row.at("operation") == operation);
   CHECK(row.at("gsamples_per_s").get<double>() > 0);
   CHECK(row.at("latency_ms").get<double>() > 0);
   CHECK(row.at("peer_gsamples_per_s").is_null());
@@ -54,7 +54,7 @@ TEST_CASE("j2k-bench writes a verified row for each workload and variant") {
   if (J2K_BENCH_VERIFIES == 0) J2K_SKIP("j2k-bench was built without OpenJPEG");
   const Backend backend = GENERATE(from_range(TestBackends()));
   const Bench bench;
-  const CommandResult result = bench.Run(backend, {"--variants", "--timings"});
+  const CommandResult result = bench.Run(backend, {"--operation", "decode", "--variants", "--timings"});
   INFO(result.out << result.err);
   REQUIRE(result.exit_code == 0);
   CHECK_THAT(result.out, HasSubstring("wavelet"));
@@ -73,12 +73,39 @@ TEST_CASE("j2k-bench writes a verified row for each workload and variant") {
   CHECK(files.contains("rgb/pageable-input") == (backend == Backend::kCuda));
 }
 
+TEST_CASE("j2k-bench encodes HT workloads, losslessly or at the size of their files") {
+  if (J2K_BENCH_VERIFIES == 0) J2K_SKIP("j2k-bench was built without OpenJPEG");
+  const Backend backend = GENERATE(from_range(TestBackends()));
+  Bench bench;
+  const forge::Spec deep = {.width = 33, .height = 9, .components = {{16, true}}, .coding = {.style = style::kHt}};
+  bench.Add("deep", forge::Make(deep).bytes);
+  const CommandResult result = bench.Run(backend, {"--operation", "encode", "--variants", "--timings"});
+  INFO(result.out << result.err);
+  REQUIRE(result.exit_code == 0);
+  CHECK_THAT(result.out, HasSubstring("headers"));
+
+  const nlohmann::json results = bench.Results();
+  std::map<std::string, nlohmann::json> rows;
+  for (const nlohmann::json& row : results.at("rows")) {
+    CheckMeasured(row, true, "encode");
+    rows[row.at("workload")] = row;
+  }
+  CHECK(rows.size() == (backend == Backend::kCuda ? 4 : 2));
+  CHECK(rows.at("deep").at("psnr_db").is_null());
+  CHECK(rows.at("rgb").at("psnr_db").get<double>() > 40);
+  const double bits = rows.at("rgb").at("bits_per_sample");
+  REQUIRE(bench.Run(Backend::kCpu, {"--operation", "decode", "--only", "rgb"}).exit_code == 0);
+  CHECK(std::abs(bits / bench.Results().at("rows").at(0).at("bits_per_sample").get<double>() - 1) <= 0.03);
+  CHECK(bench.Run(Backend::kCpu, {"--operation", "encode", "--only", "grey"}).exit_code == 1);
+}
+
 TEST_CASE("j2k-bench calls no row verified that it did not check") {
   const Bench bench;
   REQUIRE(bench.Run(Backend::kCpu, {"--no-verify", "--only", "rgb"}).exit_code == 0);
   const nlohmann::json rows = bench.Results().at("rows");
-  REQUIRE(rows.size() == 1);
+  REQUIRE(rows.size() == 2);
   CheckMeasured(rows[0], false);
+  CheckMeasured(rows[1], false, "encode");
 }
 
 TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
@@ -89,7 +116,7 @@ TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
   CHECK(result.exit_code == 1);
   CHECK_THAT(result.out, HasSubstring("FAILED"));
   const nlohmann::json rows = bench.Results().at("rows");
-  REQUIRE(rows.size() == 3);
+  REQUIRE(rows.size() == 4);
   CHECK(rows[0].at("gsamples_per_s").is_null());
   CheckMeasured(rows[1], false);
 }
@@ -97,6 +124,7 @@ TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
 TEST_CASE("j2k-bench tells wrong usage from a failure") {
   const Bench bench;
   CHECK(bench.Run(Backend::kCpu, {"--only", "absent"}).exit_code == 2);
+  CHECK(bench.Run(Backend::kCpu, {"--operation", "admire"}).exit_code == 2);
   CHECK(bench.Run(Backend::kCpu, {"--frobnicate"}).exit_code == 2);
   const TempDir empty;
   CHECK(RunCommand({BuiltTool("j2k-bench"), empty.path(), "--backend", "cpu"}).exit_code == 1);

@@ -1,6 +1,7 @@
-// One small batch that reaches every kernel. It is the core of what compute-sanitizer sees on a card.
+// Small batches that reach every kernel. They are the core of what compute-sanitizer sees on a card.
 #include <cstdlib>
 
+#include "tests/encode/job.h"
 #include "tests/forge/random.h"
 #include "tests/runtime/cuda_fixture.h"
 
@@ -74,10 +75,38 @@ void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count) {
   }
 }
 
-TEST_CASE("the batch for compute-sanitizer launches every kernel") {
+// Each wavelet, width of coefficient and kind of load; each way through the block encoder; and a search for a size.
+std::vector<Job> MakeJobs() {
+  std::vector<Job> jobs;
+  for (uint32_t bits = 0; bits < 16; ++bits) {
+    const std::vector<forge::Component> components((bits & 1) != 0 ? 3 : 1, {.depth = (bits & 2) != 0 ? 16U : 7U});
+    const EncodeOptions options = {.step = (bits & 8) != 0 ? std::optional(1.0 / 512) : std::nullopt,
+                                   .levels = (bits & 4) != 0 ? 2U : 0U};
+    jobs.emplace_back(forge::Spec{.width = 45, .height = 19, .components = components, .seed = bits}, options,
+                      Arrangement{.layout = bits % 3 == 0 ? Layout::kPlanar : Layout::kInterleaved});
+  }
+  const forge::Spec noise = {.width = 150, .height = 70, .components = {{16}}, .texture = forge::Texture::kNoise};
+  jobs.emplace_back(noise, EncodeOptions{.levels = 0});
+  jobs.emplace_back(noise, EncodeOptions{.levels = 1, .refinement = true});
+  jobs.emplace_back(noise, EncodeOptions{.levels = 0, .block = {1024, 4}});
+  jobs.emplace_back(Rgb(20, 20), EncodeOptions{.block = {4, 4}, .refinement = true});
+  jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200});
+  jobs.emplace_back(forge::Spec{.components = {{}, {.dx = 2, .dy = 2}}, .x0 = 3, .y0 = 1, .tile_width = 37});
+  jobs.emplace_back(forge::Spec{.texture = forge::Texture::kFlat});
+  return jobs;
+}
+
+std::vector<forge::Bytes> Encode(Backend backend, std::span<const Job> jobs) {
+  return EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
+}
+
+TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
-  CHECK(driver.Inspect().kernels_not_launched == std::set<std::string>{});
+  Encode(Backend::kCuda, MakeJobs());
+  const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
+  CAPTURE(idle);
+  CHECK(idle.empty());
 }
 
 TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanitize]") {
@@ -93,6 +122,23 @@ TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanit
     files.push_back(std::move(damaged));
   }
   CheckAgainstCpu(files, sound);
+}
+
+TEST_CASE("every encoding kernel agrees with the CPU", "[sanitize]") {
+  const std::vector<Job> jobs = MakeJobs();
+  const std::vector<forge::Bytes> from_cuda = Encode(Backend::kCuda, jobs);
+  const std::vector<forge::Bytes> from_cpu = Encode(Backend::kCpu, jobs);
+  DecodeTicket cuda = Decode(Backend::kCpu, from_cuda);
+  DecodeTicket cpu = Decode(Backend::kCpu, from_cpu);
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    CAPTURE(i);
+    if (!jobs[i].options.step && !jobs[i].options.bytes) CHECK((from_cuda[i] == from_cpu[i]));
+    // In a lossy file, rounding may put a coefficient in the next bin.
+    const auto near = [&](int32_t a, int32_t b) {
+      return std::abs(a - b) <= 1 << (jobs[i].spec.components[0].depth - 5);
+    };
+    CHECK(std::ranges::equal(Samples(cuda.Wait()[i]), Samples(cpu.Wait()[i]), near));
+  }
 }
 
 }  // namespace
