@@ -44,6 +44,8 @@ struct Segment {
 Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset);
 
 Result<ImageGrid> ReadSiz(Bytes payload);
+// Checks the grid's bounds and tiles, and sets how many of those there are.
+Status CountTiles(ImageGrid& grid);
 
 // The payloads of PPM, PPT, TLM or PLT segments, which begin with their index in the sequence.
 class IndexedSegments {
@@ -55,7 +57,8 @@ class IndexedSegments {
   void AppendTo(std::vector<uint8_t>& joined);
 
  private:
-  std::vector<std::pair<uint8_t, std::vector<uint8_t>>> segments_;
+  // Keyed by index, and then by place in the file.
+  std::vector<std::pair<uint32_t, std::vector<uint8_t>>> segments_;
 };
 
 // Collects the COD, COC, QCD, QCC, RGN and POC segments of the main header or of one tile, in whatever order they come.

@@ -27,28 +27,8 @@ struct Box {
 };
 
 ColorSpace EnumeratedSpace(uint32_t number) {
-  switch (number) {
-    case 12:
-      return ColorSpace::kCmyk;
-    case 14:
-      return ColorSpace::kLab;
-    case 16:
-      return ColorSpace::kSrgb;
-    case 17:
-      return ColorSpace::kGray;
-    case 18:
-      return ColorSpace::kSycc;
-    default:
-      return ColorSpace::kOther;
-  }
-}
-
-uint32_t ProfileColorCount(Bytes profile) {
-  ByteReader header(profile);
-  header.Take(16);
-  const uint32_t space = header.U32();
-  if (space == Tag("GRAY")) return 1;
-  return space == Tag("CMYK") ? 4 : 3;
+  const auto* found = std::ranges::find(kEnumeratedSpaces, number, &std::pair<uint32_t, ColorSpace>::first);
+  return found != kEnumeratedSpaces.end() ? found->second : ColorSpace::kOther;
 }
 
 std::optional<PixelDensity> ReadDensity(ByteReader in) {
@@ -72,7 +52,7 @@ std::optional<LabEncoding> ReadLabEncoding(ByteReader in) {
   return in.overran() ? std::nullopt : std::optional(lab);
 }
 
-Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette) {
+Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette, Warnings& warnings) {
   const uint32_t entries = in.U16();
   palette.resize(in.U8());
   if (entries == 0 || entries > 1024 || palette.empty()) {
@@ -86,8 +66,14 @@ Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette) {
   }
   for (uint32_t entry = 0; entry < entries && !in.overran(); ++entry) {
     for (PaletteColumn& column : palette) {
+      const uint32_t size = (column.depth + 7) / 8;
+      const auto stored = static_cast<uint32_t>(in.Unsigned(size));
+      if (!column.is_signed && size < 4 && stored >> column.depth != 0) {
+        Warn(warnings, "the palette's entries have more bits than it says; they are taken as they are stored");
+        column.depth = 8 * size;
+      }
       const uint32_t spare = 32 - column.depth;
-      const uint32_t top = static_cast<uint32_t>(in.Unsigned((column.depth + 7) / 8)) << spare;
+      const uint32_t top = stored << spare;
       column.entries.push_back(column.is_signed ? static_cast<int32_t>(top) >> spare
                                                 : static_cast<int32_t>(top >> spare));
     }
@@ -160,7 +146,7 @@ class BoxReader {
     return box;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by max_box_depth.
+  // max_box_depth bounds the recursion.
   Status ReadSequence(uint64_t offset, uint64_t end, uint32_t depth) {
     J2K_TRY(CheckLimit(depth, limits_.max_box_depth, "levels of nested boxes", "max_box_depth"));
     // Some writers leave a few spare bytes at the end of a superbox.
@@ -212,9 +198,8 @@ class BoxReader {
     return type == Tag("jp2h") || type == Tag("cgrp");
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion)
   Status ReadSuperbox(const Box& box, uint32_t depth) {
-    const Status status = ReadSequence(box.begin, box.end, depth + 1);
+    Status status = ReadSequence(box.begin, box.end, depth + 1);
     has_header_ = has_header_ || box.type == Tag("jp2h");
     const bool only_metadata = box.type == Tag("asoc") || box.type == Tag("res ");
     const bool damaged = status.code() == StatusCode::kMalformed || status.code() == StatusCode::kTruncated;
@@ -254,7 +239,7 @@ class BoxReader {
     Status damage;
     if (box.type == Tag("ftyp")) ReadBrand(in);
     if (box.type == Tag("colr")) ReadColor(in);
-    if (box.type == Tag("pclr")) damage = ReadPalette(in, boxes_.palette);
+    if (box.type == Tag("pclr")) damage = ReadPalette(in, boxes_.palette, warnings_);
     if (box.type == Tag("cmap")) damage = ReadMapping(in, boxes_.mapping);
     if (box.type == Tag("cdef")) damage = ReadDefinitions(in, boxes_.definitions);
     if (box.type == Tag("resc")) metadata_->capture_density = ReadDensity(in);
@@ -309,6 +294,14 @@ class BoxReader {
 
 Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings) {
   return BoxReader(source, limits, metadata, warnings).Read();
+}
+
+uint32_t ProfileColorCount(Bytes profile) {
+  ByteReader header(profile);
+  header.Take(16);
+  const uint32_t space = header.U32();
+  if (space == Tag("GRAY")) return 1;
+  return space == Tag("CMYK") ? 4 : 3;
 }
 
 uint32_t ColorCount(ColorSpace space) {

@@ -194,7 +194,7 @@ class Block {
   }
 
  private:
-  [[nodiscard]] size_t Index(int x, int y) const { return static_cast<size_t>((x + 1) * stride_ + y + 1); }
+  [[nodiscard]] size_t Index(int x, int y) const { return (x + 1) * stride_ + y + 1; }
 
   void SetPlane(int plane) {
     plane_ = plane;
@@ -294,7 +294,10 @@ BlockFault DecodeClassicBlock(const BlockJob& job, uint8_t* arena) {
       } else {
         mq = block.CleanUp(mq);
         const bool has_symbols = (job.style & style::kSegmentationSymbols) != 0;
-        if (has_symbols && block.DecodeUniform(mq, 4) != 0b1010) fault = BlockFault::kSegmentationSymbol;
+        if (has_symbols && block.DecodeUniform(mq, 4) != 0b1010 &&
+            SegmentationSymbolBinds(pass, job.passes, job.plane)) {
+          fault = BlockFault::kSegmentationSymbol;
+        }
       }
     }
     if ((job.style & style::kReset) != 0) block.ResetContexts();

@@ -1,9 +1,10 @@
 #include "src/gpu/gpu_executor.h"
 
+#include <algorithm>
 #include <deque>
 #include <thread>
 
-#include "src/base/tune.h"
+#include "src/gpu/gpu_encode_queue.h"
 #include "src/gpu/gpu_wave.h"
 
 namespace j2k {
@@ -13,8 +14,8 @@ using gpu::Device;
 using gpu::GpuWave;
 
 // With 64 x 64 blocks, this gives each multiprocessor 32 warps of classic blocks, which is all that it can hold.
-const uint64_t kWaveSamplesPerMultiprocessor = uint64_t{Tune("WS", 4096)} << 10;
-const uint32_t kSynthesisWarpsPerMultiprocessor = Tune("SW", 64);
+constexpr uint64_t kWaveSamplesPerMultiprocessor = uint64_t{4} << 20;
+constexpr uint32_t kSynthesisWarpsPerMultiprocessor = 64;
 constexpr size_t kMostWavesInFlight = 12;
 
 class GpuExecutor final : public Executor {
@@ -70,18 +71,38 @@ class GpuExecutor final : public Executor {
     const std::scoped_lock lock(mutex_);
     const Device::Scope scope(*device_);
     J2K_TRY(scope.status());
-    std::erase_if(in_flight_, [](const std::shared_ptr<GpuWave>& w) { return w->finished(); });
-    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
-    gpu::WaveMemory memory;
-    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, wave.layout().arena_bytes}));
-    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, GpuWave::PinnedBytes(wave.layout())}));
-    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory));
-    J2K_TRY(running->Launch(wave, kernels_, options));
+    J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave.layout().arena_bytes, GpuWave::PinnedBytes(wave.layout())));
+    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory), options);
+    J2K_TRY(running->Launch(wave, kernels_));
     in_flight_.push_back(running);
     return std::shared_ptr<RunningWave>(running);
   }
 
+  Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
+    const std::scoped_lock lock(mutex_);
+    J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes()));
+    // A wave asks for its output's memory later, when it cannot wait for others. So room is kept for that now.
+    const size_t output = wave->layout().coefficients.count;
+    while (!in_flight_.empty() &&
+           std::min(pools().Spare(Memory::kDevice), pools().Spare(Memory::kPinned)) < output * (in_flight_.size() + 1))
+      WaitForOldest();
+    wave->costs().Count(*memory.arena);
+    wave->costs().Count(*memory.pinned);
+    wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options));
+    in_flight_.push_back(wave);
+    return {};
+  }
+
  private:
+  Result<gpu::WaveMemory> MakeRoom(size_t arena_bytes, size_t pinned_bytes) {
+    std::erase_if(in_flight_, [](const std::shared_ptr<RunningWave>& wave) { return wave->finished(); });
+    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
+    gpu::WaveMemory memory;
+    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, arena_bytes}));
+    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, pinned_bytes}));
+    return memory;
+  }
+
   void WaitForOldest() {
     in_flight_.front()->Wait();
     in_flight_.pop_front();
@@ -102,7 +123,7 @@ class GpuExecutor final : public Executor {
   gpu::KernelSet kernels_;
   gpu::Queues queues_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<GpuWave>> in_flight_;  // Oldest first.
+  std::deque<std::shared_ptr<RunningWave>> in_flight_;  // Oldest first.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <fstream>
 
 #include "src/base/errors.h"
 #include "src/base/geometry.h"
@@ -20,6 +21,15 @@ constexpr size_t kSpareIdle = size_t{64} << 20;
 
 // Eight sizes to each doubling, so that batches of like size find each other's memory.
 size_t SizeClass(size_t size) { return RoundUp(size, std::max<size_t>(std::bit_floor(size) / 8, 4096)); }
+
+// The machine's, or the container's if that has less.
+size_t HostMemory() {
+  size_t total = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (size_t limit = 0; std::ifstream(path) >> limit) total = std::min(total, limit);
+  }
+  return total;
+}
 
 void Add(PoolUsage& usage, size_t bytes) {
   usage.current += bytes;
@@ -38,7 +48,7 @@ Result<uint8_t*> Allocator::Allocate(Memory /*memory*/, size_t size) {
   return static_cast<uint8_t*>(data);
 }
 
-void Allocator::Free(Memory /*memory*/, uint8_t* data) { std::free(data); }  // NOLINT(cppcoreguidelines-no-malloc)
+void Allocator::Free(Memory /*memory*/, uint8_t* data) { std::free(data); }
 
 Allocation::Allocation(std::shared_ptr<Pools> pools, std::list<PoolBlock>& block, bool reused)
     : pools_(std::move(pools)), block_(std::move(block)), reused_(reused) {}
@@ -50,7 +60,7 @@ Allocation::~Allocation() {
 Pools::Pools(std::unique_ptr<Allocator> allocator, size_t device_budget, size_t host_budget)
     : allocator_(std::move(allocator)),
       device_budget_(device_budget),
-      host_budget_(host_budget != 0 ? host_budget : DefaultBudget(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))),
+      host_budget_(host_budget != 0 ? host_budget : DefaultBudget(HostMemory())),
       process_(getpid()) {}
 
 bool Pools::InOwnProcess() const { return getpid() == process_; }
@@ -72,13 +82,15 @@ Result<SharedAllocation> Pools::Acquire(MemoryRequest request) {
   }
 }
 
-// The smallest idle block that fits, unless most of it would be wasted.
+// The smallest idle block that fits, unless most of it, or a share of the budget that others may miss, would be wasted.
 bool Pools::TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken) {
+  const size_t waste = std::min(request.size + 2 * kSmall, BudgetOf(request.memory) / 64);
+  const size_t largest = std::max(request.size + waste, SizeClass(request.size));
   auto best = idle_.end();
   for (auto block = idle_.begin(); block != idle_.end(); ++block) {
     const MemoryRequest& kind = block->kind;
-    const bool fits = kind.memory == request.memory && kind.tag == request.tag && kind.size >= request.size &&
-                      kind.size / 2 <= request.size + kSmall;
+    const bool fits =
+        kind.memory == request.memory && kind.tag == request.tag && kind.size >= request.size && kind.size <= largest;
     if (fits && (best == idle_.end() || kind.size <= best->kind.size)) best = block;
   }
   if (best == idle_.end()) return false;
@@ -86,9 +98,15 @@ bool Pools::TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken) 
   return true;
 }
 
-size_t Pools::Room(Memory memory) {
-  if (memory == Memory::kDevice) return device_budget_ - AccountOf(Memory::kDevice).held.current;
-  return host_budget_ - AccountOf(Memory::kHost).held.current - AccountOf(Memory::kPinned).held.current;
+size_t Pools::Room(Memory memory, PoolUsage Account::* counted) const {
+  const auto& [device, host, pinned] = accounts_;
+  return BudgetOf(memory) -
+         (memory == Memory::kDevice ? (device.*counted).current : (host.*counted).current + (pinned.*counted).current);
+}
+
+size_t Pools::Spare(Memory memory) const {
+  const std::scoped_lock lock(mutex_);
+  return Room(memory, &Account::busy);
 }
 
 template <class Predicate>
@@ -105,21 +123,19 @@ Status Pools::AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken) 
   const bool on_device = request.memory == Memory::kDevice;
   const auto shares_budget = [&](Memory other) { return (other == Memory::kDevice) == on_device; };
   const size_t budget = BudgetOf(request.memory);
-  const size_t busy =
-      AccountOf(request.memory).busy.current +
-      (on_device ? 0 : AccountOf(request.memory == Memory::kHost ? Memory::kPinned : Memory::kHost).busy.current);
-  if (request.size > budget - busy) {
+  const size_t spare = Room(request.memory, &Account::busy);
+  if (request.size > spare) {
     return Failure(StatusCode::kOutOfMemory, "out of memory: ", request.size, " bytes are needed, and the ",
-                   on_device ? "device" : "host", " budget of ", budget, " has ", budget - busy, " left; raise ",
+                   on_device ? "device" : "host", " budget of ", budget, " has ", spare, " left; raise ",
                    on_device ? "device_budget" : "host_budget");
   }
-  request.size = std::min(SizeClass(request.size), budget - busy);
+  request.size = std::min(SizeClass(request.size), spare);
   // Sizes that are no longer asked for must not pile up: no more lies idle than has ever been in use at once.
   const Account& account = AccountOf(request.memory);
   FreeIdle([&](Memory other) {
     const bool piled_up =
         other == request.memory && account.held.current - account.busy.current > account.busy.peak + kSpareIdle;
-    return piled_up || (shares_budget(other) && Room(request.memory) < request.size);
+    return piled_up || (shares_budget(other) && Room(request.memory, &Account::held) < request.size);
   });
 
   taken.push_back({request, nullptr});
