@@ -13,6 +13,7 @@
 #include "j2k/image.hpp"
 #include "j2k/status.hpp"
 #include "j2k/surface.hpp"
+#include "j2k/transcode.hpp"
 
 struct CUstream_st;
 
@@ -77,9 +78,17 @@ class J2K_API Context {
   // Encodes one picture, and waits for it.
   Result<EncodedImage> Encode(const EncodeRequest& request, const BatchOptions& options = {}) const noexcept;
 
-  // Encodes a picture of any size, one tile at a time, row by row. It takes every option but a size.
+  // Encodes a picture of any size, one tile at a time, row by row. It takes every option but a size or a PSNR.
   Status EncodeTiles(const PictureInfo& picture, const EncodeOptions& encoding, const TileSource& source,
                      const ByteSink& sink, const BatchOptions& options = {}) const noexcept;
+
+  // Starts transcoding a batch, and returns once its block coding is queued; on the CPU, once it is transcoded. Headers
+  // are written when the ticket is polled or waited for. `options.stream` plays no part.
+  Result<TranscodeTicket> Submit(std::span<const TranscodeRequest> requests,
+                                 const BatchOptions& options = {}) const noexcept;
+
+  // Transcodes one file, and waits for it.
+  Result<TranscodedImage> Transcode(const TranscodeRequest& request, const BatchOptions& options = {}) const noexcept;
 
   // Uninitialised memory from the pools, aligned to 256 bytes.
   Result<Buffer> Allocate(Memory memory, size_t size) const noexcept;

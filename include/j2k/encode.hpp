@@ -1,4 +1,4 @@
-// What to encode, and what comes back. Files are HTJ2K, with one quality layer.
+// What to encode, and what comes back.
 #pragma once
 
 #include <cstdint>
@@ -31,13 +31,33 @@ enum class Preset : uint8_t {
   // DICOM's transfer syntax 1.2.840.10008.1.2.4.202: lossless, RPCL, a tile-part per resolution, TLM, and enough levels
   // to bring both sides down to 64. It sets those options, and refuses a rate. DICOM stores kCodestream.
   kDicomLosslessRpcl,
+  // Digital cinema: a classic codestream of three 12-bit channels, at most 2048 x 1080 or 4096 x 2160, within the caps
+  // per frame and per component that `frame_rate` gives. They set the coder and all of the structure. A size or a PSNR
+  // can only make the frame smaller.
+  kDci2k,
+  kDci4k,
+  // Classic, RPCL, a tile-part per resolution, SOP, EPH, TLM and PLT. Unless they are given: tiles of 1024 x 1024,
+  // precincts of 256 x 256, and 8 layers.
+  kArchive,
+};
+
+// The variants of the classic block coder (T.800 table A.19).
+struct BlockStyle {
+  bool bypass = false;         // Raw bits in place of arithmetic coding, in most passes below the fourth bit-plane.
+  bool reset = false;          // Resets the contexts after each pass.
+  bool terminate_all = false;  // Ends a codeword segment after each pass.
+  bool causal = false;         // No context looks at the next stripe.
+  bool predictable = false;    // Ends segments so that a decoder can notice damage.
+  bool segmentation_symbols = false;
 };
 
 struct EncodeOptions {
-  FileFormat format = FileFormat::kJph;  // Or kCodestream, which has no place for the boxes below.
+  // kJph for HT, kJp2 for classic, or kCodestream, which has no place for the boxes below. Unset: the coder's own file
+  // format, or a codestream with a cinema preset.
+  std::optional<FileFormat> format{};
   Preset preset = Preset::kNone;
 
-  // At most one of these four; with none, the file is lossless.
+  // At most one of these four and `psnr`; with none, the file is lossless.
   std::optional<double> quality{};  // 1 to 100, much as in JPEG.
   std::optional<double>
       step{};  // The quantiser's base step, as a share of the samples' range: 1/256 is fine for 8 bits.
@@ -51,7 +71,7 @@ struct EncodeOptions {
   std::optional<bool> mct{};
   std::optional<uint32_t> levels{};  // 0 to 32. Unset: 5, or fewer for a picture that they would reduce to nothing.
   Size block = {64, 64};             // Powers of two from 4 to 1024, with at most 4096 samples.
-  // Codes the last bit-plane in SigProp and MagRef passes. A lossless block that would lose a sample goes without.
+  // HT only: codes the last bit-plane in SigProp and MagRef passes, unless a lossless block would lose a sample.
   bool refinement = false;
 
   Size tile{};  // 0: as large as the picture.
@@ -74,6 +94,16 @@ struct EncodeOptions {
   std::optional<PixelDensity> display_density{};
   std::vector<std::string> xml{};
   std::vector<UuidBox> uuids{};
+
+  Coder coder = Coder::kHt;  // Or kClassic, which all that follows needs.
+  BlockStyle block_style{};
+  // The smallest file with about this PSNR, in dB over all samples. It is estimated from the coefficients.
+  std::optional<double> psnr{};
+  // Quality layers, 1 to 64. Each takes the file to about twice the size of the one before. Unset: 1.
+  std::optional<uint32_t> layers{};
+  // In place of `layers`: the file's size up to the end of each layer but the last, in rising order.
+  std::vector<double> layer_bits_per_pixel{};
+  uint32_t frame_rate = 24;  // Frames a second, for the cinema presets.
 };
 
 struct EncodeRequest {

@@ -4,14 +4,15 @@
 // gain values, so set fields by name and give a `switch` a default.
 #pragma once
 
-#include "j2k/blocks.hpp"   // IWYU pragma: export
-#include "j2k/context.hpp"  // IWYU pragma: export
-#include "j2k/decode.hpp"   // IWYU pragma: export
-#include "j2k/encode.hpp"   // IWYU pragma: export
-#include "j2k/image.hpp"    // IWYU pragma: export
-#include "j2k/report.hpp"   // IWYU pragma: export
-#include "j2k/status.hpp"   // IWYU pragma: export
-#include "j2k/surface.hpp"  // IWYU pragma: export
+#include "j2k/blocks.hpp"     // IWYU pragma: export
+#include "j2k/context.hpp"    // IWYU pragma: export
+#include "j2k/decode.hpp"     // IWYU pragma: export
+#include "j2k/encode.hpp"     // IWYU pragma: export
+#include "j2k/image.hpp"      // IWYU pragma: export
+#include "j2k/report.hpp"     // IWYU pragma: export
+#include "j2k/status.hpp"     // IWYU pragma: export
+#include "j2k/surface.hpp"    // IWYU pragma: export
+#include "j2k/transcode.hpp"  // IWYU pragma: export
 
 namespace j2k {
 

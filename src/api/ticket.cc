@@ -32,5 +32,6 @@ const BatchReport& Ticket<T>::Report() noexcept {
 
 template class Ticket<DecodedImage>;
 template class Ticket<EncodedImage>;
+template class Ticket<TranscodedImage>;
 
 }  // namespace j2k

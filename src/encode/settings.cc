@@ -187,6 +187,8 @@ CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
   EncodeSettings settings{picture, options, {}, options.bytes};
   J2K_TRY(ApplyPreset(picture, settings.options));
+  if (options.coder != Coder::kHt) return Unsupported("classic encoding");
+  settings.options.format = options.format.value_or(FileFormat::kJph);
   const EncodeOptions& o = settings.options;
   J2K_TRY(CheckOptions(o));
   J2K_TRY(CheckMetadata(o));
