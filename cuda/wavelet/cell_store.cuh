@@ -31,7 +31,14 @@ class CellStore {
     columns_ = LowBits(min(job.window_x1 - x, kCellWidth)) & (column_ < 0 ? ~1U : ~0U);
   }
 
-  J2K_DEVICE void Store(T (&values)[kComponents][kCellWidth], uint32_t y) const {
+  // `y` is even.
+  J2K_DEVICE void Store(T (&even)[kComponents][kCellWidth], T (&odd)[kComponents][kCellWidth], uint32_t y) const {
+    StoreRow(even, y);
+    StoreRow(odd, y + 1);
+  }
+
+ private:
+  J2K_DEVICE void StoreRow(T (&values)[kComponents][kCellWidth], uint32_t y) const {
     if (y < job_.window_y0 || y >= job_.window_y1) return;
     if constexpr (kStores == 3) {
       if (job_.mct) {
@@ -68,7 +75,6 @@ class CellStore {
     }
   }
 
- private:
   [[nodiscard]] J2K_DEVICE int32_t Finish(T value, uint32_t component) const {
     if constexpr (kStores != 0) {
       return FinishSample(value, components_[component].target);

@@ -1,63 +1,27 @@
 #include <type_traits>
 
-#include "cuda/wavelet/cell.cuh"
 #include "cuda/wavelet/cell_store.cuh"
+#include "cuda/wavelet/synthesis.cuh"
 
 namespace j2k::kernels {
 namespace {
 
-// Runs SynthesisJobs of one kind: a level of the inverse wavelet (T.800 annex F), both directions in registers.
-// Threads: a warp per slice, and a lane per cell, as src/plan/warps.h lays them out. All lanes of a warp walk the same
-//          number of rows, and reach every shuffle.
-// Shared:  each warp's job.
-// Bounds:  every load is mirrored into the job's rectangle, and every store clipped to its window.
 template <bool kWavelet, bool kIrreversible, bool kNarrow, int kStores>
-J2K_DEVICE void Synthesize(const SliceParams& p, WarpJob<SynthesisComponent>& shared) {
-  using T = std::conditional_t<kIrreversible, float, int32_t>;
-  constexpr int kComponents = CellStore<T, kStores>::kComponents;
-  constexpr int32_t kDelay = kWavelet ? CellSynthesis<T>::kDelay : 0;
-  if (Warp() >= p.slices) return;
-  const auto [x, top, stores] = FindCell(p, kComponents, shared);
-  const SynthesisJob& job = shared.job;
-  const int32_t end = 2 * (job.segment_pairs + kDelay);
-
-  using Loader = CellLoader<T, kWavelet, kNarrow>;
-  const Loader loader(p.arena, job, x);
-  const CellStore<T, kStores> store(job, shared.components, x);
-  CellSynthesis<T> synthesis[kComponents];
-  typename Loader::Raw raw[kComponents];
-  loader.Load(shared.components, top - 2 * kDelay, raw);
-  for (int32_t row = -2 * kDelay; row < end; row += 2) {
-    CellRows<T> rows[kComponents];
-#pragma unroll
-    for (int c = 0; c < kComponents; ++c) rows[c] = Loader::Scale(shared.components[c], raw[c]);
-    // The next rows travel while these are lifted and stored.
-    if (row + 2 < end) loader.Load(shared.components, top + row + 2, raw);
-    T even[kComponents][kCellWidth];
-    T odd[kComponents][kCellWidth];
-#pragma unroll
-    for (int c = 0; c < kComponents; ++c) {
-      if (kWavelet) synthesis[c].Advance(rows[c]);
-#pragma unroll
-      for (uint32_t i = 0; i < kCellWidth; ++i) {
-        even[c][i] = rows[c].even[i];
-        odd[c][i] = rows[c].odd[i];
-      }
-    }
-    if (stores && row >= 2 * kDelay) {
-      store.Store(even, top + row - 2 * kDelay);
-      store.Store(odd, top + row - 2 * kDelay + 1);
-    }
-  }
+J2K_DEVICE void SynthesizePlainly(const SliceParams& p, WarpJob<SynthesisComponent>& shared) {
+  using Store = CellStore<std::conditional_t<kIrreversible, float, int32_t>, kStores>;
+  Synthesize<kWavelet, kIrreversible, kNarrow, Store::kComponents>(
+      p, shared, [](const SynthesisJob& job, const SynthesisComponent* components, int32_t x) {
+        return Store(job, components, x);
+      });
 }
 
 }  // namespace
 
-#define J2K_DEFINE_SYNTHESIS(unused, name, wavelet, irreversible, narrow, stores)                      \
-  extern "C" __global__ void __launch_bounds__(kThreads, (stores) == 3 ? ((irreversible) ? 3 : 4) : 8) \
-      name(const SliceParams p) {                                                                      \
-    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                       \
-    Synthesize<wavelet, irreversible, narrow, stores>(p, jobs[threadIdx.x / kWarpSize]);               \
+#define J2K_DEFINE_SYNTHESIS(unused, name, wavelet, irreversible, narrow, stores)               \
+  extern "C" __global__ void __launch_bounds__(kThreads, SynthesisBlocks(irreversible, stores)) \
+      name(const SliceParams p) {                                                               \
+    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                \
+    SynthesizePlainly<wavelet, irreversible, narrow, stores>(p, jobs[threadIdx.x / kWarpSize]); \
   }
 J2K_SYNTHESIS_KERNELS(J2K_DEFINE_SYNTHESIS, _)
 

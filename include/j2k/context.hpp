@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "j2k/decode.hpp"
 #include "j2k/encode.hpp"
@@ -89,6 +90,23 @@ class J2K_API Context {
 
   // Transcodes one file, and waits for it.
   Result<TranscodedImage> Transcode(const TranscodeRequest& request, const BatchOptions& options = {}) const noexcept;
+
+  // Converts a picture from one surface to another, and waits for it. Both lie in the memory where the context works,
+  // and must not overlap. `picture` and `from` are as in an EncodeRequest; `to` and the result, as in a decode.
+  Result<Surface> Convert(const PictureInfo& picture, const Surface& from, const Surface& to,
+                          const BatchOptions& options = {}) const noexcept;
+
+  // Compiles CUDA C++ for Surface::function, with NVRTC; the same source is compiled only once. It includes no header,
+  // and defines
+  //
+  //   struct Parameters { ... };
+  //   __device__ float4 Pixel(float4 in, const Parameters& p) { ... }
+  //
+  // `in` has the picture's channels, at most four, as the file's values; the rest are 0. The result has as many, or for
+  // another format grey or R, G, B and alpha, at the surface's depth. The code runs with the application's rights:
+  // never take it from a file or a user that you do not trust. A mistake in it gives kInvalidArgument with the
+  // compiler's log; a CPU context, or a machine without NVRTC, gives kUnsupported.
+  Result<PixelFunction> Compile(std::string_view source) const noexcept;
 
   // Uninitialised memory from the pools, aligned to 256 bytes.
   Result<Buffer> Allocate(Memory memory, size_t size) const noexcept;

@@ -51,6 +51,8 @@ struct DecodeOptions {
   std::optional<ColorSpace> color_space{};
   // For a file that is cut short, gives the best picture that its bytes hold in place of kTruncated.
   bool allow_truncated = false;
+  // The first three channels hold this YCbCr, whatever the file says; they are converted as sYCC is.
+  std::optional<Ycbcr> ycbcr{};
 };
 
 enum class ChannelRole : uint8_t { kColor, kAlpha, kPremultipliedAlpha, kUnspecified };
@@ -72,11 +74,22 @@ struct PictureInfo {
   ColorSpace color_space = ColorSpace::kUnspecified;
   std::vector<ChannelInfo> channels{};
   SampleType type = SampleType::kAuto;  // What SampleType::kAuto stands for.
+  // To encode or convert: the colours are this YCbCr. kSycc alone means BT.601 at full range, and no box names another,
+  // so that needs a bare codestream.
+  std::optional<Ycbcr> ycbcr{};
 };
 
 // Works out the picture that these options give, to size a surface for it.
 J2K_API Result<PictureInfo> Describe(const Image& image, const DecodeOptions& options = {},
                                      Layout layout = Layout::kInterleaved) noexcept;
+
+// The bytes that the picture takes in that kind of surface, with no padding. Its `planes` and `buffer` do not matter.
+J2K_API Result<size_t> PackedSize(const Surface& surface, const PictureInfo& picture) noexcept;
+
+// The surface, with planes for picture number `index` of those that lie packed one after another from `data`. A batch
+// so makes one tensor: NCHW if it is planar, and NHWC if it is interleaved.
+J2K_API Result<Surface> PackedAt(const Surface& surface, const PictureInfo& picture, void* data,
+                                 size_t index = 0) noexcept;
 
 struct DecodeRequest {
   // The file, borrowed until the batch is done. Large or adjacent files in pinned memory are uploaded with no copy.

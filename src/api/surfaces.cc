@@ -70,6 +70,7 @@ Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture
       surface.memory,
       engine.Resolve(wanted.memory == Memory::kAuto && allocation != nullptr ? allocation->memory() : wanted.memory));
   if (wanted.layout > Layout::kPlanar) return InvalidArgument("unknown layout");
+  if (wanted.format != PixelFormat::kChannels || wanted.depth != 0) return Unsupported("converting samples");
   for (const ChannelInfo& channel : picture.channels) {
     if (Holds(surface.type, channel)) continue;
     return InvalidArgument("the surface's sample type cannot hold ", channel.is_signed ? "signed" : "unsigned",

@@ -28,6 +28,8 @@ const char* Name(Stage stage) noexcept {
   return LookUp(stage, kNames, "unknown");
 }
 
-size_t SizeOf(SampleType type) noexcept { return LookUp(type, std::array<size_t, 5>{0, 1, 2, 2, 4}, size_t{0}); }
+size_t SizeOf(SampleType type) noexcept {
+  return LookUp(type, std::array<size_t, 8>{0, 1, 2, 2, 4, 4, 2, 2}, size_t{0});
+}
 
 }  // namespace j2k

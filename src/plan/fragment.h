@@ -20,10 +20,12 @@ enum class Base : uint8_t { kCaller, kArena, kFragment };
 struct SynthesisKey {
   uint8_t step;
   SynthesisKind kind;
+  uint16_t program = 0;  // Not 0 if the jobs convert their samples; see convert_jobs.h.
 
   [[nodiscard]] constexpr uint32_t rank() const {
-    return uint32_t{step} << 5 | uint32_t{kind.stores} << 3 | (kind.wavelet ? 4 : 0) | (kind.irreversible ? 2 : 0) |
-           (kind.narrow ? 1 : 0);
+    const uint32_t kernel = uint32_t{step} << 5 | uint32_t{kind.stores} << 3 | (kind.wavelet ? 4 : 0) |
+                            (kind.irreversible ? 2 : 0) | (kind.narrow ? 1 : 0);
+    return kernel << 16 | program;
   }
 };
 
