@@ -27,15 +27,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeClassic(const Bu
 }
 
 // Turns those bit-planes into coefficients.
-// Threads: lane i has block i of a bundle, and the bundle's `warps_per_bundle` warps take its groups in turn.
+// Threads: a warp has 4 neighbouring groups of each of 8 blocks, so that it reads and writes whole sectors. A bundle's
+//          `warps_per_bundle`, at least 4, take its blocks and then its groups in turn.
 extern "C" __global__ void __launch_bounds__(kThreads) DequantizeClassic(const BundleParams p) {
   if (Warp() / p.warps_per_bundle >= p.count) return;
   const Bundle bundle = LoadBundle(p, Warp() / p.warps_per_bundle);
-  if (Lane() >= bundle.count) return;
-  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, Lane()));
-  const BlockGroups groups(p.arena, bundle, Lane());
+  const uint32_t slot = Warp() % 4 * 8 + Lane() / 4;
+  if (slot >= bundle.count) return;
+  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
+  const BlockGroups groups(p.arena, bundle, slot);
   const uint32_t across = GroupsAcross(bundle.width);
-  for (uint32_t group = Warp() % p.warps_per_bundle; group < across * Stripes(job.height);
+  for (uint32_t group = Warp() % p.warps_per_bundle / 4 * 4 + Lane() % 4; group < across * Stripes(job.height);
        group += p.warps_per_bundle) {
     const uint32_t x = group % across * 8;
     const uint32_t y = group / across * 4;

@@ -57,6 +57,11 @@ J2K_DEVICE uint32_t Byte(uint32_t word, uint32_t n) { return Permute(word, 0, 0x
 // The top bit of each byte that is FF.
 J2K_DEVICE uint32_t FullBytes(uint32_t word) { return ((word & 0x7F7F7F7F) + 0x01010101) & word & 0x80808080; }
 
+// In VLC and MagRef, a byte that ends in seven ones, after one above 8F, has a stuffed top bit.
+J2K_DEVICE uint32_t BackwardStuffing(uint32_t before, uint32_t word) {
+  return before & ((before & 0x70707070) + 0x70707070) & ((word & 0x7F7F7F7F) + 0x01010101) & 0x80808080;
+}
+
 // Closes up the bits of `value` that `holes` marks; zeros come in at the top.
 J2K_DEVICE uint32_t RemoveBits(uint32_t value, uint32_t holes) {
   while (holes != 0) {

@@ -1,5 +1,4 @@
-#include "cuda/ht/team.cuh"
-#include "src/plan/ht_segments.h"
+#include "cuda/ht/segments.cuh"
 
 namespace j2k::kernels {
 namespace {
@@ -166,11 +165,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
 }
 
 // Makes each block's cleanup segment from what EncodeHtQuads left.
-// Threads: as EncodeHtRefinement.
-extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtSegments(const EncodeParams p) {
-  uint32_t number = 0;
-  EncodeJob job;
-  if (FindOwnJob(p, number, job)) FinishCleanup(job, p.work.arena, ResultOf(p, number));
+// Threads: a warp per block, and so 32 per bundle.
+// Shared:  each block's VLC bits and MEL symbols.
+extern "C" __global__ void __launch_bounds__(kThreads, 12) EncodeHtSegments(const EncodeParams p) {
+  __shared__ JoinedCodes joined[kWarpsPerBlock];
+  if (Warp() / kWarpSize >= p.work.count) return;
+  const Bundle bundle = LoadBundle(p.work, Warp() / kWarpSize);
+  if (Warp() % kWarpSize >= bundle.count) return;
+  const uint32_t number = BlockNumber(p.work, bundle, Warp() % kWarpSize);
+  const EncodeJob job = At<EncodeJob>(p.work.arena, p.work.blocks)[number];
+  if (BandOf(p, job).inverse_step != 0)
+    FinishCleanupTogether(job, p.work.arena, joined[threadIdx.x / kWarpSize], ResultOf(p, number));
 }
 
 // Puts headers and blocks together into files.

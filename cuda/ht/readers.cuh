@@ -59,10 +59,7 @@ class BackwardReader : public BitQueue {
     left_ -= min(left_, 4U);
     upper_ = lower_;
     if (left_ != 0) lower_ = __ldg(--next_);
-    // A byte that ends in seven ones, after one above 8F, has a stuffed top bit.
-    const uint32_t previous = __funnelshift_l(last_, word, 8);
-    const uint32_t stuffed =
-        previous & ((previous & 0x70707070) + 0x70707070) & ((word & 0x7F7F7F7F) + 0x01010101) & 0x80808080;
+    const uint32_t stuffed = BackwardStuffing(__funnelshift_l(last_, word, 8), word);
     last_ = word;
     Append(RemoveBits(word, stuffed), 32 - __popc(stuffed));
   }

@@ -46,7 +46,7 @@ class Submission {
   void OpenAll() {
     const HostStage timer(Stage::kParse, batch_.costs());
     if (workspace_.requests.size() < requests_.size()) workspace_.requests.resize(requests_.size());
-    engine_.threads()(CeilDiv(requests_.size(), kRequestsPerTask), [&](size_t task) {
+    engine_.threads().InShares()(CeilDiv(requests_.size(), kRequestsPerTask), [&](size_t task) {
       Locator inputs(executor_);
       Locator outputs(executor_);
       for (size_t i = task * kRequestsPerTask; i < std::min((task + 1) * kRequestsPerTask, requests_.size()); ++i) {
@@ -212,7 +212,7 @@ class Submission {
     const Stopwatch watch;
     PlanOptions plan = executor_.traits().plan;
     plan.timings = options_.timings;
-    workspace_.wave.Plan(pieces, plan, engine_.threads().threads(), engine_.threads());
+    workspace_.wave.Plan(pieces, plan, engine_.threads().threads(), engine_.threads().InShares());
 
     // Each thread goes back and forth between parsing and planning, so the time is split as theirs was.
     std::chrono::duration<double> parsing{};

@@ -1,7 +1,9 @@
 // The two codes that packet headers are made of: stuffed bits (T.800 B.10.1) and tag trees (B.10.2).
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "src/base/byte_reader.h"
@@ -9,47 +11,75 @@
 
 namespace j2k {
 
-// Past the end it yields zeros and latches overran().
+// Past the end it yields zeros, and overran() tells.
 class HeaderBits {
  public:
   explicit HeaderBits(Bytes bytes) : bytes_(bytes) {}
 
+  // The next 32 bits, the first highest.
+  uint32_t Peek() {
+    if (available_ < 32) Load();
+    return static_cast<uint32_t>(window_ >> 32);
+  }
+  // Bits that Peek() has shown.
+  void Skip(uint32_t count) {
+    window_ <<= count;
+    available_ -= count;
+  }
+
   // At most 32.
   uint32_t Read(uint32_t count) {
-    while (available_ < count) Load();
-    available_ -= count;
-    return static_cast<uint32_t>(window_ >> available_ & ((uint64_t{1} << count) - 1));
+    const auto bits = static_cast<uint32_t>(uint64_t{Peek()} << count >> 32);
+    Skip(count);
+    return bits;
   }
-
   bool Bit() { return Read(1) != 0; }
 
-  // Ends the header, and gives its size in bytes. After a last byte of FF, one more belongs to it.
-  size_t Finish() {
-    if (last_ == 0xFF) Load();
-    return position_;
+  // The header's size in bytes, if it ends here. After a last byte of FF, one more belongs to it.
+  [[nodiscard]] size_t Size() const {
+    size_t size = position_;
+    uint32_t unread = available_;
+    for (; size > 0 && unread >= WidthAt(size - 1); --size) unread -= WidthAt(size - 1);
+    return size + (8 - WidthAt(size));
   }
 
-  [[nodiscard]] bool overran() const { return position_ > bytes_.size(); }
+  [[nodiscard]] bool overran() const { return position_ >= bytes_.size() && Size() > bytes_.size(); }
 
  private:
+  [[nodiscard]] uint32_t WidthAt(size_t index) const {
+    return index - 1 < bytes_.size() && bytes_[index - 1] == 0xFF ? 7 : 8;
+  }
+
   void Load() {
-    const uint32_t width = last_ == 0xFF ? 7 : 8;
-    last_ = position_ < bytes_.size() ? bytes_[position_] : 0;
-    ++position_;
-    window_ = window_ << width | (last_ & ((1U << width) - 1));
-    available_ += width;
+    if (position_ + 4 <= bytes_.size() && WidthAt(position_) == 8) [[likely]] {
+      const uint8_t* b = bytes_.data() + position_;
+      const uint32_t word = uint32_t{b[0]} << 24 | uint32_t{b[1]} << 16 | uint32_t{b[2]} << 8 | b[3];
+      if ((((word & 0x7F7F7F7F) + 0x01010101) & word & 0x80808000) == 0) [[likely]] {
+        return Append(word, 32, 4);
+      }
+    }
+    while (available_ < 32) {
+      const uint32_t width = WidthAt(position_);
+      Append(position_ < bytes_.size() ? bytes_[position_] & ((1U << width) - 1) : 0, width, 1);
+    }
+  }
+
+  void Append(uint64_t bits, uint32_t count, size_t bytes) {
+    available_ += count;
+    window_ |= bits << (64 - available_);
+    position_ += bytes;
   }
 
   Bytes bytes_;
   size_t position_ = 0;
   uint64_t window_ = 0;
   uint32_t available_ = 0;
-  uint32_t last_ = 0;
 };
 
-struct TagNode {
-  uint16_t least = 0;  // What the value is known to be at least.
-  bool exact = false;
+// Zeros are a node of which nothing is known.
+struct alignas(4) TagNode {
+  uint16_t least;  // What the value is known to be at least.
+  uint16_t exact;
 };
 
 // The shape of a tag tree over a grid of code-blocks. Its nodes lie elsewhere, the leaves first.
@@ -80,13 +110,16 @@ class TagTree {
     const auto node_at = [&](uint32_t level) -> TagNode& { return nodes[NodeOf(level, x, y)]; };
     // Nothing above a node that is settled, for this threshold, has more to say.
     uint32_t level = 0;
-    while (level < root_ && !node_at(level).exact && node_at(level).least < threshold) ++level;
+    while (level < root_ && node_at(level).exact == 0 && node_at(level).least < threshold) ++level;
     for (uint32_t least = 0;; --level) {
       TagNode& node = node_at(level);
       least = std::max<uint32_t>(least, node.least);
-      while (!node.exact && least < threshold) {
-        node.exact = bits.Bit();
-        least += node.exact ? 0 : 1;
+      while (node.exact == 0 && least < threshold) {
+        const uint32_t most = std::min(threshold - least, 31U);
+        const auto zeros = static_cast<uint32_t>(std::countl_zero(bits.Peek() | 0x80000000 >> most));
+        node.exact = zeros < most ? 1 : 0;
+        bits.Skip(zeros + node.exact);
+        least += zeros;
       }
       node.least = static_cast<uint16_t>(least);
       if (least >= threshold || level == 0) return {least, level};

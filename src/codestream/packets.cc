@@ -71,7 +71,9 @@ class PacketReader::HeaderParser {
 
   void ReadContribution(CodeBlock& block) {
     const uint32_t end = block.passes + ReadPassCount();
-    while (block.length_bits <= 32 && bits_.Bit()) ++block.length_bits;
+    const auto increment = static_cast<uint32_t>(std::countl_zero(~bits_.Peek() | 1));
+    bits_.Skip(increment + 1);
+    block.length_bits = static_cast<uint8_t>(std::min(block.length_bits + increment, 33U));
     if (end > kMaxPasses) {
       error_ = "too many coding passes";
       return;
@@ -85,11 +87,24 @@ class PacketReader::HeaderParser {
 
   // Table B.4.
   uint32_t ReadPassCount() {
-    if (!bits_.Bit()) return 1;
-    if (!bits_.Bit()) return 2;
-    if (const uint32_t extra = bits_.Read(2); extra < 3) return 3 + extra;
-    if (const uint32_t extra = bits_.Read(5); extra < 31) return 6 + extra;
-    return 37 + bits_.Read(7);
+    struct Code {
+      uint8_t length, mask, base;
+    };
+    // By the ones that it begins with.
+    static constexpr std::array<Code, 10> kCodes = {{{1, 0, 1},
+                                                     {2, 0, 2},
+                                                     {4, 3, 3},
+                                                     {4, 3, 3},
+                                                     {9, 31, 6},
+                                                     {9, 31, 6},
+                                                     {9, 31, 6},
+                                                     {9, 31, 6},
+                                                     {9, 31, 6},
+                                                     {16, 127, 37}}};
+    const uint32_t next = bits_.Peek();
+    const Code code = kCodes[std::countl_zero(~next | 1U << 22)];
+    bits_.Skip(code.length);
+    return code.base + (next >> (32 - code.length) & code.mask);
   }
 
   uint32_t ReadLength(uint32_t width) {
@@ -136,8 +151,8 @@ class PacketReader::HeaderParser {
   }
 
   void AddChunk(CodeBlock& block, uint32_t passes, uint32_t length) {
-    reader_.chunks_.push_back(
-        {nullptr, length, number_, static_cast<uint16_t>(layer_), block.passes, static_cast<uint16_t>(passes)});
+    reader_.chunks_.emplace_back() = {
+        nullptr, length, number_, static_cast<uint16_t>(layer_), block.passes, static_cast<uint16_t>(passes)};
     block.passes = static_cast<uint16_t>(block.passes + passes);
   }
 
@@ -164,17 +179,18 @@ Status PacketReader::Read(PacketId packet, Bytes& body, Bytes* packed_headers) {
   const size_t first_chunk = chunks_.size();
   HeaderBits bits(header);
   const Status status = bits.Bit() ? ReadHeader(packet, bits) : Status();
-  const size_t header_size = status.ok() ? bits.Finish() : 0;
+
   if (bits.overran()) return Truncated("the data ends inside a packet header");
   J2K_TRY(status);
-  header = header.subspan(header_size);
+  header = header.subspan(bits.Size());
   SkipMarker(header, marker::kEph, 2);
   J2K_TRY(AttachBodies(first_chunk, body));
   ++precincts_[packet.precinct].layers;
   return {};
 }
 
-Status PacketReader::ReadHeader(PacketId packet, HeaderBits& bits) {
+// Flattened, so that the bits stay in registers.
+[[gnu::flatten]] Status PacketReader::ReadHeader(PacketId packet, HeaderBits& bits) {
   const Precinct& precinct = layout_->precincts[packet.precinct];
   const Resolution& resolution = layout_->resolutions[precinct.resolution];
   std::array<Rect, 3> bands{};
@@ -188,6 +204,8 @@ Status PacketReader::ReadHeader(PacketId packet, HeaderBits& bits) {
     J2K_TRY(CheckLimit(blocks_.size() + count, max_blocks_, "code-blocks", "max_blocks"));
     state.first_block = static_cast<uint32_t>(blocks_.size());
     state.first_node = static_cast<uint32_t>(nodes_.size());
+    state.band_ends = {static_cast<uint32_t>(bands[0].area()),
+                       static_cast<uint32_t>(bands[0].area() + bands[1].area())};
     blocks_.resize(blocks_.size() + count);
   }
 

@@ -54,6 +54,10 @@ class PacketReader {
     const uint32_t first = precincts_[precinct].first_block;
     return first == kNoIndex ? nullptr : blocks_.data() + first;
   }
+  // How many of them belong to earlier subbands.
+  [[nodiscard]] uint32_t BlocksBefore(uint32_t precinct, Orientation band) const {
+    return band <= Orientation::kHL ? 0 : precincts_[precinct].band_ends[static_cast<size_t>(band) - 2];
+  }
   [[nodiscard]] size_t block_count() const { return blocks_.size(); }
   [[nodiscard]] const Chunk& chunk(uint32_t index) const { return chunks_[index]; }
   [[nodiscard]] size_t memory() const {
@@ -68,6 +72,7 @@ class PacketReader {
     uint32_t first_block = kNoIndex;
     uint32_t first_node = 0;
     uint32_t layers = 0;
+    std::array<uint32_t, 2> band_ends{};  // Of HL and LH.
   };
 
   Status ReadHeader(PacketId packet, HeaderBits& bits);

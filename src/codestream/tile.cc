@@ -8,6 +8,7 @@ namespace j2k {
 namespace {
 
 constexpr uint64_t kReadAhead = 512;
+constexpr size_t kPrefetched = 2048;
 
 }  // namespace
 
@@ -209,6 +210,8 @@ Status Tile::ReadNextPacket() {
     const Body& body = bodies_[next_body_];
     J2K_ASSIGN(body_, source_->Fetch(body.begin, body.end - body.begin, fetched_));
     ++next_body_;
+    // The first packets are short, and each header would wait for memory only once the last has been parsed.
+    for (size_t i = 0; i < std::min(body_.size(), kPrefetched); i += 64) __builtin_prefetch(&body_[i]);
   }
   if (has_packed_headers_ ? packed_rest_.empty() : body_.empty()) {
     exhausted_ = true;

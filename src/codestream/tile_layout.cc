@@ -62,7 +62,7 @@ BandQuantization QuantizationOf(const ComponentCoding& coding, uint32_t depth, u
   const uint32_t sent = quantization.steps[quantization.derived ? 0 : 3 * finer_levels + orientation];
   const int exponent = static_cast<int>(sent >> 11) - static_cast<int>(quantization.derived ? finer_levels : 0);
   // step = 2^(depth + gain - exponent) (1 + mantissa / 2^11), which is a float's own form.
-  const int power = static_cast<int>(depth) + std::popcount(orientation) - exponent;
+  const int power = static_cast<int>(depth) + static_cast<int>((orientation + 1) / 2) - exponent;
   const auto step = std::bit_cast<float>(static_cast<uint32_t>(power + 127) << 23 | (sent & 0x7FF) << 12);
   return {quantization.guard_bits + exponent - 1, step};
 }

@@ -59,10 +59,8 @@ class DecodeLauncher {
 
   Status Dequantize() {
     const Extent bundles = BundlesOf(BundleKind::kClassic);
-    // Neighbouring warps take neighbouring groups, and so fill each other's lines of memory.
-    const uint32_t neighbours = std::min(std::bit_ceil(GroupsAcross(WidestOf(BundleKind::kClassic))), 8U);
-    J2K_TRY(Launch(kernels_.DequantizeClassic, bundles,
-                   std::max(Spread(stream_.device(), bundles, kDequantizeWarps), neighbours)));
+    J2K_TRY(
+        Launch(kernels_.DequantizeClassic, bundles, std::max(Spread(stream_.device(), bundles, kDequantizeWarps), 8U)));
     return stream_.Launch(kernels_.ClearCoefficients, layout_.fills.count,
                           {arena_, layout_.fills.offset, layout_.fills.count});
   }

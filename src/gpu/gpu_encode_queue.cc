@@ -56,7 +56,7 @@ class GpuEncodeQueue final : public EncodeQueue {
       J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return Launch(kernels_.EncodeHtRefinement, spread); }));
     J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
       J2K_TRY(Launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.widest_bundle)));
-      return Launch(kernels_.EncodeHtSegments, spread);
+      return Launch(kernels_.EncodeHtSegments, kWarpSize);
     }));
     J2K_TRY(stream_.Run(Stage::kStatusReadback,
                         [&] { return stream_.Fetch(mirror(), arena_, layout_.faults.offset + layout_.faults.count); }));

@@ -38,7 +38,7 @@ Status GpuWave::Launch(Wave& wave, const KernelSet& kernels) {
   outcome_.costs.Count(*memory_.pinned);
   {
     const HostStage timer(Stage::kUpload, outcome_.costs);
-    wave.Write(memory_.pinned->data(), DevicePointer(memory_.arena->data()), threads_);
+    wave.Write(memory_.pinned->data(), DevicePointer(memory_.arena->data()), threads_.InShares());
   }
   J2K_TRY(stream_.Run(Stage::kUpload, [&] { return Upload(layout); }));
   J2K_TRY(LaunchDecode(layout, memory_.arena->data(), kernels, stream_));

@@ -18,7 +18,8 @@ inline constexpr uint32_t kDequantizeWarps = 256;
 inline uint32_t Spread(const Device& device, Extent bundles, uint32_t warps_per_multiprocessor) {
   const uint64_t room = uint64_t{warps_per_multiprocessor} * device.multiprocessors();
   uint32_t warps = 1;
-  while (warps < kWarpSize && uint64_t{2} * warps * bundles.count <= room) warps *= 2;
+  // With 4 lanes or fewer at work, halving them again spares so much waiting that it pays to crowd the card.
+  while (warps < kWarpSize && uint64_t{2} * warps * bundles.count <= (warps >= 8 ? 4 * room : room)) warps *= 2;
   return warps;
 }
 

@@ -33,7 +33,7 @@ BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragmen
       first_run_(fragment.runs.size()),
       parsed_before_(packets.block_count()) {}
 
-Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
+[[gnu::flatten]] Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   const Resolution& resolution = band.resolution;
   const CellSize size = resolution.block_size;
   const Rect bounds = resolution.BandBounds(band.orientation);
@@ -66,16 +66,14 @@ Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   for (uint32_t py = precincts.y0; py < precincts.y1; ++py) {
     for (uint32_t px = precincts.x0; px < precincts.x1; ++px) {
       const CodeBlock* blocks = packets_.BlocksOf(resolution.PrecinctNumber(px, py));
-      for (const Orientation earlier : resolution.bands()) {
-        if (blocks != nullptr && earlier < band.orientation) blocks += resolution.BlocksOf(px, py, earlier).area();
-      }
+      if (blocks != nullptr) blocks += packets_.BlocksBefore(resolution.PrecinctNumber(px, py), band.orientation);
       const Rect own = resolution.BlocksOf(px, py, band.orientation);
       const Rect wanted = Intersect(cells, own);
       for (uint32_t y = wanted.y0; y < wanted.y1; ++y) {
         const Rect row = AreaOf({wanted.x0, y, wanted.x1, y + 1}, size, bounds);
-        job.out = offset_of(row.x0, row.y0);
+
         const size_t first = size_t{y - own.y0} * own.width() + (wanted.x0 - own.x0);
-        PlanRow(blocks != nullptr ? blocks + first : nullptr, row, size, job);
+        PlanRow(blocks != nullptr ? blocks + first : nullptr, row, size, offset_of(row.x0, row.y0), job);
       }
     }
   }
@@ -86,15 +84,19 @@ Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   return BandView{};
 }
 
-void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, BlockJob job) {
+// `job` has what the band's blocks share. It is only ever copied, since copying just after a change would stall.
+void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out,
+                           const BlockJob& job) {
   const uint32_t sample_size = CoefficientBytes(job.format);
-  job.height = static_cast<uint16_t>(area.height());
   bool filling = false;
-  for (uint32_t x = area.x0, i = 0; x < area.x1; x += job.width, job.out += job.width * sample_size, ++i) {
-    job.width = static_cast<uint16_t>(std::min((1U << size.x) - (x & ((1U << size.x) - 1)), area.x1 - x));
+  for (uint32_t x = area.x0, width = 0, i = 0; x < area.x1; x += width, out += width * sample_size, ++i) {
+    width = std::min((1U << size.x) - (x & ((1U << size.x) - 1)), area.x1 - x);
     if (blocks != nullptr && blocks[i].first_chunk != kNoIndex) {
       BlockJob& added = fragment_.blocks.emplace_back(job);
       added.data = static_cast<uint32_t>(packed_size_);
+      added.out = out;
+      added.width = static_cast<uint16_t>(width);
+      added.height = static_cast<uint16_t>(area.height());
       blocks[i].state == BlockState::kHt ? FillHt(blocks[i], added) : FillClassic(blocks[i], added);
       if (added.passes != 0) {
         filling = false;
@@ -103,9 +105,9 @@ void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize s
       fragment_.blocks.pop_back();
     }
     if (!filling || fragment_.fills.back().row_bytes >= kLongestFill) {
-      fragment_.fills.push_back({job.out, job.pitch, 0, job.height});
+      fragment_.fills.emplace_back() = {out, job.pitch, 0, area.height()};
     }
-    fragment_.fills.back().row_bytes += job.width * sample_size;
+    fragment_.fills.back().row_bytes += width * sample_size;
     filling = true;
   }
 }
@@ -133,7 +135,7 @@ void BlockPlanner::AddRun(const Chunk& chunk, bool first) {
       last != nullptr && (chunk.length == 0 || last->data + last->size == chunk.data)) {
     last->size += chunk.length;
   } else {
-    fragment_.runs.push_back({chunk.data, chunk.length});
+    fragment_.runs.emplace_back() = {chunk.data, chunk.length};
   }
 }
 

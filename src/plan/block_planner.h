@@ -34,7 +34,7 @@ class BlockPlanner {
   // These complete a job that has its place, and set `passes` to 0 if the block has nothing to decode.
   void FillClassic(const CodeBlock& block, BlockJob& job);
   void FillHt(const CodeBlock& block, BlockJob& job);
-  void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, BlockJob job);
+  void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& job);
   bool SetPlane(int skipped_planes, BlockJob& job);
   void AddRun(const Chunk& chunk, bool first);
 

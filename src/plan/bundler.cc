@@ -61,12 +61,23 @@ void MakeBundles(Fragment& fragment) {
   for (uint32_t i = 0; i < keys.size();) {
     const uint64_t bundle_class = keys[i] >> kClassShift;
     const BlockJob& heaviest = fragment.blocks[static_cast<uint32_t>(keys[i])];
-    Bundle bundle{i, 0, 0, 0, 0, static_cast<uint8_t>(ClassicPlanes(heaviest.passes)), KindOf(heaviest), 0};
-    for (; i < keys.size() && bundle.count < kWarpSize && keys[i] >> kClassShift == bundle_class; ++i, ++bundle.count) {
-      fragment.order[i] = static_cast<uint32_t>(keys[i]);
-      bundle.width = std::max(bundle.width, fragment.blocks[fragment.order[i]].width);
-      bundle.height = std::max(bundle.height, fragment.blocks[fragment.order[i]].height);
+    const uint32_t first = i;
+    uint16_t width = 0;
+    uint16_t height = 0;
+    for (const auto end = std::min<size_t>(i + kWarpSize, keys.size());
+         i < end && keys[i] >> kClassShift == bundle_class; ++i) {
+      const auto number = fragment.order[i] = static_cast<uint32_t>(keys[i]);
+      width = std::max(width, fragment.blocks[number].width);
+      height = std::max(height, fragment.blocks[number].height);
     }
+    Bundle bundle{first,
+                  0,
+                  width,
+                  height,
+                  static_cast<uint8_t>(i - first),
+                  static_cast<uint8_t>(ClassicPlanes(heaviest.passes)),
+                  KindOf(heaviest),
+                  0};
     // Time follows the samples of each bit-plane, and the symbols that the bytes stand for.
     const uint32_t work =
         uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * std::min(heaviest.length, 1U << 20);

@@ -63,10 +63,10 @@ struct Slot {
     const uint32_t samples = uint32_t{job.width} * job.height;
     const uint32_t magsgn_bytes = samples * (job.most_bits + 1U) / 8;
     const uint32_t rows = (job.height + 1U) / 2;
-    pair_pitch = (job.width + 7U) / 8 * 2;
+    pair_pitch = (job.width + 3U) / 4;
     magsgn = whole(magsgn_bytes / 15 + 16);
     pairs = magsgn + whole(magsgn_bytes + 6 * pair_pitch * rows + 16);
-    refinement = pairs + 8 * pair_pitch * rows;
+    refinement = pairs + whole(8 * pair_pitch * rows);
     size = refinement + (job.refine ? whole(samples / 3 + 16) : 0);
   }
 

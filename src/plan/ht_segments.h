@@ -1,5 +1,5 @@
 // The serial part of HT encoding: bit stuffing, MEL, termination, and the refinement passes (T.814 clause 7 reversed).
-// Both executors compile it; on the device a lane runs it for a block.
+// On the device, a lane runs MEL, termination and refinement for a block.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +28,7 @@ class BackwardWriter {
     }
   }
 
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_byte() const { return static_cast<uint32_t>(bits_); }
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_mask() const { return (1U << count_) - 1; }
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_bits() const { return count_; }
   J2K_HOST_DEVICE void Close() {
     if (count_ != 0) *--next_ = static_cast<uint8_t>(bits_);
   }
@@ -48,44 +47,54 @@ class ForwardWriter {
  public:
   J2K_HOST_DEVICE explicit ForwardWriter(uint8_t* begin) : next_(begin) {}
 
-  J2K_HOST_DEVICE void Write(uint32_t bit) {
-    --free_;
-    byte_ |= bit << (kHighestFirst ? free_ : width_ - 1 - free_);
-    if (free_ != 0) return;
-    *next_++ = static_cast<uint8_t>(byte_);
-    free_ = width_ = byte_ == 0xFF ? 7 : 8;
-    byte_ = 0;
+  // At most 7 bits, which fill at most one byte.
+  J2K_HOST_DEVICE void Write(uint32_t bits, uint32_t count = 1) {
+    bits_ = kHighestFirst ? bits_ << count | bits : bits_ | bits << count_;
+    count_ += count;
+    if (count_ < width_) return;
+    count_ -= width_;
+    const uint32_t byte = kHighestFirst ? bits_ >> count_ : bits_ & ((1U << width_) - 1);
+    bits_ = kHighestFirst ? bits_ ^ byte << count_ : bits_ >> width_;
+    *next_++ = static_cast<uint8_t>(byte);
+    width_ = byte == 0xFF ? 7 : 8;
   }
 
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_byte() const { return byte_; }
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_byte() const {
+    return kHighestFirst ? bits_ << (width_ - count_) : bits_;
+  }
   // Highest first. The stuffed bit counts as written.
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_mask() const { return 0xFFU << free_ & 0xFF; }
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t open_mask() const { return 0xFFU << (width_ - count_) & 0xFF; }
   J2K_HOST_DEVICE void Close(uint32_t shared_bits = 0) {
-    if (free_ != 8) *next_++ = static_cast<uint8_t>(byte_ | shared_bits);
+    if (open_mask() != 0) *next_++ = static_cast<uint8_t>(open_byte() | shared_bits);
   }
   [[nodiscard]] J2K_HOST_DEVICE uint8_t* end() const { return next_; }
 
  private:
   uint8_t* next_;
-  uint32_t byte_ = 0;
+  uint32_t bits_ = 0;
+  uint32_t count_ = 0;
   uint32_t width_ = 8;
-  uint32_t free_ = 8;
 };
 
 class MelWriter : public ForwardWriter<true> {
  public:
   using ForwardWriter::ForwardWriter;
 
-  // The symbols below the highest 1 of `symbols`, lowest first.
-  J2K_HOST_DEVICE void Encode(uint32_t symbols) {
-    for (; symbols > 1; symbols >>= 1) {
+  // The lowest first. There are no bits above them.
+  J2K_HOST_DEVICE void Encode(uint32_t symbols, uint32_t count) {
+    for (;; run_ = 0) {
       const uint32_t exponent = static_cast<uint32_t>(kPackedMelExponents >> 4 * state_) & 15;
-      const bool one = (symbols & 1) != 0;
-      if (!one && ++run_ < 1U << exponent) continue;
-      Write(one ? 0 : 1);
-      for (uint32_t bit = one ? exponent : 0; bit-- > 0;) Write(run_ >> bit & 1);
-      state_ = one ? state_ - (state_ > 0 ? 1 : 0) : state_ + (state_ < 12 ? 1 : 0);
-      run_ = 0;
+      const uint32_t run = run_ + (symbols != 0 ? TopBit(symbols & (0 - symbols)) : count);
+      const bool whole = run >> exponent != 0;
+      if (!whole && symbols == 0) {
+        run_ = run;
+        return;
+      }
+      Write(whole ? 1 : run, whole ? 1 : exponent + 1);
+      const uint32_t used = (whole ? 1U << exponent : run + 1) - run_;
+      symbols = symbols >> (used - 1) >> 1;
+      count -= used;
+      state_ = whole ? state_ + (state_ < 12 ? 1 : 0) : state_ - (state_ > 0 ? 1 : 0);
     }
   }
 
@@ -99,7 +108,7 @@ class MelWriter : public ForwardWriter<true> {
 };
 
 // Stuffs `count` bits from `in` to `out`. Gives the bytes that count.
-J2K_HOST_DEVICE uint32_t StuffMagSgn(const uint32_t* in, uint32_t count, uint32_t* out) {
+inline uint32_t StuffMagSgn(const uint32_t* in, uint32_t count, uint32_t* out) {
   uint64_t pending = 0;
   uint32_t size = 0;
   uint32_t after_ff = 0;
@@ -135,43 +144,46 @@ J2K_HOST_DEVICE uint32_t StuffMagSgn(const uint32_t* in, uint32_t count, uint32_
   return size - after_ff;  // The decoder supplies a last FF.
 }
 
+// Ends MEL, which began at `magsgn_end`, and sets Scup. VLC lies before `end`, its last byte padded with zeros;
+// `vlc_bits` counts stuffed bits and the 12 of Scup.
+J2K_HOST_DEVICE void CloseCleanup(const uint8_t* slot, const uint8_t* magsgn_end, MelWriter& mel, uint8_t* end,
+                                  uint32_t vlc_bits, CodedBlock& coded) {
+  mel.EndRun();
+  // The two open bytes become one if they agree wherever either matters.
+  const uint32_t vlc_mask = (1U << vlc_bits % 8) - 1;
+  const uint32_t vlc_byte = *(end - 1 - vlc_bits / 8) & vlc_mask;
+  const uint32_t both = mel.open_byte() | vlc_byte;
+  const bool fused = mel.open_mask() != 0 && both != 0xFF && vlc_bits >= 16 &&
+                     (((both ^ mel.open_byte()) & mel.open_mask()) | ((both ^ vlc_byte) & vlc_mask)) == 0;
+  mel.Close(fused ? both : 0);
+  coded.front = static_cast<uint16_t>(mel.end() - slot);
+  coded.back = static_cast<uint16_t>((vlc_bits + (fused ? 0 : 7)) / 8);
+  const auto suffix = static_cast<uint32_t>(mel.end() - magsgn_end) + coded.back;
+  end[-1] = static_cast<uint8_t>(suffix >> 4);
+  end[-2] = static_cast<uint8_t>((end[-2] & 0xF0) | (suffix & 15));
+}
+
 // Makes the cleanup segment from the MagSgn bits and the PairCodes in the job's slot.
-J2K_HOST_DEVICE void FinishCleanup(const EncodeJob& job, uint8_t* arena, CodedBlock& coded) {
+inline void FinishCleanup(const EncodeJob& job, uint8_t* arena, CodedBlock& coded) {
   const Slot layout(job);
   uint8_t* slot = arena + job.slot;
   auto* words = reinterpret_cast<uint32_t*>(slot);
   coded.front = coded.back = 0;
   if (words[0] == 0) return;
-  const uint32_t magsgn_size = StuffMagSgn(words + layout.magsgn / 4, words[0], words);
-
+  uint8_t* magsgn_end = slot + StuffMagSgn(words + layout.magsgn / 4, words[0], words);
   uint8_t* end = slot + layout.pairs;
-  MelWriter mel(slot + magsgn_size);
+  MelWriter mel(magsgn_end);
   BackwardWriter vlc(end - 1);
   vlc.Write(15, 4);  // In place of Scup's low bits.
-  const auto* row = reinterpret_cast<const PairCode*>(end);
-  const uint32_t pairs = (job.width + 3U) / 4;
-  PairCode next = row[0];
-  for (uint32_t y = 0; y < job.height; y += 2, row += layout.pair_pitch) {
-    for (uint32_t i = 0; i < pairs; ++i) {
-      const PairCode code = next;
-      if (i + 1 < pairs || y + 2 < job.height) next = row[i + 1 < pairs ? i + 1 : layout.pair_pitch];
-      mel.Encode(code.mel);
-      vlc.Write(code.vlc ^ 1U << TopBit(code.vlc), TopBit(code.vlc));
-    }
+  const auto* codes = reinterpret_cast<const PairCode*>(end);
+  for (uint32_t i = 0; i < layout.pair_pitch * ((job.height + 1U) / 2); ++i) {
+    const PairCode code = codes[i];
+    mel.Encode(code.mel ^ 1U << TopBit(code.mel), TopBit(code.mel));
+    vlc.Write(code.vlc ^ 1U << TopBit(code.vlc), TopBit(code.vlc));
   }
-  mel.EndRun();
-
-  // The two open bytes become one if they agree wherever either matters.
-  const uint32_t both = mel.open_byte() | vlc.open_byte();
-  const bool fused = mel.open_mask() != 0 && both != 0xFF && vlc.begin() != end - 1 &&
-                     (((both ^ mel.open_byte()) & mel.open_mask()) | ((both ^ vlc.open_byte()) & vlc.open_mask())) == 0;
-  mel.Close(fused ? both : 0);
-  if (!fused) vlc.Close();
-  coded.front = static_cast<uint16_t>(mel.end() - slot);
-  coded.back = static_cast<uint16_t>(end - vlc.begin());
-  const uint32_t suffix = coded.front + coded.back - magsgn_size;
-  end[-1] = static_cast<uint8_t>(suffix >> 4);
-  end[-2] = static_cast<uint8_t>((end[-2] & 0xF0) | (suffix & 15));
+  const uint32_t vlc_bits = 8 * static_cast<uint32_t>(end - vlc.begin()) + vlc.open_bits();
+  vlc.Close();
+  CloseCleanup(slot, magsgn_end, mel, end, vlc_bits, coded);
 }
 
 // Codes bit-plane 0 in SigProp and MagRef.

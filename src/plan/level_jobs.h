@@ -24,7 +24,8 @@ inline SynthesisJob MakeLevelJob(const Rect& support, const Rect& window, uint32
   job.window_x1 = window.x1 - x;
   job.window_y1 = window.y1 - y;
   job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.for_warps ? 4 : 32, 32));
-  job.segment_pairs = static_cast<uint8_t>(CeilDiv(RowPairs(job), Segments(job)));
+  job.segment_pairs =
+      static_cast<uint8_t>(RowPairs(job) <= job.segment_pairs ? RowPairs(job) : CeilDiv(RowPairs(job), Segments(job)));
   return job;
 }
 

@@ -37,6 +37,7 @@ class TilePlanner {
   Status Parse() {
     const size_t resolutions = tile_.layout().resolutions.size();
     windows_.resize(resolutions);
+    supports_.resize(resolutions);
     Rects precincts(resolutions);
     PerComponent<Rect> wanted = outputs_.piece().windows;
     if (coding_.style.mct && !picture_.skip_mct && wanted.size() >= 3) {
@@ -79,9 +80,7 @@ class TilePlanner {
     return tile_.layout().resolutions[NumberOf(c, r)];
   }
   [[nodiscard]] Rect WindowOf(uint32_t c, uint32_t r) const { return windows_[NumberOf(c, r)]; }
-  [[nodiscard]] Rect SupportOf(uint32_t c, uint32_t r) const {
-    return Support(WindowOf(c, r), ResolutionOf(c, r).bounds, IsReversible(c));
-  }
+  [[nodiscard]] const Rect& SupportOf(uint32_t c, uint32_t r) const { return supports_[NumberOf(c, r)]; }
   [[nodiscard]] Rect BandWindow(uint32_t c, uint32_t r, Orientation band) const {
     return r == 0 ? WindowOf(c, 0) : BandOf(SupportOf(c, r), band);
   }
@@ -118,7 +117,7 @@ class TilePlanner {
     });
   }
 
-  Status Select(uint32_t c, const Rect& wanted, Rects& precincts) {
+  [[gnu::flatten]] Status Select(uint32_t c, const Rect& wanted, Rects& precincts) {
     if (wanted.empty()) return {};
     const ComponentCoding& coding = coding_.components[c];
     if (picture_.reduce > coding.style.levels) {
@@ -130,6 +129,7 @@ class TilePlanner {
     for (uint32_t r = TopOf(c); !window.empty(); --r) {
       const Resolution& resolution = ResolutionOf(c, r);
       windows_[NumberOf(c, r)] = window;
+      supports_[NumberOf(c, r)] = Support(window, resolution.bounds, coding.style.reversible);
       Rect& cells = precincts[NumberOf(c, r)];
       for (const Orientation band : resolution.bands()) {
         cells = Enclose(cells, CellsOf(BandWindow(c, r, band), resolution.band_precinct_size));
@@ -239,6 +239,7 @@ class TilePlanner {
   BlockPlanner blocks_;
   bool mct_ = false;
   Rects windows_;  // For each of TileLayout::resolutions, the samples that it must give.
+  Rects supports_;
 };
 
 Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, Fragment& fragment,

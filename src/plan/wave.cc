@@ -248,15 +248,14 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
 }
 
 void Wave::Write(uint8_t* out, uint64_t arena, ParallelLoop loop) {
-  const auto write = [&](size_t task) {
-    if (task == 0) return WriteBundles(out);
-    if (task <= used_) return WriteFragment(*fragments_[task - 1], layout_, out, arena);
-    const Upload& copy = long_copies_[task - 1 - used_];
+  loop(used_, [&](size_t f) {
+    WriteFragment(*fragments_[f], layout_, out, arena);
+    if (f == 0) WriteBundles(out);
+  });
+  loop(long_copies_.size(), [&](size_t i) {
+    const Upload& copy = long_copies_[i];
     std::memcpy(out + (copy.to.offset - layout_.written.offset), copy.from, copy.to.count);
-  };
-  const size_t tasks = 1 + used_ + long_copies_.size();
-  if (tasks > 2) return loop(tasks, write);
-  for (size_t task = 0; task < tasks; ++task) write(task);
+  });
 }
 
 // A counting sort by kind, and then by falling cost.

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <exception>
 
@@ -11,6 +12,7 @@ namespace {
 
 // A batch is a few short loops in a row, and waking a thread takes about as long as one of them.
 constexpr std::chrono::microseconds kSpinTime(100);
+constexpr size_t kMostShares = 32;
 
 void Relax() {
 #if defined(__x86_64__)
@@ -39,28 +41,41 @@ size_t UsableCores() {
 }  // namespace
 
 struct ThreadPool::Loop {
+  struct alignas(64) Share {
+    std::atomic<size_t> taken = 0;
+  };
+
   absl::FunctionRef<void(size_t)> body;
   size_t count;
-  std::atomic<size_t> next = 0;
+  size_t share_count;
+  std::atomic<bool> has_work = true;
   std::atomic<size_t> helpers = 0;  // Rises only under the pool's mutex, and while the loop is listed.
   std::atomic<bool> failed = false;
   std::exception_ptr exception{};
+  std::array<Share, kMostShares> shares{};
 
-  [[nodiscard]] bool HasWork() const { return next.load(std::memory_order_relaxed) < count; }
+  [[nodiscard]] bool HasWork() const { return has_work.load(std::memory_order_relaxed); }
 
-  void Run() {
+  void Run(size_t thread) {
     try {
-      for (size_t i = next++; i < count; i = next++) body(i);
+      for (size_t turn = 0; turn < share_count && HasWork(); ++turn) {
+        const size_t share = (thread + turn) % share_count;
+        const size_t first = count * share / share_count;
+        const size_t end = count * (share + 1) / share_count;
+        std::atomic<size_t>& taken = shares[share].taken;
+        for (size_t i = 0; first + taken < end && !failed && (i = first + taken++) < end;) body(i);
+      }
     } catch (...) {
-      next = count;
       if (!failed.exchange(true)) exception = std::current_exception();
     }
+    has_work = false;
   }
 };
 
 ThreadPool::ThreadPool(size_t threads) {
   try {
-    for (size_t i = threads == 0 ? UsableCores() : threads; i > 1; --i) workers_.emplace_back([this] { Work(); });
+    if (threads == 0) threads = UsableCores();
+    for (size_t i = 1; i < threads; ++i) workers_.emplace_back([this, i] { Work(i); });
   } catch (...) {
     Stop();
     throw;
@@ -75,7 +90,7 @@ void ThreadPool::Stop() {
     stopping_ = true;
     ++generation_;
   }
-  wake_.notify_all();
+  generation_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -86,20 +101,20 @@ std::unique_lock<std::mutex> ThreadPool::Lock() const {
   return lock;
 }
 
-void ThreadPool::operator()(size_t count, absl::FunctionRef<void(size_t)> body) const {
+void ThreadPool::Run(size_t count, size_t shares, absl::FunctionRef<void(size_t)> body) const {
   if (count <= 1 || workers_.empty()) {
     for (size_t i = 0; i < count; ++i) body(i);
     return;
   }
-  Loop loop{.body = body, .count = count};
+  Loop loop{.body = body, .count = count, .share_count = std::min({count, shares, kMostShares})};
   {
     const auto lock = Lock();
     loops_.push_back(&loop);
     ++generation_;
   }
-  if (count > workers_.size() / 2) wake_.notify_all();
-  for (size_t i = 1; i < count && count <= workers_.size() / 2; ++i) wake_.notify_one();
-  loop.Run();
+  if (count > workers_.size() / 2) generation_.notify_all();
+  for (size_t i = 1; i < count && count <= workers_.size() / 2; ++i) generation_.notify_one();
+  loop.Run(0);
   {
     const auto lock = Lock();
     std::erase(loops_, &loop);
@@ -112,23 +127,22 @@ void ThreadPool::operator()(size_t count, absl::FunctionRef<void(size_t)> body) 
   if (loop.exception) std::rethrow_exception(loop.exception);
 }
 
-void ThreadPool::Work() {
+void ThreadPool::Work(size_t number) {
   auto lock = Lock();
   while (!stopping_) {
     if (const auto found = std::ranges::find_if(loops_, &Loop::HasWork); found != loops_.end()) {
       Loop& loop = **found;
       ++loop.helpers;
       lock.unlock();
-      loop.Run();
+      loop.Run(number);
       --loop.helpers;
       lock = Lock();
       continue;
     }
-    const auto changed = [this, seen = generation_.load()] { return generation_ != seen; };
+    const uint32_t seen = generation_;
     lock.unlock();
-    SpinUntil(changed);
+    if (!SpinUntil([&] { return generation_ != seen; })) generation_.wait(seen);
     lock = Lock();
-    wake_.wait(lock, changed);
   }
 }
 

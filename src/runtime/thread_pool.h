@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
+
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -23,20 +23,29 @@ class ThreadPool {
 
   [[nodiscard]] size_t threads() const { return workers_.size() + 1; }
 
-  // Returns when body(0) to body(count - 1) have. If any throws, so does this, and the rest may not run.
-  void operator()(size_t count, absl::FunctionRef<void(size_t)> body) const;
+  // Returns when body(0) to body(count - 1) have, which start in order. If any throws, so does this, and the rest may
+  // not run.
+  void operator()(size_t count, absl::FunctionRef<void(size_t)> body) const { Run(count, 1, body); }
+
+  // The same in any order. Each thread begins with its own share of the range, and so finds in its cache what it made
+  // in the loop before.
+  [[nodiscard]] auto InShares() const {
+    return [this](size_t count, absl::FunctionRef<void(size_t)> body) { Run(count, threads(), body); };
+  }
 
  private:
   struct Loop;
 
-  void Work();
+  void Run(size_t count, size_t shares, absl::FunctionRef<void(size_t)> body) const;
+  void Work(size_t number);
   void Stop();
   std::unique_lock<std::mutex> Lock() const;
 
   mutable std::mutex mutex_;
-  mutable std::condition_variable wake_;
   mutable std::vector<Loop*> loops_;
-  mutable std::atomic<uint64_t> generation_ = 0;  // Rises with each new loop, and at the end.
+  // Rises with each new loop, and at the end. Workers sleep on it and not on the mutex, which would wake them one by
+  // one.
+  mutable std::atomic<uint32_t> generation_ = 0;
   bool stopping_ = false;
   std::vector<std::thread> workers_;
 };

@@ -1,0 +1,114 @@
+// FinishCleanup by a whole warp: it joins a block's PairCodes into two strings of bits, and stuffs MagSgn and VLC 128
+// bytes at a time. Only MEL is left to one lane.
+#pragma once
+
+#include "cuda/ht/team.cuh"
+#include "src/plan/ht_segments.h"
+
+namespace j2k::kernels {
+
+// A block of 5 x 819 has the most pairs of quads. A pair has up to 30 VLC bits, and up to 2 MEL symbols but in the
+// first row.
+inline constexpr uint32_t kMostPairs = 2 * 410;
+
+struct alignas(16) JoinedCodes {
+  uint32_t vlc[kMostPairs * 30 / 32 + 8];
+  uint32_t mel[64];
+};
+
+// Inserts a 0 at each bit that `rule(bytes before, bytes)` marks in `count` bits, which go on as `padding`. It passes
+// each word to `store(index, word)`, and gives the new count. A word is read before any that lies as far on is stored.
+template <class Rule, class Store>
+J2K_DEVICE uint32_t Stuff(const uint32_t* in, uint32_t count, uint32_t padding, Rule rule, Store store) {
+  uint32_t stuffed = 0;
+  uint32_t last = 0;  // Of the step before.
+  for (uint32_t first = 32 * Lane(); first - 32 * Lane() < count + stuffed; first += 32 * kWarpSize) {
+    const uint32_t position = first - stuffed;
+    uint32_t word = padding;
+    if (position < count) {
+      word = Blend(LowBits(count - position), __funnelshift_r(in[position / 32], in[position / 32 + 1], position),
+                   padding);
+    }
+    for (uint32_t settled = 0;;) {
+      const uint32_t left = __shfl_sync(kAllLanes, Lane() == kWarpSize - 1 ? last : word, static_cast<int>(Lane()) - 1);
+      const uint32_t marks = rule(__funnelshift_l(left, word, 8), word) & ~settled;
+      const uint32_t next = marks != 0 ? first + LowestBit(marks) : ~0U;
+      const uint32_t lanes = __ballot_sync(kAllLanes, next < count + stuffed + 7);
+      if (lanes == 0) break;
+      const uint32_t place = __shfl_sync(kAllLanes, next, static_cast<int>(LowestBit(lanes)));
+      settled = LowBits(max(place + 1, first) - first);
+      word = Blend(settled, word & LowBits(max(place, first) - first), __funnelshift_l(left, word, 1));
+      ++stuffed;
+    }
+    last = word;
+    if (first < count + stuffed) store(first / 32, word);
+  }
+  __syncwarp();
+  return count + stuffed;
+}
+
+// Gives the numbers of VLC bits and, in the upper half, of MEL symbols. VLC begins with 12 ones in place of Scup.
+J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes& joined) {
+  const auto load = [&](uint32_t i) {
+    return i < pairs ? __ldg(reinterpret_cast<const uint4*>(codes + i)) : make_uint4(1, 1, 1, 1);
+  };
+  uint4 next = load(2 * Lane());
+  for (uint32_t i = Lane(); 4 * i < pairs * 30 / 32 + 8; i += kWarpSize)
+    reinterpret_cast<uint4*>(joined.vlc)[i] = make_uint4(i == 0 ? 0xFFF : 0, 0, 0, 0);
+  joined.mel[Lane()] = joined.mel[Lane() + kWarpSize] = 0;
+  __syncwarp();
+  uint32_t counts = 12;
+  for (uint32_t i = 2 * Lane(); i - 2 * Lane() < pairs; i += 2 * kWarpSize) {
+    uint4 two = next;
+    next = load(i + 2 * kWarpSize);
+    if (i + 1 >= pairs) two.z = two.w = 1;
+    // The second code's closing 1 closes both.
+    const uint64_t vlc = (uint64_t{two.z - 1} << HighestBit(two.x)) + two.x;
+    const uint32_t mel = ((two.w - 1) << HighestBit(two.y)) + two.y;
+    const uint32_t vlc_count = HighestBit(two.x) + HighestBit(two.z);
+    uint32_t total = 0;
+    const uint32_t places = counts + Team{kWarpSize, Lane()}.Scan(vlc_count + (HighestBit(mel) << 16), total);
+    counts += total;
+    const auto add = [](uint32_t* words, uint32_t place, uint64_t bits) {
+      if (bits == 0) return;
+      const auto low = static_cast<uint32_t>(bits);
+      const auto high = static_cast<uint32_t>(bits >> 32);
+      atomicOr(words + place / 32, low << place % 32);
+      atomicOr(words + place / 32 + 1, __funnelshift_l(low, high, place));
+      if (high != 0) atomicOr(words + place / 32 + 2, __funnelshift_l(high, 0U, place));
+    };
+    add(joined.vlc, places & 0xFFFF, vlc ^ uint64_t{1} << vlc_count);
+    add(joined.mel, places >> 16, mel ^ 1U << HighestBit(mel));
+  }
+  __syncwarp();
+  return counts;
+}
+
+J2K_DEVICE void FinishCleanupTogether(const EncodeJob& job, uint8_t* arena, JoinedCodes& joined, CodedBlock& coded) {
+  const Slot layout(job);
+  uint8_t* slot = arena + job.slot;
+  auto* words = reinterpret_cast<uint32_t*>(slot);
+  const uint32_t magsgn_bits = words[0];
+  if (magsgn_bits == 0) {
+    if (Lane() == 0) coded.front = coded.back = 0;
+    return;
+  }
+  uint8_t* end = slot + layout.pairs;
+  const uint32_t counts =
+      JoinCodes(reinterpret_cast<PairCode*>(end), layout.pair_pitch * ((job.height + 1U) / 2), joined);
+  const uint32_t stuffed_bits = Stuff(
+      words + layout.magsgn / 4, magsgn_bits, ~0U, [](uint32_t before, uint32_t) { return FullBytes(before); },
+      [&](uint32_t index, uint32_t word) { words[index] = word; });
+  const uint32_t vlc_bits = Stuff(joined.vlc, counts & 0xFFFF, 0, BackwardStuffing, [&](uint32_t index, uint32_t word) {
+    *(reinterpret_cast<uint32_t*>(end) - 1 - index) = Permute(word, 0, 0x0123);
+  });
+  if (Lane() != 0) return;
+  uint8_t* magsgn_end = slot + (stuffed_bits + 7) / 8;
+  if (magsgn_end[-1] == 0xFF) --magsgn_end;  // The decoder supplies it.
+  MelWriter mel(magsgn_end);
+  for (uint32_t done = 0; done < counts >> 16; done += 32)
+    mel.Encode(joined.mel[done / 32], min((counts >> 16) - done, 32U));
+  CloseCleanup(slot, magsgn_end, mel, end, vlc_bits, coded);
+}
+
+}  // namespace j2k::kernels
