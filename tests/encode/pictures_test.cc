@@ -340,9 +340,11 @@ TEST_CASE("real pictures compress as well as with OpenJPH", "[bench][peers]") {
   CHECK(EncodeOne(Backend::kCpu, job).size() <= 1.005 * their_size);
 
   const Bytes theirs = forge::EncodeWithPeer("ojph_compress", job.pixels, depth, {"-qstep", step});
-  job.options.bytes = theirs.size();
+  // The same step gives the same size. A search for that size would not do: on a picture that has been through the 9/7
+  // before, a step that is 2% off moves either encoder's PSNR by more than 1 dB.
+  job.options.step = std::stod(step);
   const Bytes ours = EncodeOne(Backend::kCpu, job);
-  CheckMeets(ours, theirs.size());
+  CHECK(ours.size() <= 1.002 * theirs.size());
   CHECK(Psnr(ours, job) >= Psnr(theirs, job) - 0.1);
 }
 

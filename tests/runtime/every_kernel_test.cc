@@ -100,10 +100,25 @@ std::vector<forge::Bytes> Encode(Backend backend, std::span<const Job> jobs) {
   return EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
 }
 
+// Codes a lone block of floats, and gives what it decodes to.
+std::vector<float> RoundTripBlock(Backend backend) {
+  const Context context = TestContext(backend);
+  std::vector<float> values = {1.2F, -7.0F, 0.0F, 30.5F, 2.0F, -0.1F};
+  const size_t size = values.size() * sizeof(float);
+  const Buffer buffer = Require(context.Allocate(Memory::kAuto, size));
+  RequireOk(context.Copy(buffer.data(), values.data(), size));
+  Block block = {.coefficients = {buffer.data(), 0, 3, 2}, .step = 0.5F, .magnitude_bits = 8};
+  const Buffer payload = Require(EncodeBlocks(context, {&block, 1})).payload;
+  RequireOk(Require(DecodeBlocks(context, {payload.data(), payload.size()}, {&block, 1})).at(0));
+  RequireOk(context.Copy(values.data(), buffer.data(), size));
+  return values;
+}
+
 TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
   Encode(Backend::kCuda, MakeJobs());
+  RoundTripBlock(Backend::kCuda);
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());
@@ -125,6 +140,7 @@ TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanit
 }
 
 TEST_CASE("every encoding kernel agrees with the CPU", "[sanitize]") {
+  CHECK(RoundTripBlock(Backend::kCuda) == RoundTripBlock(Backend::kCpu));
   const std::vector<Job> jobs = MakeJobs();
   const std::vector<forge::Bytes> from_cuda = Encode(Backend::kCuda, jobs);
   const std::vector<forge::Bytes> from_cpu = Encode(Backend::kCpu, jobs);
