@@ -12,7 +12,4 @@ endif()
 add_library(j2k_peers STATIC peers.cc picture_files.cc)
 target_link_libraries(j2k_peers PUBLIC j2k_forge PRIVATE j2k_imageio j2k_test_support)
 
-add_executable(j2k-forge-workload workload.cc)
-target_link_libraries(j2k-forge-workload PRIVATE j2k_peers j2k_test_support j2k_objects)
-
 j2k_add_test(forge SOURCES forge_test.cc LIBRARIES j2k_peers)
