@@ -50,6 +50,12 @@ J2K_DEVICE const Table& CopyToShared(const Table& from, Table& to) {
   return *HeldInRegister(&to);
 }
 
+// Lanes `0` to `lanes - 1` share the work, and this one is `rank`.
+J2K_DEVICE void PrefetchRange(const void* begin, uint32_t size, uint32_t rank, uint32_t lanes) {
+#pragma unroll 1
+  for (uint32_t i = 64 * rank; i < size; i += 64 * lanes) Prefetch(static_cast<const uint8_t*>(begin) + i);
+}
+
 // `count` may be 0 to 32, or more.
 J2K_DEVICE uint32_t LowBits(uint32_t count) { return __funnelshift_lc(~0U, 0U, count); }
 J2K_DEVICE uint32_t Byte(uint32_t word, uint32_t n) { return Permute(word, 0, 0x4440 + n); }

@@ -75,6 +75,13 @@ J2K_DEVICE uint32_t AddFromBelow(uint32_t value, uint32_t distance, uint32_t wid
 #endif
 }
 
+// Asks for a line of global memory to be brought to the L2 cache.
+J2K_DEVICE void Prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // The same pointer to shared memory. The compiler would otherwise work it out from a special register at every use,
 // inner loops included. All lanes of the warp take part.
 template <class T>

@@ -17,6 +17,7 @@ J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
   if (idle) job.width = 0;
   const uint32_t* pairs = PairTable(p.arena, bundle, slot);
   const uint32_t size = job.length - suffix;
+  PrefetchRange(pairs, 4 * PairTableWords(bundle), team.rank, team.size);
   const BlockFault fault = IsNarrow(job.format)
                                ? MagSgnDecoder<true, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run()
                                : MagSgnDecoder<false, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run();
@@ -44,6 +45,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleP
     for (uint32_t i = 0; i < PairTableWords(bundle); ++i) pairs[i] = 0;
     return;
   }
+  PrefetchRange(p.arena + (job.data + job.length - suffix), suffix, 0, 1);
   uint32_t lower_rows[kMostChunks];
   VlcDecoder decoder(p.arena, job, suffix, tables);
   decoder.DecodeRow<true>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));

@@ -88,6 +88,8 @@ J2K_DEVICE bool EncodeQuads(uint8_t* arena, const EncodeJob& job, const Bundle& 
       upper = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y);
       lower = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1);
 
+      // Empty rows go by faster than memory answers.
+      if (x < job.width && y + 8 < job.height) Prefetch(arena + (job.in + (y + 7 + team.rank % 2) * job.pitch + 4 * x));
       const LowerRow above = rows[step];
       rows[step] = {pair.mark(1), pair.mark(3) | pair.mark(5), pair.mark(7)};
       const uint32_t left = team.FromLeft(above.last, mark_before);
