@@ -6,6 +6,7 @@
 namespace j2k {
 namespace {
 
+constexpr size_t kManyResults = 512;
 constexpr std::array kDecodeStages = {
     Stage::kParse,        Stage::kPlan,       Stage::kUpload,  Stage::kClassicBlocks, Stage::kHtCleanup,
     Stage::kHtRefinement, Stage::kDequantize, Stage::kWavelet, Stage::kStore,         Stage::kReadback};
@@ -15,6 +16,20 @@ constexpr std::array kDecodeStages = {
 DecodeBatch::DecodeBatch(std::shared_ptr<Engine> engine, size_t count, bool timings)
     : Batch(std::move(engine), count, std::span(kDecodeStages).first(timings ? kDecodeStages.size() : 0)),
       allocated_(count) {}
+
+// Many results are better freed by the threads that allocated them.
+DecodeBatch::~DecodeBatch() {
+  Wait();
+  if (results().size() < kManyResults || !engine().executor().pools().InOwnProcess()) return;
+  static_cast<void>(Guarded([&] {
+    const size_t tasks = engine().threads().threads();
+    engine().threads().InShares()(tasks, [&](size_t task) {
+      for (size_t i = results().size() * task / tasks; i < results().size() * (task + 1) / tasks; ++i)
+        results()[i] = {};
+    });
+    return Status();
+  }));
+}
 
 Status DecodeBatch::Start(Wave& wave, std::vector<uint32_t> images, const BatchOptions& options) {
   // The entry is made first, so that a wave cannot be started and then lost.

@@ -8,7 +8,7 @@ namespace j2k {
 class DecodeBatch final : public Batch<DecodedImage> {
  public:
   DecodeBatch(std::shared_ptr<Engine> engine, size_t count, bool timings);
-  ~DecodeBatch() override { Wait(); }
+  ~DecodeBatch() override;
 
   // The library has allocated that image's surface.
   void MarkAllocated(size_t image) { allocated_[image] = true; }

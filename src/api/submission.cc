@@ -99,13 +99,19 @@ class Submission {
   }
 
   void AddPieces(Piece piece, RequestState& state) const {
-    const bool too_large = piece.EstimateBytes() > wave_bytes_;
+    const uint64_t bytes = piece.EstimateBytes();
+    const bool too_large = bytes > wave_bytes_;
     if (too_large || piece.samples > executor_.traits().wave_samples) {
       if (auto halves = Split(piece, too_large)) {
         AddPieces(std::move(halves->first), state);
         return AddPieces(std::move(halves->second), state);
       }
     }
+    const auto ratio = [](uint64_t part, uint64_t whole) {
+      return static_cast<float>(part) / static_cast<float>(whole + 1);
+    };
+    piece.wave_share = std::max({ratio(piece.samples, executor_.traits().wave_samples), ratio(bytes, wave_bytes_),
+                                 ratio(piece.staging_bytes, engine_.staging_bytes())});
     if (!piece.tiles.empty()) state.pieces.push_back(std::move(piece));
   }
 
@@ -144,27 +150,20 @@ class Submission {
 
   // Cuts the pieces into the fewest waves that fit, of about equal size.
   void StartWaves() {
-    const uint64_t staging = engine_.staging_bytes();
-    const auto share_of = [&](const Piece& piece) {
-      const auto ratio = [](uint64_t part, uint64_t whole) {
-        return static_cast<double>(part) / static_cast<double>(whole + 1);
-      };
-      return std::max({ratio(piece.samples, executor_.traits().wave_samples), ratio(piece.EstimateBytes(), wave_bytes_),
-                       ratio(piece.staging_bytes, staging)});
-    };
     std::vector<Piece*> pieces;
-    std::vector<double> shares;
+    pieces.reserve(requests_.size());
     double total = 0;
     for (size_t i = 0; i < requests_.size(); ++i) {
       for (Piece& piece : StateOf(i).pieces) {
         pieces.push_back(&piece);
-        total += shares.emplace_back(share_of(piece));
+        total += piece.wave_share;
       }
     }
     const double even = total / std::ceil(total);
     for (size_t first = 0, end = 0; first < pieces.size(); first = end) {
-      double share = shares[end++];
-      while (end < pieces.size() && share < even && share + shares[end] <= 1) share += shares[end++];
+      double share = pieces[end++]->wave_share;
+      while (end < pieces.size() && share < even && share + pieces[end]->wave_share <= 1)
+        share += pieces[end++]->wave_share;
       Start({pieces.begin() + static_cast<ptrdiff_t>(first), pieces.begin() + static_cast<ptrdiff_t>(end)});
     }
   }

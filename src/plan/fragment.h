@@ -59,8 +59,9 @@ struct Fragment {
     const uint8_t* stretch;  // Null if the runs are packed.
     uint64_t size;
     uintptr_t pinned_allocation;
-    uint32_t offset = 0;  // In the arena.
-    bool staged = true;   // Whether the fragment copies it there.
+    uint32_t offset = 0;        // In the arena.
+    bool staged = true;         // Whether the fragment copies it there.
+    const Run* runs = nullptr;  // Set once the table has stopped growing.
   };
 
   struct Synthesis {

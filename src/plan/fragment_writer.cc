@@ -51,13 +51,7 @@ class FragmentWriter {
       if ((job.style & style::kHt) == 0) job.extra = WordOffset(job.extra);
       table[b] = job;
     }
-    if (!tile.staged || tile.size == 0) return;
-    uint8_t* to = At<uint8_t>(tile.offset);
-    if (tile.stretch != nullptr) {
-      std::memcpy(to, tile.stretch, tile.size);
-      return;
-    }
-    for (const uint8_t* end = to + tile.size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
+    if (tile.staged) Gather(runs, tile.stretch, tile.size, At<uint8_t>(tile.offset));
   }
 
   void WriteSynthesis() {
@@ -103,6 +97,11 @@ class FragmentWriter {
 };
 
 }  // namespace
+
+void Gather(const Fragment::Run* runs, const uint8_t* stretch, size_t size, uint8_t* to) {
+  if (stretch != nullptr) return void(std::copy_n(stretch, size, to));
+  for (const uint8_t* end = to + size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
+}
 
 void WriteFragment(Fragment& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena) {
   FragmentWriter(fragment, layout, out, arena).Write();

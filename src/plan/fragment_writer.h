@@ -11,4 +11,7 @@ namespace j2k {
 // `layout.written`, and `arena` the address at which the executor sees the arena.
 void WriteFragment(Fragment& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena);
 
+// Copies `size` bytes from `stretch`, or if that is null, from whole runs.
+void Gather(const Fragment::Run* runs, const uint8_t* stretch, size_t size, uint8_t* to);
+
 }  // namespace j2k

@@ -12,22 +12,23 @@ namespace j2k {
 
 // One image of a batch, as the planner sees it.
 struct ImageTask {
-  uint32_t index = 0;  // In the batch.
-  Picture picture;
-  const Surface* surface = nullptr;  // With nothing left automatic.
-  bool staged = false;               // The executor cannot write the surface, so the pixels go to the arena first.
-  bool share_tiles = false;          // Its tiles are parsed once and kept, as others will want them too.
-  // Tells apart the pinned allocations that files lie in; 0 if this one lies in none.
-  uintptr_t pinned_allocation = 0;
+  uint32_t index = 0;        // In the batch.
+  bool staged = false;       // The executor cannot write the surface, so the pixels go to the arena first.
+  bool share_tiles = false;  // Its tiles are parsed once and kept, as others will want them too.
   bool failed = false;
   mutable std::atomic<uint64_t> blocks = 0;  // Planned so far, for the limit.
+
+  // Tells apart the pinned allocations that files lie in; 0 if this one lies in none.
+  uintptr_t pinned_allocation = 0;
+  const Surface* surface = nullptr;  // With nothing left automatic.
+  Picture picture;
 };
 
+// What the submitting thread reads of each comes first, here and above, since other cores have written it.
 struct Piece {
   ImageTask* image = nullptr;
-  Rect area;                   // On the reference grid.
-  PerComponent<Rect> windows;  // The samples needed of each component.
-  Rect tiles;                  // The indices of the tiles that hold those.
+  float wave_share = 0;        // Of a full wave.
+  Rect tiles;                  // The indices of the tiles that hold the windows.
   uint64_t samples = 0;        // Decoded or delivered, whichever is more; for tiny tiles, what their tables are worth.
   uint64_t compose_bytes = 0;  // For the windows, if the picture is composed.
   uint64_t staging_bytes = 0;  // For the planes, if the image is staged.
@@ -35,6 +36,9 @@ struct Piece {
   // Where those two lie in the arena, once the piece is in a wave.
   uint32_t compose_offset = 0;
   uint32_t staging_offset = 0;
+
+  Rect area;                   // On the reference grid.
+  PerComponent<Rect> windows;  // The samples needed of each component.
 
   // About how much of an arena it takes.
   [[nodiscard]] uint64_t EstimateBytes() const;

@@ -13,6 +13,8 @@ namespace {
 // What planning costs, in samples' worth: a tile beyond its samples, and the least that repays waking a thread.
 constexpr uint64_t kTileCost = 1 << 16;
 constexpr uint64_t kLeastFragmentCost = 1 << 20;
+// Tiles of one size differ widely in what they cost, and so do cores.
+constexpr uint64_t kFragmentsPerThread = 6;
 // A copy of its own costs about as much as staging this many bytes.
 constexpr uint64_t kLeastDirectUpload = 64 << 10;
 constexpr uint64_t kLongestGap = 4 << 10;
@@ -44,8 +46,9 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, size_t thre
   // Cut the tiles into runs of equal cost.
   const uint64_t tiles = first_tiles_.back();
   const uint64_t cost = options.wave_samples + tiles * kTileCost;
-  const uint64_t wanted = std::clamp<uint64_t>(cost / kLeastFragmentCost, 1, threads == 1 ? 1 : 2 * threads);
-  absl::InlinedVector<uint64_t, 65> cuts = {0};
+  const uint64_t wanted =
+      std::clamp<uint64_t>(cost / kLeastFragmentCost, 1, threads == 1 ? 1 : kFragmentsPerThread * threads);
+  absl::InlinedVector<uint64_t, 129> cuts = {0};
   uint64_t before = 0;
   for (size_t p = 0, next = 1; p < pieces.size(); ++p) {
     const uint64_t count = pieces[p]->tiles.area();
@@ -105,9 +108,13 @@ void Wave::PlacePieces(std::span<Piece* const> pieces) {
   pieces_ = pieces;
   ArenaCursor cursor;
   cursor.Take(kArenaAlignment);  // An address of 0 means "none".
-  for (Piece* piece : pieces_) piece->compose_offset = cursor.Take(piece->compose_bytes, 16);
+  for (Piece* piece : pieces_) {
+    if (piece->compose_bytes != 0) piece->compose_offset = cursor.Take(piece->compose_bytes, 16);
+  }
   cursor.Take(0);
-  for (Piece* piece : pieces_) piece->staging_offset = cursor.Take(piece->staging_bytes, 16);
+  for (Piece* piece : pieces_) {
+    if (piece->staging_bytes != 0) piece->staging_offset = cursor.Take(piece->staging_bytes, 16);
+  }
   pieces_end_ = cursor.end();
 }
 
@@ -195,6 +202,17 @@ void Wave::PlaceSynthesis(ArenaCursor& cursor) {
   }
 }
 
+void Wave::AddLongCopies(const Fragment::TilePayload& tile) {
+  const Fragment::Run* run = tile.runs;
+  for (uint64_t done = 0; done < tile.size;) {
+    LongCopy& copy = long_copies_.emplace_back(LongCopy{run, nullptr, {static_cast<uint32_t>(tile.offset + done), 0}});
+    const auto size = static_cast<uint32_t>(std::min<uint64_t>(kLongCopy, tile.size - done));
+    if (tile.stretch != nullptr) copy = {nullptr, tile.stretch + done, {copy.to.offset, size}};
+    while (copy.to.count < size) copy.to.count += run++->size;
+    done += copy.to.count;
+  }
+}
+
 // Tiles that follow each other closely in one pinned allocation are sent as they lie, in one copy. The rest are staged.
 void Wave::PlacePayloads(ArenaCursor& cursor) {
   layout_.uploads.clear();
@@ -203,6 +221,7 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
   std::vector<Fragment::TilePayload*> tiles;
   for (const auto& fragment : fragments()) {
     for (Fragment::TilePayload& tile : fragment->tiles) {
+      tile.runs = fragment->runs.data() + tile.first_run;
       tiles.push_back(&tile);
       layout_.origins.emplace_back(tile.origin).first_block += fragment->placement.first_block;
     }
@@ -223,11 +242,8 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
     }
     for (Fragment::TilePayload* tile : std::span(tiles).subspan(first, last + 1 - first)) {
       tile->offset = cursor.Take(tile->size, 16);
-      tile->staged = tile->stretch == nullptr || tile->size <= kLongCopy;
-      for (uint64_t done = 0; !tile->staged && done < tile->size; done += kLongCopy) {
-        const auto size = static_cast<uint32_t>(std::min<uint64_t>(kLongCopy, tile->size - done));
-        long_copies_.push_back({tile->stretch + done, {static_cast<uint32_t>(tile->offset + done), size}});
-      }
+      tile->staged = tile->size <= kLongCopy;
+      if (!tile->staged) AddLongCopies(*tile);
     }
   }
   cursor.Take(kDataPadding, 1);
@@ -253,8 +269,8 @@ void Wave::Write(uint8_t* out, uint64_t arena, ParallelLoop loop) {
     if (f == 0) WriteBundles(out);
   });
   loop(long_copies_.size(), [&](size_t i) {
-    const Upload& copy = long_copies_[i];
-    std::memcpy(out + (copy.to.offset - layout_.written.offset), copy.from, copy.to.count);
+    const auto& [runs, stretch, to] = long_copies_[i];
+    Gather(runs, stretch, to.count, out + (to.offset - layout_.written.offset));
   });
 }
 

@@ -118,11 +118,18 @@ class Wave {
   [[nodiscard]] const WaveLayout& layout() const { return layout_; }
 
  private:
+  struct LongCopy {
+    const Fragment::Run* runs;
+    const uint8_t* stretch;
+    Extent to;
+  };
+
   void PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, Fragment& fragment) const;
   void UseFragments(size_t count);
   void PlacePieces(std::span<Piece* const> pieces);
   void PlaceTables(ArenaCursor& cursor);
   void PlaceSynthesis(ArenaCursor& cursor);
+  void AddLongCopies(const Fragment::TilePayload& tile);
   void PlacePayloads(ArenaCursor& cursor);
   void WriteBundles(uint8_t* out) const;
 
@@ -131,7 +138,7 @@ class Wave {
   uint64_t pieces_end_ = 0;
   std::vector<std::unique_ptr<Fragment>> fragments_;
   size_t used_ = 0;
-  std::vector<Upload> long_copies_;  // Staged by tasks of their own.
+  std::vector<LongCopy> long_copies_;  // Staged by tasks of their own.
   WaveLayout layout_;
 };
 
