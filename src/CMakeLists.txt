@@ -1,11 +1,14 @@
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
+find_path(J2K_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)  # 1.0.3 or newer; only its headers are used.
 
 # The library's objects, which the tests also link directly.
 file(GLOB sources CONFIGURE_DEPENDS
-     api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc encode/*.cc executor/*.cc plan/*.cc runtime/*.cc)
+     api/*.cc base/*.cc codestream/*.cc container/*.cc cpu/*.cc cpu/simd/*.cc
+     encode/*.cc executor/*.cc plan/*.cc runtime/*.cc)
 add_library(j2k_objects OBJECT ${sources})
 target_include_directories(j2k_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(j2k_objects SYSTEM PRIVATE ${J2K_HIGHWAY_INCLUDE})
 target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"
                            PUBLIC J2K_HAVE_CUDA=$<BOOL:${J2K_HAVE_CUDA}>)
 target_link_libraries(j2k_objects PUBLIC absl::strings absl::cleanup absl::inlined_vector absl::function_ref Threads::Threads

@@ -7,8 +7,12 @@
 
 namespace j2k::cpu {
 
-// Each reads the job's bytes from `arena`, and writes all the job's coefficients there.
-BlockFault DecodeClassicBlock(const BlockJob& job, uint8_t* arena);
-BlockFault DecodeHtBlock(const BlockJob& job, uint8_t* arena);
+// Each reads the job's bytes from `arena`, and writes all the job's coefficients from `out` on.
+BlockFault DecodeClassicBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out);
+BlockFault DecodeHtBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out);
+
+inline BlockFault DecodeBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out) {
+  return ((job.style & style::kHt) != 0 ? DecodeHtBlock : DecodeClassicBlock)(job, arena, out);
+}
 
 }  // namespace j2k::cpu

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "src/cpu/blocks.h"
+#include "src/cpu/classic_schedule.h"
 #include "src/cpu/mq_decoder.h"
 #include "src/cpu/reconstruct.h"
 #include "src/plan/jobs.h"
@@ -59,47 +60,6 @@ constexpr auto kSignContexts = [] {
   }
   return table;
 }();
-
-// Reads a segment that bypasses the MQ coder (D.6). Past its end, it sees FF bytes.
-class RawDecoder {
- public:
-  explicit RawDecoder(std::span<const uint8_t> segment = {}) : rest_(segment) {}
-
-  uint32_t Decode(MqContext& /*unused*/) {
-    if (bits_ == 0) {
-      bits_ = byte_ == 0xFF ? 7 : 8;
-      byte_ = rest_.empty() ? 0xFF : rest_.front();
-      rest_ = rest_.subspan(rest_.empty() ? 0 : 1);
-    }
-    return byte_ >> --bits_ & 1;
-  }
-
- private:
-  std::span<const uint8_t> rest_;
-  uint32_t byte_ = 0;
-  int bits_ = 0;
-};
-
-// Hands out a job's codeword segments in order.
-class Segments {
- public:
-  Segments(const BlockJob& job, const uint8_t* arena)
-      : rest_(arena + job.data, job.length), lengths_(HasSeveralSegments(job.style) ? arena + job.extra : nullptr) {}
-
-  std::span<const uint8_t> Next() {
-    if (lengths_ == nullptr) return rest_;
-    uint32_t length = 0;
-    std::memcpy(&length, lengths_, sizeof(length));
-    lengths_ += sizeof(length);
-    const auto segment = rest_.first(std::min<size_t>(length, rest_.size()));
-    rest_ = rest_.subspan(segment.size());
-    return segment;
-  }
-
- private:
-  std::span<const uint8_t> rest_;
-  const uint8_t* lengths_;
-};
 
 // The samples of a block, and the three coding passes over them. Samples lie column by column, so that the four of a
 // stripe's column are adjacent, inside a border one sample wide. A pass takes its decoder by value and gives it back,
@@ -270,39 +230,12 @@ class Block {
   std::array<uint32_t, kMaxBorderedSamples> lower_;
 };
 
-template <class Decoder>
-void PropagateOrRefine(Block& block, Decoder& decoder, uint32_t pass) {
-  decoder = pass % 3 == 1 ? block.Propagate(decoder) : block.Refine(decoder);
-}
-
 }  // namespace
 
-BlockFault DecodeClassicBlock(const BlockJob& job, uint8_t* arena) {
+BlockFault DecodeClassicBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out) {
   Block block(job);
-  Segments segments(job, arena);
-  MqDecoder mq;
-  RawDecoder raw;
-  BlockFault fault = BlockFault::kNone;
-  for (uint32_t pass = 0; pass < job.passes; ++pass) {
-    if (IsRawPass(job.style, pass)) {
-      if (StartsSegment(job.style, pass)) raw = RawDecoder(segments.Next());
-      PropagateOrRefine(block, raw, pass);
-    } else {
-      if (StartsSegment(job.style, pass)) mq = MqDecoder(segments.Next());
-      if (pass % 3 != 0) {
-        PropagateOrRefine(block, mq, pass);
-      } else {
-        mq = block.CleanUp(mq);
-        const bool has_symbols = (job.style & style::kSegmentationSymbols) != 0;
-        if (has_symbols && block.DecodeUniform(mq, 4) != 0b1010 &&
-            SegmentationSymbolBinds(pass, job.passes, job.plane)) {
-          fault = BlockFault::kSegmentationSymbol;
-        }
-      }
-    }
-    if ((job.style & style::kReset) != 0) block.ResetContexts();
-  }
-  StoreBlock(job, arena, [&block](int x, int y) { return block.Sample(x, y); });
+  const BlockFault fault = RunPasses<MqDecoder>(job, arena, block);
+  StoreBlock(job, out, [&block](int x, int y) { return block.Sample(x, y); });
   return fault;
 }
 

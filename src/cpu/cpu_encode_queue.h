@@ -2,11 +2,13 @@
 
 #include <memory>
 
+#include "src/cpu/fast_kernels.h"
 #include "src/executor/encode_wave.h"
 
 namespace j2k::cpu {
 
-// Does each step at once. `wave` and `threads` must outlive it.
-std::unique_ptr<EncodeQueue> MakeEncodeQueue(EncodeWave& wave, SharedAllocation arena, const ThreadPool& threads);
+// Does each step at once, with the plain code if there are no `kernels`. `wave` and `threads` must outlive it.
+std::unique_ptr<EncodeQueue> MakeEncodeQueue(EncodeWave& wave, SharedAllocation arena, const FastKernels* kernels,
+                                             const ThreadPool& threads);
 
 }  // namespace j2k::cpu

@@ -1,6 +1,7 @@
 #include "src/cpu/cpu_executor.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <shared_mutex>
 
@@ -8,6 +9,7 @@
 #include "src/cpu/blocks.h"
 #include "src/cpu/cpu_encode_queue.h"
 #include "src/cpu/job_runner.h"
+#include "src/cpu/strip_decoder.h"
 #include "src/cpu/synthesis.h"
 #include "src/plan/sample_math.h"
 
@@ -31,8 +33,8 @@ class WaveRunner : cpu::JobRunner {
   WaveRunner(const WaveLayout& layout, uint8_t* arena, const ThreadPool& threads, Costs& costs)
       : JobRunner(arena, threads, costs), layout_(layout) {}
 
-  void Run() {
-    std::memset(arena() + layout_.zeros.offset, 0, layout_.zeros.count);
+  // The plain code, a stage at a time, in an arena that has the wave's scratch memory.
+  void DecodePlainly() {
     DecodeBlocks();
     ForEach(Stage::kDequantize, layout_.fills.count, [&](uint32_t i) {
       const FillJob& job = At<FillJob>(layout_.fills.offset)[i];
@@ -45,6 +47,9 @@ class WaveRunner : cpu::JobRunner {
                             segment, arena());
           });
     }
+  }
+
+  void Compose() {
     ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose, [&](const ComposeJob& job, uint32_t slice) {
       const uint32_t end = std::min((slice + 1) * kComposeSlice, job.width * job.height);
       for (uint32_t pixel = slice * kComposeSlice; pixel < end; ++pixel) ComposePixel(job, arena(), pixel);
@@ -56,19 +61,13 @@ class WaveRunner : cpu::JobRunner {
   }
 
  private:
-  // HT blocks with refinement passes are timed whole as that stage.
-  static Stage StageOfBlock(const BlockJob& job) {
-    if ((job.style & style::kHt) == 0) return Stage::kClassicBlocks;
-    return job.passes == 1 ? Stage::kHtCleanup : Stage::kHtRefinement;
-  }
-
   void DecodeBlocks() {
     const std::span<const BlockJob> blocks(At<BlockJob>(layout_.blocks.offset), layout_.blocks.count);
     for (const Stage stage : {Stage::kClassicBlocks, Stage::kHtCleanup, Stage::kHtRefinement}) {
-      if (std::ranges::find(blocks, stage, StageOfBlock) == blocks.end()) continue;
-      const auto decode = stage == Stage::kClassicBlocks ? cpu::DecodeClassicBlock : cpu::DecodeHtBlock;
+      if (std::ranges::find(blocks, stage, cpu::StageOfBlock) == blocks.end()) continue;
       ForEach(stage, layout_.blocks.count, [&](uint32_t i) {
-        if (StageOfBlock(blocks[i]) == stage) faults()[i] = decode(blocks[i], arena());
+        if (cpu::StageOfBlock(blocks[i]) == stage)
+          faults()[i] = cpu::DecodeBlock(blocks[i], arena(), arena() + blocks[i].out);
       });
     }
   }
@@ -78,13 +77,14 @@ class WaveRunner : cpu::JobRunner {
 
 class CpuExecutor final : public Executor {
  public:
-  CpuExecutor(const ContextOptions& options, const ThreadPool& threads)
+  CpuExecutor(const ContextOptions& options, const ThreadPool& threads, const cpu::FastKernels* kernels)
       : Executor({.backend = Backend::kCpu,
                   .name = absl::StrCat("CPU, ", threads.threads(), threads.threads() == 1 ? " thread" : " threads"),
                   .own_memory = Memory::kHost,
                   .wave_samples = kWaveSamplesPerThread * threads.threads(),
                   .plan = {}},
                  std::make_shared<Pools>(std::make_unique<Allocator>(), 0, options.host_budget)),
+        kernels_(kernels),
         threads_(threads) {}
 
   Result<SharedAllocation> Acquire(const MemoryRequest& request) override {
@@ -105,9 +105,9 @@ class CpuExecutor final : public Executor {
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& /*options*/) override {
     return AloneIfNeeded([&] {
-      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes}));
+      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes + cpu::kOverread}));
       wave->costs().Count(*arena);
-      wave->Begin(cpu::MakeEncodeQueue(*wave, std::move(arena), threads_));
+      wave->Begin(cpu::MakeEncodeQueue(*wave, std::move(arena), kernels_, threads_));
       wave->Wait();
       return Status();
     });
@@ -128,29 +128,64 @@ class CpuExecutor final : public Executor {
 
   Result<std::shared_ptr<RunningWave>> Run(Wave& wave) {
     const WaveLayout& layout = wave.layout();
-    J2K_ASSIGN(const SharedAllocation arena, pools().Acquire({Memory::kHost, layout.arena_bytes}));
     const auto done = std::make_shared<CpuWave>();
     Costs& costs = done->outcome.costs;
+    const uint64_t without_scratch = uint64_t{layout.zeros.offset} + layout.zeros.count + cpu::kOverread;
+    J2K_ASSIGN(const SharedAllocation arena,
+               pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes}));
     costs.Count(*arena);
     {
       const HostStage timer(Stage::kUpload, costs);
       wave.Write(arena->data() + layout.written.offset, reinterpret_cast<uintptr_t>(arena->data()), threads_);
       costs.counts.bytes_uploaded = layout.written.count;
+      std::memset(arena->data() + layout.zeros.offset, 0, layout.zeros.count);
     }
     WaveRunner runner(layout, arena->data(), threads_, costs);
-    runner.Run();
+    if (kernels_ != nullptr) {
+      J2K_TRY(DecodeInStrips(wave, arena->data(), costs));
+    } else {
+      runner.DecodePlainly();
+    }
+    runner.Compose();
     done->outcome.failures = ExplainFaults(runner.faults(), layout.origins);
     return std::shared_ptr<RunningWave>(done);
   }
 
+  Status DecodeInStrips(const Wave& wave, uint8_t* arena, Costs& costs) {
+    const Stopwatch watch;
+    cpu::StripDecoder decoder(wave, arena, *kernels_, threads_);
+    if (!decoder.Plan()) return Failure(StatusCode::kInternal, "a wave has a job whose results nothing reads");
+    J2K_ASSIGN(const SharedAllocation memory, pools().Acquire({Memory::kHost, decoder.memory_bytes()}));
+    costs.Count(*memory);
+    costs.AddTime(Stage::kPlan, watch.Milliseconds());
+    decoder.Run(memory->data(), costs);
+    return {};
+  }
+
+  const cpu::FastKernels* kernels_;  // Null for the plain code.
   const ThreadPool& threads_;
   std::shared_mutex running_;
 };
 
+// Null for the plain code.
+Result<const cpu::FastKernels*> ChooseKernels() {
+  const std::span<const cpu::FastKernels> supported = cpu::SupportedKernels();
+  const char* wanted = std::getenv("J2K_SIMD");
+  if (wanted == nullptr || *wanted == '\0') return supported.empty() ? nullptr : supported.data();
+  std::string names;
+  for (const cpu::FastKernels& kernels : supported) {
+    if (kernels.name == wanted) return &kernels;
+    absl::StrAppend(&names, std::string(kernels.name), ", ");
+  }
+  if (std::string_view(wanted) == "none") return static_cast<const cpu::FastKernels*>(nullptr);
+  return InvalidArgument("J2K_SIMD is \"", wanted, "\"; on this processor it can be: ", names, "none");
+}
+
 }  // namespace
 
-std::unique_ptr<Executor> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads) {
-  return std::make_unique<CpuExecutor>(options, threads);
+Result<std::unique_ptr<Executor>> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads) {
+  J2K_ASSIGN(const cpu::FastKernels* kernels, ChooseKernels());
+  return std::unique_ptr<Executor>(std::make_unique<CpuExecutor>(options, threads, kernels));
 }
 
 }  // namespace j2k

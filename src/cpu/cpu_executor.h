@@ -7,6 +7,6 @@
 namespace j2k {
 
 // Runs each wave to its end inside Start(). `threads` must outlive it.
-std::unique_ptr<Executor> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads);
+Result<std::unique_ptr<Executor>> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads);
 
 }  // namespace j2k

@@ -244,7 +244,7 @@ uint32_t Scale(uint64_t value, int shift) {
 
 }  // namespace
 
-BlockFault DecodeHtBlock(const BlockJob& job, uint8_t* arena) {
+BlockFault DecodeHtBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out) {
   Samples samples(job.width, job.height);
   const BlockFault fault = DecodeCleanup(job, {arena + job.data, job.length}, samples);
   if (fault == BlockFault::kNone && job.passes > 1) {
@@ -252,7 +252,7 @@ BlockFault DecodeHtBlock(const BlockJob& job, uint8_t* arena) {
     DecodeSigProp(refinement, (job.style & style::kCausal) != 0, samples);
     if (job.passes > 2) DecodeMagRef(refinement, samples);
   }
-  StoreBlock(job, arena, [&samples, plane = int{job.plane}, roi_shift = int{job.roi_shift}](int x, int y) {
+  StoreBlock(job, out, [&samples, plane = int{job.plane}, roi_shift = int{job.roi_shift}](int x, int y) {
     const Sample& sample = *samples.At(x, y);
     const uint64_t from_plane_below = uint64_t{sample.mu} << 1 | uint64_t{sample.bit};
     // `lower` is used only where `upper` is 0, so the upper planes need not be masked off.

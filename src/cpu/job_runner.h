@@ -8,6 +8,12 @@
 
 namespace j2k::cpu {
 
+// HT blocks with refinement passes are timed whole as that stage.
+inline Stage StageOfBlock(const BlockJob& job) {
+  if ((job.style & style::kHt) == 0) return Stage::kClassicBlocks;
+  return job.passes == 1 ? Stage::kHtCleanup : Stage::kHtRefinement;
+}
+
 class JobRunner {
  public:
   JobRunner(uint8_t* arena, const ThreadPool& threads, Costs& costs)

@@ -33,9 +33,9 @@ Stored Reconstruct(const DecodedSample& sample, int roi_shift) {
 }
 
 template <class Stored, bool kReversible, class SampleAt>
-void StoreBlockAs(const BlockJob job, uint8_t* arena, const SampleAt& sample_at) {
+void StoreBlockAs(const BlockJob job, uint8_t* out, const SampleAt& sample_at) {
   for (int y = 0; y < job.height; ++y) {
-    uint8_t* row = arena + job.out + static_cast<size_t>(y) * job.pitch;
+    uint8_t* row = out + static_cast<size_t>(y) * job.pitch;
     for (int x = 0; x < job.width; ++x) {
       const auto value = Reconstruct<Stored, kReversible>(sample_at(x, y), job.roi_shift);
       std::memcpy(row + static_cast<size_t>(x) * sizeof(Stored), &value, sizeof(Stored));
@@ -45,16 +45,16 @@ void StoreBlockAs(const BlockJob job, uint8_t* arena, const SampleAt& sample_at)
 
 // Writes all the job's coefficients. `sample_at(x, y)` gives a DecodedSample.
 template <class SampleAt>
-void StoreBlock(const BlockJob& job, uint8_t* arena, const SampleAt& sample_at) {
+void StoreBlock(const BlockJob& job, uint8_t* out, const SampleAt& sample_at) {
   switch (job.format) {
     case CoefficientFormat::kReversible32:
-      return StoreBlockAs<int32_t, true>(job, arena, sample_at);
+      return StoreBlockAs<int32_t, true>(job, out, sample_at);
     case CoefficientFormat::kReversible16:
-      return StoreBlockAs<int16_t, true>(job, arena, sample_at);
+      return StoreBlockAs<int16_t, true>(job, out, sample_at);
     case CoefficientFormat::kIrreversibleFloat:
-      return StoreBlockAs<float, false>(job, arena, sample_at);
+      return StoreBlockAs<float, false>(job, out, sample_at);
     case CoefficientFormat::kIrreversible16:
-      return StoreBlockAs<int16_t, false>(job, arena, sample_at);
+      return StoreBlockAs<int16_t, false>(job, out, sample_at);
   }
 }
 

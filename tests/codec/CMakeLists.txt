@@ -5,6 +5,7 @@ j2k_add_test(codec SOURCES damage_test.cc files_test.cc framing_test.cc partial_
                            streams_test.cc tolerance_test.cc
              LIBRARIES j2k_codec_harness)
 j2k_add_test(kernels SOURCES block_kernels_test.cc pixel_kernels_test.cc plain_blocks_test.cc
+                             simd_test.cc
              LIBRARIES j2k_codec_harness REVERSE_LANES)
 if(TARGET j2k_peers)
   j2k_add_test(peers SOURCES peers_test.cc LIBRARIES j2k_codec_harness j2k_peers)

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "src/cpu/blocks.h"
+#include "src/cpu/fast_kernels.h"
 #include "src/plan/jobs.h"
 #include "tests/forge/random.h"
 #include "tests/support/catch.h"
@@ -27,8 +28,7 @@ Decoded Decode(BlockJob job, Bytes arena, uint8_t background) {
   job.pitch = job.width * (narrow ? 2 : 4);
   arena.resize(job.out + job.pitch * job.height, background);
   arena.shrink_to_fit();
-  const bool ht = (job.style & style::kHt) != 0;
-  const BlockFault fault = ht ? cpu::DecodeHtBlock(job, arena.data()) : cpu::DecodeClassicBlock(job, arena.data());
+  const BlockFault fault = cpu::DecodeBlock(job, arena.data(), arena.data() + job.out);
   return {fault, Bytes(arena.begin() + job.out, arena.end())};
 }
 
@@ -100,6 +100,33 @@ TEST_CASE("on any bytes, the plain decoders write every coefficient and can repo
   }
   CHECK(faults == std::set{BlockFault::kNone, BlockFault::kSegmentationSymbol, BlockFault::kHtSuffixLength,
                            BlockFault::kHtExponent, BlockFault::kHtTooDeep});
+}
+
+TEST_CASE("on any bytes, the fast decoders give what the plain ones do", "[kernels]") {
+  if (cpu::SupportedKernels().empty()) J2K_SKIP("no fast kernels were built for this processor");
+  for (uint32_t seed = 0; seed < 1000; ++seed) {
+    Random random(seed);
+    BlockJob job = RandomJob(seed % 3 != 0, random);
+    if (!random.OneIn(8)) {  // What the fast decoders do not hand on.
+      job.roi_shift = 0;
+      job.magnitude_bits = random.Between(12, IsNarrow(job.format) ? 14 : 29);
+      job.plane = random.Below((job.style & style::kHt) != 0 ? 3 : job.magnitude_bits);
+      job.passes =
+          random.Between(1, (job.style & style::kHt) != 0 ? std::min(3 * job.plane + 1, 3) : 3 * job.plane + 1);
+    }
+    Bytes data = RandomData(job, random);
+    const Decoded expected = Decode(job, data, 0);
+    data.resize(data.size() + cpu::kOverread, 0xFF);
+    job.pitch = job.width * CoefficientBytes(job.format);
+    for (const cpu::FastKernels& kernels : cpu::SupportedKernels()) {
+      CAPTURE(seed, std::string(kernels.name));
+      Decoded actual{BlockFault::kHtTooDeep, Bytes(expected.coefficients.size(), 0xCD)};
+      const cpu::BlockTask task{&job, actual.coefficients.data(), &actual.fault};
+      kernels.decode_blocks({&task, 1}, data.data());
+      CHECK(actual.fault == expected.fault);
+      CHECK((actual.coefficients == expected.coefficients));
+    }
+  }
 }
 
 }  // namespace
