@@ -97,7 +97,7 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
   }
 
   // Each depth has outputs of its own, so that those of the best are still there to be verified.
-  const Context context = Take(Context::Create({.backend = owner_.backend()}));
+  const Context context = Take(Context::Create({.backend = owner_.backend(), .threads = method_.threads}));
   OwnFigures best;
   std::vector<Outputs> best_batches;
   for (const uint32_t depth : method_.in_flight) {

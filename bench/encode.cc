@@ -103,7 +103,7 @@ void EncodeBench::VerifyAll(std::span<const std::vector<Buffer>> batches, OwnFig
 void EncodeBench::Measure(bool timings, std::optional<double> bus_gb_per_s, Row& row) const {
   const std::span<const EncodeRequest> requests = requests_;
   const double gsamples = static_cast<double>(sources_.samples()) / kGiga;
-  const Context context = Take(Context::Create({.backend = backend_}));
+  const Context context = Take(Context::Create({.backend = backend_, .threads = method_.threads}));
   OwnFigures best;
   std::vector<std::vector<Buffer>> best_files;
   for (const uint32_t depth : method_.in_flight) {

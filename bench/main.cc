@@ -51,9 +51,12 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--runs", options.method.runs, "Runs to take the median of")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
+  app.add_option("--threads", options.method.threads,
+                 "Host threads, for the CPU peers too (default: one for each core)")
+      ->check(CLI::Range(1, 1024));
   app.add_option("--in-flight", options.in_flight, "Batches in flight (default: the better of 3 and 6)")
       ->check(CLI::Range(1, 64));
-  app.add_flag("--no-peer", options.no_peer, "Do not run nvJPEG2000");
+  app.add_flag("--no-peer", options.no_peer, "Do not run nvJPEG2000, or on the CPU OpenJPH and OpenJPEG");
   app.add_flag("--no-verify", options.no_verify, "Do not compare the pixels with OpenJPEG's");
   app.add_flag("--variants", options.variants,
                "Add rows for pageable input, host output, reduced and region decode, and smaller batches");
@@ -64,7 +67,8 @@ void AddFlags(CLI::App& app, Options& options) {
 Method ChosenMethod(const Options& options) {
   Method method = options.method;
   method.verify = !options.no_verify;
-  if (options.backend == "cpu") method.in_flight = {1};  // It works within Submit().
+  method.on_cpu = options.backend == "cpu";
+  if (method.on_cpu) method.in_flight = {1};  // It works within Submit().
   if (options.in_flight != 0) method.in_flight = {options.in_flight};
   return method;
 }
@@ -98,11 +102,14 @@ class Benchmark {
   explicit Benchmark(const Options& options)
       : options_(options),
         method_(ChosenMethod(options)),
-        owner_(Take(Context::Create({.backend = options.backend == "cpu" ? Backend::kCpu : Backend::kCuda}))),
+        owner_(Take(Context::Create(
+            {.backend = options.backend == "cpu" ? Backend::kCpu : Backend::kCuda, .threads = method_.threads}))),
         results_{.device = owner_.device_name()} {
     if (owner_.backend() == Backend::kCuda) {
       results_.bus_gb_per_s = MeasureBus(owner_);
       if (!options.no_peer) results_.peer = PeerName();
+    } else if (!options.no_peer) {
+      results_.peer = CpuPeerName();
     }
     Save();
     PrintHeading(results_);

@@ -18,6 +18,8 @@ struct Method {
   uint32_t runs = 3;
   std::vector<uint32_t> in_flight = {3, 6};  // The numbers of batches to try.
   bool verify = true;
+  bool on_cpu = false;
+  uint32_t threads = 0;  // Of a context, and of the CPU peers. 0: one for each core.
 };
 
 // Seconds from some fixed moment: by the clock, and on the CPUs over all threads.

@@ -19,7 +19,12 @@ struct Outcome {
   int status = 0;  // As from waitpid().
 };
 
-// Runs this program again, and waits for it.
+std::filesystem::path PeerProgram(bool on_cpu) {
+  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
+  return on_cpu ? self.parent_path() / "j2k-bench-cpu-peers" : self;
+}
+
+// Runs this program again, or its twin, and waits for it.
 Outcome RunSelf(std::vector<std::string> words) {
   std::vector<char*> arguments(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
@@ -63,13 +68,19 @@ std::optional<PeerFigures> ParseBest(const std::string& line) {
 
 }  // namespace
 
+std::optional<std::string> CpuPeerName() {
+  if (!std::filesystem::exists(PeerProgram(true))) return std::nullopt;
+  return "OpenJPH and OpenJPEG";
+}
+
 void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
-  std::vector<std::string> words = {std::filesystem::read_symlink("/proc/self/exe"),
+  std::vector<std::string> words = {PeerProgram(method.on_cpu),
                                     std::filesystem::absolute(workload.folder),
                                     kPeerFlag,
                                     std::string("--operation=") + Name(row.operation),
                                     "--seconds=" + std::to_string(method.seconds),
                                     "--runs=" + std::to_string(method.runs)};
+  if (method.threads != 0) words.push_back("--threads=" + std::to_string(method.threads));
   if (!method.verify) words.emplace_back("--no-verify");
   const Outcome outcome = RunSelf(std::move(words));
   std::istringstream lines(outcome.output);
@@ -83,6 +94,8 @@ void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
   if (WIFSIGNALED(outcome.status)) {
     const int signal = WTERMSIG(outcome.status);
     row.notes.push_back(std::string("peer: ") + (signal == SIGALRM ? "ran out of time" : strsignal(signal)));
+  } else if (WEXITSTATUS(outcome.status) != 0) {
+    row.notes.emplace_back("peer: its program failed");
   }
 }
 

@@ -15,6 +15,9 @@ namespace j2k::bench {
 // The unlisted flag that makes this program the peer's process.
 inline constexpr const char* kPeerFlag = "--as-peer";
 
+// On the CPU the process is a twin of this program, with other peers built in. Their names, if it has been built.
+std::optional<std::string> CpuPeerName();
+
 // Starts that process for the row's operation, and fills in the peer's side of the row.
 void MeasurePeer(const Workload& workload, const Method& method, Row& row);
 

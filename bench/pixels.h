@@ -26,6 +26,8 @@ using Reference = std::vector<ReferenceChannel>;
 
 // Decodes with OpenJPEG. Of the options it heeds `region` and `reduce`. Throws NoReference.
 Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads);
+// The same work, without copying the samples out. Only a build with OpenJPEG has it.
+void DecodeAndDrop(Bytes file, size_t threads);
 
 struct Distortion {
   int64_t peak = 0;    // The largest difference.

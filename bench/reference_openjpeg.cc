@@ -77,9 +77,7 @@ ReferenceChannel Crop(const opj_image_t& image, const opj_image_comp_t& channel,
   return crop;
 }
 
-}  // namespace
-
-Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads) {
+Owner<opj_image_t> Decode(Bytes file, uint32_t reduce, size_t threads) {
   std::string message;
   const auto require = [&](OPJ_BOOL done) {
     if (done == OPJ_FALSE) throw NoReference("OpenJPEG failed: " + message);
@@ -91,16 +89,24 @@ Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threa
   require(opj_set_error_handler(codec.get(), KeepFirstMessage, &message));
   opj_dparameters_t parameters;
   opj_set_default_decoder_parameters(&parameters);
-  parameters.cp_reduce = options.reduce;
+  parameters.cp_reduce = reduce;
   require(opj_setup_decoder(codec.get(), &parameters));
   if (threads > 1) opj_codec_set_threads(codec.get(), static_cast<int>(threads));
 
   opj_image_t* header = nullptr;
   const OPJ_BOOL have_header = opj_read_header(stream.get(), codec.get(), &header);
-  const Owner<opj_image_t> image(header, opj_image_destroy);
+  Owner<opj_image_t> image(header, opj_image_destroy);
   require(have_header);
   require(opj_decode(codec.get(), stream.get(), image.get()));
+  return image;
+}
 
+}  // namespace
+
+void DecodeAndDrop(Bytes file, size_t threads) { Decode(file, 0, threads); }
+
+Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads) {
+  const Owner<opj_image_t> image = Decode(file, options.reduce, threads);
   Reference reference;
   for (const opj_image_comp_t& channel : std::span(image->comps, image->numcomps)) {
     reference.push_back(Crop(*image, channel, options));

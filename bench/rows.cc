@@ -53,14 +53,14 @@ Json ToJson(const Row& row) {
 }
 
 void PrintOwn(const OwnFigures& own) {
-  std::printf(" %8.2f %5.0f%% %6u %8.2f %8.2f %5.1f %4.0f%% %6zu %7zu %7zu %6zu", own.rate.median,
+  std::printf(" %8.3f %5.0f%% %6u %8.3f %8.2f %5.1f %4.0f%% %6zu %7zu %7zu %6zu", own.rate.median,
               100 * own.rate.spread, own.in_flight, own.single_batch_rate, own.latency_ms, own.host_cores,
               100 * own.bus_share.value_or(0), own.pool_misses, own.memory.device.peak >> 20,
               own.memory.pinned.peak >> 20, own.memory.host.peak >> 20);
 }
 
 void PrintPeer(const PeerFigures& peer, double own_rate) {
-  std::printf(" %8.2f %8.2f %6.2fx  %s", peer.rate.median, peer.latency_ms, own_rate / peer.rate.median,
+  std::printf(" %8.3f %8.2f %6.2fx  %s", peer.rate.median, peer.latency_ms, own_rate / peer.rate.median,
               peer.setup.c_str());
 }
 
