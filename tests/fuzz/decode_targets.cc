@@ -1,0 +1,132 @@
+// Fuzzing the parsers and both decoders.
+#include <algorithm>
+#include <cstring>
+
+#include "tests/forge/forge.h"
+#include "tests/fuzz/targets.h"
+
+namespace j2k::fuzz {
+namespace {
+
+class MemoryReader final : public RangeReader {
+ public:
+  explicit MemoryReader(Input bytes) : bytes_(bytes) {}
+  [[nodiscard]] uint64_t Size() const override { return bytes_.size(); }
+  Status Read(uint64_t offset, std::span<uint8_t> out) override {
+    // The library would turn an exception into a status.
+    if (offset > bytes_.size() || out.size() > bytes_.size() - offset) std::abort();
+    std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
+    return {};
+  }
+
+ private:
+  Input bytes_;
+};
+
+// A request, with its file in memory of its exact size.
+struct Trial {
+  explicit Trial(Input input) {
+    const size_t size = input.size() - std::min(input.size(), kKnobBytes);
+    file.assign(input.begin(), input.begin() + static_cast<ptrdiff_t>(size));
+    Knobs knobs(input.subspan(size));
+    DecodeOptions& options = request.options;
+    const uint32_t flags = knobs.Byte();
+    options.allow_truncated = (flags & 1) != 0;
+    options.raw_components = (flags & 2) != 0;
+    options.skip_mct = (flags & 4) != 0;
+    options.upsample = (flags & 8) != 0;
+    request.output = {.memory = Memory::kHost, .layout = (flags & 16) != 0 ? Layout::kInterleaved : Layout::kPlanar};
+    if ((flags & 32) != 0) options.is_signed = (flags & 64) != 0;
+    through_reader = (flags & 128) != 0;
+    options.reduce = knobs.Wild(3);
+    options.layers = knobs.Wild(4);
+    const uint32_t part = knobs.Below(4);
+    if (part == 2) options.tile = knobs.Wild(6);
+    if (part == 3) options.region = Region{knobs.Wild(24), knobs.Wild(24), knobs.Wild(24) + 1, knobs.Wild(24) + 1};
+    if (knobs.OneIn(4)) options.color_space = static_cast<ColorSpace>(knobs.Below(8));
+    for (uint32_t count = knobs.Pick({0, 0, 0, 1, 3}); count > 0; --count) options.channels.push_back(knobs.Below(4));
+    request.output.type = knobs.Pick({SampleType::kAuto, SampleType::kAuto, SampleType::kI16, SampleType::kI32});
+    request.bytes = file;
+  }
+
+  std::vector<uint8_t> file;
+  DecodeRequest request;
+  bool through_reader = false;
+};
+
+template <class T>
+bool Within(const Buffer& a, const Buffer& b, int64_t tolerance) {
+  const auto samples = [](const Buffer& s) { return std::span(reinterpret_cast<T*>(s.data()), s.size() / sizeof(T)); };
+  return std::ranges::equal(samples(a), samples(b), [&](int64_t x, int64_t y) { return std::abs(x - y) <= tolerance; });
+}
+
+bool SamePixels(const DecodedImage& a, const DecodedImage& b, int64_t tolerance) {
+  const auto within = a.surface.type == SampleType::kI32   ? Within<int32_t>
+                      : a.surface.type == SampleType::kI16 ? Within<int16_t>
+                      : a.surface.type == SampleType::kU16 ? Within<uint16_t>
+                                                           : Within<uint8_t>;
+  return within(a.surface.buffer, b.surface.buffer, tolerance);
+}
+
+}  // namespace
+
+const Context& ContextOf(Backend backend) {
+  const auto create = [&] {
+    Result<Context> context =
+        Context::Create({.backend = backend, .threads = 1, .host_budget = size_t{256} << 20, .limits = kLimits});
+    Expect(context.ok(), "there is a context", context.status());
+    return new Context(*std::move(context));  // The driver may be gone before static objects are.
+  };
+  static std::array<const Context*, 2> contexts{};
+  const Context*& context = contexts[backend == Backend::kCpu ? 0 : 1];
+  if (context == nullptr) context = create();
+  return *context;
+}
+
+void Headers(Input input) {
+  const Trial trial(input);
+  const Result<Image> image = Image::Open(trial.file);
+  const Result<Image> fetched = Image::Open(std::make_shared<MemoryReader>(trial.file));
+  ExpectClean(image.status());
+  Expect(image.status().code() == fetched.status().code(), "a reader opens what memory does", fetched.status());
+  if (!image.ok()) return;
+  const Result<PictureInfo> picture = Describe(*image, trial.request.options, trial.request.output.layout);
+  ExpectClean(picture.status());
+  Expect(!picture.ok() || !picture->channels.empty(), "a picture has channels");
+}
+
+void DecodeOnCpu(Input input) {
+  Trial trial(input);
+  const Context& context = ContextOf(Backend::kCpu);
+  const Result<DecodedImage> direct = context.Decode(trial.request);
+  ExpectClean(direct.status());
+  if (!trial.through_reader) return;
+  Result<Image> image = Image::Open(std::make_shared<MemoryReader>(trial.file), kLimits);
+  ExpectClean(image.status());
+  if (!image.ok()) return;
+  trial.request.bytes = {};
+  trial.request.image = *image;
+  const Result<DecodedImage> fetched = context.Decode(trial.request);
+  ExpectClean(fetched.status());
+  if (!direct.ok() || !fetched.ok() || !fetched->warnings.empty() || fetched->partial) return;
+  Expect(SamePixels(*direct, *fetched, 0), "a reader gives the pixels that memory does");
+}
+
+void DecodeWithCuda(Input input) {
+  static const forge::Stream kGood = forge::Make({.width = 5, .height = 4, .coding = {.levels = 0}});
+  const Trial trial(input);
+  const Result<DecodedImage> plain = ContextOf(Backend::kCpu).Decode(trial.request);
+  const std::array requests = {trial.request, DecodeRequest{.bytes = kGood.bytes, .output = {.memory = Memory::kHost}}};
+  Result<DecodeTicket> ticket = ContextOf(Backend::kCuda).Submit(requests);
+  Expect(ticket.ok(), "a batch starts", ticket.status());
+  const DecodedImage& image = ticket->Wait()[0];
+  const DecodedImage& good = ticket->Wait()[1];
+  Expect(good.status.ok() && std::ranges::equal(std::span(good.surface.buffer.data(), good.surface.buffer.size()),
+                                                kGood.picture[0].samples),
+         "a neighbour is exact", good.status);
+  ExpectClean(image.status);
+  Expect(image.status.ok() == plain.ok(), "the executors refuse the same", plain.ok() ? image.status : plain.status());
+  Expect(!plain.ok() || SamePixels(*plain, image, 1), "the executors give the same pixels");
+}
+
+}  // namespace j2k::fuzz
