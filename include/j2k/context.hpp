@@ -23,6 +23,24 @@ namespace j2k {
 // A cudaStream_t or CUstream of the device's primary context. Null is the default stream.
 using Stream = CUstream_st*;
 
+// A caller's source of device or pinned memory, such as RMM, PyTorch's allocator or cudaMallocAsync. The pools draw on
+// it in place of the driver, within their budgets, and keep what they get until they are trimmed or need the room.
+//
+// A context makes one call at a time, from any thread, with its CUDA context current; a call must not use that context.
+// `stream` is the library's own, and the same in every call. The allocator lives until the last Buffer has gone.
+class Allocator {
+ public:
+  Allocator() = default;
+  Allocator(const Allocator&) = delete;
+  Allocator& operator=(const Allocator&) = delete;
+  virtual ~Allocator() = default;
+
+  // Memory aligned to 256 bytes, for use after the work that is on `stream`. With none left, gives null or throws.
+  virtual void* Allocate(size_t size, Stream stream) = 0;
+  // Takes back what Allocate() gave. Nothing uses it after the work that is on `stream`.
+  virtual void Free(void* data, size_t size, Stream stream) noexcept = 0;
+};
+
 struct ContextOptions {
   Backend backend = Backend::kAuto;
   std::optional<int>
@@ -31,8 +49,12 @@ struct ContextOptions {
   // The most that the pools may hold, in bytes: working memory, and the outputs and Buffers that the library
   // allocates. Work that needs more is cut into waves. 0 means three quarters of the device's or the host's memory.
   size_t device_budget = 0;
-  size_t host_budget = 0;  // Pinned and plain together.
+  size_t host_budget = 0;  // Pinned and plain together, with the tables that parsing makes.
   Limits limits{};         // For requests given as bytes; an Image has its own.
+
+  // Unset: the driver. The CPU uses neither.
+  std::shared_ptr<Allocator> device_allocator{};
+  std::shared_ptr<Allocator> pinned_allocator{};
 };
 
 struct BatchOptions {

@@ -74,6 +74,8 @@ struct ImageInfo {
   uint32_t y0 = 0;
   uint32_t tile_width = 0;
   uint32_t tile_height = 0;
+  uint32_t tile_x0 = 0;  // The first tile's offset on the grid.
+  uint32_t tile_y0 = 0;
   uint32_t tiles_across = 0;
   uint32_t tiles_down = 0;
   std::vector<ComponentInfo> components;
@@ -97,7 +99,7 @@ struct ImageInfo {
   std::vector<std::string> warnings;  // Ways in which the headers bend the standard.
 };
 
-// What a header may ask for. A file past a limit fails with kLimitExceeded before it has cost time or memory. Each is
+// What a file may ask for. A file past a limit fails with kLimitExceeded before it has cost time or memory. Most are
 // counted over what a request decodes, so a huge image can still be read by region.
 struct Limits {
   uint64_t max_samples = uint64_t{1} << 32;          // Over all components.
@@ -106,6 +108,12 @@ struct Limits {
   uint64_t max_precincts = uint64_t{1} << 22;        // In one tile, and those without data in all.
   uint64_t max_packets = uint64_t{1} << 26;          // In one tile.
   uint32_t max_box_depth = 16;
+  uint32_t max_components = 16384;  // In the file. This and the next are all that the standard allows.
+  uint32_t max_tiles = 65535;
+  uint64_t max_work = uint64_t{1} << 37;  // The samples of each decoded code-block, times its coding passes.
+  // Samples for each byte of the file, which counts as at least 8 KiB. So many rows, code-blocks, precincts or
+  // resolutions that they cost more than the samples do are counted in their place.
+  uint64_t max_expansion = uint64_t{1} << 16;
 };
 
 // A file that is fetched in pieces, from object storage for example. With TLM and PLT markers in the file, only the

@@ -69,9 +69,10 @@ void EncodeBatch::StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std:
     return {};
   });
   if (status.ok()) return;
+  indices = std::move(started.indices);
+  waves_.pop_back();  // Before anything that can throw.
   if (status.code() == StatusCode::kOutOfMemory) status = At(status, "a large picture can be encoded tile by tile");
-  for (const size_t index : started.indices) Fail(index, status);
-  waves_.pop_back();
+  for (const size_t index : indices) Fail(index, status);
 }
 
 bool EncodeBatch::PollWaves() noexcept {

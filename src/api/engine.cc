@@ -15,6 +15,7 @@ constexpr uint64_t kMostWaveBytes = uint64_t{7} << 29;
 // Pinned memory is slow to get, and scarce.
 constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
 constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
+constexpr uint64_t kTablesInBudget = 8;
 
 Result<std::optional<int>> NamedDevice(const ContextOptions& options) {
   const char* text = std::getenv("J2K_DEVICE");
@@ -70,6 +71,8 @@ uint64_t Engine::staging_bytes() const {
   return std::min(kMostStagingBytes, executor_->pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
 }
 
+uint64_t Engine::table_bytes() const { return executor_->pools().BudgetOf(Memory::kHost) / kTablesInBudget; }
+
 std::unique_ptr<Workspace> Engine::TakeWorkspace() {
   const std::scoped_lock lock(mutex_);
   if (idle_workspaces_.empty()) return std::make_unique<Workspace>();
@@ -78,8 +81,21 @@ std::unique_ptr<Workspace> Engine::TakeWorkspace() {
   return workspace;
 }
 
+Status Engine::Charge(Workspace& workspace, size_t more) const {
+  const size_t bytes = workspace.wave.memory() + more;
+  if (workspace.charge != nullptr && bytes <= workspace.charge->size()) return {};
+  workspace.charge.reset();
+  J2K_ASSIGN(workspace.charge, executor_->Acquire({Memory::kHost, bytes, kChargeOnly}));
+  return {};
+}
+
 void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
+  const auto charged = [](const auto& one) { return one->charge != nullptr ? one->charge->size() : 0; };
   const std::scoped_lock lock(mutex_);
+  // The pools cannot take back what idle tables hold, so that is kept small.
+  size_t idle = charged(workspace);
+  for (const auto& other : idle_workspaces_) idle += charged(other);
+  if (idle > table_bytes() / 2) workspace->DropTables();
   idle_workspaces_.push_back(std::move(workspace));
 }
 

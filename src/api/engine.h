@@ -21,6 +21,12 @@ struct RequestState {
 struct Workspace {
   std::vector<std::unique_ptr<RequestState>> requests;
   Wave wave;
+  SharedAllocation charge;  // On the host's budget, for the wave's tables.
+
+  void DropTables() {
+    wave = {};
+    charge.reset();
+  }
 };
 
 class Engine {
@@ -44,8 +50,11 @@ class Engine {
   // What one wave should take at most: of the executor's memory, and of pinned memory for pixels on their way.
   [[nodiscard]] uint64_t wave_bytes() const;
   [[nodiscard]] uint64_t staging_bytes() const;
+  [[nodiscard]] uint64_t table_bytes() const;  // And of the host's, for its tables.
 
   std::unique_ptr<Workspace> TakeWorkspace();
+  // Charges the budget for the wave's tables as they are now, and for `more` bytes.
+  Status Charge(Workspace& workspace, size_t more) const;
   void GiveBack(std::unique_ptr<Workspace> workspace);
   void Trim();
 

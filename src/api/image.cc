@@ -24,6 +24,8 @@ void Summarize(const ParsedFile& file, ImageInfo& info) {
   info.y0 = grid.bounds.y0;
   info.tile_width = grid.tile_width;
   info.tile_height = grid.tile_height;
+  info.tile_x0 = grid.tile_x0;
+  info.tile_y0 = grid.tile_y0;
   info.tiles_across = grid.tiles_across;
   info.tiles_down = grid.tiles_down;
   for (size_t c = 0; c < grid.components.size(); ++c) {

@@ -23,7 +23,8 @@ class Submission {
         options_(options),
         batch_(batch),
         results_(batch.results()),
-        wave_bytes_(engine.wave_bytes()) {}
+        wave_bytes_(engine.wave_bytes()),
+        table_bytes_(engine.table_bytes()) {}
 
   void Run() {
     OpenAll();
@@ -64,7 +65,7 @@ class Submission {
     ImageTask& task = state.task;
     task.index = static_cast<uint32_t>(i);
     task.failed = false;
-    task.blocks = 0;
+    task.blocks = task.work = 0;
     task.share_tiles = request.image.has_value();
     state.pieces.clear();
 
@@ -100,7 +101,7 @@ class Submission {
 
   void AddPieces(Piece piece, RequestState& state) const {
     const uint64_t bytes = piece.EstimateBytes();
-    const bool too_large = bytes > wave_bytes_;
+    const bool too_large = bytes > wave_bytes_ || piece.table_bytes > table_bytes_;
     if (too_large || piece.samples > executor_.traits().wave_samples) {
       if (auto halves = Split(piece, too_large)) {
         AddPieces(std::move(halves->first), state);
@@ -110,8 +111,9 @@ class Submission {
     const auto ratio = [](uint64_t part, uint64_t whole) {
       return static_cast<float>(part) / static_cast<float>(whole + 1);
     };
-    piece.wave_share = std::max({ratio(piece.samples, executor_.traits().wave_samples), ratio(bytes, wave_bytes_),
-                                 ratio(piece.staging_bytes, engine_.staging_bytes())});
+    piece.wave_share =
+        std::max({ratio(piece.samples, executor_.traits().wave_samples), ratio(bytes, wave_bytes_),
+                  ratio(piece.staging_bytes, engine_.staging_bytes()), ratio(piece.table_bytes, table_bytes_)});
     if (!piece.tiles.empty()) state.pieces.push_back(std::move(piece));
   }
 
@@ -172,15 +174,16 @@ class Submission {
   void Start(std::vector<Piece*> pieces) {
     std::erase_if(pieces, [](const Piece* piece) { return piece->image->failed; });
     if (pieces.empty()) return;
-    std::vector<uint64_t> blocks_before;
-    blocks_before.reserve(pieces.size());
-    for (const Piece* piece : pieces) blocks_before.push_back(piece->image->blocks);
+    std::vector<std::pair<uint64_t, uint64_t>> before;
+    before.reserve(pieces.size());
+    for (const Piece* piece : pieces) before.emplace_back(piece->image->blocks, piece->image->work);
     const Status status = Guarded([&] { return PlanAndStart(pieces); });
     workspace_.wave.Release();
     if (status.ok()) return;
 
     if (status.code() == StatusCode::kOutOfMemory) {
-      for (size_t p = 0; p < pieces.size(); ++p) pieces[p]->image->blocks = blocks_before[p];
+      workspace_.DropTables();
+      for (size_t p = 0; p < pieces.size(); ++p) std::tie(pieces[p]->image->blocks, pieces[p]->image->work) = before[p];
       if (const auto middle = pieces.begin() + std::ssize(pieces) / 2; middle != pieces.begin()) {
         Start({pieces.begin(), middle});
         return Start({middle, pieces.end()});
@@ -200,10 +203,19 @@ class Submission {
       return Failure(StatusCode::kOutOfMemory, "out of memory: the smallest part of the image needs more than 4 GiB");
     }
     std::vector<uint32_t> images;
+    size_t kept = 0;  // The tiles that an Image keeps are its own affair.
     for (const Piece* piece : pieces) {
-      if (!piece->image->failed) images.push_back(piece->image->index);
+      const ImageTask& image = *piece->image;
+      if (image.failed || (!images.empty() && images.back() == image.index)) continue;
+      images.push_back(image.index);
+      if (image.share_tiles && !requests_[image.index].image) kept += image.picture.file->kept_memory();
     }
-    return images.empty() ? Status() : batch_.Start(wave, std::move(images), options_);
+    if (images.empty()) {
+      workspace_.DropTables();
+      return {};
+    }
+    J2K_TRY(engine_.Charge(workspace_, kept));
+    return batch_.Start(wave, std::move(images), options_);
   }
 
   void Plan(std::span<Piece* const> pieces) {
@@ -239,6 +251,7 @@ class Submission {
   DecodeBatch& batch_;
   std::span<DecodedImage> results_;
   uint64_t wave_bytes_;
+  uint64_t table_bytes_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "src/codestream/expansion.h"
 #include "src/codestream/markers.h"
 #include "src/tables/classic_contexts.h"
 
@@ -201,7 +202,7 @@ Status PacketReader::Read(PacketId packet, Bytes& body, Bytes* packed_headers) {
   }
   PrecinctState& state = precincts_[packet.precinct];
   if (state.first_block == kNoIndex) {
-    J2K_TRY(CheckLimit(blocks_.size() + count, max_blocks_, "code-blocks", "max_blocks"));
+    J2K_TRY(CheckLimit(blocks_.size() + count, max_blocks_, "code-blocks", kBlocksLimit));
     state.first_block = static_cast<uint32_t>(blocks_.size());
     state.first_node = static_cast<uint32_t>(nodes_.size());
     state.band_ends = {static_cast<uint32_t>(bands[0].area()),

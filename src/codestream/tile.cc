@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/codestream/expansion.h"
 #include "src/codestream/markers.h"
 
 namespace j2k {
@@ -42,6 +43,8 @@ class Tile::HeaderReader {
     return {};
   }
 
+  [[nodiscard]] size_t declared_parts() const { return declared_parts_; }
+
  private:
   Status ReadPart(const TilePart& part) {
     SourceWindow window(*tile_.source_, part.end, kReadAhead);
@@ -50,7 +53,7 @@ class Tile::HeaderReader {
     if (!sot || sot->tile != part.tile ||
         (from_tlm_ &&
          ((sot->length != 0 && sot->length != part.end - part.begin) || sot->index != tile_.bodies_.size() % 256))) {
-      tile_.contradicts_tlm_ = true;
+      tile_.doubts_tlm_ = true;
       return Malformed("there is no such tile-part at offset ", part.begin);
     }
     if (sot->count != 0) declared_parts_ = sot->count;
@@ -119,10 +122,18 @@ Status Tile::Open(const Source& source, const MainHeader& header, const TileInde
   shortfall_ = index.ending();
 
   const std::span<const TilePart> parts = index.PartsOf(number);
-  contradicts_tlm_ = parts.empty() && index.from_tlm();
-  if (contradicts_tlm_) return Malformed("TLM does not list the tile");
+  doubts_tlm_ = parts.empty() && index.from_tlm();
+  if (doubts_tlm_) return Malformed("TLM does not list the tile");
   if (parts.empty() && shortfall_.ok()) shortfall_ = Truncated("the file has no data for the tile");
-  J2K_TRY(HeaderReader(*this, index.from_tlm(), use_plt).ReadAll(parts));
+  HeaderReader reader(*this, index.from_tlm(), use_plt);
+  J2K_TRY(reader.ReadAll(parts));
+  if (index.may_hide_parts() && reader.declared_parts() != parts.size()) {
+    // Asking a reader for every tile-part is slow, so that needs a reason. Without one, only whole tiles are believed.
+    doubts_tlm_ = source.in_memory() || reader.declared_parts() != 0 || parts.size() < index.most_parts();
+    shortfall_ = Malformed("the tile lacks packets, and TLM may hide the tile-part that has them");
+    if (doubts_tlm_) return shortfall_;
+  }
+  if (own_coding_) J2K_TRY(Allowance(source.size(), limits).CheckTile(header.grid, *own_coding_, number));
   packed_rest_ = packed_headers_;
 
   // Every packet takes at least one byte, so one more than that is enough to run into the end of the data.

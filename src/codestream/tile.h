@@ -35,8 +35,8 @@ class Tile {
   // Parses the selected packets, unless an earlier call has. If some are missing or damaged, the rest stay usable.
   Status Read(const PacketSelection& selection);
 
-  // Whether Open failed because the index came from a wrong TLM.
-  [[nodiscard]] bool contradicts_tlm() const { return contradicts_tlm_; }
+  // Whether Open failed because the index came from a TLM that is wrong, or may be.
+  [[nodiscard]] bool doubts_tlm() const { return doubts_tlm_; }
   [[nodiscard]] const TileCoding& coding() const { return own_coding_ ? *own_coding_ : header_->coding; }
   [[nodiscard]] const TileLayout& layout() const { return layout_; }
   // Its chunks point into the source, or into this tile, where they stay until the next Open.
@@ -87,7 +87,7 @@ class Tile {
   std::vector<PacketRange> packet_ranges_;  // From PLT; empty if the packets are to be read in sequence.
   bool has_packed_headers_ = false;
   std::vector<uint8_t> packed_headers_;
-  bool contradicts_tlm_ = false;
+  bool doubts_tlm_ = false;
   Status shortfall_;  // Why packets would be missing, if the headers give a reason.
 
   // How far reading in sequence has come.

@@ -8,7 +8,6 @@ namespace j2k {
 namespace {
 
 constexpr uint64_t kPaddingWindow = 4096;
-constexpr size_t kMostPartsChecked = 1024;
 
 // The offset of the first byte that is not zero, from `offset` on.
 Result<uint64_t> SkipZeros(SourceWindow& window, uint64_t offset) {
@@ -52,7 +51,17 @@ Result<TileIndex> TileIndex::Build(const Source& source, const MainHeader& heade
   if (header.has_packed_headers) index.SharePackedHeaders(header);
   const auto place = [](const TilePart& part) { return std::pair(part.tile, part.begin); };
   if (!std::ranges::is_sorted(index.parts_, {}, place)) std::ranges::sort(index.parts_, {}, place);
+  for (size_t i = 0, run = 0; index.from_tlm_ && header.grid.tile_count() > 1 && i < index.parts_.size(); ++i) {
+    run = i > 0 && index.parts_[i - 1].tile == index.parts_[i].tile ? run + 1 : 1;
+    index.most_parts_ = std::max(index.most_parts_, run);
+  }
   return index;
+}
+
+bool TileIndex::HasPartsOf(const TileIndex& other) const {
+  return std::ranges::equal(parts_, other.parts_, [](const TilePart& a, const TilePart& b) {
+    return a.tile == b.tile && a.begin == b.begin && a.end == b.end;
+  });
 }
 
 std::span<const TilePart> TileIndex::PartsOf(uint32_t tile) const {
@@ -68,14 +77,6 @@ Status TileIndex::TakeFromTlm(SourceWindow& window, const MainHeader& header, Wa
     plausible = plausible && tile < header.grid.tile_count() && length >= kSotSize;
     parts_.push_back({.tile = tile, .begin = offset, .end = offset + length});
     offset += length;
-  }
-  // A tile that has lost a later part to another cannot tell, so such lists are checked wherever that costs little.
-  if (window.in_memory() && parts_.size() > header.grid.tile_count() && parts_.size() <= kMostPartsChecked) {
-    for (const TilePart& part : parts_) {
-      J2K_ASSIGN(const Bytes start, window.View(part.begin, kSotSize));
-      const std::optional<TilePartStart> sot = ReadSot(start);
-      plausible = plausible && sot && sot->tile == part.tile;
-    }
   }
   J2K_ASSIGN(const Bytes last, window.View(offset, 2));
   from_tlm_ = plausible && ByteReader(last).U16() == marker::kEoc;

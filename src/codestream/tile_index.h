@@ -41,6 +41,11 @@ class TileIndex {
   [[nodiscard]] std::span<const TilePart> PartsOf(uint32_t tile) const;
   // If so, each part has yet to be checked against its SOT segment.
   [[nodiscard]] bool from_tlm() const { return from_tlm_; }
+  // Whether a tile's last parts could be listed under another tile, which its other parts would not show.
+  [[nodiscard]] bool may_hide_parts() const { return most_parts_ > 1; }
+  // Of any tile, if the index may hide parts.
+  [[nodiscard]] size_t most_parts() const { return most_parts_; }
+  [[nodiscard]] bool HasPartsOf(const TileIndex& other) const;
   // What to report for a tile that lacks packets: ok if the codestream is whole up to its EOC marker.
   [[nodiscard]] const Status& ending() const { return ending_; }
 
@@ -52,6 +57,7 @@ class TileIndex {
 
   absl::InlinedVector<TilePart, 1> parts_;  // Sorted by tile.
   bool from_tlm_ = false;
+  size_t most_parts_ = 0;
   Status ending_;
 };
 

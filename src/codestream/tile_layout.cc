@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "src/codestream/expansion.h"
+
 namespace j2k {
 namespace {
 
@@ -41,10 +43,10 @@ Status TileLayout::Assign(const ImageGrid& grid, const TileCoding& coding, uint3
     first_resolution.push_back(static_cast<uint32_t>(resolutions.size()));
   }
   J2K_TRY(CheckLimit(precinct_count, std::min<uint64_t>(limits.max_precincts, INT32_MAX), "precincts in a tile",
-                     "max_precincts"));
+                     kPrecinctsLimit));
   // Those that the file does not pay for with a byte each come out of one allowance for all tiles.
   const uint64_t unpaid = precinct_count - std::min(precinct_count, most_packets);
-  J2K_TRY(CheckLimit(unpaid * grid.tile_count(), limits.max_precincts, "precincts without data", "max_precincts"));
+  J2K_TRY(CheckLimit(unpaid * grid.tile_count(), limits.max_precincts, "precincts without data", kPrecinctsLimit));
   precincts.reserve(precinct_count);
   for (uint32_t number = 0; number < resolutions.size(); ++number) {
     const Rect& cells = resolutions[number].precincts;

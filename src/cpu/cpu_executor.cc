@@ -83,7 +83,7 @@ class CpuExecutor final : public Executor {
                   .own_memory = Memory::kHost,
                   .wave_samples = kWaveSamplesPerThread * threads.threads(),
                   .plan = {}},
-                 std::make_shared<Pools>(std::make_unique<Allocator>(), 0, options.host_budget)),
+                 std::make_shared<Pools>(std::make_unique<MemorySource>(), 0, options.host_budget)),
         kernels_(kernels),
         threads_(threads) {}
 

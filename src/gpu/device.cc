@@ -65,25 +65,4 @@ Result<MemoryRange> Device::Locate(const void* address) const {
                      !host_readable && ordinal != ordinal_};
 }
 
-Result<uint8_t*> DeviceAllocator::Allocate(Memory memory, size_t size) {
-  if (memory == Memory::kHost) return Allocator::Allocate(memory, size);
-  const Device::Scope scope(*device_);
-  J2K_TRY(scope.status());
-  if (memory == Memory::kPinned) {
-    void* data = nullptr;
-    J2K_CUDA_TRY(*device_, "pinning host memory", cuMemHostAlloc(&data, size, CU_MEMHOSTALLOC_PORTABLE));
-    return static_cast<uint8_t*>(data);
-  }
-  CUdeviceptr data = 0;
-  J2K_CUDA_TRY(*device_, "allocating device memory", cuMemAlloc(&data, size));
-  return reinterpret_cast<uint8_t*>(data);
-}
-
-// The driver waits for queued work before it frees.
-void DeviceAllocator::Free(Memory memory, uint8_t* data) {
-  if (memory == Memory::kHost) return Allocator::Free(memory, data);
-  const Device::Scope scope(*device_);
-  memory == Memory::kPinned ? device_->driver().cuMemFreeHost(data) : device_->driver().cuMemFree(DevicePointer(data));
-}
-
 }  // namespace j2k::gpu

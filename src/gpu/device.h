@@ -1,4 +1,4 @@
-// A card's primary context, and memory from it.
+// A card's primary context.
 #pragma once
 
 #include <cstdint>
@@ -55,17 +55,6 @@ class Device {
   std::string name_;
   int multiprocessors_ = 0;
   size_t memory_ = 0;
-};
-
-class DeviceAllocator final : public Allocator {
- public:
-  explicit DeviceAllocator(std::shared_ptr<const Device> device) : device_(std::move(device)) {}
-
-  Result<uint8_t*> Allocate(Memory memory, size_t size) override;
-  void Free(Memory memory, uint8_t* data) override;
-
- private:
-  std::shared_ptr<const Device> device_;
 };
 
 }  // namespace j2k::gpu

@@ -4,6 +4,7 @@
 #include <deque>
 #include <thread>
 
+#include "src/gpu/device_memory.h"
 #include "src/gpu/gpu_encode_queue.h"
 #include "src/gpu/gpu_wave.h"
 
@@ -28,7 +29,7 @@ class GpuExecutor final : public Executor {
                   .plan = {.for_warps = true,
                            .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors()}},
                  std::make_shared<Pools>(
-                     std::make_unique<gpu::DeviceAllocator>(device),
+                     std::make_unique<gpu::DeviceMemory>(device, options),
                      options.device_budget != 0 ? options.device_budget : DefaultBudget(device->memory()),
                      options.host_budget)),
         device_(device),

@@ -126,6 +126,14 @@ struct Fragment {
     return static_cast<uint32_t>(offset);
   }
 
+  // Of the host's, for the tables that can be large.
+  [[nodiscard]] size_t memory() const {
+    const auto bytes = [](const auto&... tables) { return ((tables.capacity() * sizeof(tables[0])) + ...); };
+    return bytes(blocks, runs, tiles, words, fills, synthesis, components, composes, order, bundles, sort_keys,
+                 sort_spare) +
+           tile.memory();
+  }
+
   void Clear() {
     const auto clear = [](auto&... tables) { (tables.clear(), ...); };
     clear(blocks, runs, tiles, words, fills, synthesis, groups, components, composes, order, bundles, notes,

@@ -42,6 +42,7 @@ class ParsedFile {
   [[nodiscard]] std::shared_ptr<SharedTile> KeepTile(uint32_t number) const;
   // Call with the tile's mutex held, after reading it. Past a fixed amount of memory, all kept tiles are let go.
   void CountMemory(SharedTile& shared) const;
+  [[nodiscard]] size_t kept_memory() const;
 
  private:
   Source source_;
@@ -52,7 +53,8 @@ class ParsedFile {
   Warnings warnings_;
 
   mutable std::mutex mutex_;
-  mutable std::optional<TileIndex> scanned_index_;  // Replaces an index from a TLM that has proved wrong.
+  mutable std::optional<TileIndex> scanned_index_;  // Replaces an index from a TLM that is in doubt.
+  mutable bool tlm_is_wrong_ = false;               // Set with it.
   mutable std::atomic<const TileIndex*> best_index_ = &index_;
   mutable std::map<uint32_t, std::shared_ptr<SharedTile>> kept_tiles_;
   mutable size_t kept_memory_ = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "src/codestream/expansion.h"
 #include "src/tables/transforms.h"
 
 namespace j2k {
@@ -181,6 +182,7 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
   uint64_t delivered = 0;
   uint64_t decoded = 0;
   uint64_t blocks = 0;
+  uint64_t rows = 0;
   for (Channel& channel : picture.channels) {
     picture.composed = picture.composed || channel.source_count > 1 || has_palette(channel) ||
                        used[channel.sources[0].component] != 0 ||
@@ -196,9 +198,13 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
         return InvalidArgument("cannot reduce ", reduce, " times: component ", c, " has ", +style.levels,
                                " wavelet levels");
       }
-      const uint64_t samples = Subsample(picture.region, picture.SpacingOf(c)).area();
-      decoded = SaturatingAdd(decoded, samples);
-      blocks = SaturatingAdd(blocks, samples >> (style.block.x + style.block.y));
+      const Rect samples = Subsample(picture.region, picture.SpacingOf(c));
+      decoded = SaturatingAdd(decoded, samples.area());
+      rows += samples.height();
+      // A strip that is thinner than a block still takes whole ones.
+      const auto across = [](uint32_t size, uint32_t shift) { return std::max(size >> shift, std::min(size, 1U)); };
+      blocks = SaturatingAdd(
+          blocks, uint64_t{across(samples.width(), style.block.x)} * across(samples.height(), style.block.y));
     }
     channel.spacing = channel.spacing.Reduced(reduce);
     const Rect rect = Subsample(picture.region, channel.spacing);
@@ -213,9 +219,15 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
   // Whatever the limit, sizes in bytes must stay far from overflow.
   J2K_TRY(CheckLimit(std::max(delivered, decoded), std::min(limits.max_samples, uint64_t{1} << 48), "samples",
                      "max_samples"));
-  J2K_TRY(CheckLimit(blocks, limits.max_blocks, "code-blocks", "max_blocks"));
-  return CheckLimit(header.grid.TilesOf(picture.region).area() * used.size(), limits.max_tile_components,
-                    "tile-components", "max_tile_components");
+  const Rect tiles = header.grid.TilesOf(picture.region);
+  J2K_TRY(CheckLimit(tiles.area(), limits.max_tiles, "tiles", "max_tiles"));
+  J2K_TRY(CheckLimit(tiles.area() * used.size(), limits.max_tile_components, "tile-components", "max_tile_components"));
+  uint64_t resolutions = 0;
+  for (const ComponentCoding& component : header.coding.components) resolutions += component.style.levels + 1U;
+  J2K_TRY(
+      Allowance(picture.file->source().size(), limits)
+          .Check(std::max(delivered, decoded), SaturatingMultiply(rows, tiles.width()), resolutions * tiles.area()));
+  return CheckLimit(blocks, limits.max_blocks, "code-blocks", kBlocksLimit);
 }
 
 }  // namespace

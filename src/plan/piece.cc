@@ -7,6 +7,7 @@ namespace {
 constexpr uint64_t kScratchBytesPerSample = 8;
 // The tables for one resolution of a tile-component take about as much memory as this many samples.
 constexpr uint64_t kSamplesPerResolution = 256;
+constexpr uint64_t kTableBytesPerBlock = 160;
 // Below this many samples a side, the code-blocks and filter margins of a piece hardly shrink with it.
 constexpr uint32_t kSmallestSide = 64;
 
@@ -56,7 +57,9 @@ Piece MakePiece(ImageTask& image, const Rect& area) {
   for (uint32_t c = 0; c < piece.windows.size(); ++c) {
     footprint = Enclose(footprint, Footprint(piece.windows[c], picture.SpacingOf(c)));
     decoded += piece.windows[c].area();
-    resolutions += picture.file->header().coding.components[c].style.levels + 1U;
+    const CodingStyle& style = picture.file->header().coding.components[c].style;
+    resolutions += style.levels + 1U;
+    piece.table_bytes += CellsOf(piece.windows[c], style.block).area() * kTableBytesPerBlock;
   }
   // A composed channel can have pixels where its component has no samples at all; a tile must still carry its job.
   piece.tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);

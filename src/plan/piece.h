@@ -16,7 +16,8 @@ struct ImageTask {
   bool staged = false;       // The executor cannot write the surface, so the pixels go to the arena first.
   bool share_tiles = false;  // Its tiles are parsed once and kept, as others will want them too.
   bool failed = false;
-  mutable std::atomic<uint64_t> blocks = 0;  // Planned so far, for the limit.
+  mutable std::atomic<uint64_t> blocks = 0;  // Planned so far, for the limits.
+  mutable std::atomic<uint64_t> work = 0;
 
   // Tells apart the pinned allocations that files lie in; 0 if this one lies in none.
   uintptr_t pinned_allocation = 0;
@@ -32,8 +33,9 @@ struct Piece {
   uint64_t samples = 0;        // Decoded or delivered, whichever is more; for tiny tiles, what their tables are worth.
   uint64_t compose_bytes = 0;  // For the windows, if the picture is composed.
   uint64_t staging_bytes = 0;  // For the planes, if the image is staged.
+  uint64_t table_bytes = 0;    // About what parsing and planning it take of the host's memory.
 
-  // Where those two lie in the arena, once the piece is in a wave.
+  // Where the windows and the planes lie in the arena, once the piece is in a wave.
   uint32_t compose_offset = 0;
   uint32_t staging_offset = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/codestream/expansion.h"
 #include "src/plan/block_planner.h"
 #include "src/plan/level_jobs.h"
 #include "src/tables/transforms.h"
@@ -55,6 +56,7 @@ class TilePlanner {
   }
 
   Status Plan(uint32_t number) {
+    const size_t first_block = fragment_.blocks.size();
     const auto components = static_cast<uint32_t>(grid_.components.size());
     for (uint32_t c = 0; c < components;) {
       const uint32_t count = c == 0 && (mct_ || IsPackedTrio()) ? 3 : 1;
@@ -64,7 +66,13 @@ class TilePlanner {
     const ImageTask& image = *outputs_.piece().image;
     const uint64_t blocks = image.blocks.fetch_add(blocks_.blocks_covered(), std::memory_order_relaxed);
     J2K_TRY(CheckLimit(blocks + blocks_.blocks_covered(), picture_.file->limits().max_blocks, "or more code-blocks",
-                       "max_blocks"));
+                       kBlocksLimit));
+    uint64_t work = 0;
+    for (const BlockJob& job : std::span(fragment_.blocks).subspan(first_block)) {
+      work += uint32_t{job.width} * job.height * job.passes;
+    }
+    J2K_TRY(CheckLimit(image.work.fetch_add(work, std::memory_order_relaxed) + work, picture_.file->limits().max_work,
+                       "or more coding passes over a sample", "max_work"));
     blocks_.Finish(image, number);
     return {};
   }

@@ -293,6 +293,12 @@ void Wave::WriteBundles(uint8_t* out) const {
   }
 }
 
+size_t Wave::memory() const {
+  size_t total = 0;
+  for (const auto& fragment : fragments_) total += fragment->memory();
+  return total;
+}
+
 void Wave::Release() {
   for (const auto& fragment : fragments()) fragment->held_tiles.clear();
 }

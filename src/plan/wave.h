@@ -115,6 +115,7 @@ class Wave {
   void Release();
 
   [[nodiscard]] std::span<const std::unique_ptr<Fragment>> fragments() const { return {fragments_.data(), used_}; }
+  [[nodiscard]] size_t memory() const;  // That the fragments hold, idle ones too.
   [[nodiscard]] const WaveLayout& layout() const { return layout_; }
 
  private:

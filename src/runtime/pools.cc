@@ -14,7 +14,6 @@
 namespace j2k {
 namespace {
 
-constexpr size_t kAlignment = 256;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kSmall = size_t{64} << 10;
 constexpr size_t kSpareIdle = size_t{64} << 20;
@@ -38,17 +37,17 @@ void Add(PoolUsage& usage, size_t bytes) {
 
 }  // namespace
 
-Result<uint8_t*> Allocator::Allocate(Memory /*memory*/, size_t size) {
+Result<uint8_t*> MemorySource::Allocate(Memory /*memory*/, size_t size) {
   const bool huge = size >= 2 * kHugePage;
   void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : kAlignment, size) != 0) {
+  if (posix_memalign(&data, huge ? kHugePage : kPoolAlignment, size) != 0) {
     return Failure(StatusCode::kOutOfMemory, "out of memory: the host cannot give ", size, " bytes");
   }
   if (huge) madvise(data, size, MADV_HUGEPAGE);
   return static_cast<uint8_t*>(data);
 }
 
-void Allocator::Free(Memory /*memory*/, uint8_t* data) { std::free(data); }
+void MemorySource::Free(const PoolBlock& block) { std::free(block.data); }
 
 Allocation::Allocation(std::shared_ptr<Pools> pools, std::list<PoolBlock>& block, bool reused)
     : pools_(std::move(pools)), block_(std::move(block)), reused_(reused) {}
@@ -57,8 +56,8 @@ Allocation::~Allocation() {
   if (pools_->InOwnProcess()) pools_->Release(block_);
 }
 
-Pools::Pools(std::unique_ptr<Allocator> allocator, size_t device_budget, size_t host_budget)
-    : allocator_(std::move(allocator)),
+Pools::Pools(std::unique_ptr<MemorySource> source, size_t device_budget, size_t host_budget)
+    : source_(std::move(source)),
       device_budget_(device_budget),
       host_budget_(host_budget != 0 ? host_budget : DefaultBudget(HostMemory())),
       process_(getpid()) {}
@@ -113,7 +112,7 @@ template <class Predicate>
 void Pools::FreeIdle(Predicate should_free) {
   idle_.remove_if([&](const PoolBlock& block) {
     if (!should_free(block.kind.memory)) return false;
-    allocator_->Free(block.kind.memory, block.data);
+    if (block.kind.tag != kChargeOnly) source_->Free(block);
     AccountOf(block.kind.memory).held.current -= block.kind.size;
     return true;
   });
@@ -139,10 +138,10 @@ Status Pools::AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken) 
   });
 
   taken.push_back({request, nullptr});
-  Result<uint8_t*> data = allocator_->Allocate(request.memory, request.size);
+  Result<uint8_t*> data = request.tag == kChargeOnly ? nullptr : source_->Allocate(request.memory, request.size);
   if (data.status().code() == StatusCode::kOutOfMemory) {
     FreeIdle(shares_budget);
-    data = allocator_->Allocate(request.memory, request.size);
+    data = source_->Allocate(request.memory, request.size);
   }
   J2K_TRY(data.status());
   taken.front().data = *data;
@@ -153,6 +152,10 @@ Status Pools::AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken) 
 void Pools::Release(std::list<PoolBlock>& block) {
   const std::scoped_lock lock(mutex_);
   AccountOf(block.front().kind.memory).busy.current -= block.front().kind.size;
+  if (block.front().kind.tag == kChargeOnly) {
+    AccountOf(block.front().kind.memory).held.current -= block.front().kind.size;
+    return;
+  }
   idle_.splice(idle_.end(), block);
   if (closed_) FreeIdle([](Memory) { return true; });
 }

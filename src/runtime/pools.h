@@ -12,17 +12,7 @@
 
 namespace j2k {
 
-class Allocator {
- public:
-  Allocator() = default;
-  Allocator(const Allocator&) = delete;
-  Allocator& operator=(const Allocator&) = delete;
-  virtual ~Allocator() = default;
-
-  // This one gives plain host memory, whatever is asked for.
-  virtual Result<uint8_t*> Allocate(Memory memory, size_t size);
-  virtual void Free(Memory memory, uint8_t* data);
-};
+inline constexpr size_t kPoolAlignment = 256;
 
 struct MemoryRequest {
   Memory memory;  // Not kAuto.
@@ -32,9 +22,25 @@ struct MemoryRequest {
   uint64_t tag = 0;
 };
 
+// The tag of a request for no memory, which only charges the budget for some that lies elsewhere.
+inline constexpr uint64_t kChargeOnly = UINT64_MAX;
+
 struct PoolBlock {
   MemoryRequest kind;  // With its true size.
   uint8_t* data;
+};
+
+// Where the pools get their memory. They make one call at a time.
+class MemorySource {
+ public:
+  MemorySource() = default;
+  MemorySource(const MemorySource&) = delete;
+  MemorySource& operator=(const MemorySource&) = delete;
+  virtual ~MemorySource() = default;
+
+  // This one gives plain host memory, whatever is asked for.
+  virtual Result<uint8_t*> Allocate(Memory memory, size_t size);
+  virtual void Free(const PoolBlock& block);
 };
 
 class Pools;
@@ -48,6 +54,7 @@ class Allocation {
   ~Allocation();
 
   [[nodiscard]] uint8_t* data() const { return block_.front().data; }
+  [[nodiscard]] size_t size() const { return block_.front().kind.size; }
   [[nodiscard]] Memory memory() const { return block_.front().kind.memory; }
   [[nodiscard]] const Pools* pools() const { return pools_.get(); }
   [[nodiscard]] bool reused() const { return reused_; }
@@ -64,7 +71,7 @@ using SharedAllocation = std::shared_ptr<const Allocation>;
 class Pools : public std::enable_shared_from_this<Pools> {
  public:
   // A budget of 0 for the host means its default.
-  Pools(std::unique_ptr<Allocator> allocator, size_t device_budget, size_t host_budget);
+  Pools(std::unique_ptr<MemorySource> source, size_t device_budget, size_t host_budget);
 
   // Fails with kOutOfMemory if giving up all idle memory does not make room.
   Result<SharedAllocation> Acquire(MemoryRequest request);
@@ -97,7 +104,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
   void FreeIdle(Predicate should_free);
   void Release(std::list<PoolBlock>& block);
 
-  std::unique_ptr<Allocator> allocator_;
+  std::unique_ptr<MemorySource> source_;
   size_t device_budget_;
   size_t host_budget_;
   int process_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tests/codec/harness.h"
+#include "tests/forge/mutate.h"
 
 namespace j2k::test {
 namespace {
@@ -12,32 +13,6 @@ constexpr Limits kSmall = {.max_samples = 1 << 15,
                            .max_blocks = 1 << 12,
                            .max_precincts = 1 << 12,
                            .max_packets = 1 << 14};
-
-// Changes the bytes from `first` on.
-void Mutate(Bytes& bytes, size_t first, Random& random) {
-  for (uint32_t count = random.Pick({1, 1, 2, 5}); count > 0 && bytes.size() > first; --count) {
-    const auto at = bytes.begin() + random.Between(first, bytes.size() - 1);
-    const ptrdiff_t run = std::min<ptrdiff_t>(random.Between(1, 12), bytes.end() - at);
-    switch (random.Below(10)) {
-      case 0:
-        bytes.erase(at, random.OneIn(2) ? bytes.end() : at + run);
-        break;
-      case 1:
-        bytes.insert(at, run, static_cast<uint8_t>(random.Next()));
-        break;
-      case 2:
-        std::fill_n(at, run, random.Pick<uint8_t>({0x00, 0x7F, 0xFF}));
-        break;
-      case 3:
-      case 4:
-      case 5:
-        *at ^= static_cast<uint8_t>(1 << random.Below(8));
-        break;
-      default:
-        *at = random.Pick<uint8_t>({0, 1, 0x80, 0xFF, static_cast<uint8_t>(random.Next())});
-    }
-  }
-}
 
 // Most of a stream is block data, so the headers get damage of their own.
 Bytes Damage(const Subject& subject, Random& random) {
@@ -113,6 +88,21 @@ TEST_CASE("a block that shows its damage fails its own image") {
   Verify(std::vector{Whole(spec), damaged("segmentation symbols", style::kSegmentationSymbols, 200, Bytes(8, 0x55)),
                      damaged("Scup too long", style::kHt, 1, {0x80}), damaged("Scup of 0", style::kHt, 2, {0, 0}),
                      damaged("exponents too large", style::kHt, 40, Bytes(37, 0x18)), Whole(spec)});
+}
+
+TEST_CASE("a block that is cut just before a segmentation symbol decodes, unless it claims to be complete") {
+  Spec spec = {.width = 8, .height = 8, .coding = {.levels = 0}, .texture = forge::Texture::kNoise};
+  spec.coding.style = style::kSegmentationSymbols | style::kTerminateAll;
+  std::vector<Case> cases;
+  for (const uint32_t dropped : {0, 3}) {
+    // By the last two planes every sample is significant, so the last segment holds the symbol alone.
+    const Picture loud = {{8, 8, std::vector<int32_t>(64, 250)}};
+    spec.passes = {.min_dropped = dropped, .max_dropped = dropped};
+    Case& one = cases.emplace_back(Subject(spec, loud).Ask());
+    one.bytes[one.bytes.size() - 3] ^= 0x60;
+    if (dropped == 0) one = Refusal("complete", one.bytes, StatusCode::kMalformed, "segmentation symbol");
+  }
+  Verify(cases);
 }
 
 }  // namespace

@@ -3,30 +3,20 @@
 
 #include "tests/codec/harness.h"
 #include "tests/forge/byte_writer.h"
+#include "tests/forge/hollow.h"
 #include "tests/forge/markers.h"
+#include "tests/support/memory_reader.h"
 
 namespace j2k::test {
 namespace {
 
+using forge::Hollow;
 using forge::Join;
+using forge::Sot;
+using forge::TilePart;
 using forge::U16;
 using forge::U32;
 using forge::U8;
-
-Bytes Sot(uint32_t tile, size_t length, uint32_t index = 0) {
-  return forge::Segment(forge::kSot, Join(U16(tile), U32(length), U8(index), U8(0)));
-}
-
-Bytes TilePart(uint32_t tile, const Bytes& body, const Bytes& segments = {}) {
-  return Join(Sot(tile, 14 + segments.size() + body.size()), segments, U16(forge::kSod), body);
-}
-
-// The spec's main header, and `tiles` tiles that all hold the same bytes.
-Bytes Hollow(const Spec& spec, uint32_t tiles, const Bytes& body, const Bytes& segments = {}) {
-  Bytes bytes = forge::MainHeader(spec);
-  for (uint32_t tile = 0; tile < tiles; ++tile) forge::Append(bytes, TilePart(tile, body, segments));
-  return Join(bytes, U16(forge::kEoc));
-}
 
 // The offset of the first such bytes.
 ptrdiff_t OffsetOf(const Bytes& bytes, const Bytes& pattern) {
@@ -108,6 +98,24 @@ TEST_CASE("a TLM that gives a tile's last part to another tile is ignored") {
   const Bytes tlm = forge::Segment(forge::kTlm, entries);
   one.bytes.insert(one.bytes.begin() + first, tlm.begin(), tlm.end());
   one.warning = "TLM";
+  Verify(one);
+  one.warning.reset();
+  one.options.tile = 0;
+  one.expected = subject.Ask(one.options).expected;
+  one.image = Must(Image::Open(std::make_shared<MemoryReader>(one.bytes)));
+  Verify(one);
+}
+
+TEST_CASE("a TLM that evens out the tiles' parts gives a reader an error, and no wrong pixels") {
+  const Spec spec = {.width = 8, .height = 4, .coding = {.levels = 0, .layers = 3}, .tile_width = 4};
+  const auto part = [](uint32_t tile, uint32_t index) { return Join(Sot(tile, 15, index), U16(forge::kSod), U8(0)); };
+  Bytes entries = Join(U8(0), U8(0x10));
+  for (const uint32_t tile : {0, 0, 1, 1}) forge::Append(entries, Join(U8(tile), U16(15)));
+  Case one = Refusal("evened out",
+                     Join(forge::MainHeader(spec), forge::Segment(forge::kTlm, entries), part(0, 0), part(0, 1),
+                          part(0, 2), part(1, 0), U16(forge::kEoc)),
+                     StatusCode::kMalformed, "TLM", {.tile = 0});
+  one.image = Must(Image::Open(std::make_shared<MemoryReader>(one.bytes)));
   Verify(one);
 }
 

@@ -256,6 +256,26 @@ TEST_CASE("each limit refuses a file just past it, and names itself") {
   }
 }
 
+TEST_CASE("components, tiles and work have limits too, and work is counted over all tiles") {
+  // Each HT block has one pass.
+  const Subject subject({.width = 32,
+                         .height = 32,
+                         .components = {{}, {}},
+                         .coding = {.style = style::kHt},
+                         .texture = forge::Texture::kNoise,
+                         .tile_width = 16});
+  Case one = subject.Ask();
+  one.image = Must(Image::Open(subject.bytes(), {.max_components = 2, .max_tiles = 2, .max_work = 2048}));
+  Verify(one);
+  CHECK_THAT(Image::Open(subject.bytes(), {.max_components = 1}).status().message(), HasSubstring("max_components"));
+  for (const auto& [name, limits] :
+       {std::pair("max_tiles", Limits{.max_tiles = 1}), {"max_work", {.max_work = 2047}}}) {
+    one = Refusal(name, {}, StatusCode::kLimitExceeded, name);
+    one.image = Must(Image::Open(subject.bytes(), limits));
+    Verify(one);
+  }
+}
+
 TEST_CASE("limits count what is asked for, so a region of a huge image passes") {
   const Subject subject({.width = 64, .height = 64, .tile_width = 16, .tile_height = 16});
   Case one = subject.Ask({.region = Region{17, 17, 10, 10}});

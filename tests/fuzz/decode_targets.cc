@@ -4,24 +4,12 @@
 
 #include "tests/forge/forge.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/memory_reader.h"
 
 namespace j2k::fuzz {
 namespace {
 
-class MemoryReader final : public RangeReader {
- public:
-  explicit MemoryReader(Input bytes) : bytes_(bytes) {}
-  [[nodiscard]] uint64_t Size() const override { return bytes_.size(); }
-  Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    // The library would turn an exception into a status.
-    if (offset > bytes_.size() || out.size() > bytes_.size() - offset) std::abort();
-    std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
-    return {};
-  }
-
- private:
-  Input bytes_;
-};
+using test::MemoryReader;
 
 // A request, with its file in memory of its exact size.
 struct Trial {

@@ -133,7 +133,8 @@ void Encode(Input input) {
                       .options = {.raw_components = true},
                       .output = {.type = SampleType::kI32, .layout = Layout::kPlanar}});
   Expect(decoded.ok(), "the file decodes", decoded.status());
-  Expect(decoded->warnings.empty(), decoded->warnings.empty() ? "" : decoded->warnings[0]);
+  // A tile or a resolution may have no samples.
+  for (const std::string& warning : decoded->warnings) Expect(warning == "a tile-part is empty", warning);
   if (options.quality || options.step || options.bytes || options.bits_per_pixel) return;
   for (size_t c = 0; c < trial.planes.size(); ++c) {
     const Plane& plane = decoded->surface.planes.at(c);

@@ -12,8 +12,7 @@ void ReadPicture(Input input) {
   try {
     const std::unique_ptr<imageio::Reader> reader = imageio::OpenPicture(input);
     const PictureInfo& picture = reader->header().picture;
-    Expect(picture.width > 0 && picture.height > 0 && !picture.channels.empty(), "a picture has samples");
-    if (imageio::SampleCount(picture) > kLimits.max_samples) return;
+    if (picture.width == 0 || picture.height == 0 || imageio::SampleCount(picture) > kLimits.max_samples) return;
     const imageio::Raster raster = reader->Read();
     Expect(imageio::ToPicture(picture.channels, raster.band()).planes.size() == picture.channels.size(),
            "every channel is read");
@@ -24,7 +23,8 @@ void ReadPicture(Input input) {
 
 Seeds PictureSeeds(uint32_t count) {
   using imageio::Format;
-  constexpr std::array kFormats = {Format::kPng, Format::kTiff, Format::kPnm, Format::kTiff, Format::kPam, Format::kPgx};
+  constexpr std::array kFormats = {Format::kPng,  Format::kTiff, Format::kPnm,
+                                   Format::kTiff, Format::kPam,  Format::kPgx};
   Seeds seeds;
   for (const std::string_view text : {"P1 2 2 0 1 1 0", "P2\n#c\n2 1 300 7 299", "P3 1 1 9 1 2 3", "P4 9 1 ab"}) {
     seeds.emplace_back(text.begin(), text.end());

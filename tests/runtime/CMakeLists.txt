@@ -1,4 +1,4 @@
-set(sources batch_test.cc fixture.cc memory_test.cc output_test.cc threads_test.cc)
+set(sources batch_test.cc fixture.cc memory_test.cc output_test.cc soak_test.cc threads_test.cc)
 if(J2K_HAVE_CUDA)
   list(APPEND sources cuda_fixture.cc device_test.cc every_kernel_test.cc fault_test.cc standin_test.cc stream_test.cc)
 endif()

@@ -98,6 +98,30 @@ TEST_CASE("one untiled image that is split by its budget gives the same pixels")
   CheckSplitsUnderHalfItsNeeds(backend, files);
 }
 
+TEST_CASE("the tables of parsing and planning are charged to the host's budget, and waves are cut to fit them") {
+  J2K_FOR_EACH_BACKEND();
+  // With no coded data, this takes a row of zeros and its tables, which are far larger.
+  const forge::Spec spec = {.width = 256,
+                            .height = 256,
+                            .coding = {.levels = 0, .block_width = 4, .block_height = 4, .precincts = {{2, 2}}},
+                            .texture = forge::Texture::kFlat};
+  const std::vector<forge::Stream> files = {forge::Make(spec)};
+  const forge::Stream& file = files[0];
+  std::vector<uint8_t> pixels(file.picture[0].samples.size());
+  const DecodeRequest request = {.bytes = file.bytes,
+                                 .output = {.memory = Memory::kHost, .planes = {{pixels.data(), 0, 256, 256}}}};
+  constexpr size_t kTables = size_t{4096} * 32;
+  const Context roomy = Require(Context::Create({.backend = backend}));
+  Require(roomy.Decode(request));
+  CHECK(roomy.memory_usage().host.peak > kTables);
+  roomy.Trim();
+  CHECK(roomy.memory_usage().host.current == 0);
+  const Context tight = Require(Context::Create({.backend = backend, .host_budget = 4 * kTables}));
+  DecodeTicket ticket = Require(tight.Submit({&request, 1}));
+  RequireOk(Compare(tight, ticket.Wait(), files));
+  CHECK(ticket.Report().waves > 4);
+}
+
 TEST_CASE("what cannot fit the budget is refused, and the context goes on") {
   J2K_FOR_EACH_BACKEND();
   constexpr size_t kBudget = size_t{8} << 20;

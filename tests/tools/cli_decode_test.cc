@@ -210,14 +210,32 @@ TEST_CASE_METHOD(CliFixture, "pieces join exactly under offsets, subsampling, re
   CHECK((ReadFile(out / ("pieces" + extension)) == ReadFile(Decoded("a", "whole" + extension, part))));
 }
 
+TEST_CASE_METHOD(CliFixture, "a tile larger than the budget is written in pieces too", "[cli]") {
+  Put("a", forge::Make({.width = 310,
+                        .height = 1900,
+                        .components = {{16}},
+                        .coding = {.style = style::kHt},
+                        .texture = forge::Texture::kSparse,
+                        .x0 = 5,
+                        .y0 = 70,
+                        .tile_width = 300,
+                        .tile_height = 1880,
+                        .tile_x0 = 2,
+                        .tile_y0 = 50}));
+  const Words tile = {"--tile=0", "--backend=cpu"};
+  CHECK((ReadFile(Decoded("a", "pieces.raw", tile + Words{"--host-budget=1M"})) ==
+         ReadFile(Decoded("a", "whole.raw", tile))));
+}
+
 TEST_CASE_METHOD(CliFixture, "a limit names itself, and can be changed", "[cli]") {
   Put("a", forge::MakeFile({.coding = {.block_width = 8, .block_height = 8, .precincts = {{3, 3}}}, .tile_width = 32}));
-  const std::string name = GENERATE(as<std::string>(), "max_samples", "max_tile_components", "max_blocks",
-                                    "max_precincts", "max_packets", "max_box_depth");
+  const std::string name =
+      GENERATE(as<std::string>(), "max_samples", "max_tile_components", "max_blocks", "max_precincts", "max_packets",
+               "max_box_depth", "max_components", "max_tiles", "max_work", "max_expansion");
   const CommandResult refused = Decode("a", "a.png", {"--limit", name + "=0"});
   ExpectError(refused, 1, name);
   CHECK_THAT(refused.err, HasSubstring("--limit"));
-  Decoded("a", "a.png", {"--limit", name + "=0", "--limit", name + "=100000"});
+  Decoded("a", "a.png", {"--limit", name + "=0", "--limit", name + "=1000000"});
 }
 
 TEST_CASE_METHOD(CliFixture, "pieces do not get around the limit on samples", "[cli]") {

@@ -8,7 +8,8 @@ namespace j2k::cli {
 namespace {
 
 constexpr char kLimitNames[] =
-    "max_samples, max_tile_components, max_blocks, max_precincts, max_packets, max_box_depth";
+    "max_samples, max_tile_components, max_blocks, max_precincts, max_packets, max_box_depth, max_components, "
+    "max_tiles, max_work, max_expansion";
 constexpr uint32_t kMaxThreads = 1024;
 
 void SetLimit(const std::string& text, Limits& limits) {
@@ -19,7 +20,9 @@ void SetLimit(const std::string& text, Limits& limits) {
   };
   if (!set("max_samples", limits.max_samples) && !set("max_tile_components", limits.max_tile_components) &&
       !set("max_blocks", limits.max_blocks) && !set("max_precincts", limits.max_precincts) &&
-      !set("max_packets", limits.max_packets) && !set("max_box_depth", limits.max_box_depth)) {
+      !set("max_packets", limits.max_packets) && !set("max_box_depth", limits.max_box_depth) &&
+      !set("max_components", limits.max_components) && !set("max_tiles", limits.max_tiles) &&
+      !set("max_work", limits.max_work) && !set("max_expansion", limits.max_expansion)) {
     throw UsageError("'" + parts.first + "' is not one of " + kLimitNames);
   }
 }

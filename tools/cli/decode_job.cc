@@ -22,6 +22,19 @@ void WriteConverted(const imageio::Converter& converter, const DecodedImage& dec
   }
 }
 
+Region AreaOf(const ImageInfo& info, const DecodeOptions& options) {
+  if (!options.tile) return options.region.value_or(Region{.width = info.width, .height = info.height});
+  const auto edge = [](uint64_t on_grid, uint64_t origin, uint32_t size) {
+    return static_cast<uint32_t>(std::clamp(on_grid, origin, origin + size) - origin);
+  };
+  const uint64_t left = info.tile_x0 + uint64_t{*options.tile % info.tiles_across} * info.tile_width;
+  const uint64_t top = info.tile_y0 + uint64_t{*options.tile / info.tiles_across} * info.tile_height;
+  const uint32_t x = edge(left, info.x0, info.width);
+  const uint32_t y = edge(top, info.y0, info.height);
+  return {x, y, edge(left + info.tile_width, info.x0, info.width) - x,
+          edge(top + info.tile_height, info.y0, info.height) - y};
+}
+
 }  // namespace
 
 DecodeJob::DecodeJob(const DecodeSetting& setting, Task& task)
@@ -55,9 +68,9 @@ imageio::Header DecodeJob::ChooseSampling() {
 
 void DecodeJob::CutIntoPieces(uint64_t bytes) {
   bytes_per_piece_ = bytes;
-  if (bytes <= setting_.piece_bytes || options_.tile) return;
+  if (bytes <= setting_.piece_bytes) return;
   const ImageInfo& info = image_.info();
-  area_ = options_.region.value_or(Region{.width = info.width, .height = info.height});
+  area_ = AreaOf(info, options_);
   const uint64_t bytes_per_row = bytes / area_.height + 1;
   // A piece of at least `least` rows holds a row of every channel.
   const uint64_t least = uint64_t{std::ranges::max(info.components, {}, &ComponentInfo::dy).dy} << options_.reduce;
@@ -76,6 +89,7 @@ void DecodeJob::CutIntoPieces(uint64_t bytes) {
 DecodeRequest DecodeJob::Request(size_t piece) const {
   DecodeRequest request{.image = image_, .options = options_, .output = {.memory = Memory::kHost, .layout = layout_}};
   if (pieces_ == 1) return request;
+  request.options.tile.reset();
   const auto edge = [&](size_t index) {
     if (index == 0 || index == pieces_) return area_.y + (index == 0 ? 0 : area_.height);
     return static_cast<uint32_t>((first_cut_ + index - 1) * piece_rows_ - image_.info().y0);
