@@ -1,0 +1,449 @@
+// The C API of j2k (C99): a thin layer over the C++ one, whose headers say what each option means.
+//
+// Structs that start with `struct_size` grow at their end, so a program keeps working with newer libraries. Zero such a
+// struct, set `struct_size` to its sizeof, and then set what you need: zero, and a null pointer, always mean the
+// default. Where zero is also a real choice, the field is a pointer. The other structs never change.
+//
+// No function prints or aborts. Unless a declaration says otherwise, arguments are not needed after the call, a handle
+// must not be null, and any threads may use one at once. What a function returns by pointer belongs to the handle that
+// it was given, and lasts as long. Each destroy function accepts null.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define J2K_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Errors
+
+typedef uint32_t j2k_status;
+enum {
+  J2K_OK,
+  J2K_INVALID_ARGUMENT,
+  J2K_TRUNCATED,
+  J2K_MALFORMED,
+  J2K_UNSUPPORTED,
+  J2K_LIMIT_EXCEEDED,
+  J2K_OUT_OF_MEMORY,
+  J2K_NO_DEVICE,
+  J2K_DEVICE_ERROR,
+  J2K_IO_ERROR,
+  J2K_INTERNAL,
+};
+
+// The loaded library's, as "major.minor.patch".
+J2K_API const char* j2k_version(void);
+// Such as "truncated".
+J2K_API const char* j2k_status_name(j2k_status status);
+// Explains the last failure that a function returned on this thread. It lasts until the next one.
+J2K_API const char* j2k_last_message(void);
+
+// Choices. Each may gain values.
+
+typedef uint32_t j2k_backend;
+enum { J2K_BACKEND_AUTO, J2K_BACKEND_CUDA, J2K_BACKEND_CPU };
+typedef uint32_t j2k_memory;
+enum { J2K_MEMORY_DEVICE = 1, J2K_MEMORY_HOST, J2K_MEMORY_PINNED };
+typedef uint32_t j2k_sample_type;
+enum {
+  J2K_TYPE_AUTO,
+  J2K_TYPE_U8,
+  J2K_TYPE_U16,
+  J2K_TYPE_I16,
+  J2K_TYPE_I32,
+  J2K_TYPE_F32,
+  J2K_TYPE_F16,
+  J2K_TYPE_BF16
+};
+typedef uint32_t j2k_layout;
+enum { J2K_LAYOUT_INTERLEAVED, J2K_LAYOUT_PLANAR };
+typedef uint32_t j2k_pixel_format;
+enum {
+  J2K_PIXELS_CHANNELS,
+  J2K_PIXELS_GRAY,
+  J2K_PIXELS_RGB,
+  J2K_PIXELS_BGR,
+  J2K_PIXELS_RGBA,
+  J2K_PIXELS_BGRA,
+  J2K_PIXELS_RGBX,
+  J2K_PIXELS_BGRX,
+  J2K_PIXELS_YUV444,
+  J2K_PIXELS_YUV422,
+  J2K_PIXELS_YUV420,
+  J2K_PIXELS_NV12,
+  J2K_PIXELS_P010,
+};
+typedef uint32_t j2k_ycbcr_matrix;
+enum { J2K_MATRIX_BT601 = 1, J2K_MATRIX_BT709, J2K_MATRIX_BT2020 };
+typedef uint32_t j2k_ycbcr_range;
+enum { J2K_RANGE_LIMITED, J2K_RANGE_FULL };
+typedef uint32_t j2k_color_space;
+enum {
+  J2K_COLOR_UNSPECIFIED = 1,
+  J2K_COLOR_GRAY,
+  J2K_COLOR_SRGB,
+  J2K_COLOR_SYCC,
+  J2K_COLOR_CMYK,
+  J2K_COLOR_LAB,
+  J2K_COLOR_ICC,
+  J2K_COLOR_OTHER,
+};
+typedef uint32_t j2k_channel_role;
+enum { J2K_ROLE_COLOR = 1, J2K_ROLE_ALPHA, J2K_ROLE_PREMULTIPLIED_ALPHA, J2K_ROLE_UNSPECIFIED };
+typedef uint32_t j2k_file_format;
+enum { J2K_FORMAT_CODESTREAM = 1, J2K_FORMAT_JP2, J2K_FORMAT_JPH, J2K_FORMAT_JPX };
+typedef uint32_t j2k_coder;
+enum { J2K_CODER_CLASSIC = 1, J2K_CODER_HT, J2K_CODER_MIXED };
+typedef uint32_t j2k_progression;
+enum { J2K_LRCP = 1, J2K_RLCP, J2K_RPCL, J2K_PCRL, J2K_CPRL };
+typedef uint32_t j2k_tile_parts;
+enum { J2K_TILE_PARTS_ONE, J2K_TILE_PARTS_BY_RESOLUTION, J2K_TILE_PARTS_BY_COMPONENT };
+typedef uint32_t j2k_preset;
+enum { J2K_PRESET_NONE, J2K_PRESET_DICOM_LOSSLESS_RPCL, J2K_PRESET_DCI_2K, J2K_PRESET_DCI_4K, J2K_PRESET_ARCHIVE };
+
+// Values
+
+typedef struct j2k_bytes {
+  const void* data;
+  size_t size;
+} j2k_bytes;
+
+typedef struct j2k_size {
+  uint32_t width, height;
+} j2k_size;
+
+typedef struct j2k_region {
+  uint32_t x, y, width, height;
+} j2k_region;
+
+typedef struct j2k_pixel_density {
+  double x, y;  // Pixels per metre.
+} j2k_pixel_density;
+
+typedef struct j2k_ycbcr {
+  j2k_ycbcr_matrix matrix;
+  j2k_ycbcr_range range;
+} j2k_ycbcr;
+
+typedef struct j2k_comment {
+  bool is_text;  // ISO 8859-15, or else binary.
+  j2k_bytes bytes;
+} j2k_comment;
+
+typedef struct j2k_uuid_box {
+  uint8_t id[16];
+  j2k_bytes bytes;
+} j2k_uuid_box;
+
+typedef struct j2k_block_style {
+  bool bypass, reset, terminate_all, causal, predictable, segmentation_symbols;
+} j2k_block_style;
+
+typedef struct j2k_plane {
+  void* data;
+  size_t pitch;  // In bytes; 0 means no padding.
+  uint32_t width, height;
+} j2k_plane;
+
+typedef struct j2k_channel_info {
+  uint32_t width, height;  // Encoding does not need these.
+  uint32_t depth;
+  bool is_signed;
+  j2k_channel_role role;
+  uint32_t dx, dy;
+} j2k_channel_info;
+
+typedef struct j2k_stage_time {
+  const char* stage;  // Such as "wavelet".
+  double milliseconds;
+} j2k_stage_time;
+
+// Contexts
+
+typedef struct j2k_context j2k_context;
+typedef struct j2k_buffer j2k_buffer;
+// A cudaStream_t or CUstream of the device's primary context. Null is the default stream.
+typedef struct CUstream_st* j2k_stream;
+
+typedef struct j2k_limits {
+  size_t struct_size;
+  uint64_t max_samples;
+  uint64_t max_tile_components;
+  uint64_t max_blocks;
+  uint64_t max_precincts;
+  uint64_t max_packets;
+  uint32_t max_box_depth;
+} j2k_limits;
+
+typedef struct j2k_context_options {
+  size_t struct_size;
+  j2k_backend backend;
+  uint32_t threads;
+  const int* device;
+  size_t device_budget;
+  size_t host_budget;
+  const j2k_limits* limits;
+} j2k_context_options;
+
+// One GPU, or the CPU, with its pools and threads. Keep it. Tickets and buffers may outlive it.
+J2K_API j2k_status j2k_context_create(const j2k_context_options* options, j2k_context** context);
+J2K_API void j2k_context_destroy(j2k_context* context);
+J2K_API j2k_backend j2k_context_backend(const j2k_context* context);
+J2K_API const char* j2k_context_device_name(const j2k_context* context);
+// Copies between any two kinds of memory, after the work on `stream`, and waits for the copy.
+J2K_API j2k_status j2k_context_copy(const j2k_context* context, void* to, const void* from, size_t size,
+                                    j2k_stream stream);
+// Gives the pools' idle memory back to the system.
+J2K_API void j2k_context_trim(const j2k_context* context);
+
+// Memory from the pools; by default, where the context works. Work on it must have finished when it is destroyed.
+J2K_API j2k_status j2k_buffer_create(const j2k_context* context, j2k_memory memory, size_t size, j2k_buffer** buffer);
+J2K_API void j2k_buffer_destroy(j2k_buffer* buffer);
+J2K_API void* j2k_buffer_data(const j2k_buffer* buffer);
+
+// Pictures and surfaces
+
+typedef struct j2k_picture_info {
+  size_t struct_size;
+  uint32_t width, height;
+  j2k_color_space color_space;
+  j2k_sample_type type;  // What J2K_TYPE_AUTO stands for.
+  const j2k_channel_info* channels;
+  size_t channels_count;
+  const j2k_ycbcr* ycbcr;
+} j2k_picture_info;
+
+// A picture's place in memory. To have a decode allocate it, give no planes.
+typedef struct j2k_surface {
+  size_t struct_size;
+  j2k_memory memory;  // By default, where the context works: the device's with CUDA.
+  j2k_sample_type type;
+  j2k_layout layout;
+  j2k_pixel_format format;
+  const j2k_plane* planes;
+  size_t planes_count;
+  uint32_t depth;
+  j2k_ycbcr ycbcr;
+  const float* alpha;
+  const float* scale;
+  size_t scale_count;
+  const float* offset;
+  size_t offset_count;
+} j2k_surface;
+
+typedef struct j2k_decode_options {
+  size_t struct_size;
+  const j2k_region* region;
+  const uint32_t* tile;
+  uint32_t reduce;
+  uint32_t layers;
+  const uint32_t* channels;
+  size_t channels_count;
+  bool raw_components;
+  bool skip_mct;
+  bool upsample;
+  bool allow_truncated;
+  j2k_color_space color_space;
+  const bool* is_signed;
+  const j2k_ycbcr* ycbcr;
+} j2k_decode_options;
+
+// Inspecting files. None of this needs a context or a GPU.
+
+typedef struct j2k_image j2k_image;
+
+typedef struct j2k_component_info {
+  size_t struct_size;
+  uint32_t width, height;
+  uint32_t depth;
+  bool is_signed;
+  bool reversible;
+  uint32_t dx, dy;
+  uint32_t levels;
+  uint32_t block_width, block_height;
+} j2k_component_info;
+
+typedef struct j2k_image_info {
+  size_t struct_size;
+  j2k_file_format format;
+  uint32_t width, height;
+  uint32_t x0, y0;
+  uint32_t tile_width, tile_height;
+  uint32_t tiles_across, tiles_down;
+  j2k_coder coder;
+  j2k_progression progression;
+  uint32_t layers;
+  j2k_color_space color_space;
+  bool mct;
+  bool has_palette;
+  const j2k_component_info* const* components;
+  size_t components_count;
+  j2k_bytes icc_profile;
+  const j2k_pixel_density* capture_density;  // Null if the file has none.
+  const j2k_pixel_density* display_density;
+  const j2k_bytes* xml;
+  size_t xml_count;
+  const j2k_uuid_box* uuids;
+  size_t uuids_count;
+  const j2k_comment* comments;
+  size_t comments_count;
+  const char* const* warnings;
+  size_t warnings_count;
+} j2k_image_info;
+
+// `bytes` are borrowed, and must outlive the image and every batch that decodes it.
+J2K_API j2k_status j2k_image_open(j2k_bytes bytes, const j2k_limits* limits, j2k_image** image);
+// Maps the file, which must not shrink while the image lives.
+J2K_API j2k_status j2k_image_open_file(const char* path, const j2k_limits* limits, j2k_image** image);
+J2K_API void j2k_image_destroy(j2k_image* image);
+J2K_API const j2k_image_info* j2k_image_get_info(const j2k_image* image);
+
+// Works out the picture that a decode would give, to size a surface for it. The caller destroys it.
+J2K_API j2k_status j2k_describe(const j2k_image* image, const j2k_decode_options* options, j2k_layout layout,
+                                const j2k_picture_info** picture);
+J2K_API void j2k_picture_info_destroy(const j2k_picture_info* picture);
+
+// Batches
+
+typedef struct j2k_ticket j2k_ticket;
+
+typedef struct j2k_batch_options {
+  size_t struct_size;
+  // Device surfaces are read or written after the work already on this stream, and before any that is queued later.
+  j2k_stream stream;
+  bool timings;
+} j2k_batch_options;
+
+typedef struct j2k_decode_request {
+  size_t struct_size;
+  j2k_bytes bytes;         // The file, borrowed until the batch is done.
+  const j2k_image* image;  // In place of `bytes`.
+  const j2k_decode_options* options;
+  const j2k_surface* output;  // Its planes' memory is borrowed until the batch is done.
+} j2k_decode_request;
+
+typedef struct j2k_encode_options {
+  size_t struct_size;
+  j2k_file_format format;
+  j2k_preset preset;
+  j2k_coder coder;
+  uint32_t frame_rate;
+  // At most one of these five; with none, the file is lossless.
+  double quality;
+  double step;
+  uint64_t bytes;
+  double bits_per_pixel;
+  double psnr;
+  const bool* visual_weighting;
+  const bool* mct;
+  const uint32_t* levels;
+  j2k_size block;
+  j2k_block_style block_style;
+  bool refinement;
+  uint32_t layers;
+  const double* layer_bits_per_pixel;
+  size_t layer_bits_per_pixel_count;
+  j2k_size tile;
+  uint32_t x0, y0;
+  uint32_t tile_x0, tile_y0;
+  const j2k_size* precincts;
+  size_t precincts_count;
+  j2k_progression progression;
+  j2k_tile_parts tile_parts;
+  bool tlm, plt, sop, eph;
+  const j2k_comment* comments;
+  size_t comments_count;
+  j2k_bytes icc_profile;
+  const j2k_pixel_density* capture_density;
+  const j2k_pixel_density* display_density;
+  const j2k_bytes* xml;
+  size_t xml_count;
+  const j2k_uuid_box* uuids;
+  size_t uuids_count;
+} j2k_encode_options;
+
+typedef struct j2k_encode_request {
+  size_t struct_size;
+  const j2k_picture_info* picture;  // A decoded image's `picture` and `surface` will do as they are.
+  const j2k_surface* input;         // Its planes' memory is borrowed until the batch is done.
+  const j2k_encode_options* options;
+  j2k_memory output;  // By default, the host's.
+} j2k_encode_request;
+
+typedef struct j2k_transcode_options {
+  size_t struct_size;
+  j2k_coder coder;
+  j2k_file_format format;
+  j2k_progression progression;
+  const bool* tlm;
+  const bool* plt;
+} j2k_transcode_options;
+
+typedef struct j2k_transcode_request {
+  size_t struct_size;
+  j2k_bytes bytes;  // The file, borrowed until the batch is done.
+  const j2k_transcode_options* options;
+  j2k_memory output;  // By default, the host's.
+} j2k_transcode_request;
+
+// Each starts a batch, and returns once its work is queued; on the CPU, once it is done. They fail only if the call is
+// wrong or the batch cannot start: a bad file costs only its own result.
+J2K_API j2k_status j2k_submit_decode(const j2k_context* context, const j2k_decode_request* requests, size_t count,
+                                     const j2k_batch_options* options, j2k_ticket** ticket);
+J2K_API j2k_status j2k_submit_encode(const j2k_context* context, const j2k_encode_request* requests, size_t count,
+                                     const j2k_batch_options* options, j2k_ticket** ticket);
+J2K_API j2k_status j2k_submit_transcode(const j2k_context* context, const j2k_transcode_request* requests, size_t count,
+                                        const j2k_batch_options* options, j2k_ticket** ticket);
+
+// What became of one request.
+typedef struct j2k_result {
+  size_t struct_size;
+  j2k_status status;
+  j2k_backend backend;
+  const char* message;  // Empty on success.
+  const char* const* warnings;
+  size_t warnings_count;
+  // Of a decode that succeeded; else null.
+  const j2k_picture_info* picture;
+  const j2k_surface* surface;
+  bool partial;
+  // Of an encode or a transcode.
+  j2k_memory memory;
+  j2k_bytes bytes;
+  uint32_t merged_layers;
+} j2k_result;
+
+typedef struct j2k_batch_report {
+  size_t struct_size;
+  const j2k_stage_time* timings;  // The stages that ran, in order, if the batch asked for them.
+  size_t timings_count;
+  uint64_t waves;
+  uint64_t launches;
+  uint64_t blocks;
+  uint64_t bytes_uploaded;
+  uint64_t bytes_read_back;
+  uint64_t pool_hits;
+  uint64_t pool_misses;
+} j2k_batch_report;
+
+// One thread at a time may use a ticket.
+
+// Moves the batch along without waiting, and tells whether j2k_ticket_wait would return at once.
+J2K_API bool j2k_ticket_poll(j2k_ticket* ticket);
+// Waits for the batch, and gives the first failure among its results.
+J2K_API j2k_status j2k_ticket_wait(j2k_ticket* ticket);
+// These wait too. They give null for an index past the batch, or if there is no memory left to hold the answer.
+J2K_API const j2k_result* j2k_ticket_get_result(j2k_ticket* ticket, size_t index);
+J2K_API const j2k_batch_report* j2k_ticket_get_report(j2k_ticket* ticket);
+// Waits, and frees the pixels and files that the library allocated. Work on them must have finished, unless it is on
+// the batch's stream and they are a decode's pixels.
+J2K_API void j2k_ticket_destroy(j2k_ticket* ticket);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif

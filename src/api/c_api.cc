@@ -1,0 +1,236 @@
+// The functions of j2k.h.
+#include <variant>
+
+#include "src/api/c_convert.h"
+#include "src/base/guard.h"
+
+struct j2k_context {
+  j2k::Context context;
+};
+
+struct j2k_buffer {
+  j2k::Buffer buffer;
+};
+
+struct j2k_ticket {
+  std::variant<j2k::DecodeTicket, j2k::EncodeTicket, j2k::TranscodeTicket> ticket;
+  std::pmr::monotonic_buffer_resource memory{};  // What the views below point to.
+  std::vector<j2k_result> results{};             // Each is made when it is first asked for, as is the report.
+  j2k_batch_report report{};
+};
+
+namespace j2k::c {
+namespace {
+
+thread_local Status last_failure;
+
+// A picture from j2k_describe, with what it points to.
+struct Description : j2k_picture_info {
+  std::pmr::monotonic_buffer_resource memory;
+  PictureInfo picture;
+};
+
+j2k_status Run(const auto& body) noexcept {
+  Status status = Guarded(body);
+  const auto code = static_cast<j2k_status>(status.code());
+  if (!status.ok()) last_failure = std::move(status);
+  return code;
+}
+
+// Hands over what `make` gives, or null.
+template <class Handle>
+j2k_status Create(Handle** handle, const auto& make) noexcept {
+  return Run([&]() -> Status {
+    if (handle == nullptr) return InvalidArgument("the pointer for the result is null");
+    *handle = nullptr;
+    J2K_ASSIGN(*handle, make());
+    return {};
+  });
+}
+
+template <class T>
+Result<T> Read(const char* name, const auto& from) {
+  Reader read;
+  T value{};
+  read(name, from, value);
+  J2K_TRY(read.status());
+  return value;
+}
+
+Result<j2k_image*> Adopt(Result<Image> image) {
+  J2K_TRY(image.status());
+  std::unique_ptr<j2k_image> handle(new j2k_image{*std::move(image)});
+  Writer(handle->memory)("", handle->info, handle->image.info());
+  return handle.release();
+}
+
+template <class Request>
+j2k_status Submit(const j2k_context* context, const auto* c_requests, size_t count, const j2k_batch_options* c_options,
+                  j2k_ticket** ticket) {
+  return Create(ticket, [&]() -> Result<j2k_ticket*> {
+    if (context == nullptr) return InvalidArgument("the context is null");
+    Reader read;
+    std::vector<Request> requests;
+    BatchOptions options;
+    read("requests", c_requests, count, requests);
+    read("the batch's options", c_options, options);
+    J2K_TRY(read.status());
+    J2K_ASSIGN(auto submitted, context->context.Submit(requests, options));
+    return new j2k_ticket{.ticket = std::move(submitted), .results = std::vector<j2k_result>(count)};
+  });
+}
+
+template <class T>
+j2k_result ResultOf(const T& from, Writer write) {
+  j2k_result to{};
+  to.struct_size = sizeof(to);
+  write("", to.status, from.status.code());
+  write("", to.message, from.status.message());
+  write("", to.backend, from.backend);
+  if constexpr (requires { from.warnings; }) write("", to.warnings, to.warnings_count, from.warnings);
+  if constexpr (requires { from.merged_layers; }) to.merged_layers = from.merged_layers;
+  if constexpr (requires { from.bytes; }) {
+    write("", to.memory, from.memory);
+    write("", to.bytes, from.bytes);
+  } else if (from.status.ok()) {
+    write("", to.picture, from.picture);
+    write("", to.surface, from.surface);
+    to.partial = from.partial;
+  }
+  return to;
+}
+
+}  // namespace
+}  // namespace j2k::c
+
+using j2k::InvalidArgument;
+using j2k::Result;
+using j2k::Status;
+using j2k::c::Create;
+using j2k::c::Read;
+using j2k::c::Run;
+using j2k::c::Writer;
+
+const char* j2k_version(void) { return j2k::Version(); }
+const char* j2k_status_name(j2k_status status) {
+  return j2k::Name(static_cast<j2k::StatusCode>(std::min<j2k_status>(status, UINT8_MAX)));
+}
+const char* j2k_last_message(void) { return j2k::c::last_failure.message().c_str(); }
+
+j2k_status j2k_context_create(const j2k_context_options* options, j2k_context** context) {
+  return Create(context, [&]() -> Result<j2k_context*> {
+    J2K_ASSIGN(const auto known, Read<j2k::ContextOptions>("options", options));
+    J2K_ASSIGN(j2k::Context created, j2k::Context::Create(known));
+    return new j2k_context{std::move(created)};
+  });
+}
+void j2k_context_destroy(j2k_context* context) { delete context; }
+j2k_backend j2k_context_backend(const j2k_context* context) {
+  return static_cast<j2k_backend>(context->context.backend());
+}
+const char* j2k_context_device_name(const j2k_context* context) { return context->context.device_name().c_str(); }
+j2k_status j2k_context_copy(const j2k_context* context, void* to, const void* from, size_t size, j2k_stream stream) {
+  return Run([&] {
+    return context != nullptr ? context->context.Copy(to, from, size, stream) : InvalidArgument("the context is null");
+  });
+}
+void j2k_context_trim(const j2k_context* context) { context->context.Trim(); }
+
+j2k_status j2k_buffer_create(const j2k_context* context, j2k_memory memory, size_t size, j2k_buffer** buffer) {
+  return Create(buffer, [&]() -> Result<j2k_buffer*> {
+    if (context == nullptr) return InvalidArgument("the context is null");
+    J2K_ASSIGN(const auto kind, Read<j2k::Memory>("memory", memory));
+    J2K_ASSIGN(j2k::Buffer allocated, context->context.Allocate(kind, size));
+    return new j2k_buffer{std::move(allocated)};
+  });
+}
+void j2k_buffer_destroy(j2k_buffer* buffer) { delete buffer; }
+void* j2k_buffer_data(const j2k_buffer* buffer) { return buffer->buffer.data(); }
+
+j2k_status j2k_image_open(j2k_bytes bytes, const j2k_limits* limits, j2k_image** image) {
+  return Create(image, [&]() -> Result<j2k_image*> {
+    J2K_ASSIGN(const auto file, Read<std::span<const uint8_t>>("bytes", bytes));
+    J2K_ASSIGN(const auto known, Read<j2k::Limits>("limits", limits));
+    return j2k::c::Adopt(j2k::Image::Open(file, known));
+  });
+}
+j2k_status j2k_image_open_file(const char* path, const j2k_limits* limits, j2k_image** image) {
+  return Create(image, [&]() -> Result<j2k_image*> {
+    if (path == nullptr) return InvalidArgument("the path is null");
+    J2K_ASSIGN(const auto known, Read<j2k::Limits>("limits", limits));
+    return j2k::c::Adopt(j2k::Image::OpenFile(path, known));
+  });
+}
+void j2k_image_destroy(j2k_image* image) { delete image; }
+const j2k_image_info* j2k_image_get_info(const j2k_image* image) { return &image->info; }
+
+j2k_status j2k_describe(const j2k_image* image, const j2k_decode_options* options, j2k_layout layout,
+                        const j2k_picture_info** picture) {
+  return Create(picture, [&]() -> Result<const j2k_picture_info*> {
+    if (image == nullptr) return InvalidArgument("the image is null");
+    J2K_ASSIGN(const auto known, Read<j2k::DecodeOptions>("options", options));
+    J2K_ASSIGN(const auto order, Read<j2k::Layout>("layout", layout));
+    auto description = std::make_unique<j2k::c::Description>();
+    J2K_ASSIGN(description->picture, j2k::Describe(image->image, known, order));
+    Writer(description->memory)("", static_cast<j2k_picture_info&>(*description), description->picture);
+    return description.release();
+  });
+}
+void j2k_picture_info_destroy(const j2k_picture_info* picture) {
+  delete static_cast<const j2k::c::Description*>(picture);
+}
+
+j2k_status j2k_submit_decode(const j2k_context* context, const j2k_decode_request* requests, size_t count,
+                             const j2k_batch_options* options, j2k_ticket** ticket) {
+  return j2k::c::Submit<j2k::DecodeRequest>(context, requests, count, options, ticket);
+}
+j2k_status j2k_submit_encode(const j2k_context* context, const j2k_encode_request* requests, size_t count,
+                             const j2k_batch_options* options, j2k_ticket** ticket) {
+  return j2k::c::Submit<j2k::EncodeRequest>(context, requests, count, options, ticket);
+}
+j2k_status j2k_submit_transcode(const j2k_context* context, const j2k_transcode_request* requests, size_t count,
+                                const j2k_batch_options* options, j2k_ticket** ticket) {
+  return j2k::c::Submit<j2k::TranscodeRequest>(context, requests, count, options, ticket);
+}
+
+bool j2k_ticket_poll(j2k_ticket* ticket) {
+  return std::visit([](auto& batch) { return batch.Poll(); }, ticket->ticket);
+}
+
+j2k_status j2k_ticket_wait(j2k_ticket* ticket) {
+  const auto first_failure = [](auto& batch) -> Status {
+    const auto results = batch.Wait();
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Status& status = results[i].status;
+      if (!status.ok()) return j2k::Failure(status.code(), "item ", i, ": ", status.message());
+    }
+    return {};
+  };
+  return Run([&] {
+    return ticket != nullptr ? std::visit(first_failure, ticket->ticket) : InvalidArgument("the ticket is null");
+  });
+}
+
+const j2k_result* j2k_ticket_get_result(j2k_ticket* ticket, size_t index) {
+  const j2k_status status = Run([&]() -> Status {
+    if (index >= ticket->results.size()) return InvalidArgument("the batch has no item ", index);
+    if (ticket->results[index].struct_size != 0) return {};
+    const auto view = [&](auto& batch) { return j2k::c::ResultOf(batch.Wait()[index], Writer(ticket->memory)); };
+    ticket->results[index] = std::visit(view, ticket->ticket);
+    return {};
+  });
+  return status == J2K_OK ? &ticket->results[index] : nullptr;
+}
+
+const j2k_batch_report* j2k_ticket_get_report(j2k_ticket* ticket) {
+  const j2k_status status = Run([&]() -> Status {
+    if (ticket->report.struct_size != 0) return {};
+    j2k_batch_report report{};
+    std::visit([&](auto& batch) { Writer(ticket->memory)("", report, batch.Report()); }, ticket->ticket);
+    ticket->report = report;
+    return {};
+  });
+  return status == J2K_OK ? &ticket->report : nullptr;
+}
+
+void j2k_ticket_destroy(j2k_ticket* ticket) { delete ticket; }
