@@ -1,0 +1,21 @@
+# The extension module j2k._core. `pip install .` builds this, and puts the library in the package beside it.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(j2k_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cc)
+get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
+list(FILTER nanobind_targets INCLUDE REGEX ^nanobind)
+set_property(TARGET ${nanobind_targets} APPEND PROPERTY COMPILE_OPTIONS -w)
+target_include_directories(j2k_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(j2k_python PRIVATE j2k::j2k)
+set_target_properties(j2k_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN)
+
+if(SKBUILD)
+  # A wheel holds no links. A name of its own also keeps this copy apart from an installed one in the same process.
+  set_target_properties(j2k PROPERTIES OUTPUT_NAME j2k-python)
+  set_property(TARGET j2k PROPERTY VERSION)
+  set_property(TARGET j2k PROPERTY SOVERSION)
+  install(TARGETS j2k_python j2k LIBRARY DESTINATION j2k)
+endif()

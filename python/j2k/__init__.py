@@ -1,0 +1,43 @@
+"""JPEG 2000 and HTJ2K on the GPU, or on the CPU where there is none.
+
+    pixels = j2k.decode("scan.jp2")
+    file = j2k.encode(pixels, quality=90)
+
+A list is a batch, and batches are where the speed is. Any threads may call anything here at once; the GIL is released.
+The modules j2k.pydicom, j2k.numcodecs, j2k.zarr and j2k.dask need their libraries, and are imported by name.
+"""
+
+from j2k._context import Context, default_context
+from j2k._core import PixelFunction
+from j2k._core import version as __version__
+from j2k._decode import Request, decode, submit_decode
+from j2k._device_array import DeviceArray
+from j2k._encode import encode, submit_encode, submit_transcode, transcode
+from j2k._errors import Error, FileWarning
+from j2k._info import ChannelInfo, ComponentInfo, ImageInfo, PictureInfo, describe, info
+from j2k._ticket import BatchReport, Ticket
+
+__all__ = [
+    "BatchReport",
+    "ChannelInfo",
+    "ComponentInfo",
+    "Context",
+    "DeviceArray",
+    "Error",
+    "FileWarning",
+    "ImageInfo",
+    "PictureInfo",
+    "PixelFunction",
+    "Request",
+    "Ticket",
+    "__version__",
+    "decode",
+    "default_context",
+    "describe",
+    "encode",
+    "info",
+    "submit_decode",
+    "submit_encode",
+    "submit_transcode",
+    "transcode",
+]

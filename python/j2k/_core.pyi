@@ -1,0 +1,74 @@
+"""The private extension module; see python/src/module.cc."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from j2k._arrays import Placement
+from j2k._errors import Error
+
+_Fields: TypeAlias = dict[str, Any]
+
+version: str
+option_names: tuple[list[str], ...]
+
+class PixelFunction: ...
+
+class Buffer:
+    @property
+    def address(self) -> int: ...
+    def numpy(self) -> npt.NDArray[np.uint8]: ...
+
+class Context:
+    def __init__(self, options: _Fields, /) -> None: ...
+    @property
+    def backend(self) -> str: ...
+    @property
+    def device_name(self) -> str: ...
+    def allocate_on_device(self, size: int, /) -> Buffer: ...
+    def copy(self, to: int, source: int, size: int, /) -> None: ...
+    def compile(self, source: str, /) -> PixelFunction: ...
+    def memory_usage(self) -> dict[str, dict[str, int]]: ...
+    def trim(self) -> None: ...
+
+# What the three classes below have in common. It exists only here.
+class Flight:
+    def poll(self) -> bool: ...
+    def wait(self) -> tuple[list[Any], dict[int, Error], list[tuple[int, str]]]: ...
+    def report(self) -> _Fields: ...
+
+class Decoding(Flight):
+    def __init__(
+        self,
+        context: Context,
+        items: list[Any],
+        options: _Fields,
+        placements: list[Placement],
+        on_device: bool,
+        stream: int,
+        timings: bool,
+        /,
+    ) -> None: ...
+
+class Encoding(Flight):
+    def __init__(
+        self,
+        context: Context,
+        placements: list[Placement],
+        pictures: list[_Fields],
+        options: _Fields,
+        stream: int,
+        timings: bool,
+        /,
+    ) -> None: ...
+
+class Transcoding(Flight):
+    def __init__(self, context: Context, files: list[Any], options: _Fields, stream: int, timings: bool, /) -> None: ...
+
+def info(source: object, limits: _Fields, /) -> _Fields: ...
+def describe(source: object, options: _Fields, limits: _Fields, /) -> tuple[_Fields, tuple[str, int, int, int]]: ...
+def from_dlpack(
+    capsule: object, writable: bool, /
+) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, object] | None: ...
+def to_dlpack(address: int, shape: tuple[int, ...], code: int, bits: int, device: int, owner: object, /) -> Any: ...

@@ -1,0 +1,32 @@
+"""How failures and quirks are reported."""
+
+from __future__ import annotations
+
+
+class Error(Exception):
+    """A failure of a file, an array or the device.
+
+    `code` is a stable word, such as "truncated" or "no_device"; the wording of `message` may change. `index` is the
+    item's place in its batch, or None.
+    """
+
+    __module__ = "j2k"
+
+    def __init__(self, code: str, message: str, index: int | None = None) -> None:
+        super().__init__(code, message, index)
+        self.code = code
+        self.message = message
+        self.index = index
+
+    def __str__(self) -> str:
+        return self.message if self.index is None else f"item {self.index}: {self.message}"
+
+    def at(self, index: int | None) -> Error:
+        """The same failure, at another place."""
+        return Error(self.code, self.message, index)
+
+
+class FileWarning(UserWarning):
+    """A file bends the standard or is cut short, and was read all the same."""
+
+    __module__ = "j2k"

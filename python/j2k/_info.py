@@ -1,0 +1,99 @@
+"""Inspecting a file. None of this needs a GPU."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from j2k import _arrays, _core, _options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclasses.dataclass(frozen=True)
+class ComponentInfo:
+    """One component of the codestream."""
+
+    width: int
+    height: int
+    depth: int
+    is_signed: bool
+    dx: int
+    dy: int
+    levels: int
+    reversible: bool
+    block_width: int
+    block_height: int
+
+
+@dataclasses.dataclass(frozen=True)
+class ImageInfo:
+    """What a file's headers say. Its metadata is in the forms that encode takes."""
+
+    format: str
+    width: int
+    height: int
+    x0: int
+    y0: int
+    tile_width: int
+    tile_height: int
+    tiles_across: int
+    tiles_down: int
+    components: list[ComponentInfo]
+    coder: str
+    progression: str
+    layers: int
+    mct: bool
+    color_space: str
+    has_palette: bool
+    icc_profile: bytes = dataclasses.field(repr=False)
+    lab: dict[str, Any] | None
+    capture_density: tuple[float, float] | None
+    display_density: tuple[float, float] | None
+    xml: list[str] = dataclasses.field(repr=False)
+    uuids: list[tuple[bytes, bytes]] = dataclasses.field(repr=False)
+    comments: list[str | bytes]
+    warnings: list[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class ChannelInfo:
+    width: int
+    height: int
+    depth: int
+    is_signed: bool
+    role: str
+
+
+@dataclasses.dataclass(frozen=True)
+class PictureInfo:
+    """The picture that a decode delivers, and the shape and dtype of its array."""
+
+    width: int
+    height: int
+    color_space: str
+    channels: list[ChannelInfo]
+    shape: tuple[int, ...]
+    dtype: str
+
+
+def info(source: _options.Source, *, limits: _options.Limits | None = None) -> ImageInfo:
+    """Reads the headers of a file, given as bytes or a path."""
+    fields = _core.info(source, dict(limits or {}))
+    fields["components"] = [ComponentInfo(**component) for component in fields["components"]]
+    fields["uuids"] = [(box["id"], box["bytes"]) for box in fields["uuids"]]
+    for name in "capture_density", "display_density":
+        fields[name] = fields[name] and (fields[name]["x"], fields[name]["y"])
+    return ImageInfo(**fields)
+
+
+def describe(
+    source: _options.Source, *, limits: _options.Limits | None = None, **options: Unpack[_options.DecodeOptions]
+) -> PictureInfo:
+    """Works out what decode would give with these options, to size an array for it."""
+    fields, (dtype, *sizes) = _core.describe(source, _options.with_dtype_named(options), dict(limits or {}))
+    fields["channels"] = [ChannelInfo(**channel) for channel in fields["channels"]]
+    height, width, channels = sizes
+    shape = _arrays.shape_of(height, width, channels, (options.get("layout") or "").lower())
+    return PictureInfo(**fields, shape=shape, dtype=dtype)

@@ -1,0 +1,167 @@
+"""The types of the keywords. docs/python.md and the C++ headers say what each means. None leaves a default."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from j2k._context import Context
+    from j2k._core import PixelFunction
+
+# A file's bytes, or its path.
+Source: TypeAlias = bytes | bytearray | memoryview | npt.NDArray[np.uint8] | str | os.PathLike[str]
+Batch: TypeAlias = list[Any] | tuple[Any, ...]
+
+Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
+Coder: TypeAlias = Literal["ht", "classic"]
+ColorSpace: TypeAlias = Literal["unspecified", "gray", "srgb", "sycc", "cmyk", "lab", "icc"]
+Errors: TypeAlias = Literal["raise", "return"]
+FileFormat: TypeAlias = Literal["codestream", "jp2", "jph"]
+Layout: TypeAlias = Literal["interleaved", "planar"]
+PixelFormat: TypeAlias = Literal["channels", "gray", "rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx"]
+Progression: TypeAlias = Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"]
+
+
+class Limits(TypedDict, total=False):
+    max_samples: int
+    max_tile_components: int
+    max_blocks: int
+    max_precincts: int
+    max_packets: int
+    max_box_depth: int
+
+
+class ContextOptions(TypedDict, total=False):
+    backend: Backend
+    device: int | None
+    threads: int
+    device_budget: int
+    host_budget: int
+    limits: Limits
+
+
+class BatchOptions(TypedDict, total=False):
+    context: Context | None
+    backend: Backend
+    stream: Any
+    timings: bool
+
+
+class DecodeOptions(TypedDict, total=False):
+    region: tuple[int, int, int, int] | None  # x, y, width, height
+    tile: int | None
+    reduce: int
+    layers: int
+    channels: Sequence[int] | None
+    raw_components: bool
+    skip_mct: bool
+    is_signed: bool | None
+    color_space: ColorSpace | None
+    ycbcr: tuple[Literal["bt601", "bt709", "bt2020"], Literal["limited", "full"]] | None
+    allow_truncated: bool
+    dtype: Any
+    layout: Layout
+    pixel_format: PixelFormat
+    depth: int | None
+    alpha: float
+    scale: float | Sequence[float] | None
+    offset: float | Sequence[float] | None
+    function: PixelFunction | None
+    parameters: bytes | None
+
+
+class EncodeOptions(TypedDict, total=False):
+    format: FileFormat | None
+    preset: str | None
+    coder: Coder
+    quality: float | None
+    step: float | None
+    bytes: int | None
+    bits_per_pixel: float | None
+    psnr: float | None
+    layers: int | None
+    layer_bits_per_pixel: Sequence[float]
+    frame_rate: int
+    visual_weighting: bool | None
+    mct: bool | None
+    levels: int | None
+    block: tuple[int, int]  # Sizes are width, height.
+    block_style: Mapping[str, bool]
+    refinement: bool
+    tile: tuple[int, int] | None
+    x0: int
+    y0: int
+    tile_x0: int
+    tile_y0: int
+    precincts: Sequence[tuple[int, int]]
+    progression: Progression
+    tile_parts: Literal["one", "resolution", "component"]
+    tlm: bool
+    plt: bool
+    sop: bool
+    eph: bool
+    comments: Sequence[Any]  # Each is str or bytes.
+    icc_profile: Any  # Bytes.
+    capture_density: tuple[float, float] | None
+    display_density: tuple[float, float] | None
+    xml: Sequence[str]
+    uuids: Sequence[tuple[Any, Any]]  # 16 bytes, and the contents.
+    pixel_format: PixelFormat
+    scale: float | Sequence[float] | None
+    offset: float | Sequence[float] | None
+
+
+class ArrayOptions(TypedDict, total=False):
+    """What an array does not say of its picture."""
+
+    layout: Layout
+    depth: int | None
+    is_signed: bool | None
+    has_alpha: bool | None
+    color_space: ColorSpace | None
+
+
+class TranscodeOptions(TypedDict, total=False):
+    coder: Coder
+    format: FileFormat | None
+    progression: Progression | None
+    tlm: bool | None
+    plt: bool | None
+
+
+class DecodeKeywords(DecodeOptions, BatchOptions, total=False):
+    pass
+
+
+class EncodeKeywords(EncodeOptions, ArrayOptions, BatchOptions, total=False):
+    pass
+
+
+class TranscodeKeywords(TranscodeOptions, BatchOptions, total=False):
+    pass
+
+
+def is_batch(value: object) -> bool:
+    return isinstance(value, list | tuple)
+
+
+def take(keywords: dict[str, Any], group: Any) -> dict[str, Any]:
+    """Removes the keywords of one of the classes above, and gives those that are not None."""
+    taken = {name: keywords.pop(name) for name in group.__annotations__ if name in keywords}
+    return {name: value for name, value in taken.items() if value is not None}
+
+
+def with_dtype_named(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Replaces a `dtype` of NumPy, CuPy, JAX or PyTorch with its name."""
+    dtype = keywords.get("dtype")
+    if dtype is None:
+        return dict(keywords)
+    name = str(dtype).removeprefix("torch.")
+    if name not in ("auto", "bfloat16"):
+        name = str(np.dtype(name if str(dtype).startswith("torch.") else dtype))
+    return {**keywords, "dtype": name}

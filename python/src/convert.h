@@ -1,0 +1,220 @@
+// Python values to the library's types and back, by the tables of fields.h.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <type_traits>
+
+#include "python/src/fields.h"
+
+namespace j2k::python {
+
+namespace nb = nanobind;
+
+inline constexpr char kCommentEncoding[] = "iso8859_15";
+
+template <class T>
+concept Optional = requires(T value) { value.has_value(); };
+
+// An std::vector or std::array of bytes.
+template <class T>
+concept ByteRange = std::is_same_v<std::ranges::range_value_t<T>, uint8_t>;
+
+[[noreturn]] inline void Refuse(PyObject* type, const char* name, const std::string& wanted, nb::handle given) {
+  PyErr_Format(type, "%s must be %s, not %.80R", name, wanted.c_str(), given.ptr());
+  throw nb::python_error();
+}
+
+// A bytes-like object's memory, which cannot move while this lives.
+class Borrowed {
+ public:
+  explicit Borrowed(nb::handle object) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_SIMPLE) != 0) PyErr_Clear();
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { PyBuffer_Release(&view_); }
+
+  [[nodiscard]] bool ok() const { return view_.obj != nullptr; }
+  [[nodiscard]] std::span<const uint8_t> bytes() const {
+    return {static_cast<const uint8_t*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+template <class T>
+void Load(nb::handle from, T& to, const char* name);
+
+inline nb::list Items(nb::handle from, const char* name) {
+  if (nb::isinstance<nb::str>(from) || nb::isinstance<nb::bytes>(from) || PySequence_Check(from.ptr()) == 0) {
+    Refuse(PyExc_TypeError, name, "a sequence", from);
+  }
+  return nb::list(from);
+}
+
+template <class T>
+void LoadNumber(nb::handle from, T& to, const char* name) {
+  if constexpr (std::is_integral_v<T>) {
+    if (PyIndex_Check(from.ptr()) == 0) Refuse(PyExc_TypeError, name, "an integer", from);
+    if (nb::try_cast(nb::int_(from), to)) return;
+    using Range = std::numeric_limits<T>;
+    Refuse(PyExc_ValueError, name, "from " + std::to_string(Range::min()) + " to " + std::to_string(Range::max()),
+           from);
+  } else if (!nb::try_cast(from, to)) {
+    Refuse(PyExc_TypeError, name, "a number", from);
+  }
+}
+
+template <class T>
+void LoadWord(nb::handle from, T& to, const char* name) {
+  std::string choices;
+  for (const auto& [value, word] : Words(to)) {
+    if (nb::isinstance<nb::str>(from) && strcasecmp(nb::borrow<nb::str>(from).c_str(), word) == 0) {
+      to = value;
+      return;
+    }
+    choices.append(choices.empty() ? "one of '" : ", '").append(word).append("'");
+  }
+  Refuse(PyExc_ValueError, name, choices, from);
+}
+
+template <class T>
+void LoadBytes(nb::handle from, T& to, const char* name) {
+  const Borrowed borrowed(from);
+  if (!borrowed.ok()) Refuse(PyExc_TypeError, name, "bytes", from);
+  if constexpr (requires { to.resize(0); }) to.resize(borrowed.bytes().size());
+  if (to.size() != borrowed.bytes().size()) Refuse(PyExc_ValueError, name, std::to_string(to.size()) + " bytes", from);
+  std::ranges::copy(borrowed.bytes(), to.begin());
+}
+
+// From a dict of some of the fields, or a sequence of all. In a dict, None leaves the default.
+template <class T>
+void LoadFields(nb::handle from, T& to, const char* name) {
+  std::string names;
+  size_t count = 0;
+  if (!nb::isinstance<nb::dict>(from)) {
+    VisitFields(to, [&](const char* field, auto&) { names.append(count++ == 0 ? "(" : ", ").append(field); });
+    if (PySequence_Check(from.ptr()) == 0 || nb::len(from) != count) Refuse(PyExc_TypeError, name, names + ")", from);
+    count = 0;
+    VisitFields(to, [&](const char*, auto& field) { Load(nb::object(from[nb::int_(count++)]), field, name); });
+    return;
+  }
+  const auto unused = nb::steal<nb::dict>(PyDict_Copy(from.ptr()));
+  VisitFields(to, [&](const char* key, auto& field) {
+    if (unused.size() == 0) return;
+    if (const nb::object value = unused.attr("pop")(key, nb::none()); !value.is_none()) Load(value, field, key);
+  });
+  for (const auto& item : unused) {
+    PyErr_Format(PyExc_TypeError, "%R is not one of the %s", item.first.ptr(), name);
+    throw nb::python_error();
+  }
+}
+
+// Raises TypeError or ValueError, with `name` in the message.
+template <class T>
+void Load(nb::handle from, T& to, const char* name) {
+  if constexpr (std::is_same_v<T, bool>) {
+    if (PyNumber_Check(from.ptr()) == 0) Refuse(PyExc_TypeError, name, "True or False", from);
+    to = static_cast<bool>(nb::bool_(from));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    LoadNumber(from, to, name);
+  } else if constexpr (std::is_enum_v<T>) {
+    LoadWord(from, to, name);
+  } else if constexpr (Optional<T>) {
+    typename T::value_type value{};
+    Load(from, value, name);
+    to = std::move(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    LoadBytes(nb::isinstance<nb::str>(from) ? from.attr("encode")() : nb::borrow(from), to, name);
+  } else if constexpr (std::is_same_v<T, Comment>) {
+    to.is_text = nb::isinstance<nb::str>(from);
+    LoadBytes(to.is_text ? from.attr("encode")(kCommentEncoding) : nb::borrow(from), to.bytes, name);
+  } else if constexpr (std::is_same_v<T, PixelFunction>) {
+    if (!nb::try_cast(from, to)) Refuse(PyExc_TypeError, name, "from Context.compile", from);
+  } else if constexpr (std::is_same_v<T, std::span<const uint8_t>>) {
+    if (!nb::isinstance<nb::bytes>(from)) Refuse(PyExc_TypeError, name, "bytes", from);
+    to = Borrowed(from).bytes();  // Those of a bytes object never move.
+  } else if constexpr (ByteRange<T>) {
+    LoadBytes(from, to, name);
+  } else if constexpr (std::ranges::range<T>) {
+    const bool one_for_all = std::is_same_v<T, std::vector<float>> && PySequence_Check(from.ptr()) == 0;
+    const nb::list items = Items(one_for_all ? nb::make_tuple(from) : from, name);
+    to.resize(items.size());
+    for (size_t i = 0; i < to.size(); ++i) Load(nb::object(items[i]), to[i], name);
+  } else {
+    LoadFields(from, to, name);
+  }
+}
+
+template <class T>
+T Loaded(nb::handle from, const char* name) {
+  T value{};
+  Load(from, value, name);
+  return value;
+}
+
+// Text from a file, or about one, may hold any bytes.
+inline nb::object Text(const std::string& bytes, const char* encoding = "utf-8") {
+  return nb::steal(PyUnicode_Decode(bytes.data(), std::ssize(bytes), encoding, "replace"));
+}
+
+// A struct becomes a dict.
+template <class T>
+nb::object Dump(T from) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return nb::cast(from);
+  } else if constexpr (std::is_enum_v<T>) {
+    return nb::str(cli::NameIn(Words(from), from));
+  } else if constexpr (Optional<T>) {
+    return from ? Dump(*from) : nb::none();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return Text(from);
+  } else if constexpr (std::is_same_v<T, Comment>) {
+    return from.is_text ? Text(from.bytes, kCommentEncoding) : nb::bytes(from.bytes.data(), from.bytes.size());
+  } else if constexpr (std::is_same_v<T, StageTime>) {
+    return nb::make_tuple(Name(from.stage), from.milliseconds);
+  } else if constexpr (ByteRange<T>) {
+    return nb::bytes(from.data(), from.size());
+  } else if constexpr (std::ranges::range<T>) {
+    nb::list items;
+    for (auto& item : from) items.append(Dump(std::move(item)));
+    return items;
+  } else {
+    nb::dict fields;
+    VisitFields(from, [&](const char* name, auto& field) { fields[name] = Dump(std::move(field)); });
+    return fields;
+  }
+}
+
+inline nb::object ErrorOf(const Status& status, std::optional<size_t> index = {}) {
+  return nb::module_::import_("j2k._errors").attr("Error")(Name(status.code()), Text(status.message()), Dump(index));
+}
+
+inline void Check(const Status& status) {
+  if (status.ok()) return;
+  const nb::object error = ErrorOf(status);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  throw nb::python_error();
+}
+
+// Gives the value, or raises j2k.Error.
+template <class T>
+T Take(Result<T> result) {
+  Check(result.status());
+  return *std::move(result);
+}
+
+auto WithoutGil(const auto& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace j2k::python

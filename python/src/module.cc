@@ -1,0 +1,138 @@
+// j2k._core, the private half of the Python package. j2k/_core.pyi describes it.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include "python/src/batches.h"
+
+namespace j2k::python {
+namespace {
+
+// NOLINTBEGIN(performance-unnecessary-value-param): nanobind passes handles by value.
+
+Stream StreamOf(uintptr_t handle) { return reinterpret_cast<Stream>(handle); }
+uintptr_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// `borrowed` must outlive the image.
+Image Open(nb::handle source, const nb::dict& keywords, std::deque<Borrowed>& borrowed) {
+  const auto limits = Loaded<Limits>(keywords, "limits");
+  const Input input = Take(InputOf(source, borrowed));
+  return Take(WithoutGil([&] { return input.Open(limits); }));
+}
+
+template <class T>
+nb::list FieldNames() {
+  T value;
+  nb::list names;
+  VisitFields(value, [&](const char* name, const auto&) { names.append(name); });
+  return names;
+}
+
+void BindInspection(nb::module_& module) {
+  module.def("info", [](nb::handle source, const nb::dict& limits) {
+    std::deque<Borrowed> borrowed;
+    return Dump(Open(source, limits, borrowed).info());
+  });
+  module.def("describe", [](nb::handle source, const nb::dict& keywords, const nb::dict& limits) {
+    const DecodeRequest request = LoadDecodeRequest(keywords);
+    std::deque<Borrowed> borrowed;
+    const PictureInfo picture = Take(Describe(Open(source, limits, borrowed), request.options));
+    int nowhere = 0;
+    return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))));
+  });
+}
+
+void BindContext(nb::module_& module) {
+  nb::class_<Session>(module, "Context")
+      .def("__init__",
+           [](Session* self, const nb::dict& keywords) {
+             const auto options = Loaded<ContextOptions>(keywords, "context options");
+             new (self) Session{Take(WithoutGil([&] { return Context::Create(options); })), options.limits};
+           })
+      .def_prop_ro("backend", [](const Session& self) { return Dump(self.context.backend()); })
+      .def_prop_ro("device_name", [](const Session& self) { return Dump(self.context.device_name()); })
+      .def("allocate_on_device",
+           [](const Session& self, size_t size) {
+             return Take(WithoutGil([&] { return self.context.Allocate(Memory::kDevice, size); }));
+           })
+      .def("copy",
+           [](const Session& self, uintptr_t to, uintptr_t from, size_t size) {
+             Check(WithoutGil(
+                 [&] { return self.context.Copy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), size); }));
+           })
+      .def("compile",
+           [](const Session& self, nb::handle source) {
+             const auto text = Loaded<std::string>(source, "source");
+             return Take(WithoutGil([&] { return self.context.Compile(text); }));
+           })
+      .def("memory_usage", [](const Session& self) { return Dump(self.context.memory_usage()); })
+      .def("trim", [](const Session& self) { WithoutGil([&] { self.context.Trim(); }); });
+
+  nb::class_<PixelFunction>(module, "PixelFunction", "A function from Context.compile.").attr("__module__") = "j2k";
+  nb::class_<Buffer>(module, "Buffer")
+      .def_prop_ro("address", [](const Buffer& self) { return AddressOf(self.data()); })
+      .def("numpy", [](const Buffer& self) {
+        return nb::ndarray<nb::numpy, uint8_t>(self.data(), {self.size()}, nb::find(self));
+      });
+}
+
+template <class T, class... Arguments>
+void BindFlight(nb::module_& module, const char* name) {
+  nb::class_<T>(module, name)
+      .def("__init__",
+           [](T* self, const Session& session, Arguments... arguments, uintptr_t stream, bool timings) {
+             new (self) T(session, arguments..., {.stream = StreamOf(stream), .timings = timings});
+           })
+      .def("poll", &T::Poll)
+      .def("wait", &T::Wait)
+      .def("report", &T::Report);
+}
+
+// The array keeps the capsule's memory alive.
+template <class Array>
+nb::object FromCapsule(nb::handle capsule) {
+  Array array;
+  if (!nb::try_cast(capsule, array, false)) return nb::none();
+  nb::list shape;
+  nb::list strides;
+  for (size_t axis = 0; axis < array.ndim(); ++axis) {
+    shape.append(array.shape(axis));
+    strides.append(array.stride(axis) * static_cast<int64_t>(array.itemsize()));
+  }
+  const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
+  return nb::make_tuple(AddressOf(array.data()), nb::tuple(shape), nb::tuple(strides), array.dtype().code,
+                        array.dtype().bits, owner);
+}
+
+void BindDlpack(nb::module_& module) {
+  module.def("from_dlpack", [](nb::handle capsule, bool writable) {
+    return writable ? FromCapsule<nb::ndarray<>>(capsule) : FromCapsule<nb::ndarray<nb::ro>>(capsule);
+  });
+  module.def("to_dlpack",
+             [](uintptr_t address, nb::handle shape, uint8_t code, uint8_t bits, int device, nb::handle owner) {
+               const auto sizes = Loaded<std::vector<size_t>>(shape, "shape");
+               return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), sizes.size(), sizes.data(), owner,
+                                                 nullptr, {code, bits, 1}, nb::device::cuda::value, device);
+             });
+}
+
+void Bind(nb::module_& module) {
+  // Contexts and arrays may rightly live until the interpreter ends.
+  nb::set_leak_warnings(false);
+  module.attr("version") = Version();
+  module.attr("option_names") =
+      nb::make_tuple(FieldNames<DecodeRequest>(), FieldNames<EncodeRequest>(), FieldNames<TranscodeOptions>(),
+                     FieldNames<ContextOptions>(), FieldNames<Limits>());
+  BindInspection(module);
+  BindContext(module);
+  BindFlight<Decoding, nb::list, nb::dict, nb::list, bool>(module, "Decoding");
+  BindFlight<Encoding, nb::list, nb::list, nb::dict>(module, "Encoding");
+  BindFlight<Transcoding, nb::list, nb::dict>(module, "Transcoding");
+  BindDlpack(module);
+}
+
+}  // namespace
+}  // namespace j2k::python
+
+NB_MODULE(_core, module) { j2k::python::Bind(module); }
+
+// NOLINTEND(performance-unnecessary-value-param)
