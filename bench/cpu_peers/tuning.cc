@@ -25,7 +25,8 @@ class CpuPeer {
         threads_(method.threads != 0 ? method.threads : HostThreads()),
         bytes_(workload.TotalSize()),
         files_(workload.Load(bytes_)),
-        sources_(Take(Context::Create({.backend = Backend::kCpu})), workload, Layout::kPlanar) {
+        sources_(Take(Context::Create({.backend = Backend::kCpu})), workload, Layout::kPlanar),
+        encoded_(files_.size()) {
     const bool ht =
         std::ranges::all_of(files_, [](Bytes f) { return Take(Image::Open(f)).info().coder == Coder::kHt; });
     while (codecs_.size() < threads_) codecs_.push_back(ht ? MakeOpenJph() : MakeOpenJpeg());
@@ -39,28 +40,31 @@ class CpuPeer {
     while (rates.size() < method_.runs) rates.push_back(Run(method_.seconds / method_.runs));
     figures.rate = Summarize(rates);
     figures.latency_ms = 1e3 * MedianDuration(method_.seconds / 2, 1, [&](size_t i) { Code(0, i, threads_); });
-    if (encodes_) figures.bits_per_sample = BitsPerSample(sizes_);
+    if (encodes_) figures.bits_per_sample = BitsPerSample(EncodedSize());
     if (method_.verify) Verify(figures);
     return figures;
   }
 
  private:
-  [[nodiscard]] double BitsPerSample(std::span<const size_t> sizes) const {
-    double bytes = 0;
-    for (const size_t size : sizes) bytes += static_cast<double>(size);
-    return 8 * bytes / static_cast<double>(sources_.samples());
+  [[nodiscard]] double BitsPerSample(size_t bytes) const {
+    return 8 * static_cast<double>(bytes) / static_cast<double>(sources_.samples());
+  }
+
+  [[nodiscard]] size_t EncodedSize() const {
+    size_t bytes = 0;
+    for (const std::vector<uint8_t>& file : encoded_) bytes += file.size();
+    return bytes;
   }
 
   void Code(size_t worker, size_t turn, size_t threads) {
     const size_t i = turn % files_.size();
     if (!encodes_) return codecs_[worker]->Decode(files_[i], threads, nullptr);
-    const size_t size = codecs_[worker]->Encode(sources_.images()[i], loss_, threads).size();
-    if (turn == i) sizes_[i] = size;
+    const Bytes file = codecs_[worker]->Encode(sources_.images()[i], loss_, threads);
+    if (turn == i && encoded_[i].empty()) encoded_[i].assign(file.begin(), file.end());
   }
 
   // Codes every picture, and more until the time is up. Gives Gsample/s, without the wait for the last thread.
   double Run(double seconds) {
-    sizes_.resize(files_.size());
     std::atomic<size_t> next = 0;
     std::atomic<double> rate = 0;
     ParallelFor(threads_, threads_, [&](size_t worker) {
@@ -77,21 +81,22 @@ class CpuPeer {
 
   // For the size of the workload's files.
   void FindLoss() {
-    const double target = BitsPerSample(std::array{bytes_.size()});
+    const double target = BitsPerSample(bytes_.size());
     loss_ = codecs_[0]->LossFor(target, sources_.images()[0].picture.channels[0].depth);
     if (loss_ != 0) return;
     double fine = 0x1p-14;
     double coarse = 0.5;
     for (int i = 0; i < kMostSearchSteps; ++i) {
       loss_ = std::sqrt(fine * coarse);
+      encoded_.assign(files_.size(), {});
       Run(0);
-      const double excess = BitsPerSample(sizes_) / target - 1;
+      const double excess = BitsPerSample(EncodedSize()) / target - 1;
       if (std::abs(excess) <= kSoughtMismatch) return;
       (excess > 0 ? fine : coarse) = loss_;
     }
   }
 
-  // The first picture. Our own decoder gave the sources, and is checked in the same row.
+  // The first picture, or all for a PSNR. Our own decoder gave the sources, and its row checks that.
   void Verify(PeerFigures& figures) {
     const DecodedImage& image = sources_.images()[0];
     if (!encodes_) {
@@ -100,7 +105,8 @@ class CpuPeer {
       figures.verified = MeasureDistortion(decoded, image.picture, image.surface).peak <= (sources_.lossless() ? 0 : 1);
       return;
     }
-    const Distortion distortion = sources_.Compare(0, codecs_[0]->Encode(image, loss_, threads_), threads_);
+    const std::vector<Bytes> files(encoded_.begin(), sources_.lossless() ? encoded_.begin() + 1 : encoded_.end());
+    const Distortion distortion = Total(sources_.CompareAll(files));
     figures.verified = !sources_.lossless() || distortion.peak == 0;
     if (distortion.peak != 0) figures.psnr_db = distortion.Psnr();
   }
@@ -111,8 +117,8 @@ class CpuPeer {
   std::vector<uint8_t> bytes_;
   std::vector<Bytes> files_;
   Sources sources_;
+  std::vector<std::vector<uint8_t>> encoded_;      // As the untimed first run left them.
   std::vector<std::unique_ptr<CpuCodec>> codecs_;  // One for each thread.
-  std::vector<size_t> sizes_;                      // Of the encoded files.
   double loss_ = 0;
 };
 

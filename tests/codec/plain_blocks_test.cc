@@ -109,7 +109,7 @@ TEST_CASE("on any bytes, the fast decoders give what the plain ones do", "[kerne
     BlockJob job = RandomJob(seed % 3 != 0, random);
     if (!random.OneIn(8)) {  // What the fast decoders do not hand on.
       job.roi_shift = 0;
-      job.magnitude_bits = random.Between(12, IsNarrow(job.format) ? 14 : 29);
+      job.magnitude_bits = random.Between(12, IsNarrow(job.format) ? 14 : 28);
       job.plane = random.Below((job.style & style::kHt) != 0 ? 3 : job.magnitude_bits);
       job.passes =
           random.Between(1, (job.style & style::kHt) != 0 ? std::min(3 * job.plane + 1, 3) : 3 * job.plane + 1);

@@ -121,6 +121,7 @@ TEST_CASE("each instruction set writes the files that the plain code writes", "[
     options.levels = random.Below(4);
     options.block.width = 4U << random.Below(9);
     options.block.height = std::min(64U, 4096 / options.block.width);
+    options.refinement = random.OneIn(3);
     options.x0 = random.Below(4);
     options.y0 = random.Below(4);
     CheckBothWays(source, {}, fast);

@@ -17,11 +17,8 @@ class ClassicBlock {
         zero_contexts_(kFoldedZeroContexts[static_cast<size_t>(job.orientation)]) {
     std::fill_n(groups_, stride_ * (down_ + 2) + 1, Group{});
     for (size_t y = 0; y < down_; ++y) {
-      const uint64_t rows = group::kTopRow * ((1U << std::min<size_t>(job.height - y * group::kHeight, 4)) - 1);
-      for (size_t x = 0; x < across_; ++x) {
-        const size_t columns = std::min<size_t>(job.width - x * group::kWidth, group::kWidth);
-        Stripe(y)[x].insignificant = rows & ((uint64_t{1} << group::kColumn * columns) - 1);
-      }
+      for (size_t x = 0; x < across_; ++x)
+        Stripe(y)[x].insignificant = group::Inside(job.width - x * group::kWidth, job.height - y * group::kHeight);
     }
     ResetContexts();
     OpenPlane();
@@ -47,8 +44,8 @@ class ClassicBlock {
           members &= members - 1;
           if (decoder.Decode(ZeroContext(window, at)) == 0) continue;
           window = BecomeSignificant(decoder, *g, window, at);
-          members |= kLater << at & g->insignificant;
-          g->visited |= kLater << at;
+          members |= group::kLater << at & g->insignificant;
+          g->visited |= group::kLater << at;
         } while (members != 0);
         g->visited |= group::Spread(g->window);
         Publish(*g, window);
@@ -148,9 +145,8 @@ class ClassicBlock {
 
  private:
   static constexpr size_t kMostGroups = 256;
-  static constexpr size_t kMostPlanes = 29;
+  static constexpr size_t kMostPlanes = 28;
   static constexpr uint32_t kGroupSamples = group::kWidth * group::kHeight;
-  static constexpr uint64_t kLater = 0xE2;  // The neighbours of a sample that come after it in its group.
 
   struct Group {
     uint64_t window;         // Of significance.
@@ -257,13 +253,7 @@ class ClassicBlock {
       const Ints negative = hn::VecFromMask(kAll<int32_t>, Expand(g.signs >> group::kCenter, first));
       const Ints v = SignedValues(hn::ShiftLeftSame(doubled, static_cast<int>(job.plane + 1 - count_)), negative,
                                   IsReversible(job.format));
-      if (IsNarrow(job.format)) {
-        hn::StoreU(hn::DemoteTo(kSame<int16_t>, v), kSame<int16_t>, reinterpret_cast<int16_t*>(values) + first);
-      } else if (IsReversible(job.format)) {
-        Store(v, reinterpret_cast<int32_t*>(values) + first);
-      } else {
-        Store(Converted<float>(v), reinterpret_cast<float*>(values) + first);
-      }
+      StoreCoefficients(v, job.format, kLanes, values + size_t{first} * CoefficientBytes(job.format));
     }
   }
 

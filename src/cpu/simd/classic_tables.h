@@ -5,6 +5,7 @@
 // kCenter bits to make room for those. Shifted down by a sample's bit, it has that sample's neighbourhood at kNear.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -19,6 +20,19 @@ inline constexpr uint32_t kWidth = 8, kHeight = 4, kColumn = 6, kCenter = 7;
 inline constexpr uint64_t kTopRow = 0x0410'4104'1041;
 inline constexpr uint64_t kNear = 0x71C7;
 inline constexpr uint64_t kSides = 0x2142;
+inline constexpr uint64_t kLater = 0xE2;  // The neighbours that come after the first sample, as a mask.
+
+// By a bit for each column, a mask of the top row.
+inline constexpr auto kRows = [] {
+  std::array<uint64_t, 1 << kWidth> masks{};
+  for (size_t row = 1; row < masks.size(); ++row) masks[row] = masks[row / 2] << kColumn | (row & 1);
+  return masks;
+}();
+
+// The samples that a group has, with so many columns and rows of the block from its corner on.
+constexpr uint64_t Inside(size_t columns, size_t rows) {
+  return kRows[(1U << std::min<size_t>(columns, kWidth)) - 1] * ((1U << std::min<size_t>(rows, kHeight)) - 1);
+}
 
 // Brings the bits of kNear together: the left column, the right one, the middle one.
 constexpr uint64_t Fold(uint64_t near) { return (near | near >> 9) & 0x1FF; }

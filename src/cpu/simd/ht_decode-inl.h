@@ -19,17 +19,18 @@ struct alignas(kVectorBytes) QuadRow {
   int32_t values[kMostQuads + 2 * kLanes];
 };
 
-// The coefficients, from twice the magnitudes plus their half steps. `negative` is 0 or -1.
-template <class V>
-HWY_INLINE V SignedValues(V doubled, V negative, bool reversible) {
-  return (hn::ShiftRightSame(doubled, reversible ? 1 : 0) ^ negative) - negative;
-}
-
 struct HtBlock {
   // False if the block is faulty.
   bool Open(const BlockTask& task, const uint8_t* arena) {
     job = *task.job;
     out = task.out;
+    most_bits = job.magnitude_bits - job.plane + 1;
+    if (job.passes > 1) {
+      out = refiner.samples();
+      job.pitch = job.width * sizeof(int32_t);
+      job.plane = HtRefiner::kCleanupPlane;
+      job.format = CoefficientFormat::kReversible32;
+    }
     quads = (job.width + 1U) / 2;
     if (job.length < 2) return false;
     const uint8_t* end = arena + job.data + job.length;
@@ -40,9 +41,10 @@ struct HtBlock {
     reversed[-1] = 0xFF;
     CopyReversed(end - suffix, suffix - 1, reversed);
     reversed[0] |= 0x0F;
-    vlc_end = Unstuff<true>(reversed, suffix - 1, kSpanPadding, vlc);
+    vlc_end = Unstuff<true>(reversed, suffix - 1, 0, kSpanPadding, vlc);
     vlc_position = 4;
-    magsgn_end = Unstuff<false>(arena + job.data, std::min(job.length - suffix, kMostMagSgn), kMagSgnPadding, magsgn);
+    magsgn_end =
+        Unstuff<false>(arena + job.data, std::min(job.length - suffix, kMostMagSgn), 0xFF, kMagSgnPadding, magsgn);
     magsgn_position = 0;
     for (QuadRow* row : {&codes, &contexts, &residuals, &suffixes, marks[0], marks[0] + 1, marks[1], marks[1] + 1})
       row->Clear(quads);
@@ -133,7 +135,7 @@ struct HtBlock {
     QuadRow* below = marks[1 - y / 2 % 2];
     const int plane = job.plane;
     const bool reversible = IsReversible(job.format);
-    const Ints limit = Splat(job.magnitude_bits - plane + 1);
+    const Ints limit = Splat(most_bits);
     for (uint32_t q = 0; q < quads; q += kLanes) {
       const Ints code = Load(codes.at(q));
       const IntMask significant = (code & Splat(15 << quad::kRho)) != Zeros();
@@ -180,8 +182,9 @@ struct HtBlock {
   static constexpr uint32_t kSpanPadding = 2 * kSpanQuads + 16;
   static constexpr uint32_t kMagSgnPadding = 6 * kVectorBytes;
 
-  BlockJob job;
+  BlockJob job;  // Of the cleanup pass alone.
   uint8_t* out;
+  int32_t most_bits;  // Of a MagSgn code.
   uint32_t quads;
   uint32_t vlc_position, vlc_end, magsgn_position, magsgn_end;  // In bits.
   MelSymbols mel;
@@ -192,6 +195,7 @@ struct HtBlock {
   QuadRow marks[2][2];  // For alternate rows, the values of the lower left and lower right samples.
   uint8_t vlc[kMostSuffix + kSpanPadding + kVectorBytes];
   uint8_t magsgn[kMostMagSgn + kMagSgnPadding + kVectorBytes];
+  HtRefiner refiner;
 };
 
 // Where the MEL and VLC of a block are, within a span.
@@ -284,8 +288,11 @@ HWY_NOINLINE void DecodeHtBlocks(std::span<const BlockTask> tasks, const uint8_t
       sound[b] = blocks[b].DecodeMagnitudes(y);
     }
   }
-  for (size_t b = 0; b < tasks.size(); ++b)
-    *tasks[b].fault = sound[b] ? BlockFault::kNone : DecodeHtBlock(*tasks[b].job, arena, tasks[b].out);
+  for (size_t b = 0; b < tasks.size(); ++b) {
+    const auto [job, out, fault] = tasks[b];
+    *fault = sound[b] ? BlockFault::kNone : DecodeHtBlock(*job, arena, out);
+    if (sound[b] && job->passes > 1) blocks[b].refiner.Run(*job, arena, out);
+  }
 }
 
 }  // namespace

@@ -43,6 +43,8 @@ HWY_BEFORE_NAMESPACE();
 #include "src/cpu/simd/synthesis-inl.h"
 #include "src/cpu/simd/analysis-inl.h"
 #include "src/cpu/simd/stuffing-inl.h"
+#include "src/cpu/simd/coefficients-inl.h"
+#include "src/cpu/simd/ht_refine-inl.h"
 #include "src/cpu/simd/ht_decode-inl.h"
 #include "src/cpu/simd/ht_encode-inl.h"
 #include "src/cpu/simd/mq_decode-inl.h"
@@ -52,16 +54,8 @@ HWY_BEFORE_NAMESPACE();
 namespace j2k::cpu::HWY_NAMESPACE {
 namespace {
 
-// Whether twice a magnitude and a half step fit a lane, and the result its format, whatever the block's bytes.
-bool IsShallow(const BlockJob& job) {
-  const int most_bits = IsNarrow(job.format) ? (IsReversible(job.format) ? 14 : 13) : 29;
-  return job.roi_shift == 0 && job.magnitude_bits <= most_bits;
-}
-
 void DecodeBlocks(std::span<const BlockTask> tasks, const uint8_t* arena) {
-  const auto fast_ht = [](const BlockJob& job) {
-    return (job.style & style::kHt) != 0 && job.passes == 1 && IsShallow(job);
-  };
+  const auto fast_ht = [](const BlockJob& job) { return (job.style & style::kHt) != 0 && IsShallow(job); };
   for (size_t i = 0; i < tasks.size(); ++i) {
     const BlockJob& job = *tasks[i].job;
     if (fast_ht(job)) {

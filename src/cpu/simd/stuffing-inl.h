@@ -12,10 +12,11 @@ HWY_INLINE Octets ShiftedBytes(const uint8_t* from, uint32_t shift) {
                                         hn::ShiftLeftSame(LoadBytes<uint64_t>(from + 1), static_cast<int>(8 - shift)));
 }
 
-// The first of these bytes that may call for stuffing: FF in MagSgn, and seven low ones in VLC.
-template <bool kVlc>
+// The first of these bytes that may call for stuffing: FF, or in a backward stream seven low ones.
+template <bool kBackward>
 HWY_INLINE uint32_t FirstSuspect(Octets bytes) {
-  const intptr_t found = hn::FindFirstTrue(kAll<uint8_t>, (bytes | SplatOctet(kVlc ? 0x80 : 0)) == SplatOctet(0xFF));
+  const intptr_t found =
+      hn::FindFirstTrue(kAll<uint8_t>, (bytes | SplatOctet(kBackward ? 0x80 : 0)) == SplatOctet(0xFF));
   return found < 0 ? kVectorBytes : static_cast<uint32_t>(found);
 }
 
@@ -27,10 +28,10 @@ void CopyReversed(const uint8_t* from, uint32_t size, uint8_t* to) {
   std::reverse_copy(from, from + size, to);
 }
 
-// Gives the number of bits. The bits of `filler` follow them, up to `padding` bytes on. VLC bytes come in the order
-// that they are read, after an FF.
-template <bool kVlc>
-uint32_t Unstuff(const uint8_t* in, uint32_t size, uint32_t padding, uint8_t* out) {
+// Gives the number of bits. The bits of `filler` follow them, up to `padding` bytes on. Backward bytes come in the
+// order that they are read, after an FF.
+template <bool kBackward>
+uint32_t Unstuff(const uint8_t* in, uint32_t size, uint8_t filler, uint32_t padding, uint8_t* out) {
   uint32_t position = 0;
   const auto put_first = [&](uint32_t open, uint32_t byte) {
     out[position / 8] = static_cast<uint8_t>((open & ((1U << position % 8) - 1)) | byte << position % 8);
@@ -39,7 +40,7 @@ uint32_t Unstuff(const uint8_t* in, uint32_t size, uint32_t padding, uint8_t* ou
   for (const uint8_t* end = in + size; in < end;) {
     // Up to and with the next byte of seven bits. The open byte of the output is written too.
     const uint32_t open = out[position / 8];
-    const uint32_t suspect = FirstSuspect<kVlc>(Load(in));
+    const uint32_t suspect = FirstSuspect<kBackward>(Load(in));
     const auto left = static_cast<uint32_t>(end - in);
     Store(ShiftedBytes(in, 8 - position % 8), out + position / 8 + 1);
     put_first(open, in[0]);
@@ -50,7 +51,7 @@ uint32_t Unstuff(const uint8_t* in, uint32_t size, uint32_t padding, uint8_t* ou
     }
     position += 8 * (suspect + 1);
     in += suspect + 1;
-    if constexpr (kVlc) {
+    if constexpr (kBackward) {
       position -= in[-2] > 0x8F ? 1 : 0;
     } else {
       for (; in < end && in[-1] == 0xFF; ++in, position += 7) {
@@ -59,9 +60,8 @@ uint32_t Unstuff(const uint8_t* in, uint32_t size, uint32_t padding, uint8_t* ou
       }
     }
   }
-  constexpr uint8_t kFiller = kVlc ? 0 : 0xFF;
-  put_first(out[position / 8], kFiller);
-  std::memset(out + position / 8 + 1, kFiller, padding);
+  put_first(out[position / 8], filler);
+  std::memset(out + position / 8 + 1, filler, padding);
   return position;
 }
 
