@@ -7,6 +7,7 @@
 
 #include "src/base/errors.h"
 #include "src/cpu/blocks.h"
+#include "src/cpu/compose.h"
 #include "src/cpu/cpu_encode_queue.h"
 #include "src/cpu/job_runner.h"
 #include "src/cpu/strip_decoder.h"
@@ -49,11 +50,10 @@ class WaveRunner : cpu::JobRunner {
     }
   }
 
-  void Compose() {
-    ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose, [&](const ComposeJob& job, uint32_t slice) {
-      const uint32_t end = std::min((slice + 1) * kComposeSlice, job.width * job.height);
-      for (uint32_t pixel = slice * kComposeSlice; pixel < end; ++pixel) ComposePixel(job, arena(), pixel);
-    });
+  void Compose(const cpu::FastKernels* kernels) {
+    const auto compose = kernels != nullptr ? kernels->compose : cpu::Compose;
+    ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose,
+                             [&](const ComposeJob& job, uint32_t slice) { compose(job, slice, arena()); });
   }
 
   [[nodiscard]] std::span<BlockFault> faults() const {
@@ -146,7 +146,7 @@ class CpuExecutor final : public Executor {
     } else {
       runner.DecodePlainly();
     }
-    runner.Compose();
+    runner.Compose(kernels_);
     done->outcome.failures = ExplainFaults(runner.faults(), layout.origins);
     return std::shared_ptr<RunningWave>(done);
   }

@@ -34,7 +34,8 @@ struct FastKernels {
   bool fuses;  // It has a fused multiply-add.
   void (*decode_blocks)(std::span<const BlockTask> tasks, const uint8_t* arena);
   void (*synthesize)(const SynthesisRows& rows);
-  // As Analyze() and EncodeHtBlock().
+  // As Compose(), Analyze() and EncodeHtBlock().
+  void (*compose)(const ComposeJob& job, uint32_t slice, const uint8_t* arena);
   void (*analyze)(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
                   uint8_t* arena);
   CodedBlock (*encode_ht)(const EncodeJob& job, BandCoding band, uint8_t* arena);

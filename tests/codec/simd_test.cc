@@ -74,8 +74,11 @@ void CheckBothWays(const Source& source, const DecodeOptions& options, std::span
   const Bytes pixels = Decode(plain, request);
   for (size_t i = 0; i < fast.size(); ++i) {
     const cpu::FastKernels& kernels = cpu::SupportedKernels()[i];
-    if (source.request.options.step && !kernels.fuses) continue;
     CAPTURE(std::string(kernels.name));
+    if (source.request.options.step && !kernels.fuses) {  // A few coefficients fall into another step.
+      CHECK(std::abs(std::ssize(Encode(fast[i], source.request)) - std::ssize(file)) <= 4 + std::ssize(file) / 200);
+      continue;
+    }
     CHECK((Encode(fast[i], source.request) == file));
     CHECK((Decode(fast[i], request) == pixels));
   }
@@ -93,13 +96,20 @@ TEST_CASE("each instruction set decodes random streams as the plain code does", 
   if (fast.empty()) J2K_SKIP("no fast kernels were built for this processor");
   std::vector<Case> cases;
   for (uint32_t seed = 0; seed < Seeds(40); ++seed) cases.push_back(Whole(forge::RandomSpec(40'000 + seed)));
+  for (const uint32_t repeat : {1, 2, 3}) {  // Upsampling, and then the sYCC matrix.
+    Spec spec = {.width = 77, .height = 9, .components = {{}, {}, {}}, .seed = repeat, .x0 = 5};
+    for (size_t c = 1; c < 3; ++c) spec.components[c].dx = spec.components[c].dy = repeat;
+    const Subject subject(spec);
+    cases.push_back({.name = "upsampled", .bytes = subject.bytes(), .output = {}});
+    cases.push_back({.name = "sYCC", .bytes = subject.bytes(), .options = {.color_space = ColorSpace::kSycc}});
+  }
   const Batch plain = DecodeBatchOf(Must(ContextFor("none")), cases);
   for (size_t i = 0; i < fast.size(); ++i) {
     const cpu::FastKernels& kernels = cpu::SupportedKernels()[i];
     const Batch batch = DecodeBatchOf(fast[i], cases);
     for (size_t c = 0; c < cases.size(); ++c) {
       CAPTURE(std::string(kernels.name), cases[c].name);
-      CheckOutcome(cases[c], plain.outcomes[c]);
+      REQUIRE(batch.outcomes[c].image.status.ok());
       const int tolerance = kernels.fuses ? 0 : cases[c].tolerance;
       CHECK(forge::Difference(batch.outcomes[c].picture, plain.outcomes[c].picture, tolerance) == "");
     }

@@ -9,8 +9,8 @@ namespace j2k::cli {
 namespace {
 
 // Rough samples per second on one core. They only decide whether a GPU is worth starting.
-constexpr double kCpuClassicRate = 15e6;
-constexpr double kCpuHtRate = 60e6;
+constexpr double kCpuClassicRate = 30e6;
+constexpr double kCpuHtRate = 400e6;
 
 bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, std::vector<Task>& tasks) {
   for (Task& task : tasks) {

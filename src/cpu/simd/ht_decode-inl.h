@@ -123,9 +123,9 @@ struct HtBlock {
       right = hn::BitCast(kAll<int32_t>, Converted<float>(right));
     }
     int32_t* to = reinterpret_cast<int32_t*>(row) + 2 * q;
-    if (count >= 2 * kLanes) return hn::StoreInterleaved2(left, right, kAll<int32_t>, to);
+    if (count >= 2 * kLanes) return StorePairs(left, right, to);
     int32_t both[2 * kLanes];
-    hn::StoreInterleaved2(left, right, kAll<int32_t>, both);
+    StorePairs(left, right, both);
     std::memcpy(to, both, count * sizeof(int32_t));
   }
 
@@ -269,8 +269,8 @@ HWY_NOINLINE void DecodeHtBlocks(std::span<const BlockTask> tasks, const uint8_t
   HtBlock blocks[2];
   bool sound[2] = {};
   for (size_t b = 0; b < tasks.size(); ++b) sound[b] = blocks[b].Open(tasks[b], arena);
-  const uint32_t quads = blocks[0].quads;
-  for (uint32_t y = 0; y < blocks[0].job.height; y += 2) {
+  const uint32_t quads = (tasks[0].job->width + 1U) / 2;
+  for (uint32_t y = 0; y < tasks[0].job->height; y += 2) {
     for (uint32_t first = 0, end = 0; first < quads; first = end) {
       end = std::min(first + (y == 0 ? kSpanQuads / 2 : kSpanQuads), quads);
       bool coded[2];

@@ -53,6 +53,9 @@ struct BitAppender {
 
 // One sample of each quad.
 struct QuadSample {
+  // An implicit constructor would not be compiled for the instruction set.
+  HWY_INLINE QuadSample() : mark(Zeros()), code(Zeros()), length(Zeros()) {}
+
   // `bits` as for Quantize(), and 0 outside the block. Gives the magnitudes.
   HWY_INLINE Ints Assign(Ints bits, bool irreversible, float inverse_step) {
     const Floats scaled = Scale(hn::Abs(hn::BitCast(kAll<float>, bits)), inverse_step);
@@ -77,7 +80,12 @@ struct QuadSample {
 class HtEncoder {
  public:
   HtEncoder(const EncodeJob& job, BandCoding band)
-      : job_(job), band_(band), quads_((job.width + 1U) / 2), magsgn_{magsgn_bits_}, vlc_{vlc_bits_}, mel_(mel_bytes_) {
+      : job_(job),
+        band_(band),
+        quads_((job.width + 1U) / 2),
+        magsgn_{&magsgn_bits_[0]},
+        vlc_{&vlc_bits_[0]},
+        mel_(&mel_bytes_[0]) {
     for (QuadRow* row : {marks_[0], marks_[0] + 1, marks_[1], marks_[1] + 1}) row->Clear(quads_);
     vlc_.Append(15, 4);  // In place of Scup's low bits.
   }
@@ -234,8 +242,8 @@ class HtEncoder {
       int32_t lengths[4 * kLanes];
       const bool halves = !Any(hn::Max(left_length, right_length) > Splat(kMost));
       if (halves) {
-        hn::StoreInterleaved2(left, right, kAll<int32_t>, codes);
-        hn::StoreInterleaved2(left_length, right_length, kAll<int32_t>, lengths);
+        StorePairs(left, right, codes);
+        StorePairs(left_length, right_length, lengths);
       } else {
         hn::StoreInterleaved4(s0.code, s1.code, s2.code, s3.code, kAll<int32_t>, codes);
         hn::StoreInterleaved4(s0.length, s1.length, s2.length, s3.length, kAll<int32_t>, lengths);

@@ -22,6 +22,7 @@
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_schedule.h"
+#include "src/cpu/compose.h"
 #include "src/cpu/fast_kernels.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/simd/classic_tables.h"
@@ -40,7 +41,9 @@ HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "src/cpu/simd/vectors-inl.h"
 #include "src/cpu/simd/lifting-inl.h"
+#include "src/cpu/simd/store-inl.h"
 #include "src/cpu/simd/synthesis-inl.h"
+#include "src/cpu/simd/compose-inl.h"
 #include "src/cpu/simd/analysis-inl.h"
 #include "src/cpu/simd/stuffing-inl.h"
 #include "src/cpu/simd/coefficients-inl.h"
@@ -72,7 +75,7 @@ void DecodeBlocks(std::span<const BlockTask> tasks, const uint8_t* arena) {
 }
 
 constexpr FastKernels Kernels(std::string_view name) {
-  return {name, HWY_TARGET != HWY_SSE4, DecodeBlocks, SynthesizeRows, AnalyzeSegment, EncodeHt};
+  return {name, HWY_TARGET != HWY_SSE4, DecodeBlocks, SynthesizeRows, ComposeSlice, AnalyzeSegment, EncodeHt};
 }
 
 }  // namespace

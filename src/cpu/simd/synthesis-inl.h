@@ -29,43 +29,6 @@ class Finisher {
   Ints min_, max_, bias_, flip_;
 };
 
-template <class Sample>
-HWY_INLINE auto LoadAs(const int32_t* from) {
-  const auto wide = hn::BitCast(kAll<uint32_t>, Load(from));
-  if constexpr (sizeof(Sample) == 4) {
-    return wide;
-  } else {
-    return hn::TruncateTo(kSame<Sample>, wide);
-  }
-}
-
-using FinishedLines = int32_t[3][2 * kStripPairs + kLanes];
-
-// Stores finished samples from (x, y) of the window on.
-template <class Sample>
-void StoreSamples(const SynthesisRows& rows, const FinishedLines& lines, uint32_t x, uint32_t y, uint32_t count) {
-  const size_t stride = rows.job->pixel_stride / sizeof(Sample);
-  for (uint32_t c = 0; c < rows.kind.stores; ++c) {
-    const Target& target = rows.components[c].target;
-    if (target.address == 0) continue;
-    Sample* to = reinterpret_cast<Sample*>(target.address + y * target.pitch) + x * stride;
-    if (count >= kLanes && rows.job->packed) {
-      for (uint32_t i = 0; i < count; i += kLanes) {
-        const uint32_t at = Within(i, count);
-        hn::StoreInterleaved3(LoadAs<Sample>(lines[0] + at), LoadAs<Sample>(lines[1] + at),
-                              LoadAs<Sample>(lines[2] + at), kSame<Sample>, to + 3 * at);
-      }
-      return;
-    }
-    if (count >= kLanes && stride == 1) {
-      for (uint32_t i = 0; i < count; i += kLanes)
-        hn::StoreU(LoadAs<Sample>(lines[c] + Within(i, count)), kSame<Sample>, to + Within(i, count));
-    } else {
-      for (uint32_t i = 0; i < count; ++i) to[i * stride] = static_cast<Sample>(lines[c][i]);
-    }
-  }
-}
-
 // Which samples of a band's row make up each vector that the pipeline takes, mirrored at the ends of the line.
 struct BandColumns {
   static constexpr uint32_t kMostVectors = kStripPairs / kLanes + 1;
@@ -171,8 +134,8 @@ class SynthesisStrip {
       Down<T> odd{even.state + kStatePerVector / 2};
       LiftPair<false>(even, ll, lh);
       LiftPair<false>(odd, hl, hh);
-      hn::StoreInterleaved2(ll, hl, kAll<T>, lines_[0][c] + (v - 1) * 2 * kLanes);
-      hn::StoreInterleaved2(lh, hh, kAll<T>, lines_[1][c] + (v - 1) * 2 * kLanes);
+      StorePairs(ll, hl, lines_[0][c] + (v - 1) * 2 * kLanes);
+      StorePairs(lh, hh, lines_[1][c] + (v - 1) * 2 * kLanes);
     }
   }
 
@@ -205,9 +168,13 @@ class SynthesisStrip {
       const Finisher finish(rows_.components[c].target);
       for (uint32_t i = 0; i < count; i += kLanes) Store(finish(Load(lines[c] + first + i)), finished_[c] + i);
     }
-    if (job_.sample_bytes == 1) return StoreSamples<uint8_t>(rows_, finished_, x, y, count);
-    if (job_.sample_bytes == 2) return StoreSamples<uint16_t>(rows_, finished_, x, y, count);
-    StoreSamples<uint32_t>(rows_, finished_, x, y, count);
+    for (uint32_t c = 0; c < components_; ++c) {
+      const Target& target = rows_.components[c].target;
+      if (target.address == 0) continue;
+      const uint64_t address = target.address + y * target.pitch + uint64_t{x} * job_.pixel_stride;
+      if (job_.packed && count >= kLanes) return StorePixels(finished_, count, address, job_.sample_bytes);
+      StoreRun(finished_[c], count, address, job_.pixel_stride, job_.sample_bytes);
+    }
   }
 
   const SynthesisRows& rows_;

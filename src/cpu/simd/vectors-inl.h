@@ -92,9 +92,30 @@ HWY_INLINE V Predecessors(V v, V& carry) {
 #if HWY_MAX_BYTES == 16
   carry = v;
   return hn::CombineShiftRightBytes<12>(hn::DFromV<V>(), v, before);
+#elif HWY_TARGET == HWY_AVX3
+  carry = v;
+  const __m512i both = _mm512_maskz_alignr_epi32(0xFFFF, hn::BitCast(kAll<int32_t>, v).raw,
+                                                 hn::BitCast(kAll<int32_t>, before).raw, kLanes - 1);
+  return hn::BitCast(hn::DFromV<V>(), Ints{both});
 #else
   carry = Rotate<1>(v);
   return hn::IfThenElse(hn::RebindMask(hn::DFromV<V>(), LaneNumbers() == Zeros()), before, carry);
+#endif
+}
+
+// A lane of each in turn.
+template <class T>
+HWY_INLINE void StorePairs(Vec<T> even, Vec<T> odd, T* to) {
+#if HWY_TARGET == HWY_AVX3
+  const Ints low = hn::ShiftRight<1>(LaneNumbers()) | hn::ShiftLeft<4>(LaneNumbers() & Splat(1));
+#pragma GCC unroll 2
+  for (int32_t half = 0; half < 2; ++half) {
+    const __m512i both = _mm512_permutex2var_epi32(hn::BitCast(kAll<int32_t>, even).raw, (low + Splat(8 * half)).raw,
+                                                   hn::BitCast(kAll<int32_t>, odd).raw);
+    Store(hn::BitCast(kAll<T>, Ints{both}), to + half * kLanes);
+  }
+#else
+  hn::StoreInterleaved2(even, odd, kAll<T>, to);
 #endif
 }
 
