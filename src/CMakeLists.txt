@@ -14,6 +14,12 @@ target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"
 target_link_libraries(j2k_objects PUBLIC absl::strings absl::cleanup absl::inlined_vector absl::function_ref Threads::Threads
                                          ${CMAKE_DL_LIBS})
 
+if(J2K_SANITIZE MATCHES address)
+  # These checks would put every vector in memory, and take most of the file's compile time.
+  set_source_files_properties(cpu/simd/kernels.cc PROPERTIES COMPILE_OPTIONS
+                              "-fno-sanitize-address-use-after-scope;-fno-sanitize=null,object-size,pointer-overflow")
+endif()
+
 if(J2K_HAVE_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cc)
   j2k_add_fatbins(fatbins)

@@ -96,7 +96,9 @@ bool Flow::Assign(const Fragment& fragment, const WaveLayout& layout, const uint
   // With one precinct to a band, blocks and fills are each in order already.
   const auto fills = parts.begin() + std::ssize(fragment.blocks);
   if (std::is_sorted(parts.begin(), fills, by_offset) && std::is_sorted(fills, parts.end(), by_offset)) {
-    std::inplace_merge(parts.begin(), fills, parts.end(), by_offset);
+    std::vector<Part> merged(parts.size());
+    std::merge(parts.begin(), fills, fills, parts.end(), merged.begin(), by_offset);
+    parts = std::move(merged);
   } else {
     std::ranges::sort(parts, by_offset);
   }

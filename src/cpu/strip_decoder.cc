@@ -248,7 +248,7 @@ bool StripDecoder::Plan() {
       work.bytes = PlaceBuffers(*work.flow, *work.tree, work.shared ? helpers * kSharedBufferBytes : kBufferBytes);
     }
   });
-  std::ranges::stable_sort(work_, std::greater(), &Work::bytes);
+  std::ranges::sort(work_, std::greater(), &Work::bytes);
   // A worker begins with the work of its own number, and all that it takes later is no larger.
   for (size_t w = 0; w < std::min<size_t>(threads, work_.size()); ++w)
     places_.push_back(places_.back() + work_[w].bytes);
