@@ -27,21 +27,16 @@ double LowestPsnr(double step, const PictureInfo& picture) {
 
 }  // namespace
 
-bool IsHt(const Workload& workload) {
-  return std::ranges::all_of(workload.files, [](const std::filesystem::path& path) {
-    const Result<Image> image = Image::OpenFile(path);
-    return !image.ok() || image->info().coder == Coder::kHt;
-  });
-}
-
 EncodeBench::EncodeBench(const Context& owner, const Workload& workload, Memory input,
                          std::optional<double> bits_per_sample, Method method)
     : backend_(owner.backend()),
       method_(std::move(method)),
       sources_(owner, workload, Layout::kInterleaved, input),
       target_bits_(bits_per_sample.value_or(8.0 * workload.TotalSize() / sources_.samples())) {
-  const EncodeOptions options = {
-      .format = FileFormat::kCodestream, .levels = kEncodeLevels, .block = {kEncodeBlockSide, kEncodeBlockSide}};
+  const EncodeOptions options = {.format = FileFormat::kCodestream,
+                                 .levels = kEncodeLevels,
+                                 .block = {kEncodeBlockSide, kEncodeBlockSide},
+                                 .coder = sources_.coder()};
   for (const DecodedImage& image : sources_.images()) {
     requests_.push_back(
         {.picture = image.picture, .input = image.surface, .options = options, .output = Memory::kPinned});

@@ -12,9 +12,6 @@
 
 namespace j2k::bench {
 
-// Whether the workload's files are all HT. One that cannot be opened is left for its row to report.
-bool IsHt(const Workload& workload);
-
 class EncodeBench {
  public:
   // `owner` holds the pixels, in `input`. A lossy workload gets the step that matches `bits_per_sample`, or without

@@ -1,4 +1,4 @@
-// j2k-bench: measures decoding and encoding on folders of codestreams, beside a peer.
+// j2k-bench: measures decoding, encoding and transcoding on folders of codestreams, beside a peer.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
@@ -7,6 +7,7 @@
 #include "bench/encode.h"
 #include "bench/peer.h"
 #include "bench/rows.h"
+#include "bench/transcode.h"
 #include "bench/workload.h"
 
 namespace j2k::bench {
@@ -41,8 +42,8 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--backend", options.backend, "The executor")
       ->check(CLI::IsMember({"cuda", "cpu"}))
       ->capture_default_str();
-  app.add_option("--operation", options.operation, "Measure just this (default: both; HT workloads alone are encoded)")
-      ->check(CLI::IsMember({Name(Operation::kDecode), Name(Operation::kEncode)}));
+  app.add_option("--operation", options.operation, "Measure just this (default: all)")
+      ->check(CLI::IsMember({Name(Operation::kDecode), Name(Operation::kEncode), Name(Operation::kTranscode)}));
   app.add_option("--json", options.json, "Write the results to this file, after each row")->type_name("FILE");
   app.add_option("--only", options.only, "Run just these workloads")->type_name("NAME");
   app.add_option("--seconds", options.method.seconds, "Time for each measurement")
@@ -155,7 +156,21 @@ class Benchmark {
     measure(Memory::kHost);
   }
 
-  [[nodiscard]] bool empty() const { return results_.rows.empty(); }
+  // No peer transcodes.
+  void RunTranscode(const Workload& workload) {
+    for (const Memory input : {Memory::kPinned, Memory::kHost}) {
+      if (input == Memory::kHost && (!options_.variants || owner_.backend() != Backend::kCuda)) continue;
+      Row row = {.workload = workload.name + (input == Memory::kHost ? "/pageable-input" : ""),
+                 .operation = Operation::kTranscode,
+                 .files = workload.files.size()};
+      Attempt(row, [&] {
+        MeasureTranscode(owner_, workload, input, method_, options_.timings, results_.bus_gb_per_s, row);
+      });
+      owner_.Trim();
+      Add(row);
+    }
+  }
+
   [[nodiscard]] bool failed() const { return std::ranges::any_of(results_.rows, &Row::failed); }
 
  private:
@@ -176,8 +191,9 @@ class Benchmark {
 };
 
 int Run(int argc, char** argv) {
-  CLI::App app("Measures how fast j2k decodes and encodes, beside nvJPEG2000, and checks the pixels with OpenJPEG.",
-               "j2k-bench");
+  CLI::App app(
+      "Measures how fast j2k decodes, encodes and transcodes, beside nvJPEG2000, and checks the pixels with OpenJPEG.",
+      "j2k-bench");
   Options options;
   AddFlags(app, options);
   try {
@@ -195,9 +211,9 @@ int Run(int argc, char** argv) {
   Benchmark benchmark(options);
   for (const Workload& workload : workloads) {
     if (wanted(Operation::kDecode)) benchmark.RunDecode(workload);
-    if (wanted(Operation::kEncode) && IsHt(workload)) benchmark.RunEncode(workload);
+    if (wanted(Operation::kEncode)) benchmark.RunEncode(workload);
+    if (wanted(Operation::kTranscode)) benchmark.RunTranscode(workload);
   }
-  if (benchmark.empty()) throw std::runtime_error("there is no workload of HT files to encode");
   return benchmark.failed() ? kFailed : 0;
 }
 

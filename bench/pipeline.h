@@ -1,5 +1,5 @@
 // Measures the library as a plain caller uses it: one thread, one stream and default options. `Request` is a
-// DecodeRequest or an EncodeRequest.
+// DecodeRequest, an EncodeRequest or a TranscodeRequest.
 #pragma once
 
 #include <deque>
@@ -17,7 +17,7 @@ namespace j2k::bench {
 inline constexpr double kGiga = 1e9;
 
 template <class Request>
-using TicketFor = std::conditional_t<std::is_same_v<Request, EncodeRequest>, EncodeTicket, DecodeTicket>;
+using TicketFor = std::remove_reference_t<decltype(*std::declval<Context>().Submit(std::span<const Request>()))>;
 
 // Waits for a batch, and tells what it cost. Every picture must have come from the context's own executor.
 template <class Image>
@@ -89,7 +89,7 @@ class Pipeline {
   }
 
   void FinishOldest() {
-    if constexpr (std::is_same_v<Request, EncodeRequest>) {
+    if constexpr (!std::is_same_v<Request, DecodeRequest>) {
       // An encode's headers are written when it is polled, and the bus would idle if the others had to wait for that.
       while (!tickets_.front().Poll()) {
         for (size_t i = 1; i < tickets_.size() && !tickets_.front().Poll(); ++i) static_cast<void>(tickets_[i].Poll());

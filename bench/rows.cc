@@ -77,7 +77,10 @@ const char* PixelsColumn(const Row& row) {
 
 }  // namespace
 
-const char* Name(Operation operation) { return operation == Operation::kEncode ? "encode" : "decode"; }
+const char* Name(Operation operation) {
+  if (operation == Operation::kTranscode) return "transcode";
+  return operation == Operation::kEncode ? "encode" : "decode";
+}
 
 std::string TimingsLine(const char* what, double seconds, const BatchReport& report) {
   std::ostringstream line;
@@ -101,8 +104,9 @@ void PrintHeading(const Results& results) {
 }
 
 void PrintRow(const Row& row) {
-  const bool encode = row.operation == Operation::kEncode;
-  std::printf("%-32s %6s", (row.workload + (encode ? " (encode)" : "")).c_str(), PixelsColumn(row));
+  const bool encode = row.operation != Operation::kDecode;
+  std::printf("%-32s %6s", (row.workload + (encode ? std::string(" (") + Name(row.operation) + ")" : "")).c_str(),
+              PixelsColumn(row));
   if (row.own) PrintOwn(*row.own);
   if (row.peer) PrintPeer(*row.peer, row.own ? row.own->rate.median : 0);
   std::printf("\n");

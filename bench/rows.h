@@ -12,7 +12,7 @@
 
 namespace j2k::bench {
 
-enum class Operation : uint8_t { kDecode, kEncode };
+enum class Operation : uint8_t { kDecode, kEncode, kTranscode };
 
 const char* Name(Operation operation);
 

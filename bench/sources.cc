@@ -12,6 +12,7 @@ Sources::Sources(const Context& owner, const Workload& workload, Layout layout, 
   for (const Bytes file : workload.Load(bytes)) {
     const Image image = Take(Image::Open(file));
     lossless_ = lossless_ && Tolerance(image.info()) == 0;
+    if (image.info().coder != Coder::kHt) coder_ = Coder::kClassic;
     requests.push_back({.bytes = file,
                         .options = {.raw_components = true},
                         .output = {.memory = memory, .layout = IsSubsampled(image.info()) ? Layout::kPlanar : layout}});

@@ -22,6 +22,8 @@ class Sources {
   [[nodiscard]] std::span<const DecodedImage> images() const { return images_; }
   // Whether every file is reversible.
   [[nodiscard]] bool lossless() const { return lossless_; }
+  // HT if every file is, and else classic.
+  [[nodiscard]] Coder coder() const { return coder_; }
   [[nodiscard]] uint64_t samples() const { return samples_; }
 
   // How far each file, as the reference decodes it, is from the picture of that number. Throws NoReference.
@@ -32,6 +34,7 @@ class Sources {
   Context owner_;
   std::vector<DecodedImage> images_;
   bool lossless_ = true;
+  Coder coder_ = Coder::kHt;
   uint64_t samples_ = 0;
 };
 

@@ -16,6 +16,7 @@ endif()
 # One fatbin each, named after the file.
 set(J2K_KERNEL_SOURCES
     ${PROJECT_SOURCE_DIR}/cuda/classic/classic.cu
+    ${PROJECT_SOURCE_DIR}/cuda/classic/classic_encode.cu
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht.cu
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht_encode.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/analysis.cu

@@ -43,6 +43,15 @@ struct EncodeParams {
   uint32_t bands;     // BandCoding[]
 };
 
+struct ClassicParams {
+  BundleParams work;  // As for EncodeParams. Its `order` is written by SortClassic.
+  uint32_t bands;
+  uint32_t block_count;
+  uint32_t class_starts;  // uint32_t[kClassicClasses], indices into the order.
+  uint32_t bins;          // uint32_t[kClassicClasses][kWorkBins], zeros at first.
+  uint32_t places;        // 8 bytes for each block.
+};
+
 struct CompactParams {
   const CopyJob* jobs;
   const uint8_t* arena;
@@ -101,6 +110,10 @@ struct CompactParams {
   X(EncodeHtRefinement, EncodeParams)     \
   X(EncodeHtQuads, EncodeParams)          \
   X(EncodeHtSegments, EncodeParams)       \
+  X(SurveyClassic, ClassicParams)         \
+  X(SortClassic, ClassicParams)           \
+  X(SliceClassic, ClassicParams)          \
+  X(EncodeClassic, ClassicParams)         \
   X(Compact, CompactParams)               \
   J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X) \
   J2K_ANALYSIS_KERNELS(J2K_AS_KERNEL, X)

@@ -90,7 +90,6 @@ void Encoder::Configure(Slot& slot, const DecodedImage& image) const {
   nvjpeg2kEncodeConfig_t config{};
   config.stream_type = NVJPEG2K_STREAM_J2K;
   config.color_space = ColorSpaceOf(picture);
-  config.rsiz = NVJPEG2K_RSIZ_HT;
   config.image_width = picture.width;
   config.image_height = picture.height;
   config.num_components = static_cast<uint32_t>(components.size());
@@ -101,7 +100,10 @@ void Encoder::Configure(Slot& slot, const DecodedImage& image) const {
   config.num_resolutions = kEncodeLevels + 1;
   config.code_block_w = kEncodeBlockSide;
   config.code_block_h = kEncodeBlockSide;
-  config.encode_modes = NVJPEG2K_MODE_HT;
+  if (planar_.coder() == Coder::kHt) {
+    config.rsiz = NVJPEG2K_RSIZ_HT;
+    config.encode_modes = NVJPEG2K_MODE_HT;
+  }
   config.irreversible = planar_.lossless() ? 0 : 1;
   J2K_REQUIRE(nvjpeg2kEncodeParamsSetEncodeConfig, slot.parameters, &config);
   if (!planar_.lossless()) {

@@ -21,11 +21,11 @@ struct Block {
   // quantised.
   std::optional<float> step{};
   uint32_t magnitude_bits = 0;  // Mb, 1 to 31.
-  Coder coder = Coder::kHt;     // Or, to decode, kClassic.
+  Coder coder = Coder::kHt;     // Or kClassic.
   Subband subband = Subband::kLL;
   uint8_t style = 0;  // The six low bits of COD's code-block style.
 
-  // What a packet header says. Encoding fills these in, and takes `passes` as 3 to ask for refinement, else 0 or 1.
+  // What a packet header says. Encoding fills these in; for HT, `passes` is 3 to ask for refinement, else 0 or 1.
   uint32_t zero_planes = 0;          // For HT, S_blk: placeholder sets are counted in.
   uint32_t passes = 0;               // 0 for a block of zeros. For HT, those of one set.
   uint64_t offset = 0;               // In the payload.
@@ -42,7 +42,7 @@ struct EncodedBlocks {
   std::vector<Status> statuses;
 };
 
-// Encodes HT blocks into one payload in `memory`, after the work on `options.stream`, and waits.
+// Encodes blocks into one payload in `memory`, after the work on `options.stream`, and waits.
 J2K_API Result<EncodedBlocks> EncodeBlocks(const Context& context, std::span<Block> blocks,
                                            Memory memory = Memory::kHost, const BatchOptions& options = {}) noexcept;
 

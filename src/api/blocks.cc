@@ -7,6 +7,7 @@
 #include "src/api/decode_batch.h"
 #include "src/api/encode_batch.h"
 #include "src/api/surfaces.h"
+#include "src/encode/tile_part_writer.h"
 #include "src/plan/level_jobs.h"
 #include "src/tables/classic_contexts.h"
 
@@ -109,9 +110,11 @@ class BlockItem final : public EncodeItem {
     tables.AddAnalysis(area, {1, {false, false, false, 1}}, 4, 4, options);
     tables.components.push_back({{{buffer}, {reinterpret_cast<uintptr_t>(plane.data), plane.pitch, INT32_MAX, 0, 0, 0}},
                                  EncodeTables::Component::kCaller});
+    tables.classic = block.coder == Coder::kClassic;
     tables.AddBlock({buffer.offset, buffer.pitch, 0, 0, static_cast<uint16_t>(plane.width),
                      static_cast<uint16_t>(plane.height), static_cast<uint8_t>(block.magnitude_bits),
-                     block.step.has_value(), block.passes == 3, (block.style & style::kCausal) != 0});
+                     block.step.has_value(), block.passes == 3, (block.style & style::kCausal) != 0, 3, block.style,
+                     static_cast<Orientation>(block.subband), tables.classic && HasSeveralSegments(block.style)});
     tables.bands = 1;
   }
 
@@ -119,16 +122,19 @@ class BlockItem final : public EncodeItem {
     bands[0] = {1 / block_.step.value_or(1), block_.magnitude_bits};
   }
 
-  Result<bool> Pack(std::span<const CodedBlock> coded) override {
-    const CodedBlock& own = coded[0];
-    if (own.overflow)
+  Result<bool> Pack(const CodedBlocks& coded) override {
+    if (coded.blocks[0].overflow)
       return InvalidArgument("a coefficient needs more than the block's ", block_.magnitude_bits, " magnitude bits");
+    const BlockCode code = CodeOf(tables, coded, 0, block_.magnitude_bits);
     block_.segments.clear();
-    if (own.back != 0) block_.segments.push_back(own.front + own.back);
-    if (own.refinement != 0) block_.segments.push_back(own.refinement);
-    block_.passes = own.refinement != 0 ? 3 : static_cast<uint32_t>(block_.segments.size());
-    block_.zero_planes = block_.magnitude_bits - (own.refinement != 0 ? 2 : 1);
-    assembly.AddBlock(tables.blocks[0], own);
+    for (uint32_t first = 0, end = 0; first < code.passes; first = end) {
+      end = code.SegmentEnd(first, code.passes);
+      block_.segments.push_back(code.SizeAfter(end) - code.SizeAfter(first));
+    }
+    block_.passes = code.passes;
+    block_.zero_planes = code.passes != 0 ? code.zero_planes : block_.magnitude_bits - 1;
+    tables.classic ? assembly.AddPiece(tables.blocks[0], 0, code.size)
+                   : assembly.AddBlock(tables.blocks[0], coded.blocks[0]);
     return true;
   }
 
@@ -176,7 +182,7 @@ Result<std::vector<Status>> DecodeBlocks(const Context& context, std::span<const
     std::unique_ptr<Workspace> workspace = engine->TakeWorkspace();
     for (size_t first = 0; first < blocks.size(); first += per_wave) {
       std::vector<uint32_t> indices;
-      workspace->wave.PlanJobs(plan, [&](Fragment& fragment) {
+      workspace->wave.PlanJobs(plan, 1, engine->threads(), [&](size_t, Fragment& fragment) {
         for (auto i = static_cast<uint32_t>(first); i < std::min(first + per_wave, blocks.size()); ++i) {
           const Block& block = blocks[i];
           const Result<Plane> plane = CheckShape(block, *engine, locator);
@@ -210,8 +216,7 @@ Result<EncodedBlocks> EncodeBlocks(const Context& context, std::span<Block> bloc
         [&](size_t i, EncodedImage& result, Locator& locator) -> Result<std::unique_ptr<EncodeItem>> {
           result.memory = memory;
           J2K_ASSIGN(const Plane plane, CheckShape(blocks[i], *engine, locator));
-          if (blocks[i].coder != Coder::kHt) return Unsupported("encoding classic blocks");
-          if (blocks[i].passes > 1 && blocks[i].passes != 3)
+          if (blocks[i].coder == Coder::kHt && blocks[i].passes > 1 && blocks[i].passes != 3)
             return InvalidArgument("a block to encode takes 1 or 3 passes");
           return std::unique_ptr<EncodeItem>(
               std::make_unique<BlockItem>(blocks[i], plane, engine->executor().traits().plan));

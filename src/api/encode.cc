@@ -3,6 +3,7 @@
 
 #include "src/api/encode_batch.h"
 #include "src/api/surfaces.h"
+#include "src/codestream/marker_writer.h"
 #include "src/encode/image_item.h"
 
 namespace j2k {
@@ -97,13 +98,13 @@ Status Context::EncodeTiles(const PictureInfo& picture, const EncodeOptions& enc
     J2K_TRY(engine_->CheckProcess());
     if (!source || !sink) return InvalidArgument("encoding tile by tile needs a source and a sink");
     J2K_ASSIGN(EncodeSettings settings, ResolveSettings(picture, encoding));
-    if (settings.target_bytes)
-      return InvalidArgument("a size target needs the whole picture at once; give a step or a quality");
+    if (settings.has_target())
+      return InvalidArgument("a size target or a PSNR needs the whole picture at once; give a step or a quality");
     J2K_TRY(SetSteps(settings, FixedStep(settings)));
     std::vector<TilePartLength> parts;
     if (settings.options.tlm) {
-      J2K_ASSIGN(const std::vector<PlannedTilePart> planned, ListTileParts(settings));
-      parts.resize(planned.size());
+      J2K_ASSIGN(const size_t count, CountTileParts(settings));
+      parts.resize(count);
     }
     // Each tile copies the settings, and has no use for the metadata.
     EncodeSettings for_tiles = settings;

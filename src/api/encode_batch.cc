@@ -8,9 +8,10 @@
 namespace j2k {
 namespace {
 
-constexpr std::array kEncodeStages = {Stage::kPlan,         Stage::kUpload,    Stage::kLoad,           Stage::kWavelet,
-                                      Stage::kHtRefinement, Stage::kHtCleanup, Stage::kStatusReadback, Stage::kHeaders,
-                                      Stage::kCompaction,   Stage::kReadback};
+constexpr std::array kEncodeStages = {Stage::kPlan,       Stage::kUpload,         Stage::kLoad,
+                                      Stage::kWavelet,    Stage::kClassicBlocks,  Stage::kHtRefinement,
+                                      Stage::kHtCleanup,  Stage::kStatusReadback, Stage::kHeaders,
+                                      Stage::kCompaction, Stage::kReadback};
 constexpr size_t kMostPlanTasks = 64;
 constexpr uint64_t kBytesPerSample = 8;
 
@@ -46,33 +47,34 @@ void EncodeBatch::Start(Planner planner, const BatchOptions& options) {
       bytes += items[i]->tables.bytes();
       staged += items[i]->tables.input_bytes;
       if (!indices.empty() && (bytes > most_bytes || staged > engine().staging_bytes() ||
-                               results()[i].memory != results()[indices[0]].memory))
+                               results()[i].memory != results()[indices[0]].memory ||
+                               items[i]->tables.classic != chosen[0]->tables.classic))
         break;
       chosen.push_back(std::move(items[i]));
       indices.push_back(i);
     }
-    if (!chosen.empty()) StartWave(std::move(chosen), std::move(indices), options);
+    if (chosen.empty()) continue;
+    Status status = StartWave(std::move(chosen), indices, options, nullptr);
+    if (status.code() == StatusCode::kOutOfMemory) status = At(status, "a large picture can be encoded tile by tile");
+    for (const size_t index : indices) Fail(index, status);
   }
 }
 
-void EncodeBatch::StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
-                            const BatchOptions& options) {
+Status EncodeBatch::StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
+                              const BatchOptions& options, Wave* source) {
   StartedWave& started = waves_.emplace_back(StartedWave{nullptr, std::move(indices)});
   Status status = Guarded([&]() -> Status {
     const Stopwatch watch;
     const auto wave = std::make_shared<EncodeWave>(std::move(items), results()[started.indices[0]].memory,
-                                                   engine().executor(), engine().threads());
+                                                   engine().executor(), engine().threads(), source);
     costs().AddTime(Stage::kPlan, watch.Milliseconds());
     if (wave->layout().arena_bytes > UINT32_MAX) return TooLargeToEncode();
     J2K_TRY(engine().executor().Start(wave, options));
     started.wave = wave;
     return {};
   });
-  if (status.ok()) return;
-  indices = std::move(started.indices);
-  waves_.pop_back();  // Before anything that can throw.
-  if (status.code() == StatusCode::kOutOfMemory) status = At(status, "a large picture can be encoded tile by tile");
-  for (const size_t index : indices) Fail(index, status);
+  if (!status.ok()) waves_.pop_back();
+  return status;
 }
 
 bool EncodeBatch::PollWaves() noexcept {

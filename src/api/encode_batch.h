@@ -17,6 +17,9 @@ class EncodeBatch final : public Batch<EncodedImage> {
 
   // Plans all items, cuts them into waves, and starts those.
   void Start(Planner planner, const BatchOptions& options);
+  // Starts items that are planned, for the results at `indices`. `source` is as for EncodeWave.
+  Status StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
+                   const BatchOptions& options, Wave* source);
 
  private:
   struct StartedWave {
@@ -24,8 +27,6 @@ class EncodeBatch final : public Batch<EncodedImage> {
     std::vector<size_t> indices;
   };
 
-  void StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
-                 const BatchOptions& options);
   bool PollWaves() noexcept override;
   void Collect() override;
   void Withhold(size_t index) noexcept override { results()[index].bytes = {}; }

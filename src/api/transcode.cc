@@ -1,14 +1,218 @@
-// Transcoding batches of files.
+// Transcoding batches of files. A wave decodes code-blocks and encodes them again in one arena.
+#include <algorithm>
 #include <iterator>
+#include <optional>
 
-#include "src/api/batch.h"
+#include "src/api/encode_batch.h"
+#include "src/api/surfaces.h"
+#include "src/transcode/transcode_item.h"
 
 namespace j2k {
+namespace {
 
-Result<TranscodeTicket> Context::Submit(std::span<const TranscodeRequest>, const BatchOptions&) const noexcept {
+constexpr std::array kTranscodeStages = {Stage::kParse,         Stage::kPlan,           Stage::kUpload,
+                                         Stage::kClassicBlocks, Stage::kDequantize,     Stage::kHtRefinement,
+                                         Stage::kHtCleanup,     Stage::kStatusReadback, Stage::kHeaders,
+                                         Stage::kCompaction,    Stage::kReadback};
+
+// About how much of an arena a tile takes: its coefficients, and both coders' working memory.
+uint64_t EstimateBytes(const ImageGrid& grid, uint32_t tile) {
+  uint64_t bytes = 0;
+  for (const ComponentFormat& c : grid.components)
+    bytes += Subsample(grid.TileBounds(tile), c.spacing()).area() * (6 + c.depth / 3);
+  return bytes;
+}
+
+class TranscodeBatch final : public Batch<TranscodedImage> {
+ public:
+  TranscodeBatch(std::shared_ptr<Engine> engine, size_t count, const BatchOptions& options)
+      : Batch(engine, count, std::span(kTranscodeStages).first(options.timings ? kTranscodeStages.size() : 0)),
+        shared_engine_(std::move(engine)),
+        options_(options),
+        files_(count) {}
+  ~TranscodeBatch() override { Wait(); }
+
+  void Start(std::span<const TranscodeRequest> requests) {
+    {
+      const HostStage timer(Stage::kParse, costs());
+      const size_t tasks = std::min(requests.size(), 4 * engine().threads().threads());
+      engine().threads()(tasks, [&](size_t task) {
+        Locator locator(engine().executor());
+        for (size_t i = requests.size() * task / tasks; i < requests.size() * (task + 1) / tasks; ++i) {
+          results()[i].backend = engine().executor().traits().backend;
+          results()[i].status = Guarded([&] { return Open(requests[i], files_[i], results()[i], locator); });
+        }
+      });
+    }
+    for (size_t i = 0; i < files_.size(); ++i) {
+      if (results()[i].status.ok()) AddPieces(i);
+    }
+    encoded_.emplace(shared_engine_, pieces_.size(), false);
+    std::unique_ptr<Workspace> workspace = engine().TakeWorkspace();
+    StartWaves(*workspace);
+    engine().GiveBack(std::move(workspace));
+  }
+
+ private:
+  struct File {
+    std::unique_ptr<FileRewriter> rewriter;
+    uintptr_t pinned_allocation = 0;
+    size_t first_piece = 0;
+    size_t end_piece = 0;
+  };
+
+  struct FilePiece {
+    TileRun run;
+    Memory memory;
+    uint64_t bytes;
+  };
+
+  Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
+    J2K_ASSIGN(result.memory, engine().Resolve(request.output));
+    if (!request.bytes.empty()) {
+      J2K_ASSIGN(const MemoryRange range, locator.Locate(request.bytes.data()));
+      if (!range.host_readable)
+        return InvalidArgument("the file lies in device memory, and its headers are read on the host");
+      if (range.memory == Memory::kPinned && range.Contains(&request.bytes.back()))
+        file.pinned_allocation = range.begin;
+    }
+    file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
+    return file.rewriter->Open(result.warnings);
+  }
+
+  // A file is one piece, unless it would take much of a wave; estimates may fall short.
+  void AddPieces(size_t index) {
+    File& file = files_[index];
+    const ImageGrid& grid = file.rewriter->source().grid();
+    file.first_piece = pieces_.size();
+    for (uint32_t tile = 0; tile < grid.tile_count(); ++tile) {
+      const uint64_t bytes = EstimateBytes(grid, tile);
+      if (tile == 0 || pieces_.back().bytes + bytes > engine().wave_bytes() / 4)
+        pieces_.push_back({{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, 0});
+      ++pieces_.back().run.end;
+      pieces_.back().bytes += bytes;
+    }
+    file.end_piece = pieces_.size();
+  }
+
+  // The fewest waves that fit, of about equal size.
+  void StartWaves(Workspace& workspace) {
+    const uint64_t most = std::min(engine().wave_bytes(), 8 * engine().executor().traits().wave_samples) + 1;
+    uint64_t total = 1;
+    for (const FilePiece& piece : pieces_) total += std::min(piece.bytes, most);
+    const uint64_t even = total / CeilDiv(total, most);
+    for (size_t first = 0, end = 0; first < pieces_.size(); first = end) {
+      const auto joins = [&](const FilePiece& piece) {
+        return piece.memory == pieces_[first].memory && piece.run.file->coder() == pieces_[first].run.file->coder();
+      };
+      uint64_t bytes = pieces_[end++].bytes;
+      while (end < pieces_.size() && bytes < even && bytes + pieces_[end].bytes <= most && joins(pieces_[end]))
+        bytes += pieces_[end++].bytes;
+      StartOrHalve(first, end, workspace);
+    }
+  }
+
+  void StartOrHalve(size_t first, size_t end, Workspace& workspace) {
+    const Status status = Guarded([&] { return StartWave(first, end, workspace); });
+    if (!status.ok()) workspace.DropTables();
+    if (status.code() == StatusCode::kOutOfMemory && end - first > 1) {
+      StartOrHalve(first, (first + end) / 2, workspace);
+      return StartOrHalve((first + end) / 2, end, workspace);
+    }
+    for (size_t piece = first; piece < end; ++piece) encoded_->Fail(piece, status);
+  }
+
+  Status StartWave(size_t first, size_t end, Workspace& workspace) {
+    Wave& wave = workspace.wave;
+    const size_t count = end - first;
+    const size_t fragments = std::min(count, 2 * engine().threads().threads());
+    const auto first_of = [&](size_t fragment) { return count * fragment / fragments; };
+    std::vector<std::unique_ptr<EncodeItem>> items(count);
+    std::vector<size_t> indices(count);
+    {
+      const HostStage timer(Stage::kParse, costs());
+      wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads(),
+                    [&](size_t f, Fragment& fragment) {
+                      for (size_t i = first_of(f); i < first_of(f + 1); ++i) {
+                        auto item = std::make_unique<TranscodeItem>(pieces_[first + i].run);
+                        item->Plan(static_cast<uint32_t>(i), fragment);
+                        items[i] = std::move(item);
+                        indices[i] = first + i;
+                        encoded_->results()[first + i].memory = pieces_[first + i].memory;
+                      }
+                    });
+    }
+    if (!wave.Place()) return TooLargeToEncode();
+    J2K_TRY(engine().Charge(workspace, 0));
+    for (size_t f = 0; f < fragments; ++f) {
+      for (size_t i = first_of(f); i < first_of(f + 1); ++i)
+        items[i]->tables.decoded_at = wave.fragments()[f]->placement.scratch;
+    }
+    return encoded_->StartWave(std::move(items), std::move(indices), options_, &wave);
+  }
+
+  bool PollWaves() noexcept override { return !encoded_ || encoded_->Poll(); }
+
+  void Collect() override {
+    if (!encoded_) return;
+    encoded_->Wait();
+    costs().Add(encoded_->costs());
+    for (size_t i = 0; i < files_.size(); ++i) {
+      if (results()[i].status.ok()) results()[i].status = Guarded([&] { return Finish(files_[i], results()[i]); });
+    }
+    encoded_.reset();
+    ForEachItem(files_.size(), engine().threads(), [&](size_t i) { files_[i].rewriter.reset(); });
+  }
+
+  Status Finish(const File& file, TranscodedImage& result) {
+    const std::span outputs = encoded_->results().subspan(file.first_piece, file.end_piece - file.first_piece);
+    for (const EncodedImage& output : outputs) J2K_TRY(output.status);
+    TileFindings findings = std::move(pieces_[file.first_piece].run.findings);
+    for (size_t piece = file.first_piece + 1; piece < file.end_piece; ++piece)
+      findings.Add(pieces_[piece].run.findings);
+    for (const std::string& warning : findings.warnings) Warn(result.warnings, warning);
+    result.merged_layers = findings.layers > 1 ? findings.layers : 0;
+    if (outputs.size() > 1) return Join(*file.rewriter, findings, outputs, result);
+    result.bytes = std::move(outputs[0].bytes);
+    return {};
+  }
+
+  Status Join(const FileRewriter& file, const TileFindings& findings, std::span<const EncodedImage> outputs,
+              TranscodedImage& result) {
+    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings));
+    const std::vector<uint8_t> end = file.WriteEnd();
+    std::vector<Bytes> parts = {start};
+    for (const EncodedImage& output : outputs) parts.emplace_back(output.bytes.data(), output.bytes.size());
+    parts.emplace_back(end);
+    size_t size = 0;
+    for (const Bytes part : parts) size += part.size();
+    J2K_ASSIGN(SharedAllocation memory, engine().executor().Acquire({result.memory, size}));
+    uint8_t* next = memory->data();
+    for (const Bytes part : parts)
+      J2K_TRY(
+          engine().executor().Copy(std::exchange(next, next + part.size()), part.data(), part.size(), options_.stream));
+    result.bytes = Access::MakeBuffer(std::move(memory), 0, size);
+    return {};
+  }
+
+  void Withhold(size_t index) noexcept override { results()[index].bytes = {}; }
+
+  std::shared_ptr<Engine> shared_engine_;
+  BatchOptions options_;
+  std::vector<File> files_;
+  std::vector<FilePiece> pieces_;
+  std::optional<EncodeBatch> encoded_;  // With a result for each piece.
+};
+
+}  // namespace
+
+Result<TranscodeTicket> Context::Submit(std::span<const TranscodeRequest> requests,
+                                        const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<TranscodeTicket> {
     J2K_TRY(engine_->CheckProcess());
-    return Unsupported("transcoding");
+    auto batch = std::make_unique<TranscodeBatch>(engine_, requests.size(), options);
+    batch->Start(requests);
+    return Access::MakeTicket<TranscodedImage>(std::move(batch));
   });
 }
 

@@ -22,53 +22,72 @@ void WriteSiz(const ImageGrid& grid, ByteWriter& out) {
   });
 }
 
-// T.814 A.3. The magnitude bound comes from the exponents alone, so it holds whatever the data is.
-void WriteCap(const TileCoding& coding, ByteWriter& out) {
-  int bound = 0;
-  for (const ComponentCoding& component : coding.components) {
-    for (int band = 0; band < component.quantization.count; ++band) {
-      const int bits = component.quantization.guard_bits + (component.quantization.steps[band] >> 11) - 1;
-      const int level = component.style.levels - std::max(band - 1, 0) / 3;
-      bound = std::max(bound, component.style.reversible ? bits : bits - level + 1);
-    }
-  }
-  const int parameter = bound <= 27 ? std::max(bound - 8, 0) : 19 + (bound - 27 + 3) / 4;
-  WriteSegment(out, marker::kCap,
-               [&] { out.U32(0x00020000).U16(parameter | (coding.components[0].style.reversible ? 0 : 0x20)); });
-}
-
-void WriteCod(const TileCoding& coding, bool sop, bool eph, ByteWriter& out) {
-  const CodingStyle& style = coding.components[0].style;
-  const std::span precincts = std::span(style.precincts).first(style.levels + 1U);
-  const bool has_precincts = std::ranges::any_of(precincts, [](CellSize size) { return size.x != 15 || size.y != 15; });
-  WriteSegment(out, marker::kCod, [&] {
-    out.U8((has_precincts ? 1 : 0) | (sop ? 2 : 0) | (eph ? 4 : 0)).U8(static_cast<uint8_t>(coding.style.order));
-    out.U16(coding.style.layers).U8(coding.style.mct ? 1 : 0);
-    out.U8(style.levels).U8(style.block.x - 2).U8(style.block.y - 2).U8(style.block_style).U8(style.reversible ? 1 : 0);
-    for (size_t r = 0; has_precincts && r < precincts.size(); ++r) out.U8(precincts[r].x | precincts[r].y << 4);
+void WriteCap(const HtCapabilities& ht, ByteWriter& out) {
+  const int bound = ht.magnitude_bits;
+  const int parameter = bound <= 27 ? std::max(bound - 8, 0) : std::min(19 + (bound - 27 + 3) / 4, 31);
+  WriteSegment(out, marker::kCap, [&] {
+    out.U32(0x00020000)
+        .U16(parameter | (ht.irreversible ? 0x20 : 0) | (ht.tile_headers ? 0x800 : 0) | (ht.roi ? 0x1000 : 0));
   });
 }
 
-void WriteQuantization(const TileCoding& coding, ByteWriter& out) {
-  const Quantization& first = coding.components[0].quantization;
+size_t IndexSize(const TileCoding& coding) { return coding.components.size() > 256 ? 2 : 1; }
+
+bool SameStyle(const CodingStyle& a, const CodingStyle& b) {
+  const auto same = [](CellSize one, CellSize other) { return one.x == other.x && one.y == other.y; };
+  return a.levels == b.levels && same(a.block, b.block) && a.block_style == b.block_style &&
+         a.reversible == b.reversible &&
+         std::equal(a.precincts.begin(), a.precincts.begin() + a.levels + 1, b.precincts.begin(), same);
+}
+
+void WriteStyles(const TileCoding& coding, const StreamMarkers& markers, ByteWriter& out) {
   for (size_t c = 0; c < coding.components.size(); ++c) {
-    const Quantization& own = coding.components[c].quantization;
-    if (c > 0 && own.guard_bits == first.guard_bits && own.steps == first.steps) continue;
-    const bool reversible = coding.components[c].style.reversible;
-    WriteSegment(out, c == 0 ? marker::kQcd : marker::kQcc, [&] {
-      if (c > 0) out.Unsigned(c, coding.components.size() > 256 ? 2 : 1);
-      out.U8(own.guard_bits << 5 | (reversible ? 0 : 2));
-      for (const uint16_t step : std::span(own.steps).first(own.count)) reversible ? out.U8(step >> 8) : out.U16(step);
+    const CodingStyle& own = coding.components[c].style;
+    if (c > 0 && SameStyle(own, coding.components[0].style)) continue;
+    const std::span precincts = std::span(own.precincts).first(own.levels + 1U);
+    const bool has_precincts = std::ranges::any_of(precincts, [](CellSize s) { return s.x != 15 || s.y != 15; });
+    WriteSegment(out, c == 0 ? marker::kCod : marker::kCoc, [&] {
+      if (c == 0) {
+        out.U8((has_precincts ? 1 : 0) | (markers.sop ? 2 : 0) | (markers.eph ? 4 : 0));
+        out.U8(static_cast<uint8_t>(coding.style.order)).U16(coding.style.layers).U8(coding.style.mct ? 1 : 0);
+      } else {
+        out.Unsigned(c, IndexSize(coding)).U8(has_precincts ? 1 : 0);
+      }
+      out.U8(own.levels).U8(own.block.x - 2).U8(own.block.y - 2).U8(own.block_style).U8(own.reversible ? 1 : 0);
+      for (size_t r = 0; has_precincts && r < precincts.size(); ++r) out.U8(precincts[r].x | precincts[r].y << 4);
     });
   }
 }
 
-void WriteTlm(std::span<const TilePartLength> parts, ByteWriter& out) {
+void WriteQuantization(const TileCoding& coding, ByteWriter& out) {
+  const auto kind_of = [](const ComponentCoding& c) {
+    return c.quantization.derived ? 1 : (c.style.reversible ? 0 : 2);
+  };
+  const auto steps_of = [](const ComponentCoding& c) {
+    return std::span(c.quantization.steps).first(c.quantization.count);
+  };
+  const ComponentCoding& first = coding.components[0];
+  for (size_t c = 0; c < coding.components.size(); ++c) {
+    const ComponentCoding& own = coding.components[c];
+    if (c > 0 && kind_of(own) == kind_of(first) && own.quantization.guard_bits == first.quantization.guard_bits &&
+        std::ranges::equal(steps_of(own), steps_of(first))) {
+      continue;
+    }
+    WriteSegment(out, c == 0 ? marker::kQcd : marker::kQcc, [&] {
+      if (c > 0) out.Unsigned(c, IndexSize(coding));
+      out.U8(own.quantization.guard_bits << 5 | kind_of(own));
+      for (const uint16_t step : steps_of(own)) kind_of(own) == 0 ? out.U8(step >> 11 << 3) : out.U16(step);
+    });
+  }
+}
+
+// Lengths have 32 bits. Tiles have 16, but for the 8 of the cinema profiles.
+void WriteTlm(std::span<const TilePartLength> parts, size_t tile_size, ByteWriter& out) {
   for (size_t index = 0; !parts.empty(); ++index) {
     const std::span some = parts.first(std::min(parts.size(), kMostTlmEntries / 256));
     WriteSegment(out, marker::kTlm, [&] {
-      out.U8(index).U8(0x60);  // Tiles in 16 bits, lengths in 32.
-      for (const auto [tile, length] : some) out.U16(tile).U32(length);
+      out.U8(index).U8(0x40 | tile_size << 4);
+      for (const auto [tile, length] : some) out.Unsigned(tile, tile_size).U32(length);
     });
     parts = parts.subspan(some.size());
   }
@@ -92,27 +111,64 @@ void WritePlt(std::span<const uint32_t> lengths, ByteWriter& out) {
 
 }  // namespace
 
-void WriteMainHeader(const MainHeader& header, bool sop, bool eph, std::span<const Comment> comments, ByteWriter out) {
-  out.U16(marker::kSoc);
-  WriteSiz(header.grid, out);
-  WriteCap(header.coding, out);
-  WriteCod(header.coding, sop, eph, out);
-  WriteQuantization(header.coding, out);
-  WriteTlm(header.tile_part_lengths, out);
-  for (const Comment& comment : comments) {
-    WriteSegment(out, marker::kCom, [&] { out.U16(comment.is_text ? 1 : 0).Append(comment.bytes); });
+// The magnitude bound comes from the exponents alone, so it holds whatever the data is.
+void HtCapabilities::Add(const TileCoding& coding) {
+  for (const auto& [style, quantization, roi_shift] : coding.components) {
+    for (int band = 0; band <= 3 * style.levels && (quantization.derived || band < quantization.count); ++band) {
+      const int finer_levels = std::max(band - 1, 0) / 3;
+      const int exponent =
+          quantization.derived ? (quantization.steps[0] >> 11) - finer_levels : quantization.steps[band] >> 11;
+      const int bits = quantization.guard_bits + exponent - 1 + roi_shift;
+      magnitude_bits =
+          std::max(magnitude_bits, style.reversible || bits > 31 ? bits : bits - (style.levels - finer_levels) + 1);
+    }
+    irreversible = irreversible || !style.reversible;
+    roi = roi || roi_shift != 0;
   }
 }
 
-uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, uint64_t body_size,
+void WriteCoding(const TileCoding& coding, const TileCoding* main, const StreamMarkers& markers, ByteWriter out) {
+  WriteStyles(coding, markers, out);
+  WriteQuantization(coding, out);
+  for (size_t c = 0; c < coding.components.size(); ++c) {
+    const uint8_t shift = coding.components[c].roi_shift;
+    if (shift != (main != nullptr ? main->components[c].roi_shift : 0))
+      WriteSegment(out, marker::kRgn, [&] { out.Unsigned(c, IndexSize(coding)).U8(0).U8(shift); });
+  }
+  if (coding.volumes.empty()) return;
+  WriteSegment(out, marker::kPoc, [&] {
+    for (const ProgressionVolume& v : coding.volumes) {
+      out.U8(v.first_resolution).Unsigned(v.first_component, IndexSize(coding)).U16(v.end_layer);
+      out.U8(v.end_resolution).Unsigned(v.end_component, IndexSize(coding)).U8(static_cast<uint8_t>(v.order));
+    }
+  });
+}
+
+Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out) {
+  if (header.tile_part_lengths.size() > kMostTlmEntries)
+    return InvalidArgument("TLM can list at most ", kMostTlmEntries, " tile-parts");
+  const uint16_t capabilities = header.grid.capabilities;
+  out.U16(marker::kSoc);
+  WriteSiz(header.grid, out);
+  if (capabilities == kHasHtBlocks) WriteCap(markers.ht, out);
+  WriteCoding(header.coding, nullptr, markers, out);
+  WriteTlm(header.tile_part_lengths, capabilities == kCinema2k || capabilities == kCinema4k ? 1 : 2, out);
+  for (const Comment& comment : markers.comments) {
+    WriteSegment(out, marker::kCom, [&] { out.U16(comment.is_text ? 1 : 0).Append(comment.bytes); });
+  }
+  out.Append(markers.segments);
+  return {};
+}
+
+uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, Bytes segments, uint64_t body_size,
                              std::span<const uint32_t> packet_lengths, std::vector<uint8_t>& out) {
   std::vector<uint8_t> plt;
   ByteWriter plt_writer(plt);
   WritePlt(packet_lengths, plt_writer);
-  const uint64_t length = 14 + plt.size() + body_size;
+  const uint64_t length = 14 + segments.size() + plt.size() + body_size;
   ByteWriter writer(out);
   WriteSegment(writer, marker::kSot, [&] { writer.U16(tile).U32(length).U8(index).U8(count); });
-  writer.Append(plt).U16(marker::kSod);
+  writer.Append(segments).Append(plt).U16(marker::kSod);
   return length;
 }
 

@@ -1,6 +1,7 @@
-// Writes the markers of an HT codestream.
+// Writes the markers of a codestream.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "src/base/byte_writer.h"
@@ -13,11 +14,40 @@ inline constexpr size_t kLongestComment = 65531;
 inline constexpr size_t kMostTlmEntries = 256 * (65531 / 6);
 inline constexpr size_t kMostPltEntries = 256 * (65532 / 5);
 
-// All components have the coding style of the first.
-void WriteMainHeader(const MainHeader& header, bool sop, bool eph, std::span<const Comment> comments, ByteWriter out);
+// Values of Rsiz.
+inline constexpr uint16_t kCinema2k = 3;
+inline constexpr uint16_t kCinema4k = 4;
+inline constexpr uint16_t kHasHtBlocks = 0x4000;
 
-// From SOT to SOD, with PLT if there are `packet_lengths`. Gives the length of the whole tile-part.
-uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, uint64_t body_size,
+inline constexpr std::array<uint8_t, 2> kFileEnd = {0xFF, 0xD9};
+
+// What CAP says of an HT codestream (T.814 A.3).
+struct HtCapabilities {
+  // For the main header, and for each tile that has its own.
+  void Add(const TileCoding& coding);
+
+  int magnitude_bits = 0;
+  bool irreversible = false;
+  bool roi = false;
+  bool tile_headers = false;
+};
+
+// What a main header has that a MainHeader does not keep.
+struct StreamMarkers {
+  bool sop = false;
+  bool eph = false;
+  HtCapabilities ht{};
+  std::span<const Comment> comments{};
+  Bytes segments{};  // Any others, to be copied.
+};
+
+Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out);
+
+// COD, COC, QCD, QCC, RGN and POC. For a tile, `main` is the main header's coding, and else null.
+void WriteCoding(const TileCoding& coding, const TileCoding* main, const StreamMarkers& markers, ByteWriter out);
+
+// From SOT to SOD, with `segments`, and PLT if there are `packet_lengths`. Gives the length of the whole tile-part.
+uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, Bytes segments, uint64_t body_size,
                              std::span<const uint32_t> packet_lengths, std::vector<uint8_t>& out);
 
 }  // namespace j2k

@@ -14,56 +14,106 @@ void PacketWriter::Write(uint32_t bits, uint32_t count) {
   }
 }
 
-void PacketWriter::End() {
+// A block that no layer has takes no part in either tree.
+void PacketWriter::StartPrecinct(size_t first, std::span<const Size> bands) {
+  first_ = first;
+  bands_ = bands;
+  nodes_.clear();
+  size_t block = first;
+  for (const auto [across, down] : bands) {
+    if (across == 0 || down == 0) continue;
+    const TagTree tree(across, down);
+    nodes_.resize(nodes_.size() + tree.size());
+    Node* nodes = nodes_.data() + nodes_.size() - tree.size();
+    for (uint32_t y = 0; y < down; ++y) {
+      for (uint32_t x = 0; x < across; ++x, ++block) {
+        uint8_t layer = 0;
+        while (layer < blocks_.layers && blocks_.PassesBy(block, layer) == 0) ++layer;
+        const uint8_t zero_planes = blocks_.codes[block].zero_planes;
+        for (uint32_t level = 0; layer < blocks_.layers && level <= tree.root(); ++level) {
+          Node& node = nodes[tree.NodeOf(level, x, y)];
+          if (node.layer.value <= layer && node.zero_planes.value <= zero_planes) break;
+          node.layer.value = std::min(node.layer.value, layer);
+          node.zero_planes.value = std::min(node.zero_planes.value, zero_planes);
+        }
+      }
+    }
+  }
+  length_bits_.assign(block - first, 3);
+}
+
+// Writes just enough to tell whether leaf (x, y) is below `threshold`, and its value if so.
+template <PacketWriter::Tag PacketWriter::Node::* kTag>
+void PacketWriter::WriteTag(const TagTree& tree, Node* nodes, uint32_t x, uint32_t y, uint32_t threshold) {
+  const auto tag_at = [&](uint32_t level) -> Tag& { return nodes[tree.NodeOf(level, x, y)].*kTag; };
+  uint32_t level = 0;
+  while (level < tree.root() && !tag_at(level).exact && tag_at(level).least < threshold) ++level;
+  for (uint32_t least = 0;; --level) {
+    Tag& tag = tag_at(level);
+    least = std::max<uint32_t>(least, tag.least);
+    if (!tag.exact) {
+      uint32_t zeros = std::min<uint32_t>(tag.value, threshold) - least;
+      least += zeros;
+      for (; zeros > 24; zeros -= 24) Write(0, 24);
+      tag.least = static_cast<uint8_t>(least);
+      tag.exact = least < threshold;
+      Write(tag.exact ? 1 : 0, zeros + (tag.exact ? 1 : 0));
+    }
+    if (least >= threshold || level == 0) return;
+  }
+}
+
+uint64_t PacketWriter::WriteLayer(uint32_t layer) {
+  bool empty = true;
+  for (size_t block = first_; empty && block < first_ + length_bits_.size(); ++block)
+    empty = blocks_.PassesBy(block, layer) == blocks_.PassesBefore(block, layer);
+  Write(empty ? 0 : 1, 1);
+  uint64_t body = 0;
+  size_t block = first_;
+  Node* nodes = nodes_.data();
+  for (const auto [across, down] : bands_) {
+    if (empty || across == 0 || down == 0) continue;
+    const TagTree tree(across, down);
+    for (uint32_t y = 0; y < down; ++y) {
+      for (uint32_t x = 0; x < across; ++x, ++block) {
+        const uint32_t first = blocks_.PassesBefore(block, layer);
+        const uint32_t end = blocks_.PassesBy(block, layer);
+        first != 0 ? Write(end != first ? 1 : 0, 1) : WriteTag<&Node::layer>(tree, nodes, x, y, layer + 1);
+        if (end == first) continue;
+        if (first == 0) WriteTag<&Node::zero_planes>(tree, nodes, x, y, UINT8_MAX);
+        const BlockCode& code = blocks_.codes[block];
+        WritePassCount(end - first);
+        WriteLengths(code, first, end, length_bits_[block - first_]);
+        body += code.SizeAfter(end) - code.SizeAfter(first);
+      }
+    }
+    nodes += tree.size();
+  }
   if (count_ != 0 || width_ == 7) Write(0, width_ - count_);
+  return body;
 }
 
-// With one layer, a node of the inclusion tree is 0 exactly where that of the zero-plane tree has a value. So one tree
-// serves for both, and each node is written once, by the first block below it that gets to it.
-void PacketWriter::AddBand(std::span<const BlockContribution> blocks, uint32_t across) {
-  const auto down = static_cast<uint32_t>(blocks.size() / across);
-  const TagTree tree(across, down);
-  nodes_.assign(tree.size(), {});
-  for (uint32_t y = 0, i = 0; y < down; ++y) {
-    for (uint32_t x = 0; x < across; ++x, ++i) {
-      for (uint32_t level = 0; blocks[i].cleanup != 0 && level <= tree.root(); ++level) {
-        uint8_t& least = nodes_[tree.NodeOf(level, x, y)].zero_planes;
-        if (least <= blocks[i].zero_planes) break;
-        least = static_cast<uint8_t>(blocks[i].zero_planes);
-      }
-    }
-  }
-  for (uint32_t y = 0, i = 0; y < down; ++y) {
-    for (uint32_t x = 0; x < across; ++x, ++i) {
-      // In raster order, a node's first block is the one at its top left.
-      const uint32_t first_met = std::min<uint32_t>(std::countr_zero(x | y), tree.root());
-      const auto node = [&](uint32_t level) -> Node& { return nodes_[tree.NodeOf(level, x, y)]; };
-      bool included = first_met == tree.root() || node(first_met + 1).zero_planes != UINT8_MAX;
-      for (uint32_t level = first_met + 1; included && level-- > 0;) {
-        included = node(level).zero_planes != UINT8_MAX;
-        Write(included ? 1 : 0, 1);
-      }
-      if (!included) continue;
-
-      uint32_t level = 0;
-      while (level < tree.root() && !node(level + 1).visited) ++level;
-      for (uint32_t known = level == tree.root() ? 0 : node(level + 1).zero_planes; level != UINT32_MAX; --level) {
-        Write(1, node(level).zero_planes - known + 1);
-        known = node(level).zero_planes;
-        node(level).visited = true;
-      }
-      WriteLengths(blocks[i]);
-    }
-  }
+// Table B.4.
+void PacketWriter::WritePassCount(uint32_t count) {
+  if (count <= 2) return Write(2 * (count - 1), count);
+  if (count <= 5) return Write(0b1100 + count - 3, 4);
+  count <= 36 ? Write(0b1111'00000 + count - 6, 9) : Write(0b1111'11111'0000000 + count - 37, 16);
 }
 
-void PacketWriter::WriteLengths(const BlockContribution& block) {
-  block.refinement != 0 ? Write(0b1100, 4) : Write(0, 1);
-  // The field for the two refinement passes has one bit more than the cleanup's.
-  const auto width = static_cast<uint32_t>(std::bit_width(block.cleanup | block.refinement >> 1 | 4));
-  Write((1U << (width - 2)) - 2, width - 2);
-  Write(block.cleanup, width);
-  if (block.refinement != 0) Write(block.refinement, width + 1);
+void PacketWriter::WriteLengths(const BlockCode& code, uint32_t first, uint32_t end, uint8_t& length_bits) {
+  // Calls `visit` with the size of each segment's share, and the bits that its passes add to its field.
+  const auto for_each_segment = [&](auto visit) {
+    for (uint32_t from = first, to = first; from < end; from = to) {
+      to = code.SegmentEnd(from, end);
+      visit(code.SizeAfter(to) - code.SizeAfter(from), static_cast<uint32_t>(std::bit_width(to - from)) - 1);
+    }
+  };
+  uint32_t width = length_bits;
+  for_each_segment(
+      [&](uint32_t size, uint32_t more) { width = std::max<uint32_t>(width, std::bit_width(size >> more)); });
+  Write((2U << (width - length_bits)) - 2, width - length_bits + 1);
+  length_bits = static_cast<uint8_t>(width);
+  for_each_segment([&](uint32_t size, uint32_t more) { Write(size, width + more); });
 }
 
 }  // namespace j2k

@@ -21,10 +21,7 @@ uint32_t DepthByte(const ChannelInfo& channel) { return (channel.depth - 1) | (c
 
 void WriteColor(ColorSpace space, std::span<const uint8_t> profile, ByteWriter& out) {
   if (space == ColorSpace::kIcc) {
-    // Method 2, which more readers know, is for grey and matrix profiles: those without a look-up table.
-    const bool restricted =
-        std::ranges::search(profile, std::string_view("A2B0")).empty() && ProfileColorCount(profile) != 4;
-    return WriteBox(out, "colr", [&] { out.U8(restricted ? 2 : 3).U16(0).Append(profile); });
+    return WriteBox(out, "colr", [&] { out.U8(IsRestrictedProfile(profile) ? 2 : 3).U16(0).Append(profile); });
   }
   for (const auto& [number, named] : kEnumeratedSpaces) {
     if (named == space) WriteBox(out, "colr", [&] { out.U8(1).U16(0).U32(number); });
@@ -83,13 +80,20 @@ void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, By
 
 }  // namespace
 
-void WriteJphStart(const PictureInfo& picture, const EncodeOptions& options, uint64_t codestream_size, ByteWriter out) {
-  constexpr std::string_view kBrand = "jph ";
+bool IsRestrictedProfile(std::span<const uint8_t> profile) {
+  return std::ranges::search(profile, std::string_view("A2B0")).empty() && ProfileColorCount(profile) != 4;
+}
+
+void WriteHeaderBoxes(const PictureInfo& picture, const EncodeOptions& options, ByteWriter out) {
+  const std::string_view brand = options.format == FileFormat::kJp2 ? "jp2 " : "jph ";
   WriteBox(out, "jP  ", [&] { out.U32(0x0D0A870A); });
-  WriteBox(out, "ftyp", [&] { out.Append(kBrand).U32(0).Append(kBrand); });
+  WriteBox(out, "ftyp", [&] { out.Append(brand).U32(0).Append(brand); });
   WriteBox(out, "jp2h", [&] { WriteHeaderBox(picture, options, out); });
   for (const std::string& xml : options.xml) WriteBox(out, "xml ", [&] { out.Append(xml); });
   for (const UuidBox& uuid : options.uuids) WriteBox(out, "uuid", [&] { out.Append(uuid.id).Append(uuid.bytes); });
+}
+
+void StartCodestreamBox(uint64_t codestream_size, ByteWriter out) {
   out.U32(codestream_size == 0 || codestream_size + 8 > UINT32_MAX ? 0 : codestream_size + 8)
       .Append(std::string_view("jp2c"));
 }

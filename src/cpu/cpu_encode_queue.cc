@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "src/cpu/analysis.h"
+#include "src/cpu/blocks.h"
+#include "src/cpu/classic_encoder.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/job_runner.h"
 
@@ -15,6 +17,7 @@ class CpuEncodeQueue final : public EncodeQueue {
       : layout_(wave.layout()),
         arena_(std::move(arena)),
         runner_(arena_->data(), threads, wave.costs()),
+        kernels_(kernels),
         analyze_(kernels != nullptr ? kernels->analyze : Analyze),
         encode_ht_(kernels != nullptr ? kernels->encode_ht : EncodeHtBlock) {}
 
@@ -34,11 +37,33 @@ class CpuEncodeQueue final : public EncodeQueue {
     return {};
   }
 
+  Result<std::span<const BlockFault>> Decode(Wave& source, const ThreadPool& threads) override {
+    const WaveLayout& decoding = source.layout();
+    uint8_t* arena = mirror() + layout_.coefficients.offset;
+    source.Write(arena + decoding.written.offset, reinterpret_cast<uintptr_t>(arena), threads);
+    const auto* jobs = reinterpret_cast<const BlockJob*>(arena + decoding.blocks.offset);
+    const std::span faults(reinterpret_cast<BlockFault*>(arena + decoding.faults.offset), decoding.faults.count);
+    if (faults.empty()) return std::span<const BlockFault>();
+    // The fast HT decoder takes two blocks at once.
+    runner_.ForEach(StageOfBlock(jobs[0]), CeilDiv(decoding.blocks.count, 2), [&](uint32_t pair) {
+      BlockTask tasks[2];
+      size_t count = 0;
+      for (size_t i = size_t{2} * pair; count < 2 && i < faults.size(); ++i) {
+        tasks[count++] = {jobs + i, arena + jobs[i].out, &faults[i]};
+        if (kernels_ == nullptr) faults[i] = DecodeBlock(jobs[i], arena, arena + jobs[i].out);
+      }
+      if (kernels_ != nullptr) kernels_->decode_blocks({tasks, count}, arena);
+    });
+    return std::span<const BlockFault>(faults);
+  }
+
   Status CodeBlocks() override {
-    runner_.ForEach(layout_.refines ? Stage::kHtRefinement : Stage::kHtCleanup, layout_.blocks.count, [&](uint32_t i) {
+    const Stage ht = layout_.refines ? Stage::kHtRefinement : Stage::kHtCleanup;
+    const auto encode = layout_.classic ? EncodeClassicBlock : encode_ht_;
+    runner_.ForEach(layout_.classic ? Stage::kClassicBlocks : ht, layout_.blocks.count, [&](uint32_t i) {
       const EncodeJob& job = runner_.At<EncodeJob>(layout_.blocks.offset)[i];
       const BandCoding band = runner_.At<BandCoding>(layout_.bands.offset)[job.band];
-      if (band.inverse_step != 0) runner_.At<CodedBlock>(layout_.coded.offset)[i] = encode_ht_(job, band, mirror());
+      if (band.inverse_step != 0) runner_.At<CodedBlock>(layout_.coded.offset)[i] = encode(job, band, mirror());
     });
     return {};
   }
@@ -57,6 +82,7 @@ class CpuEncodeQueue final : public EncodeQueue {
   const EncodeLayout& layout_;
   SharedAllocation arena_;
   JobRunner runner_;
+  const FastKernels* kernels_;
   decltype(FastKernels::analyze) analyze_;
   decltype(FastKernels::encode_ht) encode_ht_;
 };

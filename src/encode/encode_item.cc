@@ -1,6 +1,7 @@
 #include "src/encode/encode_item.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "src/plan/level_jobs.h"
 
@@ -10,6 +11,16 @@ namespace {
 constexpr size_t kLongestCopy = 16 << 10;  // One warp makes it.
 
 }  // namespace
+
+void EncodeTables::AddBlock(EncodeJob job) {
+  job.slot = Take(slot_bytes, classic ? ClassicSlot(job).size : Slot(job).size);
+  if (job.listed) job.list = static_cast<uint32_t>(std::exchange(list_bytes, list_bytes + PassList::Bytes(job)));
+  if (classic)
+    group_bytes +=
+        4 * GroupCount(std::bit_ceil(job.width), std::bit_ceil(job.height)) * (kGroupWords + RoomForPlanes(job));
+  refines = refines || job.refine;
+  blocks.push_back(job);
+}
 
 void EncodeTables::AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
                                const PlanOptions& options) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/plan/encode_jobs.h"
+#include "src/plan/classic_jobs.h"
 #include "src/plan/fragment.h"
 
 namespace j2k {
@@ -35,7 +35,12 @@ struct EncodeTables {
   std::vector<Component> components;
   std::vector<EncodeJob> blocks;
   std::vector<Input> inputs;
+  bool classic = false;  // All its blocks are; else they are HT.
+  bool refines = false;
   uint32_t bands = 0;
+  uint32_t decoded_at = 0;  // In transcoding, the offset of its coefficients in the decoding wave's arena.
+  uint64_t list_bytes = 0;
+  uint64_t group_bytes = 0;  // At most what the blocks take of their bundles' scratch memory.
   uint64_t coefficient_bytes = 0;
   uint64_t slot_bytes = 0;
   uint64_t input_bytes = 0;
@@ -51,18 +56,24 @@ struct EncodeTables {
     return {Take(coefficient_bytes, pitch * area.height()), static_cast<uint32_t>(pitch), scale};
   }
 
-  void AddBlock(EncodeJob job) {
-    job.slot = Take(slot_bytes, Slot(job).size);
-    blocks.push_back(job);
-  }
+  void AddBlock(EncodeJob job);
 
   // The job's components are the next to be added.
   void AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
                    const PlanOptions& options);
 
   [[nodiscard]] uint64_t bytes() const {
-    return coefficient_bytes + slot_bytes + input_bytes + 64 * (blocks.size() + 4 * components.size());
+    return coefficient_bytes + slot_bytes + input_bytes + list_bytes + group_bytes +
+           64 * (blocks.size() + 4 * components.size());
   }
+};
+
+// What a pass has made of an item's blocks.
+struct CodedBlocks {
+  std::span<const CodedBlock> blocks;
+  uint8_t* lists;
+
+  [[nodiscard]] PassList ListOf(const EncodeJob& job) const { return {job, lists + job.list}; }
 };
 
 // An item's output, as the pieces to put together.
@@ -70,6 +81,8 @@ class Assembly {
  public:
   void AddBytes(std::span<const uint8_t> bytes);
   void AddBlock(const EncodeJob& job, const CodedBlock& coded);
+  // Those bytes of a classic block.
+  void AddPiece(const EncodeJob& job, uint32_t begin, uint32_t end) { AddCopy(job.slot + begin, end - begin, false); }
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] std::span<const uint8_t> headers() const { return headers_; }
@@ -98,7 +111,7 @@ class EncodeItem {
   // How to code the blocks in the next pass.
   virtual void Quantize(std::span<BandCoding> bands) const = 0;
   // Takes the result of a pass. Gives true and fills `assembly` if it will do, and false to ask for another.
-  virtual Result<bool> Pack(std::span<const CodedBlock> coded) = 0;
+  virtual Result<bool> Pack(const CodedBlocks& coded) = 0;
 
   EncodeTables tables;
   Assembly assembly;

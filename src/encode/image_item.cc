@@ -1,11 +1,6 @@
 #include "src/encode/image_item.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "src/codestream/marker_writer.h"
-#include "src/codestream/markers.h"
-#include "src/codestream/packet_writer.h"
 #include "src/container/box_writer.h"
 
 namespace j2k {
@@ -14,10 +9,13 @@ Result<std::unique_ptr<ImageItem>> ImageItem::Make(EncodeSettings settings, cons
                                                    const PlanOptions& options) {
   auto item = std::make_unique<ImageItem>(std::move(settings), whole_file);
   EncodeSettings& own = item->settings_;
-  if (own.target_bytes) item->search_.emplace(own);
-  J2K_TRY(SetSteps(own, item->search_ ? item->search_->finest_step() : FixedStep(own)));
+  J2K_TRY(SetSteps(own, own.has_target() ? FinestStep(own) : FixedStep(own)));
   J2K_TRY(PlanImage(own, input, options, item->tables, item->plan_));
-  if (item->search_) J2K_TRY(SetSteps(own, item->search_->step()));
+  if (own.cuts_blocks()) {
+    J2K_TRY(SetSteps(own, item->rate_.emplace(own, item->plan_, input.area.area()).step()));
+  } else if (own.has_target()) {
+    J2K_TRY(SetSteps(own, item->search_.emplace(own).step()));
+  }
   return item;
 }
 
@@ -30,124 +28,77 @@ void ImageItem::Quantize(std::span<BandCoding> bands) const {
     const auto band = static_cast<Orientation>(index == 0 ? 0 : (index - 1) % 3 + 1);
     const auto [bits, step] =
         QuantizationOf(header.coding.components[c], header.grid.components[c].depth, (index + 2) / 3, band);
-    bands[i] = {settings_.style().reversible ? 1 : 1 / step, static_cast<uint32_t>(bits)};
+    const float unit = settings_.style().reversible ? 1 : step;
+    bands[i] = {1 / unit, static_cast<uint32_t>(bits), rate_ ? ErrorWeight(settings_, c, index, unit) : 0};
   }
 }
 
-Status ImageItem::WritePacketHeaders(std::span<const CodedBlock> coded) {
+Result<std::vector<BlockCode>> ImageItem::Codes(const CodedBlocks& coded) const {
   absl::InlinedVector<BandCoding, 64> bands(tables.bands);
   Quantize(bands);
-  packet_headers_.clear();
-  written_.clear();
-  written_.reserve(plan_.packets.size());
-  packet_lengths_.clear();
-  packet_lengths_.reserve(plan_.packets.size());
-  PacketWriter writer(packet_headers_);
-  absl::InlinedVector<BlockContribution, 64> blocks;
-  size_t first = 0;
-  uint32_t sequence = 0;
-  for (const PlannedTilePart& part : plan_.parts) {
-    if (part.index == 0) sequence = 0;
-    for (const PlannedPacket& packet : std::span(plan_.packets).subspan(written_.size(), part.packets)) {
-      const size_t start = packet_headers_.size();
-      uint64_t body = 0;
-      blocks.clear();
-      for (size_t b = 0; b < packet.blocks.size(); ++b) {
-        for (const CodedBlock& block :
-             coded.subspan(first + blocks.size(), size_t{packet.blocks[b].width} * packet.blocks[b].height)) {
-          if (block.overflow) return Failure(StatusCode::kInternal, "a coefficient has more bits than its subband");
-          const uint32_t plane = block.refinement != 0 ? 1 : 0;
-          blocks.push_back({bands[packet.first_band + b].magnitude_bits - 1 - plane, uint32_t{block.front} + block.back,
-                            block.refinement});
-          body += blocks.back().cleanup + block.refinement;
-        }
-      }
-      if (settings_.options.sop) ByteWriter(packet_headers_).U16(marker::kSop).U16(4).U16(sequence++);
-      writer.Begin(body == 0);
-      std::span<const BlockContribution> rest = blocks;
-      for (const auto [across, down] : packet.blocks) {
-        if (body != 0 && across != 0) writer.AddBand(rest.first(size_t{across} * down), across);
-        rest = rest.subspan(size_t{across} * down);
-      }
-      writer.End();
-      if (settings_.options.eph) ByteWriter(packet_headers_).U16(marker::kEph);
-      first += blocks.size();
-      written_.push_back({packet_headers_.size(), first});
-      packet_lengths_.push_back(static_cast<uint32_t>(packet_headers_.size() - start + body));
-    }
+  std::vector<BlockCode> codes;
+  codes.reserve(tables.blocks.size());
+  for (uint32_t i = 0; i < tables.blocks.size(); ++i) {
+    if (coded.blocks[i].overflow) return Failure(StatusCode::kInternal, "a block has more bits than it has room for");
+    codes.push_back(CodeOf(tables, coded, i, bands[tables.blocks[i].band].magnitude_bits));
   }
-  return {};
+  return codes;
 }
 
-Result<bool> ImageItem::Pack(std::span<const CodedBlock> coded) {
-  J2K_TRY(WritePacketHeaders(coded));
-  part_headers_.clear();
-  part_header_ends_.clear();
-  part_lengths_.clear();
-  uint64_t size = 0;
-  std::span<const uint32_t> rest = packet_lengths_;
-  for (const PlannedTilePart& part : plan_.parts) {
-    const std::span<const uint32_t> own = rest.first(part.packets);
-    rest = rest.subspan(part.packets);
-    if (settings_.options.plt && own.size() > kMostPltEntries)
-      return InvalidArgument("PLT can list at most ", kMostPltEntries, " packets of a tile-part");
-    const uint64_t length =
-        WriteTilePartHeader(part.tile, part.index, part.count, std::accumulate(own.begin(), own.end(), uint64_t{0}),
-                            own.first(settings_.options.plt ? own.size() : 0), part_headers_);
-    part_header_ends_.push_back(part_headers_.size());
-    part_lengths_.push_back({part.tile, static_cast<uint32_t>(length)});
-    size += length;
-  }
-  std::vector<uint8_t> start;
+Result<uint64_t> ImageItem::Overhead() {
+  if (!whole_file_) return 0;
+  J2K_ASSIGN(const std::vector<uint8_t> start,
+             WriteFileStart(settings_, std::vector<TilePartLength>(plan_.parts.size()), 0));
+  return start.size() + kFileEnd.size();
+}
+
+Result<bool> ImageItem::WriteWhole(std::span<const BlockCode> codes, TilePartWriter& writer) {
+  J2K_TRY(writer.Write({codes}));
+  if (!search_) return true;
+  J2K_ASSIGN(const uint64_t overhead, Overhead());
+  J2K_ASSIGN(const bool accepted, search_->Accept(overhead + writer.size()));
+  if (!accepted) J2K_TRY(SetSteps(settings_, search_->step()));
+  return accepted;
+}
+
+Result<bool> ImageItem::WriteCut(const CodedBlocks& coded, std::span<const BlockCode> codes, TilePartWriter& writer) {
+  J2K_ASSIGN(const uint64_t overhead, Overhead());
+  J2K_ASSIGN(const bool accepted, rate_->Fit(tables, coded, codes, overhead, writer));
+  if (!accepted) J2K_TRY(SetSteps(settings_, rate_->step()));
+  return accepted;
+}
+
+Result<bool> ImageItem::Pack(const CodedBlocks& coded) {
+  J2K_ASSIGN(const std::vector<BlockCode> codes, Codes(coded));
+  const EncodeOptions& options = settings_.options;
+  TilePartWriter writer(plan_, {options.sop, options.eph, options.plt});
+  J2K_ASSIGN(const bool accepted, rate_ ? WriteCut(coded, codes, writer) : WriteWhole(codes, writer));
+  if (!accepted) return false;
   if (whole_file_) {
-    J2K_ASSIGN(start, WriteFileStart(settings_, part_lengths_, size));
+    J2K_ASSIGN(const std::vector<uint8_t> start, WriteFileStart(settings_, writer.lengths(), writer.size()));
+    assembly.AddBytes(start);
   }
-  if (search_) {
-    J2K_ASSIGN(const bool accepted, search_->Accept(start.size() + size + kFileEnd.size()));
-    if (!accepted) {
-      J2K_TRY(SetSteps(settings_, search_->step()));
-      return false;
-    }
-  }
-  Assemble(coded, start);
-  if (reported_parts_ != nullptr)
-    reported_parts_->insert(reported_parts_->end(), part_lengths_.begin(), part_lengths_.end());
-  return true;
-}
-
-void ImageItem::Assemble(std::span<const CodedBlock> coded, std::span<const uint8_t> start) {
-  const auto between = [](const std::vector<uint8_t>& bytes, size_t& begin, size_t end) {
-    const size_t first = std::exchange(begin, end);
-    return std::span(bytes).subspan(first, end - first);
-  };
-  assembly.AddBytes(start);
-  size_t part_header = 0;
-  size_t packet_header = 0;
-  size_t block = 0;
-  for (size_t part = 0, packet = 0; part < plan_.parts.size(); ++part) {
-    assembly.AddBytes(between(part_headers_, part_header, part_header_ends_[part]));
-    for (const size_t end = packet + plan_.parts[part].packets; packet < end; ++packet) {
-      assembly.AddBytes(between(packet_headers_, packet_header, written_[packet].header_end));
-      for (; block < written_[packet].end_block; ++block) assembly.AddBlock(tables.blocks[block], coded[block]);
-    }
-  }
+  writer.Assemble(tables, coded, assembly);
   if (whole_file_) assembly.AddBytes(kFileEnd);
+  if (reported_parts_ != nullptr)
+    reported_parts_->insert(reported_parts_->end(), writer.lengths().begin(), writer.lengths().end());
+  return true;
 }
 
 Result<std::vector<uint8_t>> WriteFileStart(EncodeSettings& settings, std::span<const TilePartLength> parts,
                                             std::optional<uint64_t> parts_size) {
   const EncodeOptions& options = settings.options;
-  if (options.tlm && parts.size() > kMostTlmEntries)
-    return InvalidArgument("TLM can list at most ", kMostTlmEntries, " tile-parts");
   if (options.tlm) settings.header.tile_part_lengths.assign(parts.begin(), parts.end());
+  StreamMarkers markers{.sop = options.sop, .eph = options.eph, .comments = options.comments};
+  markers.ht.Add(settings.header.coding);
   std::vector<uint8_t> header;
   header.reserve(256);
-  WriteMainHeader(settings.header, options.sop, options.eph, options.comments, ByteWriter(header));
+  J2K_TRY(WriteMainHeader(settings.header, markers, ByteWriter(header)));
   if (options.format == FileFormat::kCodestream) return header;
   std::vector<uint8_t> start;
   start.reserve(header.size() + 128);
-  WriteJphStart(settings.picture, options, parts_size ? header.size() + *parts_size + kFileEnd.size() : 0,
-                ByteWriter(start));
+  WriteHeaderBoxes(settings.picture, options, ByteWriter(start));
+  StartCodestreamBox(parts_size ? header.size() + *parts_size + kFileEnd.size() : 0, ByteWriter(start));
   ByteWriter(start).Append(header);
   return start;
 }

@@ -6,6 +6,7 @@
 
 #include "src/encode/image_planner.h"
 #include "src/encode/quantizer.h"
+#include "src/encode/rate_control.h"
 
 namespace j2k {
 
@@ -17,38 +18,29 @@ class ImageItem final : public EncodeItem {
   ImageItem(EncodeSettings settings, bool whole_file) : settings_(std::move(settings)), whole_file_(whole_file) {}
 
   void Quantize(std::span<BandCoding> bands) const override;
-  Result<bool> Pack(std::span<const CodedBlock> coded) override;
+  Result<bool> Pack(const CodedBlocks& coded) override;
 
   // The finished tile-parts will be added to `parts`.
   void ReportPartsTo(std::vector<TilePartLength>& parts) { reported_parts_ = &parts; }
 
  private:
-  struct WrittenPacket {
-    size_t header_end;
-    size_t end_block;
-  };
-
-  Status WritePacketHeaders(std::span<const CodedBlock> coded);
-  void Assemble(std::span<const CodedBlock> coded, std::span<const uint8_t> start);
+  [[nodiscard]] Result<std::vector<BlockCode>> Codes(const CodedBlocks& coded) const;
+  // These give false, and change the steps, to ask for another pass.
+  Result<bool> WriteWhole(std::span<const BlockCode> codes, TilePartWriter& writer);
+  Result<bool> WriteCut(const CodedBlocks& coded, std::span<const BlockCode> codes, TilePartWriter& writer);
+  // The bytes of the file that are not in tile-parts.
+  Result<uint64_t> Overhead();
 
   EncodeSettings settings_;
   bool whole_file_;
   PacketPlan plan_;
-  std::optional<StepSearch> search_;
+  std::optional<StepSearch> search_;  // For HT.
+  std::optional<RateControl> rate_;   // For classic.
   std::vector<TilePartLength>* reported_parts_ = nullptr;
-
-  std::vector<uint8_t> packet_headers_;
-  std::vector<WrittenPacket> written_;
-  std::vector<uint32_t> packet_lengths_;
-  std::vector<uint8_t> part_headers_;
-  std::vector<size_t> part_header_ends_;
-  std::vector<TilePartLength> part_lengths_;
 };
 
-// All that comes before the first tile-part. With no `parts_size`, a JPH file's codestream runs to its end.
+// All that comes before the first tile-part. With no `parts_size`, a file's codestream box runs to its end.
 Result<std::vector<uint8_t>> WriteFileStart(EncodeSettings& settings, std::span<const TilePartLength> parts,
                                             std::optional<uint64_t> parts_size);
-
-inline constexpr std::array<uint8_t, 2> kFileEnd = {0xFF, 0xD9};
 
 }  // namespace j2k

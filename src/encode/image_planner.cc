@@ -1,6 +1,7 @@
 #include "src/encode/image_planner.h"
 
 #include "src/codestream/progression.h"
+#include "src/tables/classic_contexts.h"
 #include "src/tables/transforms.h"
 
 namespace j2k {
@@ -11,28 +12,7 @@ struct TileShape {
   Status Assign(const EncodeSettings& settings, uint32_t tile) {
     const MainHeader& header = settings.header;
     J2K_TRY(layout.Assign(header.grid, header.coding, tile, UINT64_MAX, Limits()));
-    return order.Assign(header.grid, header.coding.style, {}, layout, UINT64_MAX, Limits());
-  }
-
-  [[nodiscard]] const Resolution& ResolutionOf(PacketId packet) const {
-    return layout.resolutions[layout.precincts[packet.precinct].resolution];
-  }
-
-  // Even a tile with no packets has one part.
-  void AddParts(TileParts rule, uint32_t tile, std::vector<PlannedTilePart>& parts) const {
-    const auto group = [&](PacketId packet) -> uint32_t {
-      if (rule == TileParts::kOne) return 0;
-      return rule == TileParts::kByResolution ? ResolutionOf(packet).index : ResolutionOf(packet).component;
-    };
-    const size_t first = parts.size();
-    parts.push_back({tile, 0, 0, 0});
-    const std::span<const PacketId> packets = order.packets();
-    for (size_t i = 0; i < packets.size(); ++i) {
-      if (i > 0 && group(packets[i]) != group(packets[i - 1])) parts.push_back({tile, parts.back().index + 1, 0, 0});
-      ++parts.back().packets;
-    }
-    for (PlannedTilePart& part : std::span(parts).subspan(first))
-      part.count = static_cast<uint32_t>(parts.size() - first);
+    return order.Assign(header.grid, header.coding.style, header.coding.volumes, layout, UINT64_MAX, Limits());
   }
 
   TileLayout layout;
@@ -52,6 +32,7 @@ class ImagePlanner {
         levels_(settings.style().levels) {}
 
   Status Run() {
+    tables_.classic = settings_.options.coder == Coder::kClassic;
     tables_.bands = static_cast<uint32_t>(grid_.components.size()) * (3 * levels_ + 1);
     PlaceChannels();
     const Rect tiles = grid_.TilesOf(input_.area);
@@ -93,9 +74,8 @@ class ImagePlanner {
       PlanTransforms(c, count);
       c += count;
     }
-    shape_.AddParts(settings_.options.tile_parts, tile, plan_.parts);
-    for (const PacketId packet : shape_.order.packets()) PlanPacket(packet);
-    return {};
+    return plan_.AddTile(tile, shape_.layout, shape_.order.packets(), settings_.options.tile_parts,
+                         [&](uint32_t precinct) { return PlanPrecinct(shape_.layout.precincts[precinct]); });
   }
 
   [[nodiscard]] SampleSource SourceOf(uint32_t c, const Rect& bounds) const {
@@ -152,12 +132,14 @@ class ImagePlanner {
     }
   }
 
-  void PlanPacket(PacketId id) {
-    const Precinct& precinct = shape_.layout.precincts[id.precinct];
-    const Resolution& resolution = shape_.ResolutionOf(id);
+  BandBlocks PlanPrecinct(const Precinct& precinct) {
+    const Resolution& resolution = shape_.layout.resolutions[precinct.resolution];
     const ComponentCoding& coding = settings_.header.coding.components[resolution.component];
-    PlannedPacket packet{
-        resolution.component * (3 * levels_ + 1) + (resolution.index == 0 ? 0 : 3U * resolution.index - 2), {}};
+    const uint32_t first_band =
+        resolution.component * (3 * levels_ + 1) + (resolution.index == 0 ? 0 : 3U * resolution.index - 2);
+    const uint8_t style = coding.style.block_style;
+    const bool listed = settings_.cuts_blocks() || HasSeveralSegments(style);
+    BandBlocks blocks{};
     for (uint32_t i = 0; i < resolution.bands().size(); ++i) {
       const Orientation band = resolution.bands()[i];
       const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, band);
@@ -165,18 +147,18 @@ class ImagePlanner {
       const BandView& view = bands_[precinct.resolution][static_cast<size_t>(band)];
       const int bits =
           QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits;
-      packet.blocks[i] = {cells.width(), cells.height()};
+      blocks[i] = {cells.width(), cells.height()};
       for (uint32_t y = cells.y0; y < cells.y1; ++y) {
         for (uint32_t x = cells.x0; x < cells.x1; ++x) {
           const Rect area = AreaOf({x, y, x + 1, y + 1}, resolution.block_size, bounds);
           tables_.AddBlock({view.offset + (area.y0 - bounds.y0) * view.pitch + 4 * (area.x0 - bounds.x0), view.pitch, 0,
-                            packet.first_band + i, static_cast<uint16_t>(area.width()),
-                            static_cast<uint16_t>(area.height()), static_cast<uint8_t>(bits), !coding.style.reversible,
-                            settings_.options.refinement, false});
+                            first_band + i, static_cast<uint16_t>(area.width()), static_cast<uint16_t>(area.height()),
+                            static_cast<uint8_t>(bits), !coding.style.reversible, settings_.options.refinement, false,
+                            3, style, band, listed});
         }
       }
     }
-    plan_.packets.push_back(packet);
+    return blocks;
   }
 
   const EncodeSettings& settings_;
@@ -201,14 +183,17 @@ Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const 
   return ImagePlanner(settings, input, options, tables, plan).Run();
 }
 
-Result<std::vector<PlannedTilePart>> ListTileParts(const EncodeSettings& settings) {
-  std::vector<PlannedTilePart> parts;
+Result<size_t> CountTileParts(const EncodeSettings& settings) {
+  size_t count = 0;
   TileShape shape;
   for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
     J2K_TRY(shape.Assign(settings, tile));
-    shape.AddParts(settings.options.tile_parts, tile, parts);
+    PacketPlan plan;
+    J2K_TRY(plan.AddTile(tile, shape.layout, shape.order.packets(), settings.options.tile_parts,
+                         [](uint32_t) { return BandBlocks{}; }));
+    count += plan.parts.size();
   }
-  return parts;
+  return count;
 }
 
 }  // namespace j2k

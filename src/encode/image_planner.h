@@ -1,31 +1,11 @@
 // Plans the transforms and code-blocks of an image's tiles, and lists their packets.
 #pragma once
 
-#include <array>
-#include <vector>
-
 #include "src/encode/encode_item.h"
+#include "src/encode/packet_plan.h"
 #include "src/encode/settings.h"
 
 namespace j2k {
-
-// Its blocks are the next in EncodeTables::blocks: band by band, and row by row.
-struct PlannedPacket {
-  uint32_t first_band;
-  std::array<Size, 3> blocks;
-};
-
-struct PlannedTilePart {
-  uint32_t tile;
-  uint32_t index;
-  uint32_t count;  // Of the tile's parts.
-  uint32_t packets;
-};
-
-struct PacketPlan {
-  std::vector<PlannedTilePart> parts;
-  std::vector<PlannedPacket> packets;
-};
 
 // The samples of some tiles.
 struct ImageInput {
@@ -39,6 +19,6 @@ Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const 
                  EncodeTables& tables, PacketPlan& plan);
 
 // The tile-parts of the whole image, without planning any work.
-Result<std::vector<PlannedTilePart>> ListTileParts(const EncodeSettings& settings);
+Result<size_t> CountTileParts(const EncodeSettings& settings);
 
 }  // namespace j2k

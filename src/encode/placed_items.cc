@@ -31,7 +31,7 @@ void ForEachItem(size_t count, ParallelLoop loop, absl::FunctionRef<void(size_t)
   });
 }
 
-PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps)
+PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source)
     : items_(items), placements_(items.size()) {
   uint64_t blocks = 0;
   uint64_t bands = 0;
@@ -43,19 +43,22 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
     placements_[i].first_component =
         static_cast<uint32_t>(std::exchange(components, components + tables.components.size()));
     placements_[i].staged = !std::ranges::all_of(tables.inputs, CanSendAsItIs);
-    layout_.reads_surfaces = layout_.reads_surfaces || tables.inputs.empty();
-    layout_.refines = layout_.refines || (!tables.blocks.empty() && tables.blocks[0].refine);
+    layout_.reads_surfaces = layout_.reads_surfaces || (tables.inputs.empty() && source == nullptr);
+    layout_.refines = layout_.refines || tables.refines;
   }
-  order_.resize(for_warps ? blocks : 0);
-  if (for_warps) MakeBundles();
+  layout_.classic = items[0]->tables.classic;
+  order_.resize(for_warps && !layout_.classic ? blocks : 0);
+  if (for_warps) layout_.classic ? MakeClassicBundles() : MakeBundles();
   CountAnalysis();
 
   ArenaCursor cursor;
   layout_.coded = cursor.Table<CodedBlock>(blocks);
+  for (size_t i = 0; i < items.size(); ++i) placements_[i].lists = cursor.Take(items[i]->tables.list_bytes, 4);
   layout_.faults = cursor.Table<uint8_t>(items.size());
   layout_.bands = cursor.Table<BandCoding>(bands);
   layout_.blocks = cursor.Table<EncodeJob>(blocks);
   layout_.order = cursor.Table<uint32_t>(order_.size()).offset;
+  layout_.class_starts = cursor.Table<uint32_t>(class_starts_.size()).offset;
   layout_.bundles = cursor.Table<Bundle>(bundles_.size());
   layout_.components = cursor.Table<AnalysisComponent>(components).offset;
   for (SynthesisLaunch& launch : layout_.analysis) {
@@ -77,9 +80,14 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
     }
     place.slots = cursor.Take(tables.slot_bytes);
   }
-  const uint32_t coefficients = cursor.Take(0);
-  for (size_t i = 0; i < items.size(); ++i)
-    placements_[i].coefficients = cursor.Take(items[i]->tables.coefficient_bytes);
+  const uint32_t coefficients = cursor.Take(source != nullptr ? source->arena_bytes : 0);
+  if (source != nullptr) layout_.source_bytes = uint64_t{source->written.count} + source->faults.count;
+  for (size_t i = 0; i < items.size(); ++i) {
+    const EncodeTables& tables = items[i]->tables;
+    placements_[i].coefficients =
+        source != nullptr ? coefficients + tables.decoded_at : cursor.Take(tables.coefficient_bytes);
+  }
+  if (for_warps && layout_.classic) PlaceClassicScratch(cursor);
   layout_.coefficients = cursor.Since(coefficients);
   layout_.arena_bytes = cursor.end();
 }
@@ -113,6 +121,39 @@ void PlacedItems::MakeBundles() {
   }
 }
 
+void PlacedItems::MakeClassicBundles() {
+  std::vector<Bundle> shapes(kClassicClasses);
+  class_starts_.resize(kClassicClasses);
+  for (const auto& item : items_) {
+    for (const EncodeJob& job : item->tables.blocks) {
+      const uint32_t own = ClassOf(job);
+      Bundle& shape = shapes[own];
+      ++class_starts_[own];
+      shape.width = std::max(shape.width, job.width);
+      shape.height = std::max(shape.height, job.height);
+      shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
+    }
+  }
+  for (uint32_t own = 0, first = 0; own < kClassicClasses; ++own) {
+    const uint32_t end = first + std::exchange(class_starts_[own], first);
+    for (; first < end; first += bundles_.back().count) {
+      Bundle& bundle = bundles_.emplace_back(shapes[own]);
+      bundle.first = first;
+      bundle.count = static_cast<uint8_t>(std::min(end - first, kWarpSize));
+      layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, bundle.width);
+    }
+  }
+}
+
+void PlacedItems::PlaceClassicScratch(ArenaCursor& cursor) {
+  layout_.order = cursor.Table<uint32_t>(layout_.blocks.count).offset;
+  layout_.places = cursor.Table<uint64_t>(layout_.blocks.count).offset;
+  layout_.bins = cursor.Table<uint32_t>(kClassicClasses * kWorkBins);
+  for (Bundle& bundle : bundles_)
+    bundle.scratch =
+        cursor.Take(4 * kWarpSize * GroupCount(bundle.width, bundle.height) * (kGroupWords + bundle.planes));
+}
+
 void PlacedItems::CountAnalysis() {
   std::vector<SynthesisLaunch>& launches = layout_.analysis;
   for (const auto& item : items_) {
@@ -135,7 +176,8 @@ void PlacedItems::CountAnalysis() {
 
 void PlacedItems::Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const {
   std::memset(mirror + layout_.faults.offset, 0, layout_.faults.count);
-  std::ranges::copy(order_, reinterpret_cast<uint32_t*>(mirror + layout_.order));
+  if (!order_.empty()) std::ranges::copy(order_, reinterpret_cast<uint32_t*>(mirror + layout_.order));
+  std::ranges::copy(class_starts_, reinterpret_cast<uint32_t*>(mirror + layout_.class_starts));
   std::ranges::copy(bundles_, reinterpret_cast<Bundle*>(mirror + layout_.bundles.offset));
   ForEachItem(items_.size(), loop, [&](size_t i) { WriteItem(i, mirror, arena); });
 
@@ -169,6 +211,7 @@ void PlacedItems::WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const
                            job.in += place.coefficients;
                            job.slot += place.slots;
                            job.band += place.first_band;
+                           job.list += place.lists;
                            return job;
                          });
   auto* components = reinterpret_cast<AnalysisComponent*>(mirror + layout_.components) + place.first_component;

@@ -1,8 +1,8 @@
 // The items of an encoding wave, as flat tables in one arena.
 //
-//   | coded blocks | faults | bands | tables | staged input | input sent as it is | slots | coefficients |
-//   |------ read back ------|
-//                  |------------- written here -------------|
+//   | coded blocks, pass lists | faults | bands | tables | staged input | input as it is | slots | coefficients |
+//   |----------- read back ------------|
+//                              |------------- written here -------------|
 #pragma once
 
 #include <memory>
@@ -23,29 +23,39 @@ struct EncodeLayout {
   std::vector<Upload> uploads;  // From pinned memory.
   Extent coefficients;          // Bytes. They are free for other use once the blocks are coded.
 
+  uint64_t source_bytes = 0;  // What a decoding wave among the coefficients needs written and read back.
+
   Extent blocks;
   uint32_t order = 0;
   Extent bundles;
   uint32_t widest_bundle = 0;
   bool refines = false;
+  // A classic wave's order is made on the device. See ClassicParams.
+  bool classic = false;
+  uint32_t class_starts = 0;
+  Extent bins;
+  uint32_t places = 0;
   bool reads_surfaces = false;  // Some input is not staged.
   uint32_t components = 0;
   std::vector<SynthesisLaunch> analysis;  // In the order to run them.
 
   // What the host has a copy of.
-  [[nodiscard]] uint32_t mirrored_bytes() const { return written.offset + written.count; }
+  [[nodiscard]] uint64_t mirrored_bytes() const {
+    return RoundUp(uint64_t{written.offset} + written.count, kArenaAlignment);
+  }
 };
 
 class PlacedItems {
  public:
   struct Placement {
-    uint32_t first_block, first_band, first_component, input, slots, coefficients;
+    uint32_t first_block, first_band, first_component, lists, input, slots, coefficients;
     bool staged;
     absl::InlinedVector<std::pair<uint32_t, uint32_t>, 8> starts;  // In each launch: the first job and slice.
   };
 
-  // `items` must outlive it.
-  PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps);
+  // `items` must outlive it, and have one coder. With a `source`, their coefficients are in its arena, which takes the
+  // place of theirs.
+  PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source);
 
   [[nodiscard]] const EncodeLayout& layout() const { return layout_; }
   [[nodiscard]] const Placement& of(size_t item) const { return placements_[item]; }
@@ -56,11 +66,14 @@ class PlacedItems {
  private:
   void CountAnalysis();
   void MakeBundles();
+  void MakeClassicBundles();
+  void PlaceClassicScratch(ArenaCursor& cursor);
   void WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const;
 
   std::span<const std::unique_ptr<EncodeItem>> items_;
   std::vector<Placement> placements_;
   std::vector<uint32_t> order_;
+  std::vector<uint32_t> class_starts_;
   std::vector<Bundle> bundles_;
   EncodeLayout layout_;
 };

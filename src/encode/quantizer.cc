@@ -18,6 +18,12 @@ constexpr int kFinestExponent = 30;  // Leaves decoders a sign and a half step i
 // the square root of 2.
 constexpr std::array<double, 6> kLowNorms = {1.4021, 2.0304, 2.9012, 4.1153, 5.8245, 8.2388};
 constexpr std::array<double, 6> kHighNorms = {0.72126, 0.98347, 1.44196, 2.07376, 2.94732, 4.17359};
+// The same for 5/3.
+constexpr std::array<double, 6> kLowNorms53 = {1.2247, 1.6583, 2.3184, 3.2692, 4.6199, 6.5323};
+constexpr std::array<double, 6> kHighNorms53 = {0.8478, 0.9601, 1.2593, 1.7444, 2.4539, 3.4657};
+// The squared error in R, G and B together that an error of 1 in each component makes.
+constexpr std::array<double, 3> kIctGains = {3, 3.2584, 2.4756};
+constexpr std::array<double, 3> kRctGains = {3, 0.6875, 0.6875};
 
 // The eye's sensitivity for luma, Cb and Cr, from the finest level to the fifth: to HL and LH, and to HH. They are
 // those of the JPEG committee's quality factor (WG1 N100430), as are the constants of QualityStep.
@@ -39,12 +45,13 @@ Band BandAt(uint32_t index, uint32_t levels) {
 
 uint32_t HighPasses(Band band) { return std::popcount(static_cast<uint32_t>(band.orientation)); }
 
-double Norm(Band band) {
+double Norm(Band band, bool reversible = false) {
   if (band.level == 0) return 1;
   const size_t row = std::min<size_t>(band.level, kLowNorms.size()) - 1;
+  const double low = (reversible ? kLowNorms53 : kLowNorms)[row];
+  const double high = (reversible ? kHighNorms53 : kHighNorms)[row];
   const uint32_t highs = HighPasses(band);
-  return std::ldexp((highs > 0 ? kHighNorms : kLowNorms)[row] * (highs > 1 ? kHighNorms : kLowNorms)[row],
-                    static_cast<int>(band.level - 1 - row));
+  return std::ldexp((highs > 0 ? high : low) * (highs > 1 ? high : low), static_cast<int>(band.level - 1 - row));
 }
 
 double QualityScale(double quality) { return quality < 50 ? 50 / quality : 2 * (1 - quality / 100); }
@@ -91,7 +98,9 @@ Status SetSteps(EncodeSettings& settings, double base_step) {
   for (size_t c = 0; c < coding.components.size(); ++c) {
     Quantization& quantization = coding.components[c].quantization;
     quantization.count = static_cast<uint8_t>(3 * levels + 1);
-    quantization.guard_bits = settings.style().reversible && levels > 0 ? 2 : 1;
+    // Validators of 4K cinema expect two.
+    quantization.guard_bits =
+        (settings.style().reversible && levels > 0) || settings.options.preset == Preset::kDci4k ? 2 : 1;
     // The 5/3 filters grow a sample less than 2^(1 + gain) times, but for rounding, which 4 bits have room for.
     const uint32_t depth = settings.picture.channels[c].depth;
     const uint32_t range = (levels > 0 ? std::max(depth, 4U) : depth) + (coding.style.mct && c < 3 ? 1 : 0);
@@ -120,9 +129,20 @@ double FixedStep(const EncodeSettings& settings) {
   return 0.10 * std::pow(0.4, WeightingAt(*quality)) * QualityScale(*quality) + floor;
 }
 
+double FinestStep(const EncodeSettings& settings) { return std::exp2(-2.0 - Deepest(settings)); }
+
+float ErrorWeight(const EncodeSettings& settings, uint32_t component, uint32_t index, double step) {
+  const bool reversible = settings.style().reversible;
+  const Band band = BandAt(index, settings.style().levels);
+  const double error = step * Norm(band, reversible) * Sensitivity(settings, component, band) /
+                       std::exp2(settings.picture.channels[component].depth);
+  const bool mixed = settings.header.coding.style.mct && component < 3;
+  return static_cast<float>(error * error * (mixed ? (reversible ? kRctGains : kIctGains)[component] : 1));
+}
+
 StepSearch::StepSearch(const EncodeSettings& settings)
     : target_(settings.target_bytes.value_or(0)),
-      finest_(-2.0 - Deepest(settings)),
+      finest_(std::log2(FinestStep(settings))),
       coarsest_(settings.style().levels + 4.0) {
   double samples = 1;
   for (const ChannelInfo& channel : settings.picture.channels)
@@ -132,7 +152,6 @@ StepSearch::StepSearch(const EncodeSettings& settings)
 }
 
 double StepSearch::step() const { return std::exp2(step_); }
-double StepSearch::finest_step() const { return std::exp2(finest_); }
 
 Result<bool> StepSearch::Accept(uint64_t size) {
   constexpr double kEnough = 0.985;

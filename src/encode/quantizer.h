@@ -13,6 +13,12 @@ Status SetSteps(EncodeSettings& settings, double base_step);
 
 // The step that a quality or step option asks for.
 double FixedStep(const EncodeSettings& settings);
+// The finest that a target may need.
+double FinestStep(const EncodeSettings& settings);
+
+// BandCoding::weight, with samples as shares of their range, for the subband with that index in QCD. Its `step` is in
+// units of the samples.
+float ErrorWeight(const EncodeSettings& settings, uint32_t component, uint32_t index, double step);
 
 // Size falls as the step grows, close to a straight line on logarithmic scales. So this extrapolates until it has a
 // step on either side of the target, and then interpolates.
@@ -21,7 +27,6 @@ class StepSearch {
   explicit StepSearch(const EncodeSettings& settings);
 
   [[nodiscard]] double step() const;
-  [[nodiscard]] double finest_step() const;
   // Takes the size that step() gave. True if that one will do; else step() is the next to try.
   Result<bool> Accept(uint64_t size);
 

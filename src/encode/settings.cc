@@ -6,39 +6,55 @@
 
 #include "src/codestream/marker_writer.h"
 #include "src/codestream/markers.h"
+#include "src/container/box_writer.h"
 #include "src/container/boxes.h"
+#include "src/encode/presets.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
 namespace {
 
 constexpr uint32_t kDefaultLevels = 5;
-constexpr uint32_t kDicomSmallestSide = 64;
+constexpr uint32_t kMostLayers = 64;
 constexpr size_t kLargestBox = size_t{1} << 30;
 
-int CountRates(const EncodeOptions& o) {
-  return int{o.quality.has_value()} + int{o.step.has_value()} + int{o.bytes.has_value()} +
-         int{o.bits_per_pixel.has_value()};
-}
 bool InRange(std::optional<double> value, double low, double high) {
   return !value || (*value >= low && *value <= high);
 }
 
-Status CheckOptions(const EncodeOptions& o) {
-  if (o.format != FileFormat::kJph && o.format != FileFormat::kCodestream) {
-    return InvalidArgument("HT blocks go in a JPH file or a bare codestream, not in JP2 or JPX");
+uint32_t CountLayers(const EncodeOptions& o) {
+  return o.layers.value_or(static_cast<uint32_t>(std::min<size_t>(o.layer_bits_per_pixel.size(), kMostLayers)) + 1);
+}
+
+Status CheckCoderOptions(const EncodeOptions& o) {
+  const std::vector<double>& rates = o.layer_bits_per_pixel;
+  if (CountLayers(o) < 1 || CountLayers(o) > kMostLayers)
+    return InvalidArgument("layers must be from 1 to ", kMostLayers);
+  if (o.layers && !rates.empty()) return InvalidArgument("give layers or layer_bits_per_pixel, not both");
+  for (size_t i = 0; i < rates.size(); ++i) {
+    if (!InRange(rates[i], 1e-12, 1e6) || (i > 0 && rates[i] <= rates[i - 1]) ||
+        rates[i] >= o.bits_per_pixel.value_or(1e7))
+      return InvalidArgument("layer_bits_per_pixel must be positive and rising, and stay below bits_per_pixel");
   }
-  if (CountRates(o) > 1) return InvalidArgument("give at most one of quality, step, bytes and bits_per_pixel");
+  if (!InRange(o.psnr, 1, 200)) return InvalidArgument("psnr must be from 1 to 200");
+  if (o.psnr && o.visual_weighting == true) return InvalidArgument("a PSNR target cannot have visual weighting");
+  if (o.coder == Coder::kClassic) return o.refinement ? InvalidArgument("refinement is for the HT coder") : Status();
+  if (o.psnr || CountLayers(o) > 1 || StyleBits(o.block_style) != 0)
+    return InvalidArgument("a PSNR target, layers and block styles need the classic coder");
+  return {};
+}
+
+Status CheckOptions(const EncodeOptions& o) {
+  J2K_TRY(CheckFormat(o.coder, *o.format));
+  J2K_TRY(CheckCoderOptions(o));
+  if (CountRates(o) > 1) return InvalidArgument("give at most one of quality, step, bytes, bits_per_pixel and psnr");
   if (!InRange(o.quality, 1, 100)) return InvalidArgument("quality must be from 1 to 100");
   if (!InRange(o.step, 1e-12, 1e6))
     return InvalidArgument("step must be positive, and is a share of the samples' range");
   if (!InRange(o.bits_per_pixel, 1e-12, 1e6) || o.bytes == 0)
     return InvalidArgument("a size in bytes or bits_per_pixel must be positive");
-  if (o.visual_weighting == true && CountRates(o) == 0)
-    return InvalidArgument("visual weighting needs a quality, step or size");
   if (o.levels > kMaxLevels) return InvalidArgument("levels must be from 0 to 32");
-  if (o.progression > Progression::kCprl || o.tile_parts > TileParts::kByComponent ||
-      o.preset > Preset::kDicomLosslessRpcl) {
+  if (o.progression > Progression::kCprl || o.tile_parts > TileParts::kByComponent || o.preset > Preset::kArchive) {
     return InvalidArgument("unknown progression, tile_parts or preset");
   }
   const auto fits = [](uint32_t side, uint32_t least, uint32_t most) {
@@ -74,7 +90,7 @@ Status CheckMetadata(const EncodeOptions& o) {
   if (size > kLargestBox) return InvalidArgument("the boxes hold more than 1 GiB");
   if (o.format == FileFormat::kCodestream && (size > 0 || o.capture_density || o.display_density)) {
     return InvalidArgument(
-        "a bare codestream has no place for an ICC profile, a density, XML or a UUID box; write JPH");
+        "a bare codestream has no place for an ICC profile, a density, XML or a UUID box; write JPH or JP2");
   }
   return {};
 }
@@ -88,7 +104,7 @@ Status ResolveGrid(PictureInfo& picture, const EncodeOptions& o, ImageGrid& grid
   if (std::max(uint64_t{o.x0} + picture.width, uint64_t{o.y0} + picture.height) > UINT32_MAX) {
     return InvalidArgument("the picture's offset takes it past the reference grid's 2^32");
   }
-  grid.capabilities = 0x4000;
+  grid.capabilities = o.coder == Coder::kHt ? kHasHtBlocks : 0;
   grid.bounds = {o.x0, o.y0, o.x0 + picture.width, o.y0 + picture.height};
   grid.tile_x0 = o.tile_x0;
   grid.tile_y0 = o.tile_y0;
@@ -124,7 +140,13 @@ Status ResolveColors(PictureInfo& picture, const EncodeOptions& options) {
   if (possible < colors)
     return InvalidArgument("the colour space or profile needs ", colors, " colour channels, and there are ", possible);
   if (count(ChannelRole::kAlpha) + count(ChannelRole::kPremultipliedAlpha) > 1)
-    return InvalidArgument("JPH allows one alpha channel");
+    return InvalidArgument("a file can have one alpha channel");
+  if (options.format == FileFormat::kJp2 &&
+      (picture.color_space == ColorSpace::kIcc ? !IsRestrictedProfile(options.icc_profile)
+                                               : picture.color_space > ColorSpace::kSycc)) {
+    return InvalidArgument(
+        "JP2 allows only grey, sRGB, sYCC and ICC profiles with no look-up table; write JPH or a codestream");
+  }
   uint32_t missing = colors - std::min(colors, count(ChannelRole::kColor));
   uint32_t seen = 0;
   for (ChannelInfo& channel : picture.channels) {
@@ -149,21 +171,7 @@ Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options
   return options.mct.value_or(possible && useful);
 }
 
-Status ApplyPreset(const PictureInfo& picture, EncodeOptions& options) {
-  if (options.preset != Preset::kDicomLosslessRpcl) return {};
-  if (CountRates(options) > 0)
-    return InvalidArgument("the DICOM preset is lossless, and takes no quality, step or size");
-  options.progression = Progression::kRpcl;
-  options.tile_parts = TileParts::kByResolution;
-  options.tlm = true;
-  const uint32_t side = std::max(picture.width, picture.height);
-  const auto needed = static_cast<uint32_t>(std::bit_width((side - 1) / kDicomSmallestSide));
-  options.levels =
-      std::max(needed, options.levels.value_or(std::min<uint32_t>(kDefaultLevels, std::bit_width(side - 1))));
-  return {};
-}
-
-CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
+CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o, bool reversible) {
   const auto exponents = [](Size size) {
     return CellSize{static_cast<uint8_t>(std::countr_zero(size.width)),
                     static_cast<uint8_t>(std::countr_zero(size.height))};
@@ -171,10 +179,10 @@ CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
   const uint32_t side =
       std::max(std::min(grid.bounds.width(), grid.tile_width), std::min(grid.bounds.height(), grid.tile_height));
   CodingStyle coding;
-  coding.levels = static_cast<uint8_t>(o.levels.value_or(std::min<uint32_t>(kDefaultLevels, std::bit_width(side - 1))));
+  coding.levels = static_cast<uint8_t>(o.levels.value_or(DefaultLevels(side)));
   coding.block = exponents(o.block);
-  coding.block_style = style::kHt;
-  coding.reversible = CountRates(o) == 0;
+  coding.block_style = o.coder == Coder::kHt ? style::kHt : StyleBits(o.block_style);
+  coding.reversible = reversible;
   for (size_t finer = 0; finer <= coding.levels; ++finer) {
     coding.precincts[coding.levels - finer] =
         o.precincts.empty() ? CellSize{15, 15} : exponents(o.precincts[std::min(finer, o.precincts.size() - 1)]);
@@ -184,24 +192,49 @@ CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
 
 }  // namespace
 
+int CountRates(const EncodeOptions& o) {
+  return int{o.quality.has_value()} + int{o.step.has_value()} + int{o.bytes.has_value()} +
+         int{o.bits_per_pixel.has_value()} + int{o.psnr.has_value()};
+}
+
+uint8_t StyleBits(const BlockStyle& s) {
+  return (s.bypass ? style::kBypass : 0) | (s.reset ? style::kReset : 0) |
+         (s.terminate_all ? style::kTerminateAll : 0) | (s.causal ? style::kCausal : 0) |
+         (s.predictable ? style::kPredictable : 0) | (s.segmentation_symbols ? style::kSegmentationSymbols : 0);
+}
+
+uint32_t DefaultLevels(uint32_t side) { return std::min<uint32_t>(kDefaultLevels, std::bit_width(side - 1)); }
+
+Status CheckFormat(Coder coder, FileFormat format) {
+  if (coder != Coder::kHt && coder != Coder::kClassic) return InvalidArgument("the coder must be HT or classic");
+  if (format == FileFormat::kCodestream || format == FormatOf(coder)) return {};
+  return InvalidArgument(coder == Coder::kHt
+                             ? "HT blocks go in a JPH file or a bare codestream, not in JP2 or JPX"
+                             : "classic blocks go in a JP2 file or a bare codestream, not in JPH or JPX");
+}
+
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
-  EncodeSettings settings{picture, options, {}, options.bytes};
-  J2K_TRY(ApplyPreset(picture, settings.options));
-  if (options.coder != Coder::kHt) return Unsupported("classic encoding");
-  settings.options.format = options.format.value_or(FileFormat::kJph);
+  EncodeSettings settings{picture, options, {}, {}, {}};
+  J2K_TRY(ApplyPreset(settings));
+  if (!settings.options.format) settings.options.format = FormatOf(settings.options.coder);
   const EncodeOptions& o = settings.options;
   J2K_TRY(CheckOptions(o));
   J2K_TRY(CheckMetadata(o));
+  const bool reversible = CountRates(o) == 0 && !settings.target_bytes;
+  if (o.visual_weighting == true && reversible)
+    return InvalidArgument("visual weighting needs a quality, step or size");
   ImageGrid& grid = settings.header.grid;
   J2K_TRY(ResolveGrid(settings.picture, o, grid));
   J2K_TRY(ResolveColors(settings.picture, o));
   TileCoding& coding = settings.header.coding;
-  coding.style = {.order = o.progression, .layers = 1};
+  coding.style = {.order = o.progression, .layers = static_cast<uint16_t>(CountLayers(o))};
   J2K_ASSIGN(coding.style.mct, ResolveMct(settings.picture, o));
-  coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o), .quantization = {}});
+  coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o, reversible), .quantization = {}});
+  ApplyProfile(settings);
+  std::optional<uint64_t> bytes = o.bytes;
   if (o.bits_per_pixel)
-    settings.target_bytes =
-        static_cast<uint64_t>(std::min(*o.bits_per_pixel * static_cast<double>(grid.bounds.area()) / 8, 0x1p62));
+    bytes = static_cast<uint64_t>(std::min(*o.bits_per_pixel * static_cast<double>(grid.bounds.area()) / 8, 0x1p62));
+  if (bytes) settings.target_bytes = std::min(*bytes, settings.target_bytes.value_or(*bytes));
   return settings;
 }
 

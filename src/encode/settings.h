@@ -14,10 +14,25 @@ struct EncodeSettings {
   EncodeOptions options;  // With the preset applied.
   MainHeader header;      // Its quantisation is set by SetSteps.
   std::optional<uint64_t> target_bytes;
+  std::optional<uint64_t> component_bytes;  // A cap on each of the first three tile-parts.
 
+  [[nodiscard]] bool has_target() const { return target_bytes || options.psnr; }
+  [[nodiscard]] bool cuts_blocks() const {
+    return options.coder == Coder::kClassic && (has_target() || header.coding.style.layers > 1);
+  }
   [[nodiscard]] const CodingStyle& style() const { return header.coding.components[0].style; }
 };
 
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options);
+
+// How many of the options that make a file lossy are set.
+int CountRates(const EncodeOptions& options);
+// As in COD.
+uint8_t StyleBits(const BlockStyle& s);
+// For tiles whose longer side is this long.
+uint32_t DefaultLevels(uint32_t side);
+// kJph or kJp2 for a coder that can be written, unless `format` is the codestream.
+Status CheckFormat(Coder coder, FileFormat format);
+constexpr FileFormat FormatOf(Coder coder) { return coder == Coder::kHt ? FileFormat::kJph : FileFormat::kJp2; }
 
 }  // namespace j2k

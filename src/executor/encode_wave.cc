@@ -14,12 +14,13 @@ constexpr size_t kCopyTask = size_t{512} << 10;
 }  // namespace
 
 EncodeWave::EncodeWave(std::vector<std::unique_ptr<EncodeItem>> items, Memory memory, Executor& executor,
-                       const ThreadPool& threads)
+                       const ThreadPool& threads, Wave* source)
     : items_(std::move(items)),
       memory_(memory),
       executor_(executor),
       threads_(threads),
-      placed_(items_, executor.traits().plan.for_warps),
+      source_(source),
+      placed_(items_, executor.traits().plan.for_warps, source != nullptr ? &source->layout() : nullptr),
       outputs_(items_.size()) {}
 
 // Many small items are better freed by many threads.
@@ -43,6 +44,10 @@ void EncodeWave::Begin(std::unique_ptr<EncodeQueue> queue) {
       ForEachItem(items_.size(), threads_, [&](size_t i) { items_[i]->Quantize(BandsOf(i)); });
     }
     J2K_TRY(queue_->Transform());
+    if (source_ != nullptr) {
+      source_origins_ = source_->layout().origins;
+      J2K_ASSIGN(source_faults_, queue_->Decode(*source_, threads_));
+    }
     return queue_->CodeBlocks();
   });
 }
@@ -92,13 +97,16 @@ Status EncodeWave::Advance() {
 // False if some item wants another pass.
 bool EncodeWave::PackItems() {
   const HostStage timer(Stage::kHeaders, outcome_.costs);
-  const uint8_t* mirror = queue_->mirror();
+  uint8_t* mirror = queue_->mirror();
+  for (const auto& [item, status] : ExplainFaults(source_faults_, source_origins_))
+    outputs_[item] = {.status = status, .packed = true};
   ForEachItem(items_.size(), threads_, [&](size_t i) {
     Output& output = outputs_[i];
     if (output.packed) return;
-    const std::span coded(
-        reinterpret_cast<const CodedBlock*>(mirror + layout().coded.offset) + placed_.of(i).first_block,
-        items_[i]->tables.blocks.size());
+    const CodedBlocks coded{
+        {reinterpret_cast<const CodedBlock*>(mirror + layout().coded.offset) + placed_.of(i).first_block,
+         items_[i]->tables.blocks.size()},
+        mirror + placed_.of(i).lists};
     const Result<bool> packed =
         mirror[layout().faults.offset + i] == 0
             ? items_[i]->Pack(coded)

@@ -35,6 +35,8 @@ class EncodeQueue {
   [[nodiscard]] virtual uint8_t* mirror() const = 0;
 
   virtual Status Transform() = 0;
+  // After Transform: runs a decoding wave where the coefficients are. Its faults are there after the next Wait.
+  virtual Result<std::span<const BlockFault>> Decode(Wave& source, const ThreadPool& threads) = 0;
   // With the bands that the mirror has, to which the results come back.
   virtual Status CodeBlocks() = 0;
   virtual Status Compact(const Compaction& compaction) = 0;
@@ -52,9 +54,10 @@ class EncodeWave final : public RunningWave {
     bool packed = false;
   };
 
-  // The items' outputs will lie one after another in `memory`.
+  // The items' outputs will lie one after another in `memory`. A `source` is a placed wave that decodes their
+  // coefficients, with an item for an image; it is not needed after Begin.
   EncodeWave(std::vector<std::unique_ptr<EncodeItem>> items, Memory memory, Executor& executor,
-             const ThreadPool& threads);
+             const ThreadPool& threads, Wave* source);
 
   [[nodiscard]] const EncodeLayout& layout() const { return placed_.layout(); }
   [[nodiscard]] Costs& costs() { return outcome_.costs; }
@@ -86,6 +89,9 @@ class EncodeWave final : public RunningWave {
   Memory memory_;
   Executor& executor_;
   const ThreadPool& threads_;
+  Wave* source_;
+  std::vector<BlockOrigin> source_origins_;
+  std::span<const BlockFault> source_faults_;
   PlacedItems placed_;
   std::vector<Output> outputs_;
   SharedAllocation tables_;

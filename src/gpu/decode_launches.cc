@@ -84,6 +84,14 @@ class DecodeLauncher {
 
 }  // namespace
 
+Status UploadDecode(const WaveLayout& layout, uint8_t* arena, const uint8_t* written, WaveStream& stream) {
+  return stream.Run(Stage::kUpload, [&] {
+    J2K_TRY(stream.Send(arena + layout.written.offset, written, layout.written.count));
+    for (const auto& [from, to] : layout.uploads) J2K_TRY(stream.Send(arena + to.offset, from, to.count));
+    return stream.Clear(arena + layout.zeros.offset, layout.zeros.count);
+  });
+}
+
 Status LaunchDecode(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream) {
   return DecodeLauncher(layout, arena, kernels, stream).Run();
 }

@@ -8,6 +8,7 @@
   extern "C" __attribute__((visibility("hidden"))) const unsigned char j2k_fatbin_##name[];
 
 J2K_EMBED(classic)
+J2K_EMBED(classic_encode)
 J2K_EMBED(ht)
 J2K_EMBED(ht_encode)
 J2K_EMBED(analysis)
@@ -16,9 +17,9 @@ J2K_EMBED(store)
 
 namespace j2k::gpu {
 
-std::array<const void*, 6> Fatbins() {
-  return {j2k_fatbin_classic,  j2k_fatbin_ht,        j2k_fatbin_ht_encode,
-          j2k_fatbin_analysis, j2k_fatbin_synthesis, j2k_fatbin_store};
+std::array<const void*, 7> Fatbins() {
+  return {j2k_fatbin_classic,  j2k_fatbin_classic_encode, j2k_fatbin_ht,   j2k_fatbin_ht_encode,
+          j2k_fatbin_analysis, j2k_fatbin_synthesis,      j2k_fatbin_store};
 }
 
 }  // namespace j2k::gpu

@@ -1,5 +1,6 @@
 #include "src/gpu/gpu_encode_queue.h"
 
+#include "src/gpu/decode_launches.h"
 #include "src/gpu/launch_shapes.h"
 
 namespace j2k::gpu {
@@ -44,6 +45,20 @@ class GpuEncodeQueue final : public EncodeQueue {
     return Analyze(false);
   }
 
+  Result<std::span<const BlockFault>> Decode(Wave& source, const ThreadPool& threads) override {
+    const Device::Scope scope(stream_.device());
+    const WaveLayout& decoding = source.layout();
+    uint8_t* arena = arena_ + layout_.coefficients.offset;
+    uint8_t* written = mirror() + layout_.mirrored_bytes();
+    uint8_t* faults = written + decoding.written.count;
+    source.Write(written, DevicePointer(arena), threads.InShares());
+    J2K_TRY(UploadDecode(decoding, arena, written, stream_));
+    J2K_TRY(LaunchDecode(decoding, arena, kernels_, stream_));
+    J2K_TRY(stream_.Run(Stage::kStatusReadback,
+                        [&] { return stream_.Fetch(faults, arena + decoding.faults.offset, decoding.faults.count); }));
+    return std::span(reinterpret_cast<const BlockFault*>(faults), decoding.faults.count);
+  }
+
   Status CodeBlocks() override {
     const Device::Scope scope(stream_.device());
     if (!std::exchange(first_pass_, false)) {
@@ -51,13 +66,7 @@ class GpuEncodeQueue final : public EncodeQueue {
         return SendMirrored(layout_.bands.offset, layout_.bands.count * sizeof(BandCoding));
       }));
     }
-    const uint32_t spread = Spread(stream_.device(), layout_.bundles, kHtWarps);
-    if (layout_.refines)
-      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return Launch(kernels_.EncodeHtRefinement, spread); }));
-    J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
-      J2K_TRY(Launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.widest_bundle)));
-      return Launch(kernels_.EncodeHtSegments, kWarpSize);
-    }));
+    J2K_TRY(layout_.classic ? stream_.Run(Stage::kClassicBlocks, [&] { return CodeClassic(); }) : CodeHt());
     J2K_TRY(stream_.Run(Stage::kStatusReadback,
                         [&] { return stream_.Fetch(mirror(), arena_, layout_.faults.offset + layout_.faults.count); }));
     return stream_.Seal();
@@ -99,12 +108,47 @@ class GpuEncodeQueue final : public EncodeQueue {
     return {};
   }
 
-  Status Launch(Kernel<kernels::EncodeParams> kernel, uint32_t warps_per_bundle) {
+  Status CodeHt() {
+    const uint32_t spread = Spread(stream_.device(), layout_.bundles, kHtWarps);
+    if (layout_.refines)
+      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return Launch(kernels_.EncodeHtRefinement, spread); }));
+    return stream_.Run(Stage::kHtCleanup, [&] {
+      J2K_TRY(Launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.widest_bundle)));
+      return Launch(kernels_.EncodeHtSegments, kWarpSize);
+    });
+  }
+
+  Status CodeClassic() {
     const Extent bundles = layout_.bundles;
-    return stream_.Launch(kernel, uint64_t{bundles.count} * warps_per_bundle,
-                          {{arena_, layout_.blocks.offset, layout_.order, layout_.coded.offset, bundles.offset,
-                            bundles.count, warps_per_bundle},
-                           layout_.bands.offset});
+    const uint32_t blocks = layout_.blocks.count;
+    const auto launch = [&](Kernel<kernels::ClassicParams> kernel, uint64_t warps, uint32_t warps_per_bundle) {
+      return stream_.Launch(kernel, warps * warps_per_bundle,
+                            {WorkOf(warps_per_bundle), layout_.bands.offset, blocks, layout_.class_starts,
+                             layout_.bins.offset, layout_.places});
+    };
+    J2K_TRY(stream_.Clear(arena_ + layout_.bins.offset, layout_.bins.count * sizeof(uint32_t)));
+    J2K_TRY(launch(kernels_.SurveyClassic, blocks, 1));
+    J2K_TRY(launch(kernels_.SortClassic, CeilDiv(blocks, kWarpSize), 1));
+    // Neighbouring warps take neighbouring groups, and so read the same lines of memory.
+    const uint32_t neighbours = std::min(std::bit_ceil(GroupCount(layout_.widest_bundle, 1)), 8U);
+    J2K_TRY(launch(kernels_.SliceClassic, bundles.count,
+                   std::max(Spread(stream_.device(), bundles, kDequantizeWarps), neighbours)));
+    return launch(kernels_.EncodeClassic, bundles.count, Spread(stream_.device(), bundles, kClassicWarps));
+  }
+
+  [[nodiscard]] kernels::BundleParams WorkOf(uint32_t warps_per_bundle) const {
+    return {arena_,
+            layout_.blocks.offset,
+            layout_.order,
+            layout_.coded.offset,
+            layout_.bundles.offset,
+            layout_.bundles.count,
+            warps_per_bundle};
+  }
+
+  Status Launch(Kernel<kernels::EncodeParams> kernel, uint32_t warps_per_bundle) {
+    return stream_.Launch(kernel, uint64_t{layout_.bundles.count} * warps_per_bundle,
+                          {WorkOf(warps_per_bundle), layout_.bands.offset});
   }
 
   const EncodeLayout& layout_;

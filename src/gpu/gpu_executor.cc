@@ -81,7 +81,8 @@ class GpuExecutor final : public Executor {
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
     const std::scoped_lock lock(mutex_);
-    J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes()));
+    J2K_ASSIGN(gpu::WaveMemory memory,
+               MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes() + wave->layout().source_bytes));
     // A wave asks for its output's memory later, when it cannot wait for others. So room is kept for that now.
     const size_t output = wave->layout().coefficients.count;
     while (!in_flight_.empty() &&

@@ -40,17 +40,10 @@ Status GpuWave::Launch(Wave& wave, const KernelSet& kernels) {
     const HostStage timer(Stage::kUpload, outcome_.costs);
     wave.Write(memory_.pinned->data(), DevicePointer(memory_.arena->data()), threads_.InShares());
   }
-  J2K_TRY(stream_.Run(Stage::kUpload, [&] { return Upload(layout); }));
+  J2K_TRY(UploadDecode(layout, memory_.arena->data(), memory_.pinned->data(), stream_));
   J2K_TRY(LaunchDecode(layout, memory_.arena->data(), kernels, stream_));
   J2K_TRY(stream_.Run(Stage::kReadback, [&] { return ReadBack(layout); }));
   return stream_.Seal();
-}
-
-Status GpuWave::Upload(const WaveLayout& layout) {
-  uint8_t* arena = memory_.arena->data();
-  J2K_TRY(stream_.Send(arena + layout.written.offset, memory_.pinned->data(), layout.written.count));
-  for (const auto& [from, to] : layout.uploads) J2K_TRY(stream_.Send(arena + to.offset, from, to.count));
-  return stream_.Clear(arena + layout.zeros.offset, layout.zeros.count);
 }
 
 Status GpuWave::ReadBack(const WaveLayout& layout) {

@@ -28,7 +28,6 @@ class GpuWave final : public RunningWave {
   [[nodiscard]] bool finished() const override { return finished_; }
 
  private:
-  Status Upload(const WaveLayout& layout);
   Status ReadBack(const WaveLayout& layout);
   Status Collect();
   void CopyOutPixels();

@@ -31,6 +31,7 @@ struct AnalysisComponent {
 struct BandCoding {
   float inverse_step;       // 1 for integers. 0 leaves the blocks as they were last coded.
   uint32_t magnitude_bits;  // Mb, at most EncodeJob::most_bits.
+  float weight = 0;         // Classic: the squared error in the picture that an error of one step makes.
 };
 
 struct EncodeJob {
@@ -44,15 +45,24 @@ struct EncodeJob {
   bool irreversible;
   bool refine;
   bool causal;
+  // How many passes bit-plane 0 gets, counted from its significance pass. With fewer than 3, it must have no bit that
+  // those do not reach. For HT it counts only with `refine`, where 2 and 3 are alike.
+  uint8_t last_passes = 3;
+  // Classic only, where `refine` and `causal` are not used.
+  uint8_t style = 0;
+  Orientation orientation = Orientation::kLL;
+  bool listed = false;  // It has a PassList, at offset `list`.
+  uint32_t list = 0;
 };
 
 // The cleanup segment is the first `front` bytes of the slot, and then the `back` bytes that end at Slot::pairs.
+// A classic block has only the `front` bytes.
 struct CodedBlock {
   uint16_t front;  // Both are 0 for a block of zeros.
   uint16_t back;
   uint16_t refinement;  // Bytes at Slot::refinement. If there are any, the cleanup stops at bit-plane 1.
-  bool overflow;        // A magnitude needs more than BandCoding::magnitude_bits.
-  uint8_t unused;
+  bool overflow;        // A magnitude needs more than BandCoding::magnitude_bits, or a classic code more than its slot.
+  uint8_t planes;       // Classic: the bits of its largest magnitude.
 };
 
 // The parts of a block's working memory, as offsets from its slot. Sizes are worst cases: a sample has at most

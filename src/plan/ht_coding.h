@@ -34,15 +34,6 @@ constexpr HtEncodeTable MakeHtEncodeTable() {
   return table;
 }
 
-// Of a value that is not 0.
-J2K_HOST_DEVICE uint32_t TopBit(uint32_t value) {
-#ifdef __CUDA_ARCH__
-  return 31 - __clz(static_cast<int>(value));
-#else
-  return 31 - __builtin_clz(value);
-#endif
-}
-
 // The magnitude of a coefficient, given by its bits, whose top one is the sign in either form.
 J2K_HOST_DEVICE uint32_t Quantize(uint32_t bits, bool irreversible, float inverse_step) {
   if (!irreversible) return bits >> 31 != 0 ? 0 - bits : bits;

@@ -215,7 +215,11 @@ class RefinementEncoder {
     if (missed_ && !job_.irreversible) return 0;
     propagation.Close();
     uint8_t* to = propagation.end();
-    for (const uint8_t* from = refinement.begin(); from != end;) *to++ = *from++;
+    if (job_.last_passes > 1) {
+      for (const uint8_t* from = refinement.begin(); from != end;) *to++ = *from++;
+    } else if (to == slot_ + layout_.refinement) {
+      *to++ = 0;  // SigProp had no member, and a segment with no bytes would mean that there is no such pass.
+    }
     return static_cast<uint32_t>(to - (slot_ + layout_.refinement));
   }
 

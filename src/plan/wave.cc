@@ -90,12 +90,15 @@ void Wave::PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOption
   fragment.total_time = std::chrono::steady_clock::now() - start;
 }
 
-void Wave::PlanJobs(const PlanOptions& options, absl::FunctionRef<void(Fragment&)> add_jobs) {
+void Wave::PlanJobs(const PlanOptions& options, size_t fragments, ParallelLoop loop,
+                    absl::FunctionRef<void(size_t, Fragment&)> add_jobs) {
   PlacePieces({});
-  UseFragments(1);
-  fragments_[0]->Clear();
-  add_jobs(*fragments_[0]);
-  FinishFragment(options, *fragments_[0]);
+  UseFragments(fragments);
+  loop(fragments, [&](size_t f) {
+    fragments_[f]->Clear();
+    add_jobs(f, *fragments_[f]);
+    FinishFragment(options, *fragments_[f]);
+  });
 }
 
 void Wave::UseFragments(size_t count) {
@@ -136,7 +139,7 @@ bool Wave::Place() {
   layout_.arena_bytes = cursor.end();
 
   layout_.readbacks.clear();
-  layout_.writes_surfaces = pieces_.empty();
+  layout_.writes_surfaces = pieces_.empty() && !layout_.synthesis.empty();
   for (const Piece* piece : pieces_) {
     layout_.writes_surfaces = layout_.writes_surfaces || !piece->image->staged;
     if (piece->staging_bytes == 0 || piece->image->failed) continue;

@@ -102,8 +102,9 @@ class Wave {
   // Parses and plans the pieces' tiles on up to `threads` threads, and marks the images that fail.
   void Plan(std::span<Piece* const> pieces, PlanOptions options, size_t threads, ParallelLoop loop);
 
-  // For jobs that come from no file, and write the caller's memory.
-  void PlanJobs(const PlanOptions& options, absl::FunctionRef<void(Fragment&)> add_jobs);
+  // For jobs that the caller plans. Any synthesis among them writes the caller's memory.
+  void PlanJobs(const PlanOptions& options, size_t fragments, ParallelLoop loop,
+                absl::FunctionRef<void(size_t, Fragment&)> add_jobs);
 
   // Places everything. False if the arena would be too large for 32-bit offsets.
   [[nodiscard]] bool Place();

@@ -222,13 +222,34 @@ TEST_CASE("a block of zeros has no pass, the deepest is exact, and one that refi
   set.CheckRight(set.Decode(payload));
 }
 
+TEST_CASE("classic blocks of every style come back, and are as small as the plain encoder's") {
+  J2K_FOR_EACH_BACKEND();
+  BlockSet set(backend);
+  Random random(5);
+  Bytes plain;
+  for (uint32_t i = 0; i < Seeds(128); ++i) {
+    const CodeBlock source = RandomBlock(random, false);
+    Block& block = set.Add(source, random.OneIn(2));
+    block.coder = Coder::kClassic;
+    block.subband = static_cast<Subband>(random.Below(4));
+    block.style = i % 64;
+    Append(plain, forge::EncodeClassicBlock(source, static_cast<Orientation>(block.subband), block.style,
+                                            3 * source.planes() - 2)
+                      .data);
+  }
+  const auto [statuses, payload] = set.Encode();
+  for (const Status& status : statuses) RequireOk(status);
+  set.CheckRight(set.Decode(payload));
+  CHECK(payload.size() <= plain.size());
+}
+
 TEST_CASE("a block that cannot be encoded gets a status of its own") {
   J2K_FOR_EACH_BACKEND();
   BlockSet set(backend);
   const CodeBlock source = {3, 2, {100, -3, 0, 7, 1, 0}};
   set.Add(source).magnitude_bits = 6;
   set.Add(source).magnitude_bits = 0;
-  set.Add(source).coder = Coder::kClassic;
+  set.Add(source).coder = Coder::kMixed;
   set.Add(source).coefficients.height = 2000;
   set.Add(source).coefficients.pitch = 5;
   set.Add(source, true).step = 0;

@@ -16,10 +16,10 @@ inline void CheckNear(const Picture& actual, const Picture& expected, int tolera
 }
 
 // The components, by our decoder on the CPU, which must have no warning to give.
-inline Picture DecodeStrictly(const Bytes& file) {
+inline Picture DecodeStrictly(const Bytes& file, uint32_t layers = 0) {
   const Context& context = TestContext(Backend::kCpu);
-  const DecodedImage image = Require(
-      context.Decode({.bytes = file, .options = {.raw_components = true}, .output = {.layout = Layout::kPlanar}}));
+  const DecodedImage image = Require(context.Decode(
+      {.bytes = file, .options = {.layers = layers, .raw_components = true}, .output = {.layout = Layout::kPlanar}}));
   RequireOk(image.status);
   for (const std::string& warning : image.warnings) FAIL_CHECK(warning);
   return ReadPixels(context, image);

@@ -4,11 +4,22 @@
 #include <limits>
 
 #include "tests/encode/checks.h"
+#include "tests/forge/peers.h"
 
 namespace j2k::test {
 namespace {
 
-enum Marker : uint32_t { kCap = 0x50, kSiz, kCod, kTlm = 0x55, kPlt = 0x58, kQcd = 0x5C, kSot = 0x90, kSod = 0x93 };
+enum Marker : uint32_t {
+  kCap = 0x50,
+  kSiz,
+  kCod,
+  kTlm = 0x55,
+  kPlt = 0x58,
+  kQcd = 0x5C,
+  kPoc = 0x5F,
+  kSot = 0x90,
+  kSod = 0x93
+};
 
 uint64_t Number(const Bytes& bytes, size_t at, size_t size) {
   uint64_t value = 0;
@@ -250,6 +261,63 @@ TEST_CASE("the DICOM preset gives lossless RPCL with TLM, down to 64 a side") {
 }
 
 // A change that spoils a request, and a word that the refusal must have.
+// One noisy component would take all of a frame, were it not for its own cap; three fill the frame.
+TEST_CASE("the cinema presets meet both caps, with the structure that OpenJPEG writes", "[classic][peers]") {
+  const bool four_k = GENERATE(false, true);
+  const Spec spec = {.width = 400, .height = 384, .components = {{12}, {12}, {12}}, .texture = forge::Texture::kNoise};
+  Picture pixels = forge::MakePicture(spec);
+  if (!four_k) pixels[1] = pixels[2] = pixels[0];
+  Job job(spec, pixels, {.preset = four_k ? Preset::kDci4k : Preset::kDci2k, .frame_rate = 120});
+  const Bytes file = EncodeOne(TestBackends().back(), job);
+  const Anatomy ours(file);
+  const double frame_cap = 250e6 / 8 / 120;
+  const double component_cap = 200e6 / 8 / 120;
+  REQUIRE(ours.parts.size() == (four_k ? 6 : 3));
+  CHECK(file.size() <= frame_cap);
+  for (size_t c = 0; c < 3; ++c) CHECK(ours.parts[c].length <= component_cap);
+  CHECK((four_k ? file.size() / frame_cap : ours.parts[0].length / component_cap) > 0.99);
+  CHECK(ours.main.at(kQcd).at(0).at(0) >> 5 == (four_k ? 2 : 1));
+  CheckNear(forge::DecodeWithOpenJpeg(file, 3), DecodeStrictly(file), 1);
+
+  const Picture flat = forge::MakePicture({400, 384, spec.components, {}, {}, 1, forge::Texture::kFlat});
+  const Anatomy theirs(forge::EncodeWithPeer(
+      "opj_compress", flat, 12,
+      four_k ? std::vector<std::string>{"-cinema4K", "-n", "7"} : std::vector<std::string>{"-cinema2K", "24"}));
+  for (const uint32_t marker : {kSiz, kCod, kPoc}) {
+    CAPTURE(marker);
+    CHECK(ours.main.contains(marker) == theirs.main.contains(marker));
+    if (ours.main.contains(marker)) CHECK(ours.main.at(marker) == theirs.main.at(marker));
+  }
+  CHECK(ours.main.at(kTlm).at(0).at(1) == theirs.main.at(kTlm).at(0).at(1));
+  CHECK(ours.Listed().size() == theirs.Listed().size());
+}
+
+TEST_CASE("JP2 files are valid by jpylyzer, and those of the archive preset have its structure", "[classic][peers]") {
+  Job archive(Rgb(1100, 9), {.preset = Preset::kArchive,
+                             .comments = {{true, "text"}},
+                             .capture_density = PixelDensity{11811, 11811},
+                             .xml = {"<a/>"}});
+  Job alpha({.width = 20, .height = 9, .components = {{12}, {1}}}, {.coder = Coder::kClassic});
+  alpha.picture.channels[1].role = ChannelRole::kAlpha;
+  const std::vector<Bytes> files =
+      EncodeLosslessly(std::vector{archive, alpha, Job(Rgb(9, 7), {.coder = Coder::kClassic})});
+  CheckNear(forge::DecodeFileWithOpenJpeg(files[0], 3), archive.pixels);
+  archive.options = {.format = FileFormat::kCodestream, .preset = Preset::kArchive};
+  const Anatomy anatomy(EncodeLosslessly(archive));
+  REQUIRE(anatomy.parts.size() == 12);
+  CHECK(anatomy.Listed().size() == 12);
+  CHECK(anatomy.parts[5].packets.size() == 4 * 3 * 8);
+  CHECK(Number(anatomy.main.at(kCod).at(0), 0, 4) == 0x07'02'0008);  // Precincts, SOP and EPH; RPCL; the layers.
+
+  const auto program = PeerTool("jpylyzer");
+  if (!program) J2K_SKIP("jpylyzer is not installed");
+  const TempDir folder;
+  for (const Bytes& file : files) {
+    WriteFile(folder / "a.jp2", file);
+    CHECK_THAT(RunCommand({*program, folder / "a.jp2"}).out, HasSubstring("\"jp2\">True</isValid>"));
+  }
+}
+
 struct Mistake {
   std::string cause;
   std::function<void(EncodeRequest&)> make;
@@ -269,6 +337,16 @@ std::vector<Mistake> Mistakes() {
       {"", with({.bits_per_pixel = -1})},
       {"DICOM", with({.preset = Preset::kDicomLosslessRpcl, .step = 0.01})},
       {"JPH", with({.format = FileFormat::kJp2})},
+      {"JP2", with({.format = FileFormat::kJph, .coder = Coder::kClassic})},
+      {"coder", with({.coder = Coder::kMixed})},
+      {"classic", with({.layers = 2})},
+      {"classic", with({.psnr = 40})},
+      {"classic", with({.block_style = {.bypass = true}})},
+      {"refinement", with({.refinement = true, .coder = Coder::kClassic})},
+      {"layers", with({.coder = Coder::kClassic, .layers = 0})},
+      {"psnr", with({.coder = Coder::kClassic, .psnr = std::numeric_limits<double>::quiet_NaN()})},
+      {"rising", with({.coder = Coder::kClassic, .layer_bits_per_pixel = {2, 1}})},
+      {"12-bit", with({.preset = Preset::kDci2k})},
       {"levels", with({.levels = 33})},
       {"block", with({.block = {48, 64}})},
       {"block", with({.block = {128, 64}})},
@@ -384,6 +462,7 @@ TEST_CASE("tile by tile gives the file that the whole picture does") {
   Spec spec = Tiled({.width = 70, .height = 45, .components = {{10}, {10, false, 2, 2}}, .x0 = 3, .y0 = 1}, 31, 32);
   const EncodeOptions options =
       GENERATE(EncodeOptions{.format = FileFormat::kCodestream, .plt = true}, EncodeOptions{.quality = 70, .tlm = true},
+               EncodeOptions{.tlm = true, .coder = Coder::kClassic},
                EncodeOptions{.format = FileFormat::kCodestream, .tile_parts = TileParts::kByResolution, .tlm = true});
   const Job job(spec, options);
   TileByTile feeder;

@@ -1,4 +1,5 @@
-// Round trips through our decoder, OpenJPEG and OpenJPH; quality, rate, and size against OpenJPH's encoder.
+// Round trips through our decoder, OpenJPEG and OpenJPH; quality, rate, and size against their encoders.
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -78,6 +79,22 @@ std::vector<Job> RandomJobs(uint32_t first_seed, uint32_t count) {
   return jobs;
 }
 
+BlockStyle StyleOf(uint32_t bits) {
+  return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0, (bits & 16) != 0, (bits & 32) != 0};
+}
+
+std::vector<Job> RandomClassicJobs(uint32_t first_seed, uint32_t count) {
+  std::vector<Job> jobs = RandomJobs(first_seed, count);
+  for (Job& job : jobs) {
+    Random random(job.spec.seed + 1);
+    job.options.coder = Coder::kClassic;
+    job.options.refinement = false;
+    job.options.block_style = StyleOf(random.OneIn(3) ? 0 : random.Below(64));
+    if (random.OneIn(2)) job.options.layers = random.Between(2, 9);
+  }
+  return jobs;
+}
+
 // What OpenJPEG 2.5 cannot deliver:
 // - three components with subsampling, which opj_decompress takes for sYCC and converts;
 // - subsampling by 3 in an order that goes by position, where it misses precincts;
@@ -98,6 +115,7 @@ bool OpenJpegReads(const Job& job) {
 // Those may be subsampled, as YUV. Its raw format, which signed samples need, wraps one that is rounded up past the
 // top.
 bool OpenJphReads(const Job& job) {
+  if (job.options.coder != Coder::kHt) return false;
   const std::vector<Component>& all = job.spec.components;
   const auto fits = [&](const Component& one) {
     return one.depth == all[0].depth && one.depth <= 16 && !one.is_signed;
@@ -148,11 +166,11 @@ void CheckWithPeers(std::span<const Bytes> files, std::span<const Job> jobs, int
     if (OpenJphReads(jobs[i])) CheckNear(ExpandWithOpenJph(files[i], jobs[i]), ours, tolerance);
   }
   CHECK(4 * std::ranges::count_if(jobs, OpenJpegReads) >= std::ssize(jobs));
-  CHECK(4 * std::ranges::count_if(jobs, OpenJphReads) >= std::ssize(jobs));
+  if (jobs[0].options.coder == Coder::kHt) CHECK(4 * std::ranges::count_if(jobs, OpenJphReads) >= std::ssize(jobs));
 }
 
-double Psnr(const Bytes& file, const Job& job) {
-  const Picture decoded = DecodeStrictly(file);
+double Psnr(const Bytes& file, const Job& job, uint32_t layers = 0) {
+  const Picture decoded = DecodeStrictly(file, layers);
   double error = 0;
   double count = 0;
   for (size_t c = 0; c < job.pixels.size(); ++c) {
@@ -300,6 +318,95 @@ TEST_CASE("refinement passes are used, and lose nothing of a lossless file") {
   EncodeLosslessly(Job({.components = {{2}}, .texture = Texture::kSparse}, {.levels = 0, .refinement = true}));
 }
 
+TEST_CASE("lossless classic files of any shape, style and layers are exact, also in OpenJPEG", "[classic][peers]") {
+  std::vector<Job> jobs = RandomClassicJobs(2000, Seeds(80));
+  const EncodeOptions bare = {.format = FileFormat::kCodestream, .coder = Coder::kClassic};
+  for (const Texture texture : {Texture::kNoise, Texture::kExtremes})
+    jobs.emplace_back(Spec{131, 129, {{16}}, {}, {}, 1, texture}, bare);
+  CheckWithPeers(EncodeLosslessly(jobs), jobs, 0);
+}
+
+TEST_CASE("classic files that are cut to a PSNR decode alike in OpenJPEG", "[classic][peers]") {
+  J2K_FOR_EACH_BACKEND();
+  std::vector<Job> jobs = RandomClassicJobs(3000, Seeds(40));
+  std::erase_if(jobs,
+                [](const Job& job) { return std::ranges::max(job.spec.components, {}, &Component::depth).depth > 12; });
+  for (Job& job : jobs) job.options.psnr = 36;
+  const std::vector<Bytes> files = EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    INFO(jobs[i].name());
+    CHECK(Psnr(files[i], jobs[i]) > 30);
+  }
+  CheckWithPeers(files, jobs, 1);
+}
+
+// With no wavelet, a sample that is decoded down to some bit-plane has its own upper bits, and then a 1.
+TEST_CASE("a classic block that is cut after any pass has the bytes for that pass", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  const auto is_a_cut = [](int32_t decoded, int32_t source) {
+    const int low = std::countr_zero(static_cast<uint32_t>(decoded)) + 1;
+    return decoded == 0 || decoded == source ||
+           (decoded * source > 0 && std::abs(decoded) >> low == std::abs(source) >> low &&
+            std::abs(source) >> low != 0);
+  };
+  for (uint32_t seed = 0; seed < Seeds(8); ++seed) {
+    const Job job(
+        {32, 16, {{11, true}}, {}, {}, seed, seed % 3 == 0 ? Texture::kNatural : Texture::kNoise},
+        {.levels = 0, .block = {8, 8}, .coder = Coder::kClassic, .block_style = StyleOf(seed * 7 % 64), .layers = 40});
+    INFO(job.name());
+    const Bytes file = EncodeOne(backend, job);
+    for (uint32_t layers = 1; layers <= 40; ++layers)
+      CHECK(std::ranges::equal(DecodeStrictly(file, layers).at(0).samples, job.pixels[0].samples, is_a_cut));
+  }
+}
+
+TEST_CASE("classic targets are met, beside HT pictures in one batch", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  constexpr Coder kClassic = Coder::kClassic;
+  Spec tiled = Rgb(100, 90, 3);
+  tiled.tile_width = tiled.tile_height = 64;
+  const std::vector<Job> jobs = {
+      Job(Rgb(128, 96), {.bytes = 1500, .coder = kClassic}),
+      Job(tiled, {.bytes = 5000, .tlm = true, .plt = true, .sop = true, .eph = true, .coder = kClassic, .layers = 4}),
+      Job({.width = 90, .height = 70, .components = {{16}}, .texture = Texture::kNoise},
+          {.bytes = 9000, .coder = kClassic}),
+      Job(Rgb(128, 96), {.bytes = 1500}),
+      Job(Rgb(128, 96), {.coder = kClassic, .psnr = 33}),
+      Job({.width = 128, .height = 96, .components = {{12}}}, {.coder = kClassic, .psnr = 55}),
+      Job(Rgb(30, 20), {.bytes = 1000000, .coder = kClassic}),
+  };
+  const std::vector<Bytes> files = EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
+  for (size_t i = 0; i < 6; ++i) {
+    CAPTURE(i);
+    if (const auto bytes = jobs[i].options.bytes) CheckMeets(files[i], static_cast<double>(*bytes));
+    if (const auto psnr = jobs[i].options.psnr) CHECK(std::abs(Psnr(files[i], jobs[i]) - *psnr) < 0.75);
+  }
+  CHECK(Psnr(files[0], jobs[0]) > Psnr(files[3], jobs[3]));
+  CheckNear(DecodeStrictly(files[6]), jobs[6].pixels, 1);
+  CheckRefused(TestContext(backend).Encode(Job(Rgb(30, 20), {.bytes = 40, .coder = kClassic}).request()).status(),
+               "bytes");
+}
+
+TEST_CASE("each quality layer raises PSNR, and ends where it is asked to", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  const Spec spec = Rgb(128, 96);
+  for (const EncodeOptions& options :
+       {EncodeOptions{.preset = Preset::kArchive}, {.quality = 90, .coder = Coder::kClassic, .layers = 8}}) {
+    const Job job(spec, options);
+    const Bytes file = EncodeOne(backend, job);
+    REQUIRE(Require(Image::Open(file)).info().layers == 8);
+    double psnr = 0;
+    for (uint32_t layers = 1; layers <= 8; ++layers) {
+      const double next = Psnr(file, job, layers);
+      CHECK(next > std::exchange(psnr, next));
+    }
+  }
+  const Job layered(spec, {.coder = Coder::kClassic, .layer_bits_per_pixel = {1, 3}});
+  const Bytes file = EncodeOne(backend, layered);
+  const Job same_size(spec, {.bits_per_pixel = 3, .coder = Coder::kClassic});
+  CHECK(std::abs(Psnr(file, layered, 2) - Psnr(EncodeOne(backend, same_size), same_size)) < 1.5);
+}
+
 // A picture of the benchmark. A signed one is raised to be unsigned, which leaves its coefficients as they are.
 Job RealPicture(const std::string& name) {
   const auto folder = TestDataDir();
@@ -324,6 +431,26 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
     CAPTURE(bits);
     job.options.bits_per_pixel = bits;
     CheckMeets(EncodeOne(Backend::kCpu, job), bits * job.spec.width * job.spec.height / 8);
+  }
+}
+
+TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
+  const std::string name =
+      GENERATE("pathology/tile_000_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
+  CAPTURE(name);
+  Job job = RealPicture(name);
+  job.options.coder = Coder::kClassic;
+  const uint32_t depth = job.spec.components[0].depth;
+  CHECK(EncodeOne(Backend::kCpu, job).size() <=
+        1.005 * forge::EncodeWithPeer("opj_compress", job.pixels, depth, {}).size());
+  for (const double bits : {0.25, 1.0, 2.0}) {
+    CAPTURE(bits);
+    const std::string ratio = std::to_string(static_cast<double>(depth * job.pixels.size()) / bits);
+    const Bytes theirs = forge::EncodeWithPeer("opj_compress", job.pixels, depth, {"-I", "-r", ratio});
+    job.options.bits_per_pixel = bits;
+    const Bytes ours = EncodeOne(Backend::kCpu, job);
+    CHECK(ours.size() <= bits * job.spec.width * job.spec.height / 8);
+    CHECK(Psnr(ours, job) >= Psnr(theirs, job) - 0.1);
   }
 }
 

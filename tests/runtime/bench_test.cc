@@ -73,7 +73,7 @@ TEST_CASE("j2k-bench writes a verified row for each workload and variant") {
   CHECK(files.contains("rgb/pageable-input") == (backend == Backend::kCuda));
 }
 
-TEST_CASE("j2k-bench encodes HT workloads, losslessly or at the size of their files") {
+TEST_CASE("j2k-bench encodes workloads, losslessly or at the size of their files") {
   if (J2K_BENCH_VERIFIES == 0) J2K_SKIP("j2k-bench was built without OpenJPEG");
   const Backend backend = GENERATE(from_range(TestBackends()));
   Bench bench;
@@ -90,25 +90,38 @@ TEST_CASE("j2k-bench encodes HT workloads, losslessly or at the size of their fi
     CheckMeasured(row, true, "encode");
     rows[row.at("workload")] = row;
   }
-  CHECK(rows.size() == (backend == Backend::kCuda ? 4 : 2));
+  CHECK(rows.size() == (backend == Backend::kCuda ? 6 : 3));
   CHECK(rows.at("deep").at("psnr_db").is_null());
   CHECK(rows.at("rgb").at("psnr_db").get<double>() > 40);
   const double bits = rows.at("rgb").at("bits_per_sample");
   REQUIRE(bench.Run(Backend::kCpu, {"--operation", "decode", "--only", "rgb"}).exit_code == 0);
   CHECK(std::abs(bits / bench.Results().at("rows").at(0).at("bits_per_sample").get<double>() - 1) <= 0.03);
-  CHECK(bench.Run(Backend::kCpu, {"--operation", "encode", "--only", "grey"}).exit_code == 1);
+}
+
+TEST_CASE("j2k-bench transcodes each workload to the other coder") {
+  if (J2K_BENCH_VERIFIES == 0) J2K_SKIP("j2k-bench was built without OpenJPEG");
+  const Backend backend = GENERATE(from_range(TestBackends()));
+  const Bench bench;
+  const CommandResult result = bench.Run(backend, {"--operation", "transcode", "--variants", "--timings"});
+  INFO(result.out << result.err);
+  REQUIRE(result.exit_code == 0);
+  CHECK_THAT(result.out, HasSubstring("classic_blocks"));
+  const nlohmann::json rows = bench.Results().at("rows");
+  CHECK(rows.size() == (backend == Backend::kCuda ? 4 : 2));
+  for (const nlohmann::json& row : rows) CheckMeasured(row, true, "transcode");
 }
 
 TEST_CASE("j2k-bench calls no row verified that it did not check") {
   const Bench bench;
   REQUIRE(bench.Run(Backend::kCpu, {"--no-verify", "--only", "rgb"}).exit_code == 0);
   const nlohmann::json rows = bench.Results().at("rows");
-  REQUIRE(rows.size() == 2);
+  REQUIRE(rows.size() == 3);
   CheckMeasured(rows[0], false);
   CheckMeasured(rows[1], false, "encode");
+  CheckMeasured(rows[2], false, "transcode");
 }
 
-TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
+TEST_CASE("a bad file costs j2k-bench its own rows and its exit status") {
   Bench bench;
   const forge::Bytes whole = forge::Make().bytes;
   bench.Add("cut", std::span(whole).first(whole.size() / 2));
@@ -116,9 +129,9 @@ TEST_CASE("a bad file costs j2k-bench one row and its exit status") {
   CHECK(result.exit_code == 1);
   CHECK_THAT(result.out, HasSubstring("FAILED"));
   const nlohmann::json rows = bench.Results().at("rows");
-  REQUIRE(rows.size() == 4);
-  CHECK(rows[0].at("gsamples_per_s").is_null());
-  CheckMeasured(rows[1], false);
+  REQUIRE(rows.size() == 9);
+  for (size_t i = 0; i < 3; ++i) CHECK(rows[i].at("gsamples_per_s").is_null());
+  CheckMeasured(rows[3], false);
 }
 
 TEST_CASE("j2k-bench tells wrong usage from a failure") {

@@ -93,6 +93,11 @@ std::vector<Job> MakeJobs() {
   jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200});
   jobs.emplace_back(forge::Spec{.components = {{}, {.dx = 2, .dy = 2}}, .x0 = 3, .y0 = 1, .tile_width = 37});
   jobs.emplace_back(forge::Spec{.texture = forge::Texture::kFlat});
+  jobs.emplace_back(noise, EncodeOptions{.levels = 1, .coder = Coder::kClassic});
+  jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200, .coder = Coder::kClassic, .layers = 3});
+  jobs.emplace_back(
+      Rgb(33, 21),
+      EncodeOptions{.block = {4, 8}, .coder = Coder::kClassic, .block_style = {true, true, true, true, true, true}});
   return jobs;
 }
 
@@ -137,6 +142,23 @@ TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanit
     files.push_back(std::move(damaged));
   }
   CheckAgainstCpu(files, sound);
+}
+
+TEST_CASE("transcoding agrees with the CPU", "[sanitize]") {
+  std::vector<forge::Bytes> files;
+  AddRarities(files);
+  std::vector<TranscodeRequest> requests;
+  for (const Coder coder : {Coder::kHt, Coder::kClassic}) {
+    for (const forge::Bytes& file : files) requests.push_back({file, {.coder = coder}});
+  }
+  const std::vector<TranscodedImage> cuda = Require(transcode(TestContext(Backend::kCuda), requests));
+  const std::vector<TranscodedImage> cpu = Require(transcode(TestContext(Backend::kCpu), requests));
+  for (size_t i = 0; i < requests.size(); ++i) {
+    CAPTURE(i);
+    RequireOk(cuda[i].status);
+    CHECK(std::ranges::equal(std::span(cuda[i].bytes.data(), cuda[i].bytes.size()),
+                             std::span(cpu[i].bytes.data(), cpu[i].bytes.size())));
+  }
 }
 
 TEST_CASE("every encoding kernel agrees with the CPU", "[sanitize]") {

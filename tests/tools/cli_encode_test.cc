@@ -205,11 +205,28 @@ TEST_CASE_METHOD(EncodeFixture, "encode reads a pipe, and replaces a file only b
   CHECK(PictureOf(out / "a.jph").planes == planes);
 }
 
+TEST_CASE_METHOD(EncodeFixture, "the classic coder's flags and presets reach the file", "[cli]") {
+  const Planes planes = PutNoise("a.ppm", 3, {40, 30, 12});
+  const fs::path styled =
+      Encoded("a.ppm", "a.jp2", {"--coder=classic", "--block-style=bypass,causal", "--layer-bpp=1,2"});
+  CHECK(PictureOf(styled).planes == planes);
+  CHECK(InfoOf(styled).format == FileFormat::kJp2);
+  CHECK(InfoOf(styled).layers == 3);
+  CHECK_THAT(ReadText(styled), HasSubstring("\x04\x04\x09\x01\xFF\x5C"));
+  CHECK(InfoOf(Encoded("a.ppm", "a.jp2", {"--preset=archive", "--layers=5"})).layers == 5);
+  CHECK(fs::file_size(Encoded("a.ppm", "a.j2c", {"--preset=dci-2k", "--frame-rate=48", "--bytes=900"})) <= 900);
+  CHECK(fs::file_size(Encoded("a.ppm", "b.j2c", {"--coder=classic", "--psnr=20"})) < fs::file_size(styled) / 2);
+  ExpectError(Encode("a.ppm", "c.j2c", {"--preset=dci-4k", "--levels=3"}), 2, "itself");
+  ExpectError(Encode("a.ppm", "c.j2c", {"--preset=archive", "--coder=ht"}), 2, "classic");
+  ExpectError(Encode("a.ppm", "c.j2c", {"--layers=2"}), 2, "classic");
+  ExpectError(Encode("a.ppm", "c.j2c", {"--coder=classic", "--block-style=lazy"}), 2, "bypass");
+}
+
 TEST_CASE_METHOD(EncodeFixture, "wrong flags of encode are told, and nothing is written", "[cli]") {
   PutNoise("a.pgm", 1, {4, 4, 8});
-  const std::pair<Words, std::string> cases[] = {{{"--coder=classic"}, "not supported"},
+  const std::pair<Words, std::string> cases[] = {{{"--coder=classic"}, ".jp2"},
                                                  {{"--quality=90", "--bpp=1"}, "excludes"},
-                                                 {{"--preset=dicom-lossless-rpcl", "--step=0.1"}, "excludes"},
+                                                 {{"--preset=dicom-lossless-rpcl", "--step=0.1"}, "lossless"},
                                                  {{"--quality=101"}, "1 to 100"},
                                                  {{"--bpp=nan"}, "above 0"},
                                                  {{"--bpp=0,5"}, "such as 0.25"},

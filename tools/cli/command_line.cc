@@ -119,10 +119,14 @@ void Define(CLI::App& app, DecodeCommand& command) {
   AddSampleOptions(app, command.decode, command.conversions);
 }
 
-void RequireHt(Text text) {
-  constexpr Named<Coder> kChoices[] = {{Coder::kHt, "ht"}, {Coder::kClassic, "classic"}};
-  if (Choice(kChoices, text) != Coder::kHt) throw UsageError("encoding with the classic coder is not supported");
-}
+constexpr Named<Coder> kWrittenCoders[] = {{Coder::kHt, "ht"}, {Coder::kClassic, "classic"}};
+constexpr Named<bool> kOnOff[] = {{true, "on"}, {false, "off"}};
+constexpr Named<bool BlockStyle::*> kBlockStyles[] = {{&BlockStyle::bypass, "bypass"},
+                                                      {&BlockStyle::reset, "reset"},
+                                                      {&BlockStyle::terminate_all, "terminate-all"},
+                                                      {&BlockStyle::causal, "causal"},
+                                                      {&BlockStyle::predictable, "predictable"},
+                                                      {&BlockStyle::segmentation_symbols, "segmentation-symbols"}};
 
 double ParseQuality(Text text) {
   const double quality = ParsePositive(text);
@@ -146,12 +150,13 @@ void AddRateOptions(CLI::App& app, EncodeOptions& options) {
                [&](Text text) { options.bytes = ParseSize(text); }),
       AddValue(app, "--step", "S", "The quantiser's step as a share of the samples' range, such as 1/256",
                [&](Text text) { options.step = ParsePositive(text); }),
-      AddValue(app, "--preset", "NAME", "dicom-lossless-rpcl sets what DICOM's transfer syntax of that name needs",
-               [&](Text text) { options.preset = Choice(kPresets, text); })};
+      AddValue(app, "--psnr", "DB", "Classic: the smallest file with about this PSNR",
+               [&](Text text) { options.psnr = ParsePositive(text); })};
   for (size_t i = 0; i < std::size(rates); ++i) {
     for (size_t k = 0; k < i; ++k) rates[i]->excludes(rates[k]);
   }
-  static constexpr Named<bool> kOnOff[] = {{true, "on"}, {false, "off"}};
+  AddValue(app, "--preset", "NAME", "dicom-lossless-rpcl for HT; dci-2k, dci-4k or archive for classic",
+           [&](Text text) { options.preset = Choice(kPresets, text); });
   AddValue(app, "--visual-weighting", "on|off", "Favours looks over PSNR; by default only with --quality",
            [&](Text text) { options.visual_weighting = Choice(kOnOff, text); });
 }
@@ -175,6 +180,26 @@ void AddCodingOptions(CLI::App& app, EncodeOptions& options) {
     options.tile_x0 = offset.width;
     options.tile_y0 = offset.height;
   });
+}
+
+void AddClassicOptions(CLI::App& app, EncodeOptions& options) {
+  CLI::Option* layers =
+      AddValue(app, "--layers", "N", "Classic: quality layers, each about twice the size of the one before",
+               [&](Text text) { options.layers = Number<uint32_t>(text, 1, 64); });
+  AddValue(app, "--layer-bpp", "A,B,...", "Classic: the bits per pixel up to the end of each layer but the last",
+           [&](Text text) {
+             for (const auto part : absl::StrSplit(text, ','))
+               options.layer_bits_per_pixel.push_back(ParsePositive(std::string(part)));
+           })
+      ->excludes(layers);
+  AddValue(app, "--block-style", "A,B,...",
+           "Classic: bypass, reset, terminate-all, causal, predictable, segmentation-symbols", [&](Text text) {
+             for (const auto part : absl::StrSplit(text, ','))
+               options.block_style.*Choice(kBlockStyles, std::string(part)) = true;
+           });
+  AddValue(app, "--frame-rate", "N", "For the caps of dci-2k and dci-4k; by default 24", [&](Text text) {
+    options.frame_rate = Number<uint32_t>(text, 24, 120);
+  })->needs("--preset");
 }
 
 void AddPacketOptions(CLI::App& app, EncodeOptions& options) {
@@ -239,16 +264,36 @@ void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
 
 void Define(CLI::App& app, EncodeCommand& command) {
   AddConversionOptions(app, command.common, kEncodedExtensions);
-  AddValue(app, "--coder", "ht|classic", "The block coder; only ht, the default, is supported", RequireHt);
+  AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or the preset's",
+           [&](Text text) { command.coder = Choice(kWrittenCoders, text); });
   AddRateOptions(app, command.encode);
   AddCodingOptions(app, command.encode);
+  AddClassicOptions(app, command.encode);
   AddPacketOptions(app, command.encode);
   AddMetadataOptions(app, command);
   AddRawOptions(app, command.raw);
 }
 
+void Define(CLI::App& app, TranscodeCommand& command) {
+  TranscodeOptions& options = command.transcode;
+  AddConversionOptions(app, command.common, std::string(kEncodedExtensions) + "; by default each file's own kind");
+  AddValue(app, "--coder", "ht|classic", "The block coder to change to", [&](Text text) {
+    options.coder = Choice(kWrittenCoders, text);
+  })->required();
+  AddValue(app, "--progression", "ORDER", "LRCP, RLCP, RPCL, PCRL or CPRL; by default the input's",
+           [&](Text text) { options.progression = Choice(kProgressions, text); });
+  app.add_flag_callback(
+      "--tlm", [&] { options.tlm = true; }, "Lists the tile-parts' lengths, even if the input does not");
+  app.add_flag_callback("--plt", [&] { options.plt = true; }, "Lists the packets' lengths, even if the input does not");
+  app.add_flag("--verify", command.verify, "Decodes both files, and keeps the output only if their pixels are equal");
+}
+
 // What needs all the flags.
 void Complete(EncodeCommand& command) {
+  const Preset preset = command.encode.preset;
+  command.encode.coder = preset > Preset::kDicomLosslessRpcl ? Coder::kClassic : command.coder.value_or(Coder::kHt);
+  if (command.coder && command.coder != command.encode.coder)
+    throw UsageError("that --preset is for the classic coder");
   if (!command.raw) return;
   command.raw->depth = *command.depth;
   if (command.encode.x0 % command.raw->dx != 0 || command.encode.y0 % command.raw->dy != 0) {
@@ -268,12 +313,14 @@ void AddCommand(CLI::App& app, Text name, Text help, std::optional<Command>& cho
 
 std::optional<Command> ParseCommandLine(int argc, char** argv) {
   std::optional<Command> chosen;
-  CLI::App app("Inspects and decodes JPEG 2000 and HTJ2K, and encodes HTJ2K, on the GPU or the CPU.", "j2k-cli");
+  CLI::App app("Inspects, decodes, encodes and transcodes JPEG 2000 and HTJ2K, on the GPU or the CPU.", "j2k-cli");
   app.set_version_flag("--version", std::string("j2k-cli ") + Version());
   app.require_subcommand(0, 1);
   AddCommand<InfoCommand>(app, "info", "Describes files without decoding them", chosen);
   AddCommand<DecodeCommand>(app, "decode", "Decodes files to PNG, TIFF, PNM, PGX or raw", chosen);
-  AddCommand<EncodeCommand>(app, "encode", "Encodes PNG, TIFF, PNM, PGX or raw files as HTJ2K", chosen);
+  AddCommand<EncodeCommand>(app, "encode", "Encodes PNG, TIFF, PNM, PGX or raw files", chosen);
+  AddCommand<TranscodeCommand>(app, "transcode", "Changes files from one block coder to the other, with equal pixels",
+                               chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -282,7 +329,7 @@ std::optional<Command> ParseCommandLine(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (!chosen) throw UsageError("name a command: info, decode or encode");
+  if (!chosen) throw UsageError("name a command: info, decode, encode or transcode");
   if (auto* encode = std::get_if<EncodeCommand>(&*chosen)) Complete(*encode);
   return chosen;
 }

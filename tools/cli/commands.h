@@ -44,11 +44,12 @@ struct DecodeCommand {
   imageio::Conversions conversions;
 };
 
-inline constexpr char kEncodedExtensions[] = "jph, jhc, j2c, j2k, jpc";
+inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc";
 
 struct EncodeCommand {
   ConversionOptions common;
   EncodeOptions encode;
+  std::optional<Coder> coder;
   std::string icc_file;
   std::vector<std::string> xml_files;
   // In place of what the inputs say.
@@ -57,7 +58,13 @@ struct EncodeCommand {
   std::optional<imageio::RawFormat> raw;
 };
 
-using Command = std::variant<InfoCommand, DecodeCommand, EncodeCommand>;
+struct TranscodeCommand {
+  ConversionOptions common;
+  TranscodeOptions transcode;
+  bool verify = false;
+};
+
+using Command = std::variant<InfoCommand, DecodeCommand, EncodeCommand, TranscodeCommand>;
 
 // Returns nothing after it has printed the help or the version. Throws UsageError.
 std::optional<Command> ParseCommandLine(int argc, char** argv);
@@ -65,5 +72,6 @@ std::optional<Command> ParseCommandLine(int argc, char** argv);
 ExitStatus Run(const InfoCommand& command);
 ExitStatus Run(const DecodeCommand& command);
 ExitStatus Run(const EncodeCommand& command);
+ExitStatus Run(const TranscodeCommand& command);
 
 }  // namespace j2k::cli

@@ -55,12 +55,13 @@ void Console::Advance(double files) {
   if (std::chrono::steady_clock::now() - drawn_at_ >= kRedrawInterval) Draw();
 }
 
-ExitStatus Console::Finish(const std::string& verb, size_t ignored) {
+ExitStatus Console::Finish(const std::string& verb, size_t ignored, size_t already_done) {
   const std::lock_guard lock(mutex_);
   Erase();
-  if (files_ > 1 || ignored > 0) {
+  if (files_ > 1 || ignored > 0 || already_done > 0) {
     std::string line = absl::StrCat(files_ - failed_, " of ", files_, " files ", verb);
     if (failed_ > 0) absl::StrAppend(&line, ", ", failed_, " failed");
+    if (already_done > 0) absl::StrAppend(&line, "; skipped ", already_done, " that were done");
     if (ignored > 0) absl::StrAppend(&line, "; ignored ", ignored, " of other kinds");
     Print(line);
   }
@@ -73,7 +74,7 @@ void Console::Print(const std::string& line) {
 }
 
 void Console::Draw() {
-  if (!terminal_) return;
+  if (!terminal_ || files_ == 0) return;
   const double share = std::min(done_ / static_cast<double>(files_), 1.0);
   std::string bar(static_cast<size_t>(share * kBarWidth), '#');
   bar.resize(kBarWidth, '.');

@@ -30,7 +30,7 @@ class Console {
   // Moves the progress bar, which only a terminal gets, by this many files.
   void Advance(double files);
   // Sums up, as in "3 of 4 files decoded, 1 failed", unless there was just one file.
-  ExitStatus Finish(const std::string& verb, size_t ignored);
+  ExitStatus Finish(const std::string& verb, size_t ignored, size_t already_done = 0);
 
  private:
   void Print(const std::string& line);

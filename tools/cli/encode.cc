@@ -1,7 +1,6 @@
 // The encode command.
 #include <iostream>
 
-#include "absl/strings/ascii.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/encode_job.h"
 #include "tools/imageio/error.h"
@@ -12,9 +11,11 @@ namespace {
 // Rough samples per second on one core. They only decide whether a GPU is worth starting.
 constexpr double kCpuRate = 60e6;
 constexpr double kCpuRateToSize = 20e6;
+constexpr double kCpuClassicRate = 20e6;
 
 bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, std::vector<Task>& tasks) {
-  const double rate = command.encode.bytes || command.encode.bits_per_pixel ? kCpuRateToSize : kCpuRate;
+  double rate = command.encode.bytes || command.encode.bits_per_pixel ? kCpuRateToSize : kCpuRate;
+  if (command.encode.coder == Coder::kClassic) rate = kCpuClassicRate;
   for (Task& task : tasks) {
     try {
       PictureFile file(task.input, command.raw);
@@ -25,13 +26,6 @@ bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, std::vecto
     if (seconds < 0) return true;
   }
   return false;
-}
-
-std::string OutputFormat(const std::string& extension) {
-  const std::string name = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
-  if (name == "jp2") throw UsageError("a .jp2 file may not hold HTJ2K; its counterpart is .jph");
-  if (name == "jph") return "JPH";
-  return name == "jhc" || name == "j2c" || name == "j2k" || name == "jpc" ? "codestream" : "";
 }
 
 std::vector<uint8_t> ReadProfile(const std::string& path) {
@@ -49,22 +43,23 @@ void CheckPossible(EncodeOptions options) {
     options.bytes = UINT32_MAX;
     options.bits_per_pixel.reset();
   }
-  uint8_t pixel = 0;
+  const bool cinema = options.preset == Preset::kDci2k || options.preset == Preset::kDci4k;
+  const std::vector<ChannelInfo> channels(cinema ? 3 : 1, {.width = 1, .height = 1, .depth = cinema ? 12U : 8U});
+  uint16_t pixel[3] = {};
   const Context context = imageio::ValueOf(Context::Create({.backend = Backend::kCpu, .threads = 1}));
-  const Result<EncodedImage> trial =
-      context.Encode({.picture = {.width = 1, .height = 1, .channels = {{.width = 1, .height = 1, .depth = 8}}},
-                      .input = {.memory = Memory::kHost,
-                                .type = SampleType::kU8,
-                                .planes = {{.data = &pixel, .width = 1, .height = 1}}},
-                      .options = std::move(options)});
+  const Result<EncodedImage> trial = context.Encode({.picture = {.width = 1, .height = 1, .channels = channels},
+                                                     .input = {.memory = Memory::kHost,
+                                                               .type = SampleType::kU16,
+                                                               .planes = {{.data = pixel, .width = 1, .height = 1}}},
+                                                     .options = std::move(options)});
   if (trial.status().code() == StatusCode::kInvalidArgument) throw UsageError(trial.status().message());
 }
 
 EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extension) {
   EncodeOptions options = command.encode;
-  options.format = OutputFormat(extension) == "JPH" ? FileFormat::kJph : FileFormat::kCodestream;
+  options.format = EncodedFormat(extension, options.coder);
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
-    throw UsageError("a bare codestream has no place for --icc or --xml; .jph has");
+    throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }
   CheckPossible(options);
   if (!command.icc_file.empty()) options.icc_profile = ReadProfile(command.icc_file);
@@ -82,7 +77,7 @@ ExitStatus Run(const EncodeCommand& command) {
   const ConversionOptions& common = command.common;
   Timings timings;
   Tasks tasks(common, {.is_input = command.raw ? HasRawName : IsPicture,
-                       .output_format = OutputFormat,
+                       .output_format = EncodedFormatName,
                        .output_extensions = kEncodedExtensions});
   const EncodeOptions options = OptionsFor(command, tasks.extension());
   const Context context =

@@ -27,7 +27,8 @@ std::vector<std::string> NeedsOfBoxes(const PictureInfo& picture) {
 }
 
 bool CanGoTileByTile(const EncodeOptions& options) {
-  return (options.tile.width != 0 || options.tile.height != 0) && !options.bytes && !options.bits_per_pixel;
+  return (options.tile.width != 0 || options.tile.height != 0 || options.preset == Preset::kArchive) &&
+         !options.bytes && !options.bits_per_pixel && !options.psnr;
 }
 
 }  // namespace
@@ -92,7 +93,8 @@ void EncodeJob::ChooseBoxes() {
   }
   const std::vector<std::string> needs = NeedsOfBoxes(header_.picture);
   if (!needs.empty()) {
-    warnings_.push_back("a bare codestream does not record " + absl::StrJoin(needs, " or ") + "; .jph does");
+    warnings_.push_back("a bare codestream does not record " + absl::StrJoin(needs, " or ") +
+                        (options_.coder == Coder::kHt ? "; .jph does" : "; .jp2 does"));
   }
   if (header_.picture.color_space == ColorSpace::kIcc) header_.picture.color_space = ColorSpace::kUnspecified;
 }

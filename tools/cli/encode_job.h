@@ -1,4 +1,4 @@
-// One file on its way from a picture to HTJ2K.
+// One file on its way from a picture to JPEG 2000.
 #pragma once
 
 #include <cstddef>

@@ -92,9 +92,11 @@ Image Open(Input& input, const Limits& limits) {
   return imageio::ValueOf(ReadIfPiped(input) ? Image::Open(*input.piped, limits) : Image::OpenFile(input.path, limits));
 }
 
-PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw) {
-  const std::span<const uint8_t> bytes =
-      ReadIfPiped(input) ? std::span<const uint8_t>(*input.piped) : mapped_.emplace(input.path).bytes();
+InputBytes::InputBytes(Input& input)
+    : bytes_(ReadIfPiped(input) ? std::span<const uint8_t>(*input.piped) : mapped_.emplace(input.path).bytes()) {}
+
+PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw) : file_(input) {
+  const std::span<const uint8_t> bytes = file_.bytes();
   if (!raw && HasRawName(input.path) && !imageio::IsPicture(bytes)) {
     throw imageio::Error("raw samples need --raw-size and --depth");
   }

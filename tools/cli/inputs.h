@@ -42,6 +42,18 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 // The Image may borrow from `input`.
 Image Open(Input& input, const Limits& limits);
 
+// All the bytes of a file. It may borrow from `input`.
+class InputBytes {
+ public:
+  explicit InputBytes(Input& input);
+
+  [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
+
+ private:
+  std::optional<imageio::MappedFile> mapped_;
+  std::span<const uint8_t> bytes_;
+};
+
 // A picture file whose header has been read. It may borrow from `input`.
 class PictureFile {
  public:
@@ -50,7 +62,7 @@ class PictureFile {
   [[nodiscard]] imageio::Reader& reader() { return *reader_; }
 
  private:
-  std::optional<imageio::MappedFile> mapped_;
+  InputBytes file_;
   std::unique_ptr<imageio::Reader> reader_;
 };
 

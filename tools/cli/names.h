@@ -39,7 +39,10 @@ inline constexpr Named<Progression> kProgressions[] = {{Progression::kLrcp, "LRC
 inline constexpr Named<TileParts> kTileParts[] = {
     {TileParts::kOne, "one"}, {TileParts::kByResolution, "resolution"}, {TileParts::kByComponent, "component"}};
 
-inline constexpr Named<Preset> kPresets[] = {{Preset::kDicomLosslessRpcl, "dicom-lossless-rpcl"}};
+inline constexpr Named<Preset> kPresets[] = {{Preset::kDicomLosslessRpcl, "dicom-lossless-rpcl"},
+                                             {Preset::kDci2k, "dci-2k"},
+                                             {Preset::kDci4k, "dci-4k"},
+                                             {Preset::kArchive, "archive"}};
 
 inline constexpr Named<ChannelRole> kRoles[] = {{ChannelRole::kColor, "color"},
                                                 {ChannelRole::kAlpha, "alpha"},

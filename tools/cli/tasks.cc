@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "tools/imageio/error.h"
 #include "tools/imageio/output_files.h"
 
@@ -38,6 +39,7 @@ bool OutputIsFolder(const ConversionOptions& options, const FileKinds& kinds, bo
 
 std::string OutputExtension(const ConversionOptions& options, const FileKinds& kinds, bool into_folder) {
   const std::string choices = ": one of " + kinds.output_extensions;
+  if (into_folder && options.format.empty() && kinds.rename) return "";
   if (into_folder && options.format.empty()) throw UsageError("to write into a folder, give --format" + choices);
   const std::string extension = into_folder ? options.format : fs::path(options.output).extension().string();
   if (kinds.output_format(extension).empty()) {
@@ -45,6 +47,18 @@ std::string OutputExtension(const ConversionOptions& options, const FileKinds& k
                      choices);
   }
   return extension.starts_with('.') ? extension : "." + extension;
+}
+
+void DropEarlierOutputs(std::vector<Task>& tasks) {
+  std::set<std::pair<uint64_t, uint64_t>> outputs;
+  for (const Task& task : tasks) {
+    if (const auto output = IdentityOf(task.output); output && output != IdentityOf(task.input.path))
+      outputs.insert(*output);
+  }
+  std::erase_if(tasks, [&](const Task& task) {
+    const auto input = outputs.empty() ? std::nullopt : IdentityOf(task.input.path);
+    return input && outputs.contains(*input);
+  });
 }
 
 void CheckDistinct(const std::vector<Task>& tasks) {
@@ -59,6 +73,21 @@ void CheckDistinct(const std::vector<Task>& tasks) {
 
 }  // namespace
 
+std::string EncodedFormatName(const std::string& extension) {
+  const std::string name = absl::AsciiStrToUpper(extension.substr(extension.starts_with('.') ? 1 : 0));
+  if (name == "JPH" || name == "JP2") return name;
+  return name == "JHC" || name == "J2C" || name == "J2K" || name == "JPC" ? "codestream" : "";
+}
+
+FileFormat EncodedFormat(const std::string& extension, Coder coder) {
+  const std::string name = EncodedFormatName(extension);
+  if (name == "JP2" && coder == Coder::kHt)
+    throw UsageError("a .jp2 file may not hold HTJ2K; write .jph, or give --coder classic");
+  if (name == "JPH" && coder != Coder::kHt) throw UsageError("a .jph file is for HTJ2K; the classic coder writes .jp2");
+  if (name == "codestream") return FileFormat::kCodestream;
+  return coder == Coder::kHt ? FileFormat::kJph : FileFormat::kJp2;
+}
+
 Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds) : force_(options.force) {
   if (options.output.empty()) throw UsageError("-o needs a name");
   Inputs inputs = FindInputs(options.inputs, kinds.is_input);
@@ -68,9 +97,10 @@ Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds) : force_(
   for (Input& input : inputs.files) {
     if (const auto identity = force_ ? IdentityOf(input.path) : std::nullopt) input_files_.insert(*identity);
     fs::path output = options.output;
-    if (into_folder_) output /= WithExtension(input.name, extension_);
+    if (into_folder_) output /= extension_.empty() ? kinds.rename(input.name) : WithExtension(input.name, extension_);
     tasks_.push_back({.input = std::move(input), .output = std::move(output)});
   }
+  if (kinds.rename) DropEarlierOutputs(tasks_);
   CheckDistinct(tasks_);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -23,7 +24,15 @@ struct FileKinds {
   // The one name of the format that this extension stands for, or nothing if the command cannot write it.
   std::string (*output_format)(const std::string& extension);
   std::string output_extensions;  // For messages.
+  // If set, a folder needs no --format, as this names each output; and inputs that are the outputs of others, from an
+  // earlier run, are left out.
+  std::function<std::filesystem::path(std::filesystem::path name)> rename{};
 };
+
+// For FileKinds::output_format: "JPH", "JP2", "codestream" or nothing.
+std::string EncodedFormatName(const std::string& extension);
+// Throws UsageError if the extension is for the other coder.
+FileFormat EncodedFormat(const std::string& extension, Coder coder);
 
 class Tasks {
  public:
@@ -31,6 +40,8 @@ class Tasks {
   Tasks(const ConversionOptions& options, const FileKinds& kinds);
 
   [[nodiscard]] std::vector<Task>& all() { return tasks_; }
+  [[nodiscard]] bool into_folder() const { return into_folder_; }
+  // Empty if FileKinds::rename has named the outputs.
   [[nodiscard]] const std::string& extension() const { return extension_; }
   [[nodiscard]] size_t ignored() const { return ignored_; }
 

@@ -1,0 +1,126 @@
+#include "cuda/common/device.cuh"
+#include "src/plan/classic_passes.h"
+
+namespace j2k::kernels {
+namespace {
+
+__device__ const MqTable kMqTable = MakeMqTable();
+
+// Where a block goes in the order.
+struct alignas(8) Place {
+  uint32_t bin;   // Counted over all classes.
+  uint32_t rank;  // In the bin.
+};
+
+// Four bins for each doubling, the most work first.
+J2K_DEVICE uint32_t BinOf(uint32_t work) {
+  const uint32_t logarithm = (__float_as_uint(static_cast<float>(work + 8)) >> 21) - 4 * (127 + 3);
+  return kWorkBins - 1 - min(logarithm, kWorkBins - 1);
+}
+
+J2K_DEVICE EncodeJob JobOf(const ClassicParams& p, uint32_t number) {
+  return At<EncodeJob>(p.work.arena, p.work.blocks)[number];
+}
+J2K_DEVICE BandCoding BandOf(const ClassicParams& p, const EncodeJob& job) {
+  return At<BandCoding>(p.work.arena, p.bands)[job.band];
+}
+J2K_DEVICE CodedBlock& ResultOf(const ClassicParams& p, uint32_t number) {
+  return At<CodedBlock>(p.work.arena, p.work.faults)[number];
+}
+J2K_DEVICE GroupStore<kWarpSize> StoreOf(const ClassicParams& p, const Bundle& bundle, uint32_t slot) {
+  return {p.work.arena, bundle.scratch + 4 * slot, bundle.width, bundle.height};
+}
+
+}  // namespace
+
+// Finds each block's bit-planes, and counts it in the bin for its class and its work.
+// Threads: a warp per block. All 32 lanes reach every shuffle.
+extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassic(const ClassicParams p) {
+  if (Warp() >= p.block_count) return;
+  const EncodeJob job = JobOf(p, Warp());
+  const BandCoding band = BandOf(p, job);
+  const ClassicQuantizer quantize(job, band);
+  const uint32_t fraction_planes = FractionPlanes(job);
+  Survey survey;
+  uint32_t bits = 0;
+  for (uint32_t x = Lane(); x < job.width && band.inverse_step != 0; x += kWarpSize) {
+#pragma unroll 8
+    for (uint32_t y = 0; y < job.height; ++y) {
+      const uint32_t magnitude = quantize(__ldg(At<uint32_t>(p.work.arena, job.in + y * job.pitch + 4 * x)));
+      survey.Add(magnitude, fraction_planes);
+      bits += 32 - __clz(static_cast<int>(magnitude >> fraction_planes));
+    }
+  }
+  for (int distance = 1; distance < 32; distance *= 2) {
+    survey.all |= __shfl_xor_sync(kAllLanes, survey.all, distance);
+    survey.residual += __shfl_xor_sync(kAllLanes, survey.residual, distance);
+    bits += __shfl_xor_sync(kAllLanes, bits, distance);
+  }
+  if (Lane() != 0) return;
+  if (band.inverse_step != 0) ResultOf(p, Warp()) = survey.Finish(job, band, p.work.arena);
+  const uint32_t bin = ClassOf(job) * kWorkBins + BinOf(bits);
+  At<Place>(p.work.arena, p.places)[Warp()] = {bin, atomicAdd(At<uint32_t>(p.work.arena, p.bins) + bin, 1U)};
+}
+
+// Writes the order, so that a bundle has blocks of like work, and the longest of each class start first.
+// Threads: one per block.
+extern "C" __global__ void __launch_bounds__(kThreads) SortClassic(const ClassicParams p) {
+  const uint32_t number = Warp() * kWarpSize + Lane();
+  if (number >= p.block_count) return;
+  const Place place = At<Place>(p.work.arena, p.places)[number];
+  uint32_t position = At<uint32_t>(p.work.arena, p.class_starts)[place.bin / kWorkBins] + place.rank;
+  for (uint32_t bin = place.bin / kWorkBins * kWorkBins; bin < place.bin; ++bin)
+    position += At<uint32_t>(p.work.arena, p.bins)[bin];
+  At<uint32_t>(p.work.arena, p.work.order)[position] = number;
+}
+
+// Quantises the blocks into bit-planes in their bundles' scratch memory.
+// Threads: lane i has block i of a bundle, and the bundle's `warps_per_bundle` warps take its groups in turn.
+extern "C" __global__ void __launch_bounds__(kThreads) SliceClassic(const ClassicParams p) {
+  const uint32_t warps = p.work.warps_per_bundle;
+  if (Warp() / warps >= p.work.count) return;
+  const Bundle bundle = LoadBundle(p.work, Warp() / warps);
+  if (Lane() >= bundle.count) return;
+  const uint32_t number = BlockNumber(p.work, bundle, Lane());
+  const EncodeJob job = JobOf(p, number);
+  const BandCoding band = BandOf(p, job);
+  const uint32_t planes = ResultOf(p, number).planes;
+  if (band.inverse_step == 0 || planes == 0) return;
+  const GroupStore store = StoreOf(p, bundle, Lane());
+  for (uint32_t group = Warp() % warps; group < store.count; group += warps) {
+    const uint32_t x = group % store.across * 8;
+    const uint32_t y = group / store.across * 4;
+    if (x < job.width && y < job.height)
+      SliceGroup(p.work.arena, job, ClassicQuantizer(job, band), x, y, planes + FractionPlanes(job), store);
+  }
+}
+
+// Codes those bit-planes into each block's slot (T.800 annexes C and D), and lists its passes.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing, but all 32 meet after each pass.
+//          They are lined up by their lowest bit-plane, since the planes that cost the most are the last.
+// Shared:  the table, and each lane's contexts.
+// Bounds:  a block whose code does not fit its slot is flagged.
+extern "C" __global__ void __launch_bounds__(kThreads, 8) EncodeClassic(const ClassicParams p) {
+  __shared__ MqTable shared;
+  __shared__ uint32_t contexts[kEncoderContexts * kThreads];
+  const MqTable& table = CopyToShared(kMqTable, shared);
+  uint32_t* own_contexts = HeldInRegister(contexts + threadIdx.x);
+  Bundle bundle{};
+  uint32_t slot = 0;
+  const bool has_block = FindOwnBlock(p.work, bundle, slot);
+  const uint32_t number = has_block ? BlockNumber(p.work, bundle, slot) : 0;
+  const EncodeJob job = JobOf(p, number);
+  const BandCoding band = BandOf(p, job);
+  const uint32_t planes = has_block && band.inverse_step != 0 ? ResultOf(p, number).planes : 0;
+  uint32_t most = planes;
+  for (int distance = 1; distance < 32; distance *= 2) most = max(most, __shfl_xor_sync(kAllLanes, most, distance));
+  ClassicEncoder<kWarpSize, kThreads> encoder(p.work.arena, job, band.weight, planes, StoreOf(p, bundle, slot), table,
+                                              own_contexts);
+  for (uint32_t step = 3 * most; step-- > 0;) {
+    encoder.Step(step);
+    __syncwarp();
+  }
+  if (planes != 0) encoder.Finish(ResultOf(p, number));
+}
+
+}  // namespace j2k::kernels

@@ -1,0 +1,52 @@
+// Writes the headers of a plan's packets and tile-parts, and puts them together with the blocks.
+#pragma once
+
+#include "src/codestream/main_header.h"
+#include "src/codestream/packet_writer.h"
+#include "src/encode/encode_item.h"
+#include "src/encode/packet_plan.h"
+
+namespace j2k {
+
+// The optional markers around packets.
+struct PacketMarkers {
+  bool sop = false;
+  bool eph = false;
+  bool plt = false;
+};
+
+class TilePartWriter {
+ public:
+  // `plan` must outlive it.
+  TilePartWriter(const PacketPlan& plan, PacketMarkers markers) : plan_(plan), markers_(markers) {}
+
+  // Replaces what an earlier call wrote. What `blocks` points to must last until Assemble.
+  Status Write(const LayeredBlocks& blocks);
+
+  [[nodiscard]] std::span<const TilePartLength> lengths() const { return part_lengths_; }
+  [[nodiscard]] uint64_t size() const { return size_; }
+
+  void Assemble(const EncodeTables& tables, const CodedBlocks& coded, Assembly& assembly) const;
+
+ private:
+  [[nodiscard]] size_t IndexOf(PacketId packet) const {
+    return size_t{packet.precinct} * blocks_.layers + packet.layer;
+  }
+
+  const PacketPlan& plan_;
+  PacketMarkers markers_;
+  LayeredBlocks blocks_;
+  // By precinct and then layer. The starts have one more for the end.
+  std::vector<uint8_t> packet_headers_;
+  std::vector<size_t> packet_starts_;
+  std::vector<uint32_t> packet_lengths_;
+  std::vector<uint8_t> part_headers_;
+  std::vector<size_t> part_starts_;
+  std::vector<TilePartLength> part_lengths_;
+  uint64_t size_ = 0;
+};
+
+// What the packets say of a job's block, if its subband has `planes` above the job's bit-plane 0.
+BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, uint32_t job, uint32_t planes);
+
+}  // namespace j2k

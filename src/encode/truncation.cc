@@ -1,0 +1,86 @@
+#include "src/encode/truncation.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace j2k {
+namespace {
+
+// Once the allowance is nearly spent, only so many more runs are tried for the gap that is left.
+constexpr uint32_t kMostMisses = 256;
+
+}  // namespace
+
+double Truncation::Run::Slope() const {
+  return std::bit_cast<float>((2U * slope + (slope != 0 ? 1 : 0)) << (kSlopeShift - 1));
+}
+
+Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
+                       std::array<uint32_t, kCappedGroups> group_ends)
+    : group_ends_(group_ends), passes_(tables.blocks.size()) {
+  for (uint32_t block = 0; block < tables.blocks.size(); ++block) {
+    const PassList list = coded.ListOf(tables.blocks[block]);
+    const uint32_t passes = PassesOf(tables.blocks[block], coded.blocks[block].planes);
+    error_ += *list.residual;
+    for (uint32_t first = 0, end = 0; first < passes; first = end) {
+      while (end < passes && list.slopes[end] == list.slopes[first]) ++end;
+      runs_.push_back({block, PassCost(list.ends, first, end), list.slopes[first], static_cast<uint8_t>(first),
+                       static_cast<uint8_t>(end)});
+      error_ += runs_.back().Slope() * runs_.back().cost;
+    }
+  }
+  // A radix sort by falling slope.
+  std::vector<Run> spare(runs_.size());
+  for (const uint32_t shift : {0, 8}) {
+    const auto digit = [&](const Run& run) { return 255 - (run.slope >> shift & 255); };
+    std::array<uint32_t, 256> next{};
+    for (const Run& run : runs_) ++next[digit(run)];
+    uint32_t total = 0;
+    for (uint32_t& count : next) total += std::exchange(count, total);
+    for (const Run& run : runs_) spare[next[digit(run)]++] = run;
+    runs_.swap(spare);
+  }
+}
+
+Allowance Truncation::Select(const Allowance& allowance) {
+  Allowance spent{0, {}, error_};
+  std::ranges::fill(passes_, 0);
+  last_slope_ = 0;
+  uint32_t misses = 0;
+  for (reached_ = 0; reached_ < runs_.size() && misses < kMostMisses; ++reached_) {
+    const Run& run = runs_[reached_];
+    if (passes_[run.block] != run.first) continue;
+    const size_t group = std::ranges::upper_bound(group_ends_, run.block) - group_ends_.begin();
+    if (group < kCappedGroups && spent.group_bits[group] + run.cost > allowance.group_bits[group]) continue;
+    if (spent.bits + run.cost > allowance.bits || spent.error <= allowance.error) {
+      if (misses++ == 0) last_slope_ = run.Slope();
+      continue;
+    }
+    passes_[run.block] = run.end;
+    spent.bits += run.cost;
+    if (group < kCappedGroups) spent.group_bits[group] += run.cost;
+    spent.error -= run.Slope() * run.cost;
+  }
+  return spent;
+}
+
+const uint8_t* Truncation::Cut(std::span<const double> ends) {
+  if (ends.empty()) return passes_.data();
+  const size_t layers = ends.size() + 1;
+  cuts_.assign(passes_.size() * layers, 0);
+  size_t layer = 0;
+  double cost = 0;
+  for (const Run& run : std::span(runs_).first(reached_)) {
+    if (run.end > passes_[run.block]) continue;
+    if (layer < ends.size() && cost > 0 && cost + run.cost > ends[layer]) ++layer;
+    cost += run.cost;
+    cuts_[run.block * layers + layer] = run.end;
+  }
+  for (size_t i = 0; i < cuts_.size(); i += layers) {
+    for (size_t l = 1; l < layers; ++l) cuts_[i + l] = std::max(cuts_[i + l], cuts_[i + l - 1]);
+  }
+  return cuts_.data();
+}
+
+}  // namespace j2k

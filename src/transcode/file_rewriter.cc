@@ -1,0 +1,176 @@
+#include "src/transcode/file_rewriter.h"
+
+#include <algorithm>
+
+#include "src/codestream/markers.h"
+#include "src/container/box_writer.h"
+#include "src/encode/settings.h"
+#include "src/plan/picture.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kMostHtRoiShift = 37;
+constexpr uint16_t kCrg = 0xFF63;
+
+// From CAP to PPT, segments describe the coding, the profile or the packets' places, and are made anew or not at all.
+bool IsRewritten(uint16_t code) { return code >= marker::kCap && code <= marker::kPpt; }
+
+bool BoxesChangePixels(const Boxes& boxes) {
+  const auto moves = [](const ChannelDefinition& d) { return d.type == 0 && d.association != d.channel + 1; };
+  return !boxes.palette.empty() || boxes.color_space == ColorSpace::kSycc ||
+         std::ranges::any_of(boxes.definitions, moves);
+}
+
+// What a reader takes a bare codestream for.
+PictureInfo PlainPicture(const ImageGrid& grid) {
+  const size_t colors = grid.components.size() >= 3 ? 3 : 1;
+  PictureInfo picture{grid.bounds.width(), grid.bounds.height(), colors == 3 ? ColorSpace::kSrgb : ColorSpace::kGray};
+  for (const ComponentFormat& c : grid.components) {
+    picture.channels.push_back(
+        {.depth = c.depth,
+         .is_signed = c.is_signed,
+         .role = picture.channels.size() < colors ? ChannelRole::kColor : ChannelRole::kUnspecified});
+  }
+  return picture;
+}
+
+}  // namespace
+
+void TileFindings::Add(const TileFindings& more) {
+  ht = {std::max(ht.magnitude_bits, more.ht.magnitude_bits), ht.irreversible || more.ht.irreversible,
+        ht.roi || more.ht.roi, ht.tile_headers || more.ht.tile_headers};
+  layers = std::max(layers, more.layers);
+  parts.insert(parts.end(), more.parts.begin(), more.parts.end());
+  for (const std::string& warning : more.warnings) Warn(warnings, warning);
+}
+
+Status FileRewriter::Open(Warnings& warnings) {
+  J2K_TRY(CheckFormat(options_.coder, options_.format.value_or(FileFormat::kCodestream)));
+  if (options_.progression > Progression::kCprl) return InvalidArgument("unknown progression");
+  J2K_TRY(source_.Open(nullptr));
+  warnings = source_.warnings();
+  // What could not be decoded, for a limit or a feature, could not be shown to be equal.
+  J2K_TRY(ResolvePicture(source_, {.raw_components = true}, Layout::kPlanar, warnings).status());
+  J2K_ASSIGN(coding_, Convert(source_.header().coding, warnings));
+  J2K_TRY(ReadSegments(warnings));
+  return ChooseBoxes(warnings);
+}
+
+// The causal bit decides which samples a significance pass has, with either coder.
+uint8_t FileRewriter::BlockStyleFor(uint8_t source_style) const {
+  if (options_.coder == Coder::kHt) return style::kHt | (source_style & style::kCausal);
+  return (source_style & style::kHt) != 0 ? source_style & style::kCausal : source_style;
+}
+
+TileParts FileRewriter::PartsFor(Progression order) const {
+  if (!several_parts_ || order == Progression::kPcrl) return TileParts::kOne;
+  if (order != Progression::kCprl) return TileParts::kByResolution;
+  return coding_.components.size() <= 255 ? TileParts::kByComponent : TileParts::kOne;
+}
+
+Result<TileCoding> FileRewriter::Convert(const TileCoding& source, Warnings& warnings) const {
+  if (!source.volumes.empty() && !options_.progression)
+    Warn(warnings, "the progression changes are dropped, and the packets follow the order in COD");
+  TileCoding coding{{OrderFor(source), 1, source.style.mct && source.components.size() >= 3}, source.components, {}};
+  for (ComponentCoding& component : coding.components) {
+    component.style.block_style = BlockStyleFor(component.style.block_style);
+    if (options_.coder == Coder::kHt && component.roi_shift > kMostHtRoiShift)
+      return Unsupported("an ROI shift of ", +component.roi_shift, " with HT, which allows ", kMostHtRoiShift);
+  }
+  return coding;
+}
+
+// The first tile-part stands for all in whether they have PLT, and whether a tile has several.
+Status FileRewriter::ReadSegments(Warnings& warnings) {
+  const MainHeader& header = source_.header();
+  SourceWindow window(source_.source(), header.codestream_end, 0);
+  for (uint64_t offset = source_.boxes().codestream_begin + 2; offset < header.first_tile_part;) {
+    J2K_ASSIGN(const Segment segment, ReadSegment(window, offset));
+    if (segment.marker == marker::kCod) {
+      const uint8_t flags = ByteReader(segment.payload).U8();
+      markers_.sop = (flags & 2) != 0;
+      markers_.eph = (flags & 4) != 0;
+    } else if (segment.marker == marker::kCom || segment.marker == kCrg) {
+      ByteWriter(kept_segments_).U16(segment.marker).U16(segment.payload.size() + 2).Append(segment.payload);
+    } else if (!IsRewritten(segment.marker) && !segment.payload.empty()) {
+      Warn(warnings, "an unknown marker segment is dropped");
+    }
+  }
+  markers_.segments = kept_segments_;
+  J2K_ASSIGN(const Bytes sot, window.View(header.first_tile_part, kSotSize));
+  several_parts_ = ReadSot(sot).value_or(TilePartStart{}).count > 1;
+  for (uint64_t offset = header.first_tile_part + kSotSize; !options_.plt && !plt_;) {
+    const Result<Segment> segment = ReadSegment(window, offset);
+    if (!segment.ok() || segment->marker == marker::kSod || segment->marker == marker::kSot) break;
+    plt_ = segment->marker == marker::kPlt;
+  }
+  plt_ = options_.plt.value_or(plt_);
+  return {};
+}
+
+Status FileRewriter::ChooseBoxes(Warnings& warnings) {
+  const Boxes& boxes = source_.boxes();
+  const bool had_boxes = boxes.format != FileFormat::kCodestream;
+  const FileFormat format = options_.format.value_or(had_boxes ? FormatOf(options_.coder) : FileFormat::kCodestream);
+  if (format == FileFormat::kCodestream) {
+    if (BoxesChangePixels(boxes))
+      return Unsupported("a bare codestream would lose the palette, channel order or sYCC that the pixels depend on");
+    if (had_boxes) Warn(warnings, "a bare codestream has no place for the file's boxes, which are dropped");
+  } else if (had_boxes) {
+    J2K_ASSIGN(boxes_, KeepBoxes(source_.source().memory(), boxes, format, warnings));
+  } else {
+    WriteHeaderBoxes(PlainPicture(source_.grid()), {.format = format}, ByteWriter(boxes_.before));
+  }
+  return {};
+}
+
+Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& findings,
+                                     std::vector<uint8_t>& out) const {
+  J2K_ASSIGN(const TileCoding coding, Convert(source, findings.warnings));
+  const auto write = [&](const TileCoding& one, std::vector<uint8_t>& to) {
+    WriteCoding(one, &coding_, markers_, ByteWriter(to));
+  };
+  std::vector<uint8_t> main;
+  write(coding_, main);
+  write(coding, out);
+  if (out == main) out.clear();
+  findings.ht.Add(coding);
+  findings.ht.tile_headers = findings.ht.tile_headers || !out.empty();
+  return {};
+}
+
+Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings) const {
+  MainHeader header;
+  header.grid = source_.grid();
+  header.grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
+  header.coding = coding_;
+  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) header.tile_part_lengths = findings.parts;
+  StreamMarkers markers = markers_;
+  markers.ht = findings.ht;
+  markers.ht.Add(coding_);
+  std::vector<uint8_t> main;
+  main.reserve(256);
+  J2K_TRY(WriteMainHeader(header, markers, ByteWriter(main)));
+  if (boxes_.before.empty()) return main;
+
+  uint64_t size = main.size() + kFileEnd.size();
+  for (const TilePartLength& part : findings.parts) size += part.length;
+  std::vector<uint8_t> start = boxes_.before;
+  ByteWriter out(start);
+  if (size + 8 > UINT32_MAX) {
+    out.U32(1).Append(std::string_view("jp2c")).Unsigned(size + 16, 8);
+  } else {
+    StartCodestreamBox(size, out);
+  }
+  out.Append(main);
+  return start;
+}
+
+std::vector<uint8_t> FileRewriter::WriteEnd() const {
+  std::vector<uint8_t> end(kFileEnd.size() + boxes_.after.size());
+  std::ranges::copy(boxes_.after, std::ranges::copy(kFileEnd, end.begin()).out);
+  return end;
+}
+
+}  // namespace j2k

@@ -1,0 +1,63 @@
+// All of a transcoded file but its packets: what its headers become, and the boxes around them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "j2k/transcode.hpp"
+#include "src/codestream/marker_writer.h"
+#include "src/container/box_copier.h"
+#include "src/encode/tile_part_writer.h"
+#include "src/plan/parsed_file.h"
+
+namespace j2k {
+
+// What transcoding some of a file's tiles has found.
+struct TileFindings {
+  void Add(const TileFindings& more);
+
+  HtCapabilities ht;
+  uint32_t layers = 0;  // The most that one had.
+  std::vector<TilePartLength> parts;
+  Warnings warnings;
+};
+
+// Once it is open, any number of threads may use it.
+class FileRewriter {
+ public:
+  FileRewriter(Bytes bytes, const TranscodeOptions& options, const Limits& limits)
+      : source_(Source(bytes), limits), options_(options) {}
+
+  Status Open(Warnings& warnings);
+
+  [[nodiscard]] const ParsedFile& source() const { return source_; }
+  [[nodiscard]] Coder coder() const { return options_.coder; }
+  [[nodiscard]] PacketMarkers packet_markers() const { return {markers_.sop, markers_.eph, plt_}; }
+  [[nodiscard]] uint8_t BlockStyleFor(uint8_t source_style) const;
+  [[nodiscard]] Progression OrderFor(const TileCoding& source) const {
+    return options_.progression.value_or(source.style.order);
+  }
+  [[nodiscard]] TileParts PartsFor(Progression order) const;
+
+  // For a tile that has a coding of its own: the segments for its header.
+  Status WriteTileCoding(const TileCoding& source, TileFindings& findings, std::vector<uint8_t>& out) const;
+  // All that comes before the first tile-part, and after the last.
+  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings) const;
+  [[nodiscard]] std::vector<uint8_t> WriteEnd() const;
+
+ private:
+  [[nodiscard]] Result<TileCoding> Convert(const TileCoding& source, Warnings& warnings) const;
+  Status ReadSegments(Warnings& warnings);
+  Status ChooseBoxes(Warnings& warnings);
+
+  ParsedFile source_;
+  TranscodeOptions options_;
+  TileCoding coding_;
+  StreamMarkers markers_;
+  std::vector<uint8_t> kept_segments_;
+  bool plt_ = false;
+  bool several_parts_ = false;
+  KeptBoxes boxes_;  // Empty for a bare codestream.
+};
+
+}  // namespace j2k

@@ -1,0 +1,169 @@
+#include "src/transcode/transcode_item.h"
+
+#include <algorithm>
+
+#include "src/base/guard.h"
+#include "src/codestream/expansion.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kMostPlanes = 31;
+
+}  // namespace
+
+void TranscodeItem::Plan(uint32_t index, Fragment& fragment) {
+  const size_t blocks = fragment.blocks.size();
+  const size_t runs = fragment.runs.size();
+  const size_t tiles = fragment.tiles.size();
+  const uint64_t scratch = fragment.scratch_bytes;
+  run_.findings = {};
+  tables.classic = run_.file->coder() == Coder::kClassic;
+  tables.bands = kMostPlanes + 1;
+  failure_ = Guarded([&] {
+    PacketOrder order;
+    for (uint32_t tile = run_.first; tile < run_.end; ++tile) {
+      if (const Status status = PlanTile(tile, index, order, fragment); !status.ok())
+        return At(status, absl::StrCat("tile ", tile));
+    }
+    return Status();
+  });
+  fragment.fills.clear();  // An empty block has no job to read it.
+  if (failure_.ok()) return;
+  fragment.blocks.resize(blocks);
+  fragment.runs.resize(runs);
+  fragment.tiles.resize(tiles);
+  fragment.scratch_bytes = scratch;
+  tables.blocks.clear();
+  tables.slot_bytes = tables.list_bytes = tables.group_bytes = 0;
+}
+
+Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment) {
+  const FileRewriter& file = *run_.file;
+  const ParsedFile& source = file.source();
+  TileFindings& findings = run_.findings;
+  Tile& tile = fragment.tile;
+  J2K_TRY(source.OpenTile(number, false, tile, findings.warnings));
+  const TileCoding& coding = tile.coding();
+  for (size_t c = 0; c < coding.components.size(); ++c) {
+    if (!HasStepsFor(coding.components[c], coding.components[c].style.levels))
+      return Malformed("component ", c, " has fewer step sizes than subbands");
+  }
+  BlockPlanner planner(tile.packets(), coding.style.layers, fragment, findings.warnings);
+  absl::InlinedVector<Rect, 32> precincts;
+  for (const Resolution& resolution : tile.layout().resolutions) precincts.push_back(resolution.precincts);
+  J2K_TRY(tile.Read({precincts, coding.style.layers}));
+  for (const std::string& warning : tile.warnings()) Warn(findings.warnings, warning);
+  findings.layers = std::max<uint32_t>(findings.layers, coding.style.layers);
+  blocks_covered_ += planner.blocks_covered();
+  J2K_TRY(CheckLimit(blocks_covered_, source.limits().max_blocks, "or more code-blocks", kBlocksLimit));
+
+  const Progression progression = file.OrderFor(coding);
+  J2K_TRY(
+      order.Assign(source.grid(), {.order = progression, .layers = 1}, {}, tile.layout(), UINT64_MAX, source.limits()));
+  const size_t first_part = plan_.parts.size();
+  J2K_TRY(plan_.AddTile(number, tile.layout(), order.packets(), file.PartsFor(progression),
+                        [&](uint32_t precinct) { return PlanPrecinct(precinct, planner, fragment); }));
+  J2K_TRY(CheckLimit(work_, source.limits().max_work, "or more coding passes over a sample", "max_work"));
+  if (&coding != &source.header().coding)
+    J2K_TRY(file.WriteTileCoding(coding, findings, plan_.parts[first_part].segments));
+
+  ImageTask task;
+  task.index = index;
+  task.picture.file = &source;
+  task.pinned_allocation = run_.pinned_allocation;
+  planner.Finish(task, number);
+  return {};
+}
+
+Result<BandBlocks> TranscodeItem::PlanPrecinct(uint32_t number, BlockPlanner& planner, Fragment& fragment) {
+  const Tile& tile = fragment.tile;
+  BandBlocks bands{};
+  if (tile.packets().BlocksOf(number) == nullptr) return bands;
+  const auto [which, px, py] = tile.layout().precincts[number];
+  const Resolution& resolution = tile.layout().resolutions[which];
+  const ComponentCoding& coding = tile.coding().components[resolution.component];
+  const uint8_t style = run_.file->BlockStyleFor(resolution.block_style);
+  uint32_t first_block = plan_.block_count();
+  for (size_t i = 0; i < resolution.bands().size(); ++i) {
+    const Orientation band = resolution.bands()[i];
+    const Rect window = AreaOf({px, py, px + 1, py + 1}, resolution.band_precinct_size, resolution.BandBounds(band));
+    if (window.empty()) continue;
+    const Rect cells = CellsOf(window, resolution.block_size);
+    const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
+    const size_t first_job = fragment.blocks.size();
+    J2K_ASSIGN(const BandView view,
+               planner.Plan({resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32}));
+    for (BlockJob& job : std::span(fragment.blocks).subspan(first_job)) {
+      const uint32_t x = (window.x0 + (job.out - view.offset) % view.pitch / 4) >> resolution.block_size.x;
+      const uint32_t y = (window.y0 + (job.out - view.offset) / view.pitch) >> resolution.block_size.y;
+      // Offsets wrap beyond 4 GiB.
+      if (!cells.Contains(x, y)) return TooLargeToEncode();
+      J2K_TRY(Recode(job, first_block + (y - cells.y0) * cells.width() + x - cells.x0, bits + coding.roi_shift, style));
+    }
+    bands[i] = {cells.width(), cells.height()};
+    first_block += static_cast<uint32_t>(cells.area());
+  }
+  return bands;
+}
+
+// The block is decoded as if its last pass were in bit-plane 0, so that it gives its bits with no midpoint and no ROI
+// shift. Either coder's significance pass reaches the same samples, so the same passes of that plane carry them all.
+Status TranscodeItem::Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style) {
+  const bool from_ht = (job.style & style::kHt) != 0;
+  const uint32_t refinements = (job.passes - 1U) % 3;
+  const uint32_t lowest = job.plane + 1 - ClassicPlanes(job.passes);
+  const uint32_t planes =
+      from_ht ? std::min(job.magnitude_bits + job.roi_shift - lowest, kMostPlanes) : ClassicPlanes(job.passes);
+  if (planes > kMostPlanes) return Unsupported("transcoding a code-block of more than ", kMostPlanes, " bit-planes");
+  if (band_planes == 0) return Unsupported("transcoding a subband that has coefficients, and signals no bit-planes");
+  // A last segmentation symbol must be right only in bit-plane 0, so there a shift does the same, more slowly.
+  const bool shifts = !from_ht && (job.style & style::kSegmentationSymbols) != 0 && refinements == 0;
+  job.roi_shift = static_cast<uint8_t>(shifts ? lowest : 0);
+  job.plane = static_cast<uint8_t>(job.plane - lowest + job.roi_shift);
+  job.magnitude_bits = static_cast<uint8_t>(planes);
+
+  work_ += uint32_t{job.width} * job.height * job.passes;
+  places_.push_back({block, band_planes - lowest});
+  tables.AddBlock({.in = job.out,
+                   .pitch = job.pitch,
+                   .slot = 0,
+                   .band = planes,
+                   .width = job.width,
+                   .height = job.height,
+                   .most_bits = job.magnitude_bits,
+                   .irreversible = false,
+                   .refine = refinements != 0,
+                   .causal = (style & style::kCausal) != 0,
+                   .last_passes = static_cast<uint8_t>(refinements != 0 ? refinements : 3),
+                   .style = style,
+                   .orientation = job.orientation,
+                   .listed = HasSeveralSegments(style)});
+  return {};
+}
+
+// A block's band is the number of its bit-planes.
+void TranscodeItem::Quantize(std::span<BandCoding> bands) const {
+  for (uint32_t planes = 0; planes < bands.size(); ++planes) bands[planes] = {1, planes};
+}
+
+Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
+  J2K_TRY(failure_);
+  std::vector<BlockCode> codes(plan_.block_count());
+  for (uint32_t job = 0; job < places_.size(); ++job) {
+    if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");
+    codes[places_[job].block] = CodeOf(tables, coded, job, places_[job].planes);
+  }
+  TilePartWriter writer(plan_, run_.file->packet_markers());
+  J2K_TRY(writer.Write({codes}));
+  run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
+  if (run_.whole_file()) {
+    J2K_ASSIGN(const std::vector<uint8_t> start, run_.file->WriteStart(run_.findings));
+    assembly.AddBytes(start);
+  }
+  writer.Assemble(tables, coded, assembly);
+  if (run_.whole_file()) assembly.AddBytes(run_.file->WriteEnd());
+  return true;
+}
+
+}  // namespace j2k

@@ -1,0 +1,54 @@
+// Tiles of a file that is transcoded, as an EncodeItem whose coefficients come from decoding jobs.
+#pragma once
+
+#include <vector>
+
+#include "src/plan/block_planner.h"
+#include "src/transcode/file_rewriter.h"
+
+namespace j2k {
+
+// A run of a file's tiles.
+struct TileRun {
+  const FileRewriter* file;
+  uintptr_t pinned_allocation;  // As for ImageTask.
+  uint32_t first;
+  uint32_t end;
+  TileFindings findings{};
+
+  [[nodiscard]] bool whole_file() const { return end - first == file->source().grid().tile_count(); }
+};
+
+// Its output is the file, or if the run has only some of the tiles, their tile-parts.
+class TranscodeItem final : public EncodeItem {
+ public:
+  // `run` must outlive it.
+  explicit TranscodeItem(TileRun& run) : run_(run) {}
+
+  // Adds the decoding jobs to `fragment`, as those of image `index`. A failure leaves it with no job, and comes out of
+  // Pack.
+  void Plan(uint32_t index, Fragment& fragment);
+
+  void Quantize(std::span<BandCoding> bands) const override;
+  Result<bool> Pack(const CodedBlocks& coded) override;
+
+ private:
+  // Where a job's block belongs.
+  struct Place {
+    uint32_t block;   // In the PacketPlan.
+    uint32_t planes;  // Of its subband, from the lowest that the block has passes in.
+  };
+
+  Status PlanTile(uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment);
+  Result<BandBlocks> PlanPrecinct(uint32_t number, BlockPlanner& planner, Fragment& fragment);
+  Status Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style);
+
+  TileRun& run_;
+  PacketPlan plan_;
+  std::vector<Place> places_;
+  uint64_t blocks_covered_ = 0;  // For the limits.
+  uint64_t work_ = 0;
+  Status failure_;
+};
+
+}  // namespace j2k
