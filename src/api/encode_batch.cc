@@ -27,7 +27,7 @@ void EncodeBatch::Start(Planner planner, const BatchOptions& options) {
   {
     const HostStage timer(Stage::kPlan, costs());
     const size_t size = CeilDiv(std::max<size_t>(count, 1), kMostPlanTasks);
-    engine().threads()(CeilDiv(count, size), [&](size_t task) {
+    engine().threads().InShares()(CeilDiv(count, size), [&](size_t task) {
       Locator locator(executor);
       for (size_t i = task * size; i < std::min(count, (task + 1) * size); ++i) {
         results()[i].backend = executor.traits().backend;

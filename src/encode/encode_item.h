@@ -79,6 +79,10 @@ struct CodedBlocks {
 // An item's output, as the pieces to put together.
 class Assembly {
  public:
+  void Reserve(size_t header_bytes, size_t copies) {
+    headers_.reserve(headers_.size() + header_bytes);
+    copies_.reserve(copies_.size() + copies);
+  }
   void AddBytes(std::span<const uint8_t> bytes);
   void AddBlock(const EncodeJob& job, const CodedBlock& coded);
   // Those bytes of a classic block.

@@ -66,9 +66,22 @@ class ImagePlanner {
     }
   }
 
+  // Most pictures have just one.
+  void ReserveForTile() {
+    size_t blocks = 0;
+    for (const Resolution& r : shape_.layout.resolutions) {
+      for (const Orientation band : r.bands()) blocks += CellsOf(r.BandBounds(band), r.block_size).area();
+    }
+    tables_.blocks.reserve(blocks);
+    tables_.analysis.reserve(bands_.size());
+    tables_.components.reserve(bands_.size());
+    plan_.precincts.reserve(shape_.layout.precincts.size());
+  }
+
   Status PlanTile(uint32_t tile) {
     J2K_TRY(shape_.Assign(settings_, tile));
     bands_.resize(shape_.layout.resolutions.size());
+    if (tables_.blocks.empty()) ReserveForTile();
     for (uint32_t c = 0; c < grid_.components.size();) {
       const uint32_t count = c == 0 && settings_.header.coding.style.mct ? 3 : 1;
       PlanTransforms(c, count);

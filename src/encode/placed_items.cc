@@ -15,11 +15,10 @@ bool CanSendAsItIs(const EncodeTables::Input& input) {
   return input.pinned && input.part.pitch == input.part.row_bytes && input.part.staging_bytes() >= kLeastDirectUpload;
 }
 
-uint32_t SizeClass(const EncodeJob& job) { return 255 - ShapeClass(job.width, job.height); }
-
-size_t LaunchOf(std::span<const SynthesisLaunch> launches, SynthesisKey key) {
-  return std::ranges::lower_bound(launches, key.rank(), {}, [](const SynthesisLaunch& l) { return l.key.rank(); }) -
-         launches.begin();
+// The place of the key's launch in a short list, or its size.
+template <class Launches>
+size_t PlaceOf(const Launches& launches, SynthesisKey key) {
+  return std::ranges::find(launches, key.rank(), [](const auto& l) { return l.key.rank(); }) - launches.begin();
 }
 
 }  // namespace
@@ -31,7 +30,8 @@ void ForEachItem(size_t count, ParallelLoop loop, absl::FunctionRef<void(size_t)
   });
 }
 
-PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source)
+PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source,
+                         ParallelLoop loop)
     : items_(items), placements_(items.size()) {
   uint64_t blocks = 0;
   uint64_t bands = 0;
@@ -47,9 +47,14 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
     layout_.refines = layout_.refines || tables.refines;
   }
   layout_.classic = items[0]->tables.classic;
-  order_.resize(for_warps && !layout_.classic ? blocks : 0);
-  if (for_warps) layout_.classic ? MakeClassicBundles() : MakeBundles();
-  CountAnalysis();
+  runs_.resize(std::min(items.size(), kMostTasks));
+  loop(runs_.size(), [&](size_t r) {
+    runs_[r].first = items.size() * r / runs_.size();
+    runs_[r].end = items.size() * (r + 1) / runs_.size();
+    Count(runs_[r], for_warps);
+  });
+  if (for_warps) MakeBundles();
+  PlaceAnalysis();
 
   ArenaCursor cursor;
   layout_.coded = cursor.Table<CodedBlock>(blocks);
@@ -57,7 +62,7 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
   layout_.faults = cursor.Table<uint8_t>(items.size());
   layout_.bands = cursor.Table<BandCoding>(bands);
   layout_.blocks = cursor.Table<EncodeJob>(blocks);
-  layout_.order = cursor.Table<uint32_t>(order_.size()).offset;
+  layout_.order = cursor.Table<uint32_t>(for_warps && !layout_.classic ? blocks : 0).offset;
   layout_.class_starts = cursor.Table<uint32_t>(class_starts_.size()).offset;
   layout_.bundles = cursor.Table<Bundle>(bundles_.size());
   layout_.components = cursor.Table<AnalysisComponent>(components).offset;
@@ -92,56 +97,61 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
   layout_.arena_bytes = cursor.end();
 }
 
-// A counting sort by size, the largest first.
-void PlacedItems::MakeBundles() {
-  struct Class {
-    uint32_t next = 0;
-    uint16_t width = 0;
-    uint16_t height = 0;
-  };
-  std::array<Class, 256> classes{};
-  for (const auto& item : items_) {
+// Below kClassicClasses, and lower for larger blocks.
+uint32_t PlacedItems::ClassNumber(const EncodeJob& job) const {
+  return layout_.classic ? ClassOf(job) : 255 - ShapeClass(job.width, job.height);
+}
+
+void PlacedItems::Count(Run& run, bool for_warps) const {
+  std::array<uint16_t, kClassicClasses> places{};  // In `run.classes`, from 1.
+  for (const auto& item : items_.subspan(run.first, run.end - run.first)) {
+    for (const EncodeTables::Analysis& analysis : item->tables.analysis) {
+      const size_t place = PlaceOf(run.launches, analysis.key);
+      if (place == run.launches.size()) run.launches.push_back({analysis.key, 0, 0, 0, 0});
+      ++run.launches[place].jobs;
+      run.launches[place].slices += analysis.slices;
+    }
+    if (!for_warps) continue;
     for (const EncodeJob& job : item->tables.blocks) {
-      Class& own = classes[SizeClass(job)];
-      own = {own.next + 1, std::max(own.width, job.width), std::max(own.height, job.height)};
+      const uint32_t number = ClassNumber(job);
+      if (places[number] == 0) {
+        run.classes.push_back({number, 0, 0, {}});
+        if (layout_.classic) run.classes.back().shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
+        places[number] = static_cast<uint16_t>(run.classes.size());
+      }
+      BlockClass& own = run.classes[places[number] - 1];
+      ++own.count;
+      own.shape.width = std::max(own.shape.width, job.width);
+      own.shape.height = std::max(own.shape.height, job.height);
     }
-  }
-  uint32_t first = 0;
-  for (Class& own : classes) {
-    const uint32_t end = first + std::exchange(own.next, first);
-    for (; first < end; first += bundles_.back().count) {
-      bundles_.push_back({first, 0, own.width, own.height, static_cast<uint8_t>(std::min(end - first, kWarpSize)), 0,
-                          BundleKind::kHtPlain, 0});
-    }
-    layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, own.width);
-  }
-  uint32_t number = 0;
-  for (const auto& item : items_) {
-    for (const EncodeJob& job : item->tables.blocks) order_[classes[SizeClass(job)].next++] = number++;
   }
 }
 
-void PlacedItems::MakeClassicBundles() {
-  std::vector<Bundle> shapes(kClassicClasses);
-  class_starts_.resize(kClassicClasses);
-  for (const auto& item : items_) {
-    for (const EncodeJob& job : item->tables.blocks) {
-      const uint32_t own = ClassOf(job);
-      Bundle& shape = shapes[own];
-      ++class_starts_[own];
-      shape.width = std::max(shape.width, job.width);
-      shape.height = std::max(shape.height, job.height);
-      shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
-    }
+// Lines the classes up, and cuts each into bundles.
+void PlacedItems::MakeBundles() {
+  std::vector<BlockClass*> classes;
+  for (Run& run : runs_) {
+    for (BlockClass& own : run.classes) classes.push_back(&own);
   }
-  for (uint32_t own = 0, first = 0; own < kClassicClasses; ++own) {
-    const uint32_t end = first + std::exchange(class_starts_[own], first);
-    for (; first < end; first += bundles_.back().count) {
-      Bundle& bundle = bundles_.emplace_back(shapes[own]);
-      bundle.first = first;
-      bundle.count = static_cast<uint8_t>(std::min(end - first, kWarpSize));
-      layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, bundle.width);
+  std::ranges::sort(classes, {}, [](const BlockClass* c) { return std::pair(c->number, c); });
+  if (layout_.classic) class_starts_.resize(kClassicClasses);
+  uint32_t end = 0;
+  for (auto next = classes.begin(); next != classes.end();) {
+    const uint32_t number = (*next)->number;
+    Bundle bundle = (*next)->shape;
+    bundle.first = end;
+    bundle.kind = layout_.classic ? BundleKind::kClassic : BundleKind::kHtPlain;
+    if (layout_.classic) class_starts_[number] = end;
+    for (; next != classes.end() && (*next)->number == number; ++next) {
+      (*next)->first = std::exchange(end, end + (*next)->count);
+      bundle.width = std::max(bundle.width, (*next)->shape.width);
+      bundle.height = std::max(bundle.height, (*next)->shape.height);
     }
+    for (; bundle.first < end; bundle.first += bundle.count) {
+      bundle.count = static_cast<uint8_t>(std::min(end - bundle.first, kWarpSize));
+      bundles_.push_back(bundle);
+    }
+    layout_.widest_bundle = std::max<uint32_t>(layout_.widest_bundle, bundle.width);
   }
 }
 
@@ -154,32 +164,25 @@ void PlacedItems::PlaceClassicScratch(ArenaCursor& cursor) {
         cursor.Take(4 * kWarpSize * GroupCount(bundle.width, bundle.height) * (kGroupWords + bundle.planes));
 }
 
-void PlacedItems::CountAnalysis() {
+void PlacedItems::PlaceAnalysis() {
   std::vector<SynthesisLaunch>& launches = layout_.analysis;
-  for (const auto& item : items_) {
-    for (const EncodeTables::Analysis& analysis : item->tables.analysis) {
-      const auto place = launches.begin() + static_cast<ptrdiff_t>(LaunchOf(launches, analysis.key));
-      if (place == launches.end() || place->key.rank() != analysis.key.rank())
-        launches.insert(place, {analysis.key, {}});
+  for (Run& run : runs_) {
+    for (Launch& own : run.launches) {
+      const size_t place = PlaceOf(launches, own.key);
+      if (place == launches.size()) launches.push_back({own.key, {}});
+      SlicedJobs& work = launches[place].work;
+      own.first_job = std::exchange(work.jobs.count, work.jobs.count + own.jobs);
+      own.first_slice = std::exchange(work.slices, work.slices + own.slices);
     }
   }
-  for (size_t i = 0; i < items_.size(); ++i) {
-    for (const SynthesisLaunch& launch : launches)
-      placements_[i].starts.emplace_back(launch.work.jobs.count, launch.work.slices);
-    for (const EncodeTables::Analysis& analysis : items_[i]->tables.analysis) {
-      SlicedJobs& work = launches[LaunchOf(launches, analysis.key)].work;
-      ++work.jobs.count;
-      work.slices += analysis.slices;
-    }
-  }
+  std::ranges::sort(launches, {}, [](const SynthesisLaunch& l) { return l.key.rank(); });
 }
 
 void PlacedItems::Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const {
   std::memset(mirror + layout_.faults.offset, 0, layout_.faults.count);
-  if (!order_.empty()) std::ranges::copy(order_, reinterpret_cast<uint32_t*>(mirror + layout_.order));
   std::ranges::copy(class_starts_, reinterpret_cast<uint32_t*>(mirror + layout_.class_starts));
   std::ranges::copy(bundles_, reinterpret_cast<Bundle*>(mirror + layout_.bundles.offset));
-  ForEachItem(items_.size(), loop, [&](size_t i) { WriteItem(i, mirror, arena); });
+  loop(runs_.size(), [&](size_t r) { WriteRun(runs_[r], mirror, arena); });
 
   struct Rows {
     const PlanePart* part;
@@ -222,14 +225,27 @@ void PlacedItems::WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const
     component.source.fault = layout_.faults.offset + static_cast<uint32_t>(index);
     *components++ = component;
   }
-  auto next = place.starts;
-  for (auto [job, key, slices] : tables.analysis) {
-    const size_t launch = LaunchOf(layout_.analysis, key);
-    const SlicedJobs& work = layout_.analysis[launch].work;
-    auto& [number, slice] = next[launch];
-    job.first_component += place.first_component;
-    reinterpret_cast<SynthesisJob*>(mirror + work.jobs.offset)[number] = job;
-    reinterpret_cast<uint32_t*>(mirror + work.first_slices)[number++] = std::exchange(slice, slice + slices);
+}
+
+void PlacedItems::WriteRun(const Run& run, uint8_t* mirror, uint64_t arena) const {
+  std::vector<Launch> launches = run.launches;
+  std::array<uint32_t, kClassicClasses> next{};
+  for (const BlockClass& own : run.classes) next[own.number] = own.first;
+
+  for (size_t i = run.first; i < run.end; ++i) {
+    WriteItem(i, mirror, arena);
+    const EncodeTables& tables = items_[i]->tables;
+    for (uint32_t b = 0; !layout_.classic && !run.classes.empty() && b < tables.blocks.size(); ++b)
+      reinterpret_cast<uint32_t*>(mirror + layout_.order)[next[ClassNumber(tables.blocks[b])]++] =
+          placements_[i].first_block + b;
+    for (auto [job, key, slices] : tables.analysis) {
+      Launch& own = launches[PlaceOf(launches, key)];
+      const SlicedJobs& work = layout_.analysis[PlaceOf(layout_.analysis, key)].work;
+      job.first_component += placements_[i].first_component;
+      reinterpret_cast<SynthesisJob*>(mirror + work.jobs.offset)[own.first_job] = job;
+      reinterpret_cast<uint32_t*>(mirror + work.first_slices)[own.first_job++] = own.first_slice;
+      own.first_slice += slices;
+    }
   }
 }
 

@@ -50,12 +50,12 @@ class PlacedItems {
   struct Placement {
     uint32_t first_block, first_band, first_component, lists, input, slots, coefficients;
     bool staged;
-    absl::InlinedVector<std::pair<uint32_t, uint32_t>, 8> starts;  // In each launch: the first job and slice.
   };
 
   // `items` must outlive it, and have one coder. With a `source`, their coefficients are in its arena, which takes the
   // place of theirs.
-  PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source);
+  PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source,
+              ParallelLoop loop);
 
   [[nodiscard]] const EncodeLayout& layout() const { return layout_; }
   [[nodiscard]] const Placement& of(size_t item) const { return placements_[item]; }
@@ -64,15 +64,33 @@ class PlacedItems {
   void Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const;
 
  private:
-  void CountAnalysis();
+  // Blocks that may share a bundle.
+  struct BlockClass {
+    uint32_t number, count, first;
+    Bundle shape;
+  };
+  struct Launch {
+    SynthesisKey key;
+    uint32_t jobs, slices, first_job, first_slice;
+  };
+  // Neighbouring items, which one task counts and later writes.
+  struct Run {
+    size_t first, end;
+    std::vector<BlockClass> classes;
+    std::vector<Launch> launches;
+  };
+
+  [[nodiscard]] uint32_t ClassNumber(const EncodeJob& job) const;
+  void Count(Run& run, bool for_warps) const;
   void MakeBundles();
-  void MakeClassicBundles();
+  void PlaceAnalysis();
   void PlaceClassicScratch(ArenaCursor& cursor);
+  void WriteRun(const Run& run, uint8_t* mirror, uint64_t arena) const;
   void WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const;
 
   std::span<const std::unique_ptr<EncodeItem>> items_;
   std::vector<Placement> placements_;
-  std::vector<uint32_t> order_;
+  std::vector<Run> runs_;
   std::vector<uint32_t> class_starts_;
   std::vector<Bundle> bundles_;
   EncodeLayout layout_;

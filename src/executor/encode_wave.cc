@@ -20,13 +20,15 @@ EncodeWave::EncodeWave(std::vector<std::unique_ptr<EncodeItem>> items, Memory me
       executor_(executor),
       threads_(threads),
       source_(source),
-      placed_(items_, executor.traits().plan.for_warps, source != nullptr ? &source->layout() : nullptr),
+      placed_(items_, executor.traits().plan.for_warps, source != nullptr ? &source->layout() : nullptr,
+              threads.InShares()),
       outputs_(items_.size()) {}
 
 // Many small items are better freed by many threads.
 void EncodeWave::Release() {
   out_.reset();
-  if (items_.size() >= kManyItems) ForEachItem(items_.size(), threads_, [&](size_t i) { items_[i].reset(); });
+  if (items_.size() >= kManyItems)
+    ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) { items_[i].reset(); });
   items_.clear();
 }
 
@@ -40,8 +42,8 @@ void EncodeWave::Begin(std::unique_ptr<EncodeQueue> queue) {
   Try([&] {
     {
       const HostStage timer(Stage::kUpload, outcome_.costs);
-      placed_.Write(queue_->mirror(), queue_->arena_address(), threads_);
-      ForEachItem(items_.size(), threads_, [&](size_t i) { items_[i]->Quantize(BandsOf(i)); });
+      placed_.Write(queue_->mirror(), queue_->arena_address(), threads_.InShares());
+      ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) { items_[i]->Quantize(BandsOf(i)); });
     }
     J2K_TRY(queue_->Transform());
     if (source_ != nullptr) {
@@ -100,7 +102,7 @@ bool EncodeWave::PackItems() {
   uint8_t* mirror = queue_->mirror();
   for (const auto& [item, status] : ExplainFaults(source_faults_, source_origins_))
     outputs_[item] = {.status = status, .packed = true};
-  ForEachItem(items_.size(), threads_, [&](size_t i) {
+  ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) {
     Output& output = outputs_[i];
     if (output.packed) return;
     const CodedBlocks coded{
@@ -147,7 +149,7 @@ Status EncodeWave::StartCompaction() {
   {
     const HostStage timer(Stage::kHeaders, outcome_.costs);
     auto* jobs = reinterpret_cast<CopyJob*>(tables_->data());
-    ForEachItem(items_.size(), threads_, [&](size_t i) {
+    ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) {
       const Assembly& assembly = items_[i]->assembly;
       std::ranges::copy(assembly.headers(), tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
       std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
