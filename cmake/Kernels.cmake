@@ -21,9 +21,10 @@ set(J2K_KERNEL_SOURCES
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht_encode.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/analysis.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/synthesis.cu
+    ${PROJECT_SOURCE_DIR}/cuda/store/convert.cu
     ${PROJECT_SOURCE_DIR}/cuda/store/store.cu)
 
-# Adds the commands that build the fatbins in the current binary folder, and lists them in `result`.
+# Adds the commands that build the fatbins, and the text for NVRTC, in the current binary folder. `result` lists them.
 function(j2k_add_fatbins result)
   execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
   set(targets "")
@@ -56,5 +57,15 @@ function(j2k_add_fatbins result)
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND fatbins ${fatbin})
   endforeach()
-  set(${result} ${fatbins} PARENT_SCOPE)
+
+  set(text ${CMAKE_CURRENT_BINARY_DIR}/convert.txt)
+  add_custom_command(
+    OUTPUT ${text}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DHEADERS=cuda/store/prelude.cuh,cuda/store/convert.cuh
+            -DOUT=${text} -P ${PROJECT_SOURCE_DIR}/cmake/JoinHeaders.cmake
+    DEPENDS ${PROJECT_SOURCE_DIR}/cmake/JoinHeaders.cmake
+    DEPFILE ${text}.d
+    COMMENT "Joining the sources for NVRTC"
+    VERBATIM)
+  set(${result} ${fatbins} ${text} PARENT_SCOPE)
 endfunction()

@@ -82,6 +82,17 @@ struct CompactParams {
   X(Y, StoreIntegersTrio, false, false, false, 3)     \
   X(Y, StoreFloatsTrio, false, true, false, 3)
 
+// The same for a last level that converts its pixels.
+#define J2K_CONVERTING_KERNELS(X, Y)              \
+  X(Y, Convert53, true, false, false, 1)          \
+  X(Y, Convert53Narrow, true, false, true, 1)     \
+  X(Y, Convert97, true, true, false, 1)           \
+  X(Y, Convert97Narrow, true, true, true, 1)      \
+  X(Y, Convert53Trio, true, false, false, 3)      \
+  X(Y, Convert53NarrowTrio, true, false, true, 3) \
+  X(Y, Convert97Trio, true, true, false, 3)       \
+  X(Y, Convert97NarrowTrio, true, true, true, 3)
+
 // The same for analysis.
 #define J2K_ANALYSIS_KERNELS(X, Y)               \
   X(Y, Split53, true, false, false, 0)           \
@@ -98,22 +109,24 @@ struct CompactParams {
 #define J2K_AS_KERNEL(X, name, wavelet, irreversible, narrow, stores) X(name, SliceParams)
 
 // X(name, parameter struct).
-#define J2K_KERNELS(X)                    \
-  X(DecodeClassic, BundleParams)          \
-  X(DequantizeClassic, BundleParams)      \
-  X(DecodeHtVlc, BundleParams)            \
-  X(DecodeHtRefinement, BundleParams)     \
-  X(DecodeHtMagSgn, BundleParams)         \
-  X(DecodeHtMagSgnGeneral, BundleParams)  \
-  X(ClearCoefficients, FillParams)        \
-  X(Compose, SliceParams)                 \
-  X(EncodeHtRefinement, EncodeParams)     \
-  X(EncodeHtQuads, EncodeParams)          \
-  X(EncodeHtSegments, EncodeParams)       \
-  X(SurveyClassic, ClassicParams)         \
-  X(SortClassic, ClassicParams)           \
-  X(SliceClassic, ClassicParams)          \
-  X(EncodeClassic, ClassicParams)         \
-  X(Compact, CompactParams)               \
-  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X) \
+#define J2K_KERNELS(X)                     \
+  X(DecodeClassic, BundleParams)           \
+  X(DequantizeClassic, BundleParams)       \
+  X(DecodeHtVlc, BundleParams)             \
+  X(DecodeHtRefinement, BundleParams)      \
+  X(DecodeHtMagSgn, BundleParams)          \
+  X(DecodeHtMagSgnGeneral, BundleParams)   \
+  X(ClearCoefficients, FillParams)         \
+  X(ConvertPixels, SliceParams)            \
+  X(Compose, SliceParams)                  \
+  X(EncodeHtRefinement, EncodeParams)      \
+  X(EncodeHtQuads, EncodeParams)           \
+  X(EncodeHtSegments, EncodeParams)        \
+  X(SurveyClassic, ClassicParams)          \
+  X(SortClassic, ClassicParams)            \
+  X(SliceClassic, ClassicParams)           \
+  X(EncodeClassic, ClassicParams)          \
+  X(Compact, CompactParams)                \
+  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X)  \
+  J2K_CONVERTING_KERNELS(J2K_AS_KERNEL, X) \
   J2K_ANALYSIS_KERNELS(J2K_AS_KERNEL, X)

@@ -38,6 +38,13 @@ struct Access {
 
   static void Extend(Buffer& buffer, size_t more) { buffer.size_ += more; }
 
+  static PixelFunction MakeFunction(std::shared_ptr<const PixelProgram> program) {
+    PixelFunction function;
+    function.program_ = std::move(program);
+    return function;
+  }
+  static const PixelProgram* ProgramOf(const PixelFunction& function) { return function.program_.get(); }
+
   static const std::shared_ptr<Engine>& EngineOf(const Context& context) { return context.engine_; }
 
   template <class T>

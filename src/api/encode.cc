@@ -5,6 +5,8 @@
 #include "src/api/surfaces.h"
 #include "src/codestream/marker_writer.h"
 #include "src/encode/image_item.h"
+#include "src/encode/input_channels.h"
+#include "src/plan/surface_conversion.h"
 
 namespace j2k {
 namespace {
@@ -15,22 +17,12 @@ constexpr uint64_t kLeastBytesPerSample = 5;
 Result<std::unique_ptr<ImageItem>> MakeItem(EncodeSettings settings, const Surface& wanted, const Rect& area,
                                             bool whole_file, const PlanOptions& plan, const Engine& engine,
                                             Locator& locator) {
-  PictureInfo part = settings.picture;
+  const PictureInfo part = PartOfPicture(settings.picture, area);
   uint64_t samples = 0;
-  for (ChannelInfo& channel : part.channels) {
-    const Rect bounds = Subsample(area, {channel.dx, channel.dy});
-    channel.width = bounds.width();
-    channel.height = bounds.height();
-    samples = SaturatingAdd(samples, bounds.area());
-    if (wanted.layout == Layout::kInterleaved &&
-        (channel.dx != part.channels[0].dx || channel.dy != part.channels[0].dy)) {
-      return InvalidArgument("channels with different subsampling need the planar layout");
-    }
-  }
-  if (wanted.type == SampleType::kAuto && part.type == SampleType::kAuto)
-    return InvalidArgument("the input surface has no sample type");
-  if (wanted.planes.empty() && wanted.buffer.data() == nullptr)
-    return InvalidArgument("the input surface has neither planes nor a buffer");
+  for (const ChannelInfo& channel : part.channels)
+    samples = SaturatingAdd(samples, uint64_t{channel.width} * channel.height);
+  J2K_TRY(CheckSubsampling(part, wanted));
+  J2K_TRY(CheckInput(wanted, part));
   if (samples > UINT32_MAX / kLeastBytesPerSample) return TooLargeToEncode();
   J2K_ASSIGN(const Surface surface, ResolveSurface(wanted, part, engine, locator));
   return ImageItem::Make(std::move(settings), {surface, area, engine.MustStage(surface.memory)}, whole_file, plan);

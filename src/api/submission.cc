@@ -5,6 +5,7 @@
 
 #include "src/api/access.h"
 #include "src/api/surfaces.h"
+#include "src/plan/delivery.h"
 
 namespace j2k {
 namespace {
@@ -71,10 +72,18 @@ class Submission {
 
     J2K_ASSIGN(const ParsedFile* file, OpenFile(request, state, inputs));
     result.warnings = file->warnings();
-    J2K_ASSIGN(task.picture, ResolvePicture(*file, request.options, request.output.layout, result.warnings));
+    const Layout layout = KeepsSubsampling(request.output) ? Layout::kPlanar : Layout::kInterleaved;
+    J2K_ASSIGN(task.picture, ResolvePicture(*file, request.options, layout, result.warnings,
+                                            request.output.format != PixelFormat::kChannels));
     result.picture = task.picture.Describe();
     J2K_ASSIGN(result.surface, ResolveSurface(request.output, result.picture, engine_, outputs));
     task.surface = &result.surface;
+    task.delivery = nullptr;
+    if (Converts(request.output)) {
+      J2K_ASSIGN(task.delivery, PlanDelivery(task.picture, result.picture, result.surface));
+      result.surface.function = {};
+      result.surface.parameters = {};
+    }
     task.staged = engine_.MustStage(result.surface.memory);
     AddPieces(MakePiece(task, task.picture.region), state);
     return {};

@@ -1,6 +1,7 @@
 #include "src/api/surfaces.h"
 
 #include "src/api/access.h"
+#include "src/plan/conversion.h"
 
 namespace j2k {
 namespace {
@@ -59,9 +60,13 @@ Result<MemoryRange> Locator::Locate(const void* address) {
 
 Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture, const Engine& engine,
                                Locator& locator) {
-  Surface surface{.type = wanted.type == SampleType::kAuto ? picture.type : wanted.type,
-                  .layout = wanted.layout,
-                  .buffer = wanted.buffer};
+  J2K_ASSIGN(Surface surface, ResolveFormat(wanted, picture));
+  surface.buffer = wanted.buffer;
+  if (wanted.function && ProgramOf(wanted)->engine.lock().get() != &engine) {
+    return engine.executor().traits().backend == Backend::kCpu
+               ? NoFunctionsOnCpu()
+               : InvalidArgument("the surface's pixel function belongs to another context");
+  }
   const Allocation* allocation = Access::AllocationOf(wanted.buffer);
   if (allocation != nullptr && allocation->pools() != &engine.executor().pools()) {
     return InvalidArgument("the surface's buffer belongs to another context");
@@ -69,19 +74,6 @@ Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture
   J2K_ASSIGN(
       surface.memory,
       engine.Resolve(wanted.memory == Memory::kAuto && allocation != nullptr ? allocation->memory() : wanted.memory));
-  if (wanted.layout > Layout::kPlanar) return InvalidArgument("unknown layout");
-  if (wanted.format != PixelFormat::kChannels || wanted.depth != 0) return Unsupported("converting samples");
-  for (const ChannelInfo& channel : picture.channels) {
-    if (Holds(surface.type, channel)) continue;
-    return InvalidArgument("the surface's sample type cannot hold ", channel.is_signed ? "signed" : "unsigned",
-                           " samples of ", channel.depth, " bits, and values are never rescaled");
-  }
-
-  const bool planar = wanted.layout == Layout::kPlanar;
-  const size_t pixel_bytes = SizeOf(surface.type) * (planar ? 1 : picture.channels.size());
-  for (const ChannelInfo& channel : std::span(picture.channels).first(planar ? picture.channels.size() : 1)) {
-    surface.planes.push_back({nullptr, channel.width * pixel_bytes, channel.width, channel.height});
-  }
   if (wanted.planes.empty() && allocation == nullptr) return surface;
   std::vector<Plane> packed;
   if (wanted.planes.empty()) {
@@ -106,10 +98,22 @@ size_t PackedSize(const Surface& surface) {
   return size;
 }
 
+void PlaceAt(uintptr_t address, Surface& surface) {
+  for (Plane& plane : surface.planes)
+    plane.data = reinterpret_cast<void*>(std::exchange(address, address + plane.pitch * plane.height));
+}
+
 void PlaceIn(Buffer buffer, Surface& surface) {
-  uint8_t* next = buffer.data();
-  for (Plane& plane : surface.planes) plane.data = std::exchange(next, next + plane.pitch * plane.height);
+  PlaceAt(reinterpret_cast<uintptr_t>(buffer.data()), surface);
   surface.buffer = std::move(buffer);
+}
+
+Status CheckInput(const Surface& input, const PictureInfo& picture) {
+  if (input.type == SampleType::kAuto && picture.type == SampleType::kAuto && !Converts(input))
+    return InvalidArgument("the input surface has no sample type");
+  if (input.planes.empty() && input.buffer.data() == nullptr)
+    return InvalidArgument("the input surface has neither planes nor a buffer");
+  return {};
 }
 
 }  // namespace j2k

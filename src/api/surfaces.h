@@ -25,6 +25,10 @@ Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture
 
 // For a surface whose planes have no data yet.
 size_t PackedSize(const Surface& surface);
+void PlaceAt(uintptr_t address, Surface& surface);
 void PlaceIn(Buffer buffer, Surface& surface);
+
+// What a surface needs to be read, beyond what it needs to be written.
+Status CheckInput(const Surface& input, const PictureInfo& picture);
 
 }  // namespace j2k

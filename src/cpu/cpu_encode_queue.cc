@@ -5,6 +5,7 @@
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
+#include "src/cpu/convert.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/job_runner.h"
 
@@ -30,6 +31,7 @@ class CpuEncodeQueue final : public EncodeQueue {
     for (const SynthesisLaunch& launch : layout_.analysis) {
       runner_.ForEachSlice<SynthesisJob>(
           StageOf(launch, Stage::kLoad), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
+            if (launch.key.program != 0) return Convert(job, segment, mirror());
             analyze_(job, runner_.At<AnalysisComponent>(layout_.components) + job.first_component, launch.key.kind,
                      segment, mirror());
           });

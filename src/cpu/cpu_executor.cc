@@ -8,6 +8,7 @@
 #include "src/base/errors.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/compose.h"
+#include "src/cpu/convert.h"
 #include "src/cpu/cpu_encode_queue.h"
 #include "src/cpu/job_runner.h"
 #include "src/cpu/strip_decoder.h"
@@ -42,6 +43,7 @@ class WaveRunner : cpu::JobRunner {
       for (size_t y = 0; y < job.rows; ++y) std::memset(arena() + job.out + y * job.pitch, 0, job.row_bytes);
     });
     for (const SynthesisLaunch& launch : layout_.synthesis) {
+      if (launch.key.program != 0) continue;
       ForEachSlice<SynthesisJob>(
           StageOf(launch, Stage::kStore), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
             cpu::Synthesize(job, At<SynthesisComponent>(layout_.components) + job.first_component, launch.key.kind,
@@ -51,6 +53,11 @@ class WaveRunner : cpu::JobRunner {
   }
 
   void Compose(const cpu::FastKernels* kernels) {
+    for (const SynthesisLaunch& launch : layout_.synthesis) {
+      if (launch.key.program == 0) continue;
+      ForEachSlice<SynthesisJob>(Stage::kStore, launch.work,
+                                 [&](const SynthesisJob& job, uint32_t slice) { cpu::Convert(job, slice, arena()); });
+    }
     const auto compose = kernels != nullptr ? kernels->compose : cpu::Compose;
     ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose,
                              [&](const ComposeJob& job, uint32_t slice) { compose(job, slice, arena()); });

@@ -35,7 +35,8 @@ struct EncodeTables {
   std::vector<Component> components;
   std::vector<EncodeJob> blocks;
   std::vector<Input> inputs;
-  bool classic = false;  // All its blocks are; else they are HT.
+  std::vector<ConvertJob> conversions;  // From the input, or with none from the caller, to the coefficients.
+  bool classic = false;                 // All its blocks are; else they are HT.
   bool refines = false;
   uint32_t bands = 0;
   uint32_t decoded_at = 0;  // In transcoding, the offset of its coefficients in the decoding wave's arena.

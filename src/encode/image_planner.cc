@@ -1,6 +1,7 @@
 #include "src/encode/image_planner.h"
 
 #include "src/codestream/progression.h"
+#include "src/encode/input_channels.h"
 #include "src/tables/classic_contexts.h"
 #include "src/tables/transforms.h"
 
@@ -34,7 +35,7 @@ class ImagePlanner {
   Status Run() {
     tables_.classic = settings_.options.coder == Coder::kClassic;
     tables_.bands = static_cast<uint32_t>(grid_.components.size()) * (3 * levels_ + 1);
-    PlaceChannels();
+    J2K_ASSIGN(channels_, PlaceInput(settings_.picture, input_.area, input_.surface, input_.staged, tables_));
     const Rect tiles = grid_.TilesOf(input_.area);
     for (uint32_t y = tiles.y0; y < tiles.y1; ++y) {
       for (uint32_t x = tiles.x0; x < tiles.x1; ++x) J2K_TRY(PlanTile(y * grid_.tiles_across + x));
@@ -43,29 +44,6 @@ class ImagePlanner {
   }
 
  private:
-  struct ChannelPlace {
-    uint64_t address;
-    uint64_t pitch;
-  };
-
-  void PlaceChannels() {
-    const Surface& surface = input_.surface;
-    sample_bytes_ = static_cast<uint32_t>(SizeOf(surface.type));
-    pixel_stride_ =
-        sample_bytes_ * (surface.layout == Layout::kPlanar ? 1 : static_cast<uint32_t>(grid_.components.size()));
-    for (const Plane& plane : surface.planes) {
-      ChannelPlace place{reinterpret_cast<uintptr_t>(plane.data), plane.pitch};
-      if (input_.staged && plane.data != nullptr) {
-        const PlanePart part{static_cast<uint8_t*>(plane.data), plane.pitch, size_t{plane.width} * pixel_stride_,
-                             plane.height, pixel_stride_};
-        place = {EncodeTables::Take(tables_.input_bytes, part.staging_bytes()), part.row_bytes};
-        tables_.inputs.push_back({part, static_cast<uint32_t>(place.address), surface.memory == Memory::kPinned});
-      }
-      for (uint32_t byte = 0; byte < pixel_stride_; byte += sample_bytes_)
-        channels_.push_back({place.address + byte, place.pitch});
-    }
-  }
-
   // Most pictures have just one.
   void ReserveForTile() {
     size_t blocks = 0;
@@ -95,13 +73,13 @@ class ImagePlanner {
     const ComponentFormat& format = grid_.components[c];
     const Rect whole = Subsample(input_.area, format.spacing());
     const auto max = static_cast<int32_t>((1U << (format.depth - 1)) - 1);
-    return {channels_[c].address + (bounds.y0 - whole.y0) * channels_[c].pitch +
-                uint64_t{bounds.x0 - whole.x0} * pixel_stride_,
-            channels_[c].pitch,
+    const SampleRows& rows = channels_.rows[c];
+    return {rows.address + (bounds.y0 - whole.y0) * rows.pitch + uint64_t{bounds.x0 - whole.x0} * rows.stride,
+            rows.pitch,
             max,
             format.is_signed ? 0 : max + 1,
             0,
-            input_.surface.type == SampleType::kI16 ? 1U : 0U};
+            channels_.type == SampleType::kI16 ? 1U : 0U};
   }
 
   // Gives a resolution's bands their memory. The gains of the two directions cancel in HL and LH.
@@ -127,13 +105,10 @@ class ImagePlanner {
     const std::span<const Resolution> resolutions = shape_.layout.ResolutionsOf(first);
     const Rect& top = resolutions[levels_].bounds;
     if (top.empty()) return;
-    tables_.AddAnalysis(top, {1, {levels_ > 0, irreversible, false, static_cast<uint8_t>(count)}}, pixel_stride_,
-                        sample_bytes_, options_);
-    for (uint32_t c = first; c < first + count; ++c) {
-      tables_.components.push_back({Split(c, levels_, SourceOf(c, top)), input_.staged
-                                                                             ? EncodeTables::Component::kInput
-                                                                             : EncodeTables::Component::kCaller});
-    }
+    tables_.AddAnalysis(top, {1, {levels_ > 0, irreversible, false, static_cast<uint8_t>(count)}},
+                        channels_.rows[first].stride, static_cast<uint32_t>(SizeOf(channels_.type)), options_);
+    for (uint32_t c = first; c < first + count; ++c)
+      tables_.components.push_back({Split(c, levels_, SourceOf(c, top)), channels_.base});
     for (uint32_t c = first; c < first + count; ++c) {
       for (uint32_t r = std::max(levels_, 1U) - 1; r > 0 && !resolutions[r].bounds.empty(); --r) {
         const BandView low = bands_[shape_.layout.first_resolution[c] + r][0];
@@ -181,9 +156,7 @@ class ImagePlanner {
   EncodeTables& tables_;
   PacketPlan& plan_;
   uint32_t levels_;
-  uint32_t sample_bytes_ = 0;
-  uint32_t pixel_stride_ = 0;
-  PerComponent<ChannelPlace> channels_;
+  InputChannels channels_{};
   TileShape shape_;
   std::vector<std::array<BandView, 4>>
       bands_;  // For each of the tile's resolutions: its samples, and its HL, LH and HH.

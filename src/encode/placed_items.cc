@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "src/plan/surface_conversion.h"
+
 namespace j2k {
 namespace {
 
@@ -71,6 +73,7 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
     launch.work.first_slices = cursor.Table<uint32_t>(launch.work.jobs.count).offset;
   }
   for (size_t i = 0; i < items.size(); ++i) {
+    placements_[i].conversions = cursor.Table<ConvertJob>(items[i]->tables.conversions.size()).offset;
     if (placements_[i].staged) placements_[i].input = cursor.Take(items[i]->tables.input_bytes);
   }
   layout_.written = cursor.Since(layout_.faults.offset);
@@ -225,6 +228,9 @@ void PlacedItems::WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const
     component.source.fault = layout_.faults.offset + static_cast<uint32_t>(index);
     *components++ = component;
   }
+  auto* conversions = reinterpret_cast<ConvertJob*>(mirror + place.conversions);
+  for (const ConvertJob& job : tables.conversions)
+    Relocate(*conversions++ = job, tables.inputs.empty() ? 0 : arena + place.input, arena + place.coefficients);
 }
 
 void PlacedItems::WriteRun(const Run& run, uint8_t* mirror, uint64_t arena) const {
@@ -242,6 +248,7 @@ void PlacedItems::WriteRun(const Run& run, uint8_t* mirror, uint64_t arena) cons
       Launch& own = launches[PlaceOf(launches, key)];
       const SlicedJobs& work = layout_.analysis[PlaceOf(layout_.analysis, key)].work;
       job.first_component += placements_[i].first_component;
+      job.conversion += placements_[i].conversions;
       reinterpret_cast<SynthesisJob*>(mirror + work.jobs.offset)[own.first_job] = job;
       reinterpret_cast<uint32_t*>(mirror + work.first_slices)[own.first_job++] = own.first_slice;
       own.first_slice += slices;

@@ -48,7 +48,7 @@ struct EncodeLayout {
 class PlacedItems {
  public:
   struct Placement {
-    uint32_t first_block, first_band, first_component, lists, input, slots, coefficients;
+    uint32_t first_block, first_band, first_component, lists, conversions, input, slots, coefficients;
     bool staged;
   };
 

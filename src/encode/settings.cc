@@ -9,6 +9,7 @@
 #include "src/container/box_writer.h"
 #include "src/container/boxes.h"
 #include "src/encode/presets.h"
+#include "src/plan/ycbcr.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
@@ -130,6 +131,13 @@ Status ResolveColors(PictureInfo& picture, const EncodeOptions& options) {
     return static_cast<uint32_t>(std::ranges::count(picture.channels, role, &ChannelInfo::role));
   };
   const uint32_t possible = count(ChannelRole::kColor) + count(ChannelRole::kUnspecified);
+  if (picture.ycbcr) {
+    J2K_TRY(CheckYcbcr(*picture.ycbcr));
+    if (*picture.ycbcr != kSyccEncoding && options.format != FileFormat::kCodestream)
+      return InvalidArgument(
+          "a file's boxes can name no YCbCr but sYCC, which is BT.601 at full range; write a codestream");
+    picture.color_space = ColorSpace::kSycc;
+  }
   if (!options.icc_profile.empty()) {
     picture.color_space = ColorSpace::kIcc;
   } else if (ColorCount(picture.color_space) == 0) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "j2k/context.hpp"
+#include "src/plan/surface_format.h"
 #include "src/plan/wave.h"
 #include "src/runtime/costs.h"
 #include "src/runtime/pools.h"
@@ -59,6 +60,10 @@ struct MemoryRange {
   }
 };
 
+inline Status NoFunctionsOnCpu() {
+  return Unsupported("a pixel function on the CPU executor; it is CUDA C++, and needs a CUDA context");
+}
+
 // Any threads may use it at once.
 class Executor {
  public:
@@ -83,6 +88,7 @@ class Executor {
   [[nodiscard]] virtual uint64_t TagOf(Stream stream) const = 0;
   [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
   virtual Status Copy(void* to, const void* from, size_t size, Stream stream) = 0;
+  virtual Result<PixelProgram> Compile(std::string_view /*source*/) { return NoFunctionsOnCpu(); }
 
   // Starts a placed wave, which is not needed afterwards. With kOutOfMemory, a smaller one may do.
   virtual Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) = 0;

@@ -69,8 +69,8 @@ class DecodeLauncher {
     for (const SynthesisLaunch& launch : layout_.synthesis) {
       if ((launch.key.step <= 1) != finest) continue;
       J2K_TRY(stream_.Run(StageOf(launch, Stage::kStore), [&] {
-        return stream_.Launch(kernels_.ForSynthesis(launch.key.kind), launch.work.slices,
-                              ParamsOf(arena_, launch.work, layout_.components));
+        J2K_ASSIGN(const auto kernel, kernels_.ForSynthesis(launch.key));
+        return stream_.Launch(kernel, launch.work.slices, ParamsOf(arena_, launch.work, layout_.components));
       }));
     }
     return {};

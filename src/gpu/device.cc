@@ -44,6 +44,15 @@ Device::~Device() {
   if (context_ != nullptr) driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
+Result<int> Device::Architecture() const {
+  const char* doing = "asking for the architecture";
+  int major = 0;
+  int minor = 0;
+  J2K_CUDA_TRY(*this, doing, cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_));
+  J2K_CUDA_TRY(*this, doing, cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_));
+  return 10 * major + minor;
+}
+
 Result<MemoryRange> Device::Locate(const void* address) const {
   const Scope scope(*this);
   J2K_TRY(scope.status());

@@ -45,6 +45,8 @@ class Device {
   [[nodiscard]] uint32_t multiprocessors() const { return multiprocessors_; }
   [[nodiscard]] size_t memory() const { return memory_; }
 
+  // 90 for compute capability 9.0.
+  [[nodiscard]] Result<int> Architecture() const;
   [[nodiscard]] Result<MemoryRange> Locate(const void* address) const;
 
  private:

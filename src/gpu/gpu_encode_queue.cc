@@ -99,9 +99,9 @@ class GpuEncodeQueue final : public EncodeQueue {
 
   Status Analyze(bool finest) {
     for (const SynthesisLaunch& launch : layout_.analysis) {
-      if ((launch.key.step == 1) != finest) continue;
+      if ((launch.key.step <= 1) != finest) continue;
       J2K_TRY(stream_.Run(StageOf(launch, Stage::kLoad), [&] {
-        return stream_.Launch(kernels_.ForAnalysis(launch.key.kind), launch.work.slices,
+        return stream_.Launch(kernels_.ForAnalysis(launch.key), launch.work.slices,
                               ParamsOf(arena_, launch.work, layout_.components));
       }));
     }

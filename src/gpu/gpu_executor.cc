@@ -67,6 +67,12 @@ class GpuExecutor final : public Executor {
     return device_->driver().Check(result, "copying");
   }
 
+  Result<PixelProgram> Compile(std::string_view source) override {
+    const Device::Scope scope(*device_);
+    J2K_TRY(scope.status());
+    return kernels_.programs().Compile(source);
+  }
+
   // Waves start one at a time, so all working memory belongs to waves in flight, and waiting for those frees it.
   Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) override {
     const std::scoped_lock lock(mutex_);

@@ -35,14 +35,23 @@ Status KernelSet::Find(const char* name, CUfunction& function) const {
 }
 
 #define J2K_MATCH(unused, name, ...) \
-  if (kind == SynthesisKind{__VA_ARGS__}) return name;
+  if (key.kind == SynthesisKind{__VA_ARGS__}) return name;
 
-Kernel<kernels::SliceParams> KernelSet::ForSynthesis(SynthesisKind kind) const {
+Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(SynthesisKey key) const {
+  if (key.program > kPlainConversion) {
+    J2K_ASSIGN(CUfunction function, programs_.Find(key));
+    return Kernel<kernels::SliceParams>{function};
+  }
+  if (key.program == kPlainConversion) {
+    J2K_CONVERTING_KERNELS(J2K_MATCH, _)
+    return ConvertPixels;
+  }
   J2K_SYNTHESIS_KERNELS(J2K_MATCH, _)
-  return {};
+  return Kernel<kernels::SliceParams>();
 }
 
-Kernel<kernels::SliceParams> KernelSet::ForAnalysis(SynthesisKind kind) const {
+Kernel<kernels::SliceParams> KernelSet::ForAnalysis(SynthesisKey key) const {
+  if (key.program == kPlainConversion) return ConvertPixels;
   J2K_ANALYSIS_KERNELS(J2K_MATCH, _)
   return {};
 }

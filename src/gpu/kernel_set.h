@@ -7,6 +7,7 @@
 #include "cuda/kernels.h"
 #include "src/gpu/device.h"
 #include "src/gpu/fatbins.h"
+#include "src/gpu/pixel_programs.h"
 
 namespace j2k::gpu {
 
@@ -18,7 +19,7 @@ struct Kernel {
 
 class KernelSet {
  public:
-  explicit KernelSet(const Device& device) : device_(device) {}
+  explicit KernelSet(const Device& device) : device_(device), programs_(device) {}
   KernelSet(const KernelSet&) = delete;
   KernelSet& operator=(const KernelSet&) = delete;
   ~KernelSet();
@@ -26,8 +27,10 @@ class KernelSet {
   // Needs a Device::Scope.
   Status Load();
 
-  [[nodiscard]] Kernel<kernels::SliceParams> ForSynthesis(SynthesisKind kind) const;
-  [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(SynthesisKind kind) const;
+  // It may have to compile a pixel function's kernel.
+  Result<Kernel<kernels::SliceParams>> ForSynthesis(SynthesisKey key) const;
+  [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(SynthesisKey key) const;
+  [[nodiscard]] PixelPrograms& programs() const { return programs_; }
 
 #define J2K_DECLARE(name, Params) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)
   J2K_KERNELS(J2K_DECLARE)
@@ -37,6 +40,7 @@ class KernelSet {
   Status Find(const char* name, CUfunction& function) const;
 
   const Device& device_;
+  mutable PixelPrograms programs_;
   std::array<CUmodule, std::tuple_size_v<decltype(Fatbins())>> modules_{};
 };
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "src/plan/convert_jobs.h"
 #include "src/plan/jobs.h"
 #include "src/plan/piece.h"
 #include "src/plan/warps.h"
@@ -14,7 +15,7 @@
 namespace j2k {
 
 // What the address of a Target counts from.
-enum class Base : uint8_t { kCaller, kArena, kFragment };
+enum class Base : uint8_t { kCaller, kArena, kFragment, kTiles };
 
 // Synthesis jobs that one launch runs. Higher steps come first; step 1 is the last level of the wavelet.
 struct SynthesisKey {
@@ -90,9 +91,20 @@ struct Fragment {
     const ImageTask* image;
   };
 
+  // A ConvertJob, which is written among the words. The offsets of its palettes and parameters are in words too.
+  struct Converter {
+    ConvertJob job{};
+    Base from = Base::kCaller;
+    Base to = Base::kCaller;
+    const ImageTask* image = nullptr;
+    uint32_t bytes = sizeof(ConvertJob);  // Of its start, as far as that is needed.
+    uint32_t word = 0;
+    std::span<const uint8_t> parameters{};
+  };
+
   // Where the wave has put the fragment's tables and memory.
   struct Placement {
-    uint32_t first_block, first_word, first_fill, first_component, first_compose, first_compose_slice, scratch;
+    uint32_t first_block, first_word, first_fill, first_component, first_compose, first_compose_slice, scratch, tiles;
   };
 
   std::vector<BlockJob> blocks;  // `data` counts from the tile's packed runs, and a classic `extra` is in `words`.
@@ -104,11 +116,13 @@ struct Fragment {
   std::vector<SynthesisGroup> groups;
   std::vector<Component> components;
   std::vector<Compose> composes;
+  std::vector<Converter> converters;
   std::vector<uint32_t> order;  // Block numbers, for the bundles.
   std::vector<Bundle> bundles;
   std::vector<TileNote> notes;
   std::vector<std::shared_ptr<SharedTile>> held_tiles;  // Runs may point into these.
   uint64_t scratch_bytes = 0;
+  uint64_t tile_bytes = 0;  // For finished tiles that a pass of its own converts.
   uint32_t zero_row_bytes = 0;
   std::chrono::nanoseconds parse_time{};
   std::chrono::nanoseconds total_time{};
@@ -129,16 +143,23 @@ struct Fragment {
   // Of the host's, for the tables that can be large.
   [[nodiscard]] size_t memory() const {
     const auto bytes = [](const auto&... tables) { return ((tables.capacity() * sizeof(tables[0])) + ...); };
-    return bytes(blocks, runs, tiles, words, fills, synthesis, components, composes, order, bundles, sort_keys,
-                 sort_spare) +
+    return bytes(blocks, runs, tiles, words, fills, synthesis, components, composes, converters, order, bundles,
+                 sort_keys, sort_spare) +
            tile.memory();
+  }
+
+  // Once it is placed in an arena at `arena`.
+  [[nodiscard]] uint64_t AddressOf(Base base, uint64_t arena) const {
+    if (base == Base::kCaller) return 0;
+    if (base == Base::kArena) return arena;
+    return arena + (base == Base::kFragment ? placement.scratch : placement.tiles);
   }
 
   void Clear() {
     const auto clear = [](auto&... tables) { (tables.clear(), ...); };
-    clear(blocks, runs, tiles, words, fills, synthesis, groups, components, composes, order, bundles, notes,
+    clear(blocks, runs, tiles, words, fills, synthesis, groups, components, composes, converters, order, bundles, notes,
           held_tiles);
-    scratch_bytes = zero_row_bytes = 0;
+    scratch_bytes = tile_bytes = zero_row_bytes = 0;
     parse_time = total_time = {};
   }
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/plan/piece_outputs.h"
+
 namespace j2k {
 namespace {
 
@@ -22,6 +24,7 @@ class FragmentWriter {
     });
     WriteSynthesis();
     WriteComposes();
+    WriteConversions(fragment_, WordOffset(0), At<uint8_t>(WordOffset(0)), arena_);
   }
 
  private:
@@ -33,8 +36,7 @@ class FragmentWriter {
   [[nodiscard]] uint32_t WordOffset(uint32_t index) const { return layout_.words + 4 * (place_.first_word + index); }
 
   [[nodiscard]] uint64_t Address(uint64_t address, Base base) const {
-    if (base == Base::kCaller) return address;
-    return arena_ + address + (base == Base::kFragment ? place_.scratch : 0);
+    return address + fragment_.AddressOf(base, arena_);
   }
 
   void WriteTile(size_t index) {
@@ -71,6 +73,7 @@ class FragmentWriter {
       Fragment::SynthesisGroup& group = fragment_.groups[synthesis.group];
       const SlicedJobs& work = *launches[synthesis.group];
       synthesis.job.first_component += place_.first_component;
+      synthesis.job.conversion = WordOffset(synthesis.job.conversion);
       At<SynthesisJob>(work.jobs.offset)[group.first_job] = synthesis.job;
       At<uint32_t>(work.first_slices)[group.first_job++] = group.first_slice;
       group.first_slice += synthesis.slices;

@@ -5,7 +5,8 @@
 #include <numeric>
 
 #include "src/codestream/expansion.h"
-#include "src/tables/transforms.h"
+#include "src/plan/surface_format.h"
+#include "src/plan/ycbcr.h"
 
 namespace j2k {
 namespace {
@@ -102,20 +103,26 @@ void ApplyDefinitions(std::span<const ChannelDefinition> definitions, uint32_t c
 }
 
 // Replaces the first three channels, Y, Cb and Cr, by R, G and B in the format of Y.
-void ConvertSycc(Channels& channels) {
-  static constexpr std::array<std::array<float, 3>, 3> kMatrix = {
-      {{1, 0, kRedFromCr}, {1, kGreenFromCb, kGreenFromCr}, {1, kBlueFromCb, 0}}};
+void ConvertYcbcr(Ycbcr ycbcr, Channels& channels) {
+  const Matrix3 matrix = RgbFromYcbcr(ycbcr.matrix);
   const std::array<Channel, 3> ycc = {channels[0], channels[1], channels[2]};
+  const SampleCoding rgb = CodingOf(ycc[0].info.depth, ycc[0].info.is_signed);
   for (size_t row = 0; row < 3; ++row) {
     channels[row].info = ycc[0].info;
     channels[row].source_count = 3;
     for (size_t column = 0; column < 3; ++column) {
-      const ChannelInfo& info = ycc[column].info;
+      const SampleCoding own = CodingOf(ycc[column].info.depth, ycc[column].info.is_signed, ycbcr.range, column > 0);
+      const double gain = rgb.gain / own.gain;
       ChannelSource& source = channels[row].sources[column] = ycc[column].sources[0];
-      source.weight = std::ldexp(kMatrix[row][column], static_cast<int>(ycc[0].info.depth - info.depth));
-      source.center = column == 0 || info.is_signed ? 0 : std::ldexp(1.0F, static_cast<int>(info.depth) - 1);
+      source.weight = static_cast<float>(matrix[row][column] * gain);
+      source.center = static_cast<float>(own.offset - (column == 0 ? rgb.offset / gain : 0));
     }
   }
+}
+
+bool HasSubsampledChroma(const Channels& channels) {
+  return channels.size() >= 3 && channels[1].spacing == channels[2].spacing &&
+         channels[1].spacing != channels[0].spacing;
 }
 
 // The coarsest grid that holds the samples of them all.
@@ -142,24 +149,29 @@ Status KeepOnly(std::span<const uint32_t> wanted, Channels& channels) {
   return {};
 }
 
-Status ResolveChannels(const DecodeOptions& options, Layout layout, Picture& picture, Warnings& warnings) {
+Status ResolveChannels(const DecodeOptions& options, Layout layout, bool needs_colors, Picture& picture,
+                       Warnings& warnings) {
   const Boxes& boxes = picture.file->boxes();
   const bool raw = options.raw_components;
   Channels& channels = picture.channels;
   J2K_ASSIGN(channels, MapComponents(picture, raw, warnings));
   picture.color_space = options.color_space.value_or(raw ? ColorSpace::kUnspecified : boxes.color_space);
+  if (options.ycbcr) J2K_TRY(CheckYcbcr(*options.ycbcr));
+  if (options.ycbcr || (needs_colors && !options.color_space && picture.color_space == ColorSpace::kUnspecified &&
+                        HasSubsampledChroma(channels)))
+    picture.color_space = ColorSpace::kSycc;
   const uint32_t colors =
       !raw && picture.color_space == boxes.color_space ? boxes.colors : ColorCount(picture.color_space);
   ApplyDefinitions(raw ? std::span<const ChannelDefinition>() : boxes.definitions, colors, channels, warnings);
   if (colors > channels.size()) {
-    if (options.color_space)
+    if (options.color_space || options.ycbcr)
       return InvalidArgument("that colour space needs ", colors, " channels, and there are ", channels.size());
     Warn(warnings, "the colour space has more colours than the image has channels, and is ignored");
     picture.color_space = ColorSpace::kUnspecified;
   }
   if (picture.color_space == ColorSpace::kSycc) {
     ShareOneGrid(channels);
-    ConvertSycc(channels);
+    ConvertYcbcr(options.ycbcr.value_or(kSyccEncoding), channels);
     picture.color_space = ColorSpace::kSrgb;
   }
   if (!options.channels.empty()) {
@@ -232,8 +244,8 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
 
 }  // namespace
 
-Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout,
-                               Warnings& warnings) {
+Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
+                               bool needs_colors) {
   Picture picture;
   picture.file = &file;
   picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;
@@ -241,22 +253,9 @@ Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& opti
   picture.allow_truncated = options.allow_truncated;
   picture.is_signed = options.is_signed;
   J2K_ASSIGN(picture.region, ResolveRegion(file.grid(), options));
-  J2K_TRY(ResolveChannels(options, layout, picture, warnings));
+  J2K_TRY(ResolveChannels(options, layout, needs_colors, picture, warnings));
   J2K_TRY(ResolveComponents(options.reduce, picture));
   return picture;
-}
-
-bool Holds(SampleType type, const ChannelInfo& channel) {
-  switch (type) {
-    case SampleType::kU8:
-      return !channel.is_signed && channel.depth <= 8;
-    case SampleType::kU16:
-      return !channel.is_signed && channel.depth <= 16;
-    case SampleType::kI16:
-      return channel.depth <= (channel.is_signed ? 16U : 15U);
-    default:
-      return type == SampleType::kI32;
-  }
 }
 
 PictureInfo Picture::Describe() const {
@@ -271,9 +270,7 @@ PictureInfo Picture::Describe() const {
     info.width = std::max(info.width, channel.info.width);
     info.height = std::max(info.height, channel.info.height);
   }
-  for (const SampleType type : {SampleType::kI32, SampleType::kI16, SampleType::kU16, SampleType::kU8}) {
-    if (std::ranges::all_of(info.channels, [type](const ChannelInfo& c) { return Holds(type, c); })) info.type = type;
-  }
+  info.type = TypeFor(info.channels);
   return info;
 }
 

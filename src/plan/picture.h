@@ -34,7 +34,7 @@ struct Picture {
   std::optional<bool> is_signed;
   ColorSpace color_space = ColorSpace::kUnspecified;
   PerComponent<Channel> channels;
-  // Whether the components go through scratch memory and ComposeJobs. If not, each channel is one component as it is.
+  // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
   bool composed = false;
   bool needs_all_packets = false;
 
@@ -47,9 +47,8 @@ struct Picture {
   [[nodiscard]] PictureInfo Describe() const;
 };
 
-Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings);
-
-// Whether every value of the channel fits the type.
-bool Holds(SampleType type, const ChannelInfo& channel);
+// With `needs_colors`, subsampled chroma in no known colour space is taken as sYCC's.
+Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
+                               bool needs_colors = false);
 
 }  // namespace j2k

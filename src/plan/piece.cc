@@ -1,5 +1,7 @@
 #include "src/plan/piece.h"
 
+#include "src/plan/delivery.h"
+
 namespace j2k {
 namespace {
 
@@ -32,6 +34,22 @@ Rect Footprint(const Rect& window, Spacing s) {
 
 }  // namespace
 
+Rect DeliveredArea(const Piece& piece) {
+  const ImageTask& image = *piece.image;
+  if (image.delivery == nullptr) return piece.area;
+  const FormatTraits& format = TraitsOf(image.surface->format);
+  if (format.dx == 1) return piece.area;
+  const Rect& region = image.picture.region;
+  const Spacing grid = image.picture.channels[0].spacing;
+  const auto snap = [](uint32_t edge, uint32_t first, uint64_t step, uint32_t shared) {
+    const uint64_t origin = CeilDiv(first, step);
+    return (origin + RoundUp(CeilDiv(edge, step) - origin, shared)) * step;
+  };
+  return Clip(snap(piece.area.x0, region.x0, grid.x, format.dx), snap(piece.area.y0, region.y0, grid.y, format.dy),
+              snap(piece.area.x1, region.x0, grid.x, format.dx), snap(piece.area.y1, region.y0, grid.y, format.dy),
+              region);
+}
+
 Piece MakePiece(ImageTask& image, const Rect& area) {
   const Picture& picture = image.picture;
   const ImageGrid& grid = picture.file->grid();
@@ -39,17 +57,22 @@ Piece MakePiece(ImageTask& image, const Rect& area) {
   piece.image = &image;
   piece.area = area;
   piece.windows.resize(grid.components.size());
+  const Rect written = DeliveredArea(piece);
+  const auto need = [&](const ChannelSource& source, Spacing channel) {
+    const Spacing spacing = picture.SpacingOf(source.component);
+    Rect& window = piece.windows[source.component];
+    window = picture.composed ? Enclose(window, SourceWindowOf(Subsample(written, channel), channel, spacing,
+                                                               Subsample(grid.bounds, spacing)))
+                              : Subsample(written, spacing);
+  };
   uint64_t delivered = 0;
   for (const Channel& channel : picture.channels) {
-    const Rect rect = Subsample(area, channel.spacing);
-    delivered += rect.area();
-    for (const ChannelSource& source : std::span(channel.sources).first(channel.source_count)) {
-      const Spacing spacing = picture.SpacingOf(source.component);
-      Rect& window = piece.windows[source.component];
-      window = picture.composed
-                   ? Enclose(window, SourceWindowOf(rect, channel.spacing, spacing, Subsample(grid.bounds, spacing)))
-                   : rect;
-    }
+    delivered += Subsample(written, channel.spacing).area();
+    for (uint32_t s = 0; image.delivery == nullptr && s < channel.source_count; ++s)
+      need(channel.sources[s], channel.spacing);
+  }
+  for (size_t i = 0; image.delivery != nullptr && i < image.delivery->inputs.size(); ++i) {
+    if (const Delivery::Input& input = image.delivery->inputs[i]; input.used) need(input.source, input.grid);
   }
   Rect footprint;
   uint64_t decoded = 0;
@@ -101,22 +124,22 @@ std::optional<std::pair<Piece, Piece>> Split(const Piece& piece, bool inside_til
   return std::pair(MakePiece(*piece.image, first), MakePiece(*piece.image, second));
 }
 
-size_t PlaneCount(const Piece& piece) {
-  return piece.image->surface->layout == Layout::kInterleaved ? 1 : piece.image->picture.channels.size();
-}
+size_t PlaneCount(const Piece& piece) { return piece.image->surface->planes.size(); }
 
 PlanePart PartOfPlane(const Piece& piece, size_t plane) {
   const Picture& picture = piece.image->picture;
   const Surface& surface = *piece.image->surface;
-  const Spacing spacing = picture.channels[plane].spacing;
+  const Spacing spacing = GridOf(picture, surface, plane);
+  const PlaneShape shape = ShapeOf(surface, picture.channels.size(), plane);
   const Rect whole = Subsample(picture.region, spacing);
-  const Rect part = Subsample(piece.area, spacing);
-  const size_t stride = SizeOf(surface.type) * (surface.layout == Layout::kInterleaved ? picture.channels.size() : 1);
+  const Rect own = Subsample(DeliveredArea(piece), spacing);
+  const Rect part =
+      Subsample({own.x0 - whole.x0, own.y0 - whole.y0, own.x1 - whole.x0, own.y1 - whole.y0}, {shape.dx, shape.dy});
+  const size_t stride = SizeOf(surface.type) * shape.samples;
   PlanePart result{nullptr, 0, part.width() * stride, part.height(), static_cast<uint32_t>(stride)};
   if (const Plane& place = surface.planes[plane]; place.data != nullptr && !part.empty()) {
     result.pitch = place.pitch;
-    result.data =
-        static_cast<uint8_t*>(place.data) + (part.y0 - whole.y0) * place.pitch + (part.x0 - whole.x0) * stride;
+    result.data = static_cast<uint8_t*>(place.data) + part.y0 * place.pitch + part.x0 * stride;
   }
   return result;
 }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -21,7 +22,8 @@ struct ImageTask {
 
   // Tells apart the pinned allocations that files lie in; 0 if this one lies in none.
   uintptr_t pinned_allocation = 0;
-  const Surface* surface = nullptr;  // With nothing left automatic.
+  const Surface* surface = nullptr;                 // With nothing left automatic.
+  std::shared_ptr<const struct Delivery> delivery;  // Null unless the surface converts.
   Picture picture;
 };
 
@@ -47,6 +49,9 @@ struct Piece {
 };
 
 Piece MakePiece(ImageTask& image, const Rect& area);
+
+// The area whose pixels it writes: its own, with the edges moved so that none cuts the pixels of a chroma sample apart.
+Rect DeliveredArea(const Piece& piece);
 
 // Cuts it in two: between tiles if it has several, or else only if `inside_tiles` is set, since the code-blocks along
 // that cut are decoded twice. Nothing if it cannot be cut, or is too small to gain by it.

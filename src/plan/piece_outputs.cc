@@ -41,6 +41,10 @@ PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piec
       channels_.push_back(place);
     }
   }
+  if (!picture.composed && image.delivery != nullptr) {
+    for (size_t c = 0; c < components_.size(); ++c) components_[c].sample_bytes = piece.windows[c].empty() ? 0 : 4;
+    return;
+  }
   if (!picture.composed) {
     for (size_t i = 0; i < channels_.size(); ++i) components_[picture.channels[i].sources[0].component] = channels_[i];
     return;
@@ -101,6 +105,7 @@ ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacin
 
 void PieceOutputs::AddComposeJobs(Fragment& fragment) const {
   const Picture& picture = piece_.image->picture;
+  if (picture.composed && piece_.image->delivery != nullptr) return AddConvertPasses(fragment);
   for (size_t i = 0; picture.composed && i < channels_.size(); ++i) {
     const Channel& channel = picture.channels[i];
     const SamplePlace& place = channels_[i];

@@ -1,4 +1,5 @@
-// Where the pixels of a piece go: straight to the channels, or through scratch memory and ComposeJobs.
+// Where the pixels of a piece go: straight to the channels, through scratch memory and ComposeJobs, or
+// through ConvertJobs.
 #pragma once
 
 #include "src/plan/fragment.h"
@@ -14,6 +15,9 @@ struct SamplePlace {
   Base base = Base::kCaller;
 };
 
+struct Conversion;
+struct ConvertGroup;
+
 class PieceOutputs {
  public:
   explicit PieceOutputs(const Piece& piece);
@@ -24,12 +28,25 @@ class PieceOutputs {
   [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
   void AddComposeJobs(Fragment& fragment) const;
 
+  // Whether a conversion wants the first three components in one job.
+  [[nodiscard]] bool joins_trio() const;
+  // Makes the fragment's last job, whose components begin at `first`, convert its pixels if the surface needs that:
+  // `in_store` if it can, and else by a further pass.
+  void ConvertLastJob(uint32_t first, const Rect& window, bool in_store, Fragment& fragment) const;
+
  private:
+  void AddConvertPasses(Fragment& fragment) const;
+  [[nodiscard]] PerComponent<SampleRows> RowsOf(const ConvertGroup& group, Spacing corner) const;
+  [[nodiscard]] PixelStore StoreOf(uint32_t first, uint32_t count, const Rect& window) const;
   ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, Fragment& fragment) const;
 
   const Piece& piece_;
   PerComponent<SamplePlace> channels_;
   PerComponent<SamplePlace> components_;
 };
+
+void AddConvertPass(const Fragment::Converter& converter, const Conversion& conversion, Fragment& fragment);
+// Writes the fragment's Converters over its words, which lie at that offset and at `words`.
+void WriteConversions(const Fragment& fragment, uint32_t words_offset, uint8_t* words, uint64_t arena);
 
 }  // namespace j2k

@@ -59,7 +59,8 @@ class TilePlanner {
     const size_t first_block = fragment_.blocks.size();
     const auto components = static_cast<uint32_t>(grid_.components.size());
     for (uint32_t c = 0; c < components;) {
-      const uint32_t count = c == 0 && (mct_ || IsPackedTrio()) ? 3 : 1;
+      const uint32_t count =
+          c == 0 && (mct_ || IsPackedTrio() || (outputs_.joins_trio() && FirstThreeAreAlike())) ? 3 : 1;
       J2K_TRY(PlanComponents(c, count));
       c += count;
     }
@@ -224,6 +225,7 @@ class TilePlanner {
     job.mct = count == 3 && mct_;
     job.packed = count == 3 && IsPackedTrio();
     fragment_.components.insert(fragment_.components.end(), parts.begin(), parts.begin() + count);
+    outputs_.ConvertLastJob(first, window, options_.for_warps, fragment_);
     return {};
   }
 

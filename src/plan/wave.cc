@@ -132,6 +132,7 @@ bool Wave::Place() {
   PlaceSynthesis(cursor);
   PlacePayloads(cursor);
 
+  for (const auto& fragment : fragments()) fragment->placement.tiles = cursor.Take(fragment->tile_bytes);
   uint32_t zero_row = 0;
   for (const auto& fragment : fragments()) zero_row = std::max(zero_row, fragment->zero_row_bytes);
   layout_.zeros = {cursor.Take(zero_row), zero_row};

@@ -48,25 +48,26 @@ std::vector<forge::Bytes> MakeFiles() {
   return files;
 }
 
-DecodeTicket Decode(Backend backend, const std::vector<forge::Bytes>& files) {
+DecodeTicket Decode(Backend backend, const std::vector<forge::Bytes>& files,
+                    PixelFormat format = PixelFormat::kChannels) {
   std::vector<DecodeRequest> requests(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
-    requests[i] = {.bytes = files[i], .output = {.memory = Memory::kHost, .type = SampleType::kI32}};
+    requests[i] = {.bytes = files[i], .output = {.memory = Memory::kHost, .type = SampleType::kI32, .format = format}};
   }
   return Require(TestContext(backend).Submit(requests));
 }
 
 std::span<const int32_t> Samples(const DecodedImage& image) {
   RequireOk(image.status);
-  const PictureInfo& picture = image.picture;
   return {static_cast<const int32_t*>(image.surface.planes.at(0).data),
-          picture.channels.size() * picture.width * picture.height};
+          image.surface.planes[0].pitch / sizeof(int32_t) * image.picture.height};
 }
 
 // The first `count` files give the CPU's samples, or within 1 of them if irreversible.
-void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count) {
-  DecodeTicket cuda = Decode(Backend::kCuda, files);
-  DecodeTicket cpu = Decode(Backend::kCpu, files);
+void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count,
+                     PixelFormat format = PixelFormat::kChannels) {
+  DecodeTicket cuda = Decode(Backend::kCuda, files, format);
+  DecodeTicket cpu = Decode(Backend::kCpu, files, format);
   for (size_t i = 0; i < count; ++i) {
     CAPTURE(i);
     const int tolerance = Require(Image::Open(files[i])).info().components[0].reversible ? 0 : 1;
@@ -122,6 +123,7 @@ std::vector<float> RoundTripBlock(Backend backend) {
 TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
+  Decode(Backend::kCuda, MakeFiles(), PixelFormat::kBgra);
   Encode(Backend::kCuda, MakeJobs());
   RoundTripBlock(Backend::kCuda);
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
@@ -133,6 +135,7 @@ TEST_CASE("every kernel agrees with the CPU, also beside damaged files", "[sanit
   std::vector<forge::Bytes> files = MakeFiles();
   const size_t sound = files.size();
   CheckAgainstCpu(files, sound);
+  CheckAgainstCpu(files, sound, PixelFormat::kBgra);
 
   forge::Random random(1);
   for (size_t i = 0; i < sound; ++i) {

@@ -10,11 +10,20 @@ using namespace j2k::standin;
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return Call({.name = __func__}, [&](Driver& driver) {
     constexpr uint32_t kFatbinMagic = 0xBA55ED50;
-    if (image == nullptr || std::memcmp(image, &kFatbinMagic, sizeof(kFatbinMagic)) != 0)
+    // A cubin is NVRTC's. Its kernels have the names of those with no pixel function, which then run in their place.
+    if (image == nullptr || (std::memcmp(image, &kFatbinMagic, 4) != 0 && std::memcmp(image, "\177ELF", 4) != 0))
       return CUDA_ERROR_INVALID_IMAGE;
     *module = Create(driver.modules, {});
     return CUDA_SUCCESS;
   });
+}
+
+// NVRTC asks any driver that it finds for a table of cache functions, and cannot do without an answer. A table begins
+// with its size, and this one has nothing more.
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  static constexpr size_t kEmpty = sizeof(size_t);
+  *table = &kEmpty;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) {

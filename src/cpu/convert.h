@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "src/plan/jobs.h"
+
+namespace j2k::cpu {
+
+// Runs one slice of the ConvertJob that `job` names.
+void Convert(const SynthesisJob& job, uint32_t slice, const uint8_t* arena);
+
+}  // namespace j2k::cpu
