@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(j2k_bench OBJECT decode.cc encode.cc main.cc measure.cc outputs.cc peer.cc pixels.cc rows.cc sources.cc
+add_library(j2k_bench OBJECT conversions.cc decode.cc encode.cc main.cc measure.cc outputs.cc peer.cc pixels.cc rows.cc sources.cc
                          transcode.cc workload.cc)
 target_include_directories(j2k_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(j2k_bench PUBLIC j2k::j2k Threads::Threads PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -67,6 +67,10 @@ std::vector<Variant> DecodeBench::Variants() const {
     variants.push_back({.name = "region", .region = true});
     variants.push_back({.name = "region-kept", .region = true, .kept_images = true});
   }
+  for (const Conversion& conversion : Conversions()) {
+    if (all([&](const ImageInfo& info) { return conversion.suits(info, owner_.backend()); }))
+      variants.push_back({.name = conversion.name, .conversion = &conversion});
+  }
   for (size_t files = 1; files < items_.size(); files *= 10) {
     variants.push_back({.name = "batch-" + std::to_string(files), .files = files});
   }
@@ -80,6 +84,7 @@ std::vector<Item> DecodeBench::ItemsFor(const Variant& variant, std::vector<uint
     if (variant.pageable_input) item.file = {&pageable[item.file.data() - pinned_.data()], item.file.size()};
     if (variant.region) item.options.region = CentralRegion(item.image.info());
     item.options.reduce = variant.reduce;
+    item.conversion = variant.conversion;
     item.picture = Take(Describe(item.image, item.options));
   }
   return items;
@@ -98,11 +103,13 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
 
   // Each depth has outputs of its own, so that those of the best are still there to be verified.
   const Context context = Take(Context::Create({.backend = owner_.backend(), .threads = method_.threads}));
+  Surface kind = variant.conversion != nullptr ? variant.conversion->make_surface(context) : Surface();
+  kind.memory = variant.output;
   OwnFigures best;
   std::vector<Outputs> best_batches;
   for (const uint32_t depth : method_.in_flight) {
     std::vector<Outputs> batches;
-    while (batches.size() < depth) batches.emplace_back(owner_, items, variant.output, variant.kept_images);
+    while (batches.size() < depth) batches.emplace_back(owner_, items, kind, variant.kept_images);
     const OwnFigures figures = MeasureSteadyState(context, batches, gsamples, method_);
     if (figures.rate.median <= best.rate.median) continue;
     best = figures;

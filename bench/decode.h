@@ -22,6 +22,7 @@ struct Variant {
   bool region = false;  // 512 x 512 at the centre.
   bool kept_images = false;
   size_t files = SIZE_MAX;
+  const Conversion* conversion = nullptr;
 };
 
 // From pinned memory to the device, in GB/s.

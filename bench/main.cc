@@ -22,6 +22,7 @@ struct Options {
   std::string operation;  // Empty: all.
   std::string json;
   std::vector<std::string> only;
+  std::vector<std::string> only_variants;
   Method method;
   uint32_t in_flight = 0;
   bool no_peer = false;
@@ -59,8 +60,11 @@ void AddFlags(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, 64));
   app.add_flag("--no-peer", options.no_peer, "Do not run nvJPEG2000, or on the CPU OpenJPH and OpenJPEG");
   app.add_flag("--no-verify", options.no_verify, "Do not compare the pixels with OpenJPEG's");
-  app.add_flag("--variants", options.variants,
-               "Add rows for pageable input, host output, reduced and region decode, and smaller batches");
+  app.add_flag(
+      "--variants", options.variants,
+      "Add rows for pageable input, host output, reduced and region decode, other surfaces, and smaller batches");
+  app.add_option("--variant", options.only_variants, "Add just these decode variants, where they apply")
+      ->type_name("NAME");
   app.add_flag("--timings", options.timings, "Print the stage timings of one batch and of one image, each alone");
   app.add_flag(kPeerFlag, options.as_peer)->group("");
 }
@@ -126,8 +130,9 @@ class Benchmark {
     owner_.Trim();
     if (results_.peer) MeasurePeer(workload, method_, row);
     Add(row);
-    if (!bench || !options_.variants) return;
+    if (!bench) return;
     for (const Variant& variant : bench->Variants()) {
+      if (!options_.variants && std::ranges::count(options_.only_variants, variant.name) == 0) continue;
       row = {.workload = workload.name + "/" + variant.name};
       Attempt(row, [&] { bench->Measure(variant, options_.timings, row); });
       owner_.Trim();

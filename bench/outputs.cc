@@ -1,6 +1,7 @@
 #include "bench/outputs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "bench/measure.h"
 #include "bench/pixels.h"
@@ -10,17 +11,10 @@ namespace {
 
 constexpr size_t kAlignment = 256;
 
-size_t RowSize(const PictureInfo& picture) { return picture.width * picture.channels.size() * SizeOf(picture.type); }
+// What rounding a converted sample may add to the decoders' own difference.
+constexpr double kRounding = 0.51;
 
-size_t AlignedSize(const PictureInfo& picture) {
-  return ((RowSize(picture) * picture.height) + kAlignment - 1) / kAlignment * kAlignment;
-}
-
-Surface SurfaceAt(void* data, const PictureInfo& picture, Memory memory) {
-  return {.memory = memory,
-          .type = picture.type,
-          .planes = {{.data = data, .pitch = RowSize(picture), .width = picture.width, .height = picture.height}}};
-}
+size_t Aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
 struct WrongPixels : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -33,10 +27,14 @@ void VerifyItem(const Item& item, size_t index, std::span<const Outputs> batches
   for (const Outputs& batch : batches) {
     std::vector<uint8_t> pixels = batch.Download(index);
     if (pixels == checked) continue;
-    const int64_t error =
-        MeasureDistortion(reference, item.picture, SurfaceAt(pixels.data(), item.picture, Memory::kHost)).peak;
-    if (error > Tolerance(item.image.info())) {
-      throw WrongPixels(item.name + " differs from OpenJPEG by up to " + std::to_string(error));
+    const double error =
+        item.conversion != nullptr
+            ? item.conversion->error(reference, pixels) - kRounding
+            : static_cast<double>(
+                  MeasureDistortion(reference, item.picture, Take(PackedAt({}, item.picture, pixels.data()))).peak);
+    if (error > static_cast<double>(Tolerance(item.image.info()))) {
+      throw WrongPixels(item.name + " differs from OpenJPEG by up to " +
+                        std::to_string(std::llround(std::ceil(error))));
     }
     checked = std::move(pixels);
   }
@@ -44,17 +42,18 @@ void VerifyItem(const Item& item, size_t index, std::span<const Outputs> batches
 
 }  // namespace
 
-Outputs::Outputs(const Context& owner, std::span<const Item> items, Memory memory, bool kept_images) : owner_(owner) {
+Outputs::Outputs(const Context& owner, std::span<const Item> items, const Surface& kind, bool kept_images)
+    : owner_(owner) {
   size_t size = 0;
-  for (const Item& item : items) size += AlignedSize(item.picture);
-  buffer_ = Take(owner.Allocate(memory, size));
+  for (const Item& item : items) size += Aligned(sizes_.emplace_back(Take(PackedSize(kind, item.picture))));
+  buffer_ = Take(owner.Allocate(kind.memory, size));
   uint8_t* next = buffer_.data();
   for (const Item& item : items) {
     requests_.push_back({.bytes = kept_images ? Bytes() : item.file,
                          .image = kept_images ? std::optional(item.image) : std::nullopt,
                          .options = item.options,
-                         .output = SurfaceAt(next, item.picture, memory)});
-    next += AlignedSize(item.picture);
+                         .output = Take(PackedAt(kind, item.picture, next))});
+    next += Aligned(sizes_[requests_.size() - 1]);
   }
 }
 
@@ -68,7 +67,7 @@ void Outputs::Scramble() const {
 
 std::vector<uint8_t> Outputs::Download(size_t item) const {
   const Plane& plane = requests_[item].output.planes[0];
-  std::vector<uint8_t> pixels(plane.pitch * plane.height);
+  std::vector<uint8_t> pixels(sizes_[item]);
   Check(owner_.Copy(pixels.data(), plane.data, pixels.size()));
   return pixels;
 }

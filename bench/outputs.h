@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/conversions.h"
 #include "bench/workload.h"
 #include "j2k/j2k.hpp"
 
@@ -18,13 +19,14 @@ struct Item {
   Image image;
   DecodeOptions options;
   PictureInfo picture;
+  const Conversion* conversion = nullptr;
 };
 
-// Interleaved pictures, one after another in one buffer.
+// Packed pictures, one after another in one buffer.
 class Outputs {
  public:
   // The memory comes from `owner`. With `kept_images` the requests carry the parsed Image, and not the bytes.
-  Outputs(const Context& owner, std::span<const Item> items, Memory memory, bool kept_images);
+  Outputs(const Context& owner, std::span<const Item> items, const Surface& kind, bool kept_images);
 
   [[nodiscard]] std::span<const DecodeRequest> requests() const { return requests_; }
 
@@ -36,6 +38,7 @@ class Outputs {
   Context owner_;
   Buffer buffer_;
   std::vector<DecodeRequest> requests_;
+  std::vector<size_t> sizes_;
 };
 
 struct Verdict {

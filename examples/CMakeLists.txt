@@ -5,7 +5,7 @@ if(NOT TARGET j2k::j2k)
   find_package(j2k REQUIRED)
 endif()
 
-foreach(source decode_one.cc decode_batches.cc round_trip.c)
+foreach(source capture_to_htj2k.cc ct_window.cc decode_one.cc decode_batches.cc round_trip.c)
   get_filename_component(example ${source} NAME_WE)
   add_executable(${example} ${source})
   target_link_libraries(${example} PRIVATE j2k::j2k)

@@ -247,5 +247,38 @@ TEST_CASE_METHOD(EncodeFixture, "wrong flags of encode are told, and nothing is 
   CHECK(FilesIn(out).empty());
 }
 
+TEST_CASE_METHOD(EncodeFixture, "raw files in a pixel format are read and written, and colour is subsampled", "[cli]") {
+  const auto bytes_of = [&](const std::string& file, const Words& flags) {
+    return ReadFile(Decoded("../out/" + file, "pixels.yuv", flags + Words{"--force"}));
+  };
+  using Bytes = std::vector<uint8_t>;
+  // Three red pixels.
+  WriteFile(in / "red.raw", "\0\0\xFF\7\0\0\xFF\7\0\0\xFF\7"s);
+  const Words bgrx = {"--pixel-format", "bgrx", "--raw-size", "3x1"};
+  CHECK(PictureOf(Encoded("red.raw", "rgb.jph", bgrx)).planes == Planes{{255, 255, 255}, {0, 0, 0}, {0, 0, 0}});
+  CHECK(bytes_of("rgb.jph", {"--pixel-format", "nv12"}) == Bytes{63, 63, 63, 102, 240, 102, 240});
+  CHECK(bytes_of("rgb.jph", {"--pixel-format", "yuv420", "--ycbcr", "bt601"}) == Bytes{81, 81, 81, 90, 90, 240, 240});
+  CHECK(bytes_of("rgb.jph", {"--pixel-format", "bgra", "--rescale", "4", "--region", "0,0,1,1"}) ==
+        Bytes{0, 0, 15, 15});
+
+  WriteFile(in / "red.ppm", "P3 3 1 255 255 0 0 255 0 0 255 0 0");
+  for (const fs::path& file : {Encoded("red.ppm", "a.jph", {"--subsample", "420"}),
+                               Encoded("red.raw", "b.jph", bgrx + Words{"--subsample", "422"})}) {
+    CHECK(InfoOf(file).color_space == ColorSpace::kSycc);
+    CHECK(PictureOf(file, {.raw_components = true}).planes == Planes{{76, 76, 76}, {85, 85}, {255, 255}});
+  }
+
+  // Video that is coded as it is comes back as it was.
+  const Bytes p010 = {0x40, 0x10, 0x80, 0x20, 0xC0, 0xF3, 0x00, 0x40, 0x40, 0x50, 0x80, 0x60, 0xC0, 0xA7};
+  WriteFile(in / "video.yuv", p010);
+  const Words video = {"--pixel-format", "p010", "--ycbcr", "bt2020", "--coded-ycbcr", "bt2020"};
+  CHECK(InfoOf(Encoded("video.yuv", "video.j2c", video + Words{"--raw-size", "3x1"})).components[1].depth == 10);
+  CHECK(bytes_of("video.j2c", video) == p010);
+
+  ExpectError(Encode("video.yuv", "c.jph", video + Words{"--raw-size", "3x1"}), 2, "needs a bare codestream");
+  ExpectError(Encode("video.yuv", "c.j2c", video + Words{"--raw-size", "4x1"}), 1, "the file has 14 bytes");
+  ExpectError(Decode("../out/rgb.jph", "c.png", {"--pixel-format", "nv12"}), 2, "for raw files");
+}
+
 }  // namespace
 }  // namespace j2k::test

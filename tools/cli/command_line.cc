@@ -107,6 +107,21 @@ void AddSampleOptions(CLI::App& app, DecodeOptions& options, imageio::Conversion
            [&](Text text) { conversions.rescale = Number<uint32_t>(text, 1, 16); });
 }
 
+// Gives --pixel-format.
+CLI::Option* AddPixelOptions(CLI::App& app, PixelOptions& options, std::optional<Ycbcr>& coded) {
+  CLI::Option* format =
+      AddValue(app, "--pixel-format", "NAME",
+               "Of raw files: gray, rgb, bgr, rgba, bgra, rgbx, bgrx, yuv444, yuv422, yuv420, nv12 or p010",
+               [&](Text text) { options.format = Choice(kPixelFormats, text); });
+  AddValue(app, "--ycbcr", "NAME", "Of raw video: bt601, bt709 (the default) or bt2020; add -full for full range",
+           [&](Text text) { options.ycbcr = Choice(kYcbcrs, text); })
+      ->needs(format);
+  AddValue(app, "--coded-ycbcr", "NAME", "The same for a codestream, whose YCbCr is otherwise sYCC's bt601-full",
+           [&](Text text) { coded = Choice(kYcbcrs, text); })
+      ->excludes("--color-space");
+  return format;
+}
+
 void Define(CLI::App& app, InfoCommand& command) {
   AddInputs(app, command.inputs);
   app.add_flag("--json", command.json, "Prints a JSON array, with an object for each file");
@@ -117,6 +132,7 @@ void Define(CLI::App& app, DecodeCommand& command) {
   AddConversionOptions(app, command.common, imageio::KnownExtensions());
   AddPartOptions(app, command.decode);
   AddSampleOptions(app, command.decode, command.conversions);
+  AddPixelOptions(app, command.pixels, command.decode.ycbcr)->excludes("--srgb");
 }
 
 constexpr Named<Coder> kWrittenCoders[] = {{Coder::kHt, "ht"}, {Coder::kClassic, "classic"}};
@@ -238,10 +254,10 @@ void AddMetadataOptions(CLI::App& app, EncodeCommand& command) {
 void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
   const auto raw = [&format]() -> imageio::RawFormat& { return format ? *format : format.emplace(); };
   CLI::Option* size = AddValue(app, "--raw-size", "WxH", "The inputs are raw samples of this size", [raw](Text text) {
-                        const Size pair = ParsePair(text);
-                        raw().width = pair.width;
-                        raw().height = pair.height;
-                      })->needs("--depth");
+    const Size pair = ParsePair(text);
+    raw().width = pair.width;
+    raw().height = pair.height;
+  });
   AddValue(app, "--raw-channels", "N", "How many channels they have; by default 1", [raw](Text text) {
     raw().channels = Number<uint32_t>(text, 1, imageio::kMaxChannels);
   })->needs(size);
@@ -272,6 +288,13 @@ void Define(CLI::App& app, EncodeCommand& command) {
   AddPacketOptions(app, command.encode);
   AddMetadataOptions(app, command);
   AddRawOptions(app, command.raw);
+  AddPixelOptions(app, command.pixels, command.pixels.coded_ycbcr)
+      ->needs("--raw-size")
+      ->excludes("--raw-channels", "--raw-signed", "--raw-interleaved", "--color-space");
+  static constexpr Named<Size> kSubsamplings[] = {{{1, 1}, "444"}, {{2, 1}, "422"}, {{2, 2}, "420"}};
+  AddValue(app, "--subsample", "444|422|420", "Codes colour as YCbCr, with chroma of that size", [&](Text text) {
+    command.pixels.subsampling = Choice(kSubsamplings, text);
+  })->excludes("--color-space", "--icc");
 }
 
 void Define(CLI::App& app, TranscodeCommand& command) {
@@ -295,6 +318,11 @@ void Complete(EncodeCommand& command) {
   if (command.coder && command.coder != command.encode.coder)
     throw UsageError("that --preset is for the classic coder");
   if (!command.raw) return;
+  if (command.pixels.format) {
+    command.depth = DescribeRawFile(*command.pixels.format, command.depth, *command.raw);
+    return;
+  }
+  if (!command.depth) throw UsageError("--raw-size requires --depth");
   command.raw->depth = *command.depth;
   if (command.encode.x0 % command.raw->dx != 0 || command.encode.y0 % command.raw->dy != 0) {
     throw UsageError("--offset must be a multiple of --raw-subsampling");

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "j2k/j2k.hpp"
+#include "tools/cli/pixel_formats.h"
 #include "tools/imageio/convert.h"
 #include "tools/imageio/reader.h"
 
@@ -42,6 +43,7 @@ struct DecodeCommand {
   ConversionOptions common;
   DecodeOptions decode;
   imageio::Conversions conversions;
+  PixelOptions pixels;
 };
 
 inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc";
@@ -56,6 +58,7 @@ struct EncodeCommand {
   std::optional<uint32_t> depth;
   std::optional<ColorSpace> color_space;
   std::optional<imageio::RawFormat> raw;
+  PixelOptions pixels;
 };
 
 struct TranscodeCommand {

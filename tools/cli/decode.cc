@@ -41,6 +41,8 @@ ExitStatus Run(const DecodeCommand& command) {
   Tasks tasks(
       options,
       {.is_input = IsJpeg2000, .output_format = PictureFormat, .output_extensions = imageio::KnownExtensions()});
+  if (command.pixels.format && imageio::FormatOfExtension(tasks.extension()) != imageio::Format::kRaw)
+    throw UsageError("--pixel-format is for raw files, such as .raw or .yuv");
   const Context context =
       StartExecutor(options.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks.all()); });
   timings.ExecutorStarted();

@@ -42,7 +42,16 @@ DecodeJob::DecodeJob(const DecodeSetting& setting, Task& task)
       task_(task),
       image_(Open(task.input, setting.command.common.context.limits)),
       options_(setting.command.decode),
-      layout_(imageio::IsPlanar(setting.format) ? Layout::kPlanar : Layout::kInterleaved) {
+      output_{.memory = Memory::kHost} {
+  if (const PixelOptions& pixels = setting.command.pixels; pixels.format) {
+    output_.format = *pixels.format;
+    output_.depth = setting.command.conversions.rescale;
+    output_.ycbcr = pixels.ycbcr;
+    bytes_per_piece_ = imageio::ValueOf(PackedSize(output_, Describe().picture));
+    setting.tasks.Claim(task.output);
+    return;
+  }
+  if (imageio::IsPlanar(setting.format)) output_.layout = Layout::kPlanar;
   const imageio::Header source = ChooseSampling();
   converter_ = std::make_unique<imageio::Converter>(source, setting.command.conversions);
   const imageio::Header& header = converter_->header();
@@ -55,13 +64,14 @@ DecodeJob::DecodeJob(const DecodeSetting& setting, Task& task)
 }
 
 imageio::Header DecodeJob::Describe() const {
-  return imageio::MakeHeader(image_.info(), options_, imageio::ValueOf(j2k::Describe(image_, options_, layout_)));
+  return imageio::MakeHeader(image_.info(), options_,
+                             imageio::ValueOf(j2k::Describe(image_, options_, output_.layout)));
 }
 
 imageio::Header DecodeJob::ChooseSampling() {
   imageio::Header header = Describe();
   const bool converts = setting_.command.conversions.srgb && imageio::DiffersFromSrgb(header.picture.color_space);
-  if (layout_ != Layout::kPlanar || !converts) return header;
+  if (output_.layout != Layout::kPlanar || !converts) return header;
   options_.upsample = true;  // A colour conversion needs whole pixels.
   return Describe();
 }
@@ -87,7 +97,7 @@ void DecodeJob::CutIntoPieces(uint64_t bytes) {
 }
 
 DecodeRequest DecodeJob::Request(size_t piece) const {
-  DecodeRequest request{.image = image_, .options = options_, .output = {.memory = Memory::kHost, .layout = layout_}};
+  DecodeRequest request{.image = image_, .options = options_, .output = output_};
   if (pieces_ == 1) return request;
   request.options.tile.reset();
   const auto edge = [&](size_t index) {
@@ -131,6 +141,11 @@ void DecodeJob::Write(size_t piece, const DecodedImage& decoded) {
   for (const std::string& warning : decoded.warnings) Warn(warning);
   if (decoded.picture.color_space == ColorSpace::kOther) Warn("the colour space is unknown, and is not converted");
   if (decoded.partial) Warn("the file is truncated, so the picture is partial");
+  if (output_.format != PixelFormat::kChannels) {
+    imageio::OutputFiles files({task_.output}, setting_.command.common.force);
+    files.Append(0, std::span<const uint8_t>(decoded.surface.buffer.data(), decoded.surface.buffer.size()));
+    return files.Commit();
+  }
   if (piece == 0) {
     writer_ = std::make_unique<imageio::Writer>(setting_.format, task_.output, converter_->header(),
                                                 setting_.command.common.force);

@@ -54,7 +54,7 @@ class DecodeJob {
   const Task& task_;
   Image image_;
   DecodeOptions options_;
-  Layout layout_;
+  Surface output_;
   std::unique_ptr<imageio::Converter> converter_;
 
   // Pieces meet at multiples of `piece_rows_` on the reference grid, starting from the `first_cut_`-th.

@@ -61,6 +61,8 @@ EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extens
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
     throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }
+  if (options.format != FileFormat::kCodestream && command.pixels.coded_ycbcr)
+    throw UsageError("--coded-ycbcr needs a bare codestream, such as .j2c; boxes can name only sYCC");
   CheckPossible(options);
   if (!command.icc_file.empty()) options.icc_profile = ReadProfile(command.icc_file);
   for (const std::string& path : command.xml_files) {

@@ -19,7 +19,8 @@ std::vector<std::string> NeedsOfBoxes(const PictureInfo& picture) {
   std::vector<std::string> needs;
   if (picture.color_space == ColorSpace::kIcc) {
     needs.emplace_back("the ICC profile");
-  } else if (imageio::DiffersFromSrgb(picture.color_space) || picture.color_space == ColorSpace::kSycc) {
+  } else if (imageio::DiffersFromSrgb(picture.color_space) ||
+             (picture.color_space == ColorSpace::kSycc && !picture.ycbcr)) {
     needs.emplace_back("the colour space");
   }
   if (std::ranges::any_of(picture.channels, IsAlpha)) needs.emplace_back("which channel is alpha");
@@ -42,6 +43,7 @@ EncodeJob::EncodeJob(const EncodeSetting& setting, Task& task)
   CheckSize();
   DeclareDepth();
   DeclareColors();
+  kind_ = ChooseCoding(setting.command.pixels, header_, warnings_);
   ChooseBoxes();
   setting.tasks.Claim(task.output);
 }
@@ -114,7 +116,7 @@ void EncodeJob::Load() {
 EncodeRequest EncodeJob::Request(size_t /*piece*/) const {
   const PictureInfo& picture = header_.picture;
   return {.picture = picture,
-          .input = raster_->SurfaceOf({.width = picture.width, .height = picture.height}),
+          .input = SurfaceOf(*raster_, {.width = picture.width, .height = picture.height}, kind_),
           .options = options_};
 }
 
@@ -132,7 +134,8 @@ void EncodeJob::Deliver(size_t /*piece*/, const EncodedImage& encoded) {
 
 void EncodeJob::Write(const EncodedImage& encoded) const {
   imageio::OutputFiles files({task_.output}, setting_.command.common.force);
-  if (encoded.status.code() == StatusCode::kOutOfMemory && CanGoTileByTile(options_)) {
+  if (encoded.status.code() == StatusCode::kOutOfMemory && CanGoTileByTile(options_) &&
+      !IsVideo(setting_.command.pixels.format)) {
     WriteTileByTile(files);
   } else {
     imageio::Check(encoded.status);
@@ -142,7 +145,7 @@ void EncodeJob::Write(const EncodedImage& encoded) const {
 }
 
 void EncodeJob::WriteTileByTile(imageio::OutputFiles& files) const {
-  const auto source = [&](uint32_t /*tile*/, const Region& region) { return raster_->SurfaceOf(region); };
+  const auto source = [&](uint32_t /*tile*/, const Region& region) { return SurfaceOf(*raster_, region, kind_); };
   const auto sink = [&](uint64_t offset, std::span<const uint8_t> bytes) -> Status {
     try {
       files.WriteAt(0, offset, bytes);

@@ -55,6 +55,7 @@ class EncodeJob {
   imageio::Header header_;
   EncodeOptions options_;
   std::optional<imageio::Raster> raster_;
+  std::optional<Surface> kind_;  // Of the raster, if its samples are to be converted.
   std::vector<std::string> warnings_;
   bool failed_ = false;
 };

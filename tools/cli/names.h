@@ -44,6 +44,19 @@ inline constexpr Named<Preset> kPresets[] = {{Preset::kDicomLosslessRpcl, "dicom
                                              {Preset::kDci4k, "dci-4k"},
                                              {Preset::kArchive, "archive"}};
 
+inline constexpr Named<PixelFormat> kPixelFormats[] = {
+    {PixelFormat::kGray, "gray"},     {PixelFormat::kRgb, "rgb"},       {PixelFormat::kBgr, "bgr"},
+    {PixelFormat::kRgba, "rgba"},     {PixelFormat::kBgra, "bgra"},     {PixelFormat::kRgbx, "rgbx"},
+    {PixelFormat::kBgrx, "bgrx"},     {PixelFormat::kYuv444, "yuv444"}, {PixelFormat::kYuv422, "yuv422"},
+    {PixelFormat::kYuv420, "yuv420"}, {PixelFormat::kNv12, "nv12"},     {PixelFormat::kP010, "p010"}};
+
+inline constexpr Named<Ycbcr> kYcbcrs[] = {{{YcbcrMatrix::kBt601, YcbcrRange::kLimited}, "bt601"},
+                                           {{YcbcrMatrix::kBt709, YcbcrRange::kLimited}, "bt709"},
+                                           {{YcbcrMatrix::kBt2020, YcbcrRange::kLimited}, "bt2020"},
+                                           {{YcbcrMatrix::kBt601, YcbcrRange::kFull}, "bt601-full"},
+                                           {{YcbcrMatrix::kBt709, YcbcrRange::kFull}, "bt709-full"},
+                                           {{YcbcrMatrix::kBt2020, YcbcrRange::kFull}, "bt2020-full"}};
+
 inline constexpr Named<ChannelRole> kRoles[] = {{ChannelRole::kColor, "color"},
                                                 {ChannelRole::kAlpha, "alpha"},
                                                 {ChannelRole::kPremultipliedAlpha, "premultiplied_alpha"},

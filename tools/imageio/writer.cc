@@ -35,7 +35,11 @@ const std::vector<Traits>& AllTraits() {
       {Format::kPnm, "PNM", {"pnm"}, MakePnmEncoder, {1, 3}, true, true},
       {Format::kPam, "PAM", {"pam"}, MakePamEncoder, {}, true},
       {.format = Format::kPgx, .name = "PGX", .extensions = {"pgx"}, .make = MakePgxEncoder, .planar = true},
-      {.format = Format::kRaw, .name = "raw", .extensions = {"raw", "rawl"}, .make = MakeRawEncoder, .planar = true},
+      {.format = Format::kRaw,
+       .name = "raw",
+       .extensions = {"raw", "rawl", "yuv"},
+       .make = MakeRawEncoder,
+       .planar = true},
   };
   return traits;
 }

@@ -1,0 +1,34 @@
+// Raw files in a pixel format, and the subsampling of what is encoded.
+#pragma once
+
+#include <j2k/j2k.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/imageio/reader.h"
+
+namespace j2k::cli {
+
+struct PixelOptions {
+  std::optional<PixelFormat> format;  // Of the raw files.
+  Ycbcr ycbcr;                        // Of those, if they are video.
+  std::optional<Size> subsampling;
+  std::optional<Ycbcr> coded_ycbcr;
+};
+
+inline bool IsVideo(std::optional<PixelFormat> format) { return format >= PixelFormat::kYuv444; }
+
+// Makes `raw`, which has its size, take as many bytes as the format does, and gives the format's depth. Throws
+// UsageError.
+uint32_t DescribeRawFile(PixelFormat format, std::optional<uint32_t> depth, imageio::RawFormat& raw);
+
+// Turns the header of a file into that of the picture to encode. Gives the kind of surface that the file's samples then
+// are, unless they are that picture's as they lie.
+std::optional<Surface> ChooseCoding(const PixelOptions& options, imageio::Header& header,
+                                    std::vector<std::string>& warnings);
+
+// A region of the file's samples, as that kind of surface. For video it must be all of them.
+Surface SurfaceOf(const imageio::Raster& raster, const Region& region, const std::optional<Surface>& kind);
+
+}  // namespace j2k::cli
