@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
+#include "cuda/store/patch.cuh"
 #include "cuda/wavelet/synthesis.cuh"
-#include "src/plan/convert_math.h"
 
 namespace j2k::kernels {
 

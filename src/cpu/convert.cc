@@ -1,24 +1,107 @@
 #include "src/cpu/convert.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
-#include "src/plan/convert_math.h"
+#include "src/cpu/patch.h"
+#include "src/plan/sample_formats.h"
 
 namespace j2k::cpu {
+namespace {
 
-// Without a clone for it, each fused multiply-add would be a call.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
-#endif
-static void ConvertPatches(const ConvertJob& job, uint32_t first, uint32_t end, const uint8_t* arena) {
-  for (uint32_t patch = first; patch < end; ++patch) ConvertPatch<NoFunction>(job, arena, patch);
+// Pixels of a row that are worked on together. The loops over all of them are what the compiler vectorises.
+constexpr uint32_t kRunLength = 64;
+using Run = std::array<float, kRunLength>;
+using RunInputs = std::array<Run, kMostMixed>;
+
+void LoadRun(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
+             uint32_t count, Run& values) {
+  const ComposeSource source = input.source;
+  if (source.width == 0 || source.height == 0) return values.fill(source.center);
+  const uint64_t line = input.rows.address + SourceRow(source, y) * input.rows.pitch;
+  const uint64_t stride = input.rows.stride;
+  const uint32_t first = SourceColumn(source, x);
+  const bool in_step = source.step_x == 1 && SourceColumn(source, x + count - 1) - first == count - 1;
+  WithLoader(format, source, arena, [&](auto load) {
+    for (uint64_t i = 0, at = line + first * stride; in_step && i < count; ++i, at += stride) values[i] = load(at);
+    for (uint32_t i = 0; !in_step && i < count; ++i) values[i] = load(line + SourceColumn(source, x + i) * stride);
+  });
+  if (count % 2 != 0) values[count] = values[count - 1];  // A last pixel counts twice in its chroma.
 }
 
-void Convert(const SynthesisJob& job, uint32_t slice, const uint8_t* arena) {
-  ConvertJob aligned;
-  std::memcpy(&aligned, arena + job.conversion, sizeof(aligned));
-  ConvertPatches(aligned, slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(aligned)), arena);
+void AddWeighed(const Mix& mix, const RunInputs& inputs, Run& sums) {
+  for (uint32_t n = 0; n < kMostMixed; ++n) {
+    const float weight = mix.weights[n];
+    if (weight == 0) continue;
+    for (uint32_t i = 0; i < kRunLength; ++i) sums[i] = fmaf(weight, inputs[n][i], sums[i]);
+  }
+}
+
+void StoreRun(const PixelStore& store, uint32_t output, uint32_t x, uint32_t y, uint32_t count, Run values) {
+  const Mix mix = store.mixes[output];
+  for (float& value : values) value = ClampFloat(value, mix.low, mix.high);
+  std::array<uint32_t, kRunLength> bits;
+  WithConverter(store.format, store.shift, [&](auto convert) {
+    for (uint32_t i = 0; i < kRunLength; ++i) bits[i] = convert(values[i]);
+  });
+  const SampleRows rows = store.outputs[output];
+  const auto store_as = [&](auto sample) {
+    using Sample = decltype(sample);
+    for (uint64_t i = 0, at = rows.address + y * rows.pitch + uint64_t{x} * rows.stride; i < count;
+         ++i, at += rows.stride)
+      *reinterpret_cast<Sample*>(at) = static_cast<Sample>(bits[i]);
+  };
+  if (store.sample_bytes == 1) return store_as(uint8_t{});
+  store.sample_bytes == 2 ? store_as(uint16_t{}) : store_as(uint32_t{});
+}
+
+// Converts `count` pixels of rows y and y + 1, in the order of operations that cuda/store/patch.cuh has.
+J2K_WITH_FMA void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y, uint32_t count,
+                             RunInputs& inputs) {
+  const PixelStore& store = job.store;
+  std::array<Run, 2> chroma{};
+  const uint32_t rows = std::min(job.height - y, 2U);
+  for (uint32_t r = 0; r < rows; ++r) {
+    for (uint32_t n = 0; n < job.input_count; ++n)
+      LoadRun(job.inputs[n], job.input_format, arena, x, y + r, count, inputs[n]);
+    for (uint32_t o = 0; o < store.whole; ++o) {
+      Run sums;
+      sums.fill(store.mixes[o].offset);
+      AddWeighed(store.mixes[o], inputs, sums);
+      StoreRun(store, o, x, y + r, count, sums);
+    }
+    if (store.chroma == Chroma::kNone) continue;
+    RunInputs pairs{};
+    for (uint32_t n = 0; n < job.input_count; ++n) {
+      for (size_t i = 0; i < kRunLength / 2; ++i) pairs[n][i] = inputs[n][2 * i] + inputs[n][2 * i + 1];
+    }
+    const uint32_t tall = store.chroma == Chroma::kTwoByTwo ? 1 : 0;
+    for (uint32_t c = 0; c < 2; ++c) {
+      const Mix mix = store.mixes[store.whole + c];
+      AddWeighed(mix, pairs, chroma[c]);
+      if (tall != 0 && r + 1 < rows) continue;
+      const float share = (tall & r) != 0 ? 0.25F : 0.5F;
+      for (float& sum : chroma[c]) sum = fmaf(sum, share, mix.offset);
+      StoreRun(store, store.whole + c, x / 2, (y + r) >> tall, (count + 1) / 2, std::exchange(chroma[c], {}));
+    }
+  }
+}
+
+}  // namespace
+
+void Convert(const SynthesisJob& pass, uint32_t slice, const uint8_t* arena) {
+  ConvertJob job;
+  std::memcpy(&job, arena + pass.conversion, sizeof(job));
+  RunInputs inputs{};
+  const uint32_t across = PatchesAcross(job);
+  const uint32_t end = std::min((slice + 1) * kPatchesPerSlice, Patches(job));
+  for (uint32_t patch = slice * kPatchesPerSlice; patch < end;) {
+    const uint32_t patches = std::min({kRunLength / kPatchWidth, end - patch, across - patch % across});
+    const uint32_t x = patch % across * kPatchWidth;
+    ConvertRun(job, arena, x, patch / across * 2, std::min(patches * kPatchWidth, job.width - x), inputs);
+    patch += patches;
+  }
 }
 
 }  // namespace j2k::cpu

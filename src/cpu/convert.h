@@ -6,7 +6,7 @@
 
 namespace j2k::cpu {
 
-// Runs one slice of the ConvertJob that `job` names.
-void Convert(const SynthesisJob& job, uint32_t slice, const uint8_t* arena);
+// Runs one slice of the ConvertJob that `pass` names.
+void Convert(const SynthesisJob& pass, uint32_t slice, const uint8_t* arena);
 
 }  // namespace j2k::cpu

@@ -49,76 +49,16 @@ J2K_HOST_DEVICE float FromFloat16(uint32_t half) {
   return (half & 0x7C00) == 0x7C00 ? std::bit_cast<float>(bits | 0x7F800000) : std::bit_cast<float>(bits) * 0x1p112F;
 }
 
-// Four samples, each in the low bytes of a word.
-struct SampleBits {
-  uint32_t of[4];
-};
-
-J2K_HOST_DEVICE SampleBits ToSamples(const float (&values)[4], SampleFormat format, uint32_t shift) {
-  const auto each = [&](auto convert) {
-    return SampleBits{{convert(values[0]), convert(values[1]), convert(values[2]), convert(values[3])}};
-  };
+// Calls `body` with a function from a value, which is in range, to a word whose low bytes are its sample.
+template <class Body>
+J2K_HOST_DEVICE auto WithConverter(SampleFormat format, uint32_t shift, Body body) {
   // The sum's low bits are the rounded value, sooner than a conversion gives them.
   if (format < SampleFormat::kI32)
-    return each([&](float v) { return std::bit_cast<uint32_t>(v + 0x1.8p23F) << shift; });
-  if (format == SampleFormat::kF16) return each([](float v) { return ToFloat16(v); });
-  if (format == SampleFormat::kF32) return each([](float v) { return std::bit_cast<uint32_t>(v); });
-  if (format == SampleFormat::kBf16) return each([](float v) { return ToBfloat16(v); });
-  return each([](float v) { return static_cast<uint32_t>(Round(v)); });
-}
-
-// The low bytes, or halves, of `a` and `b` side by side.
-J2K_HOST_DEVICE uint32_t JoinBytes(uint32_t a, uint32_t b) {
-#ifdef __CUDA_ARCH__
-  return __byte_perm(a, b, 0x40);
-#else
-  return (a & 0xFF) | b << 8;
-#endif
-}
-
-J2K_HOST_DEVICE uint32_t JoinHalves(uint32_t a, uint32_t b) {
-#ifdef __CUDA_ARCH__
-  return __byte_perm(a, b, 0x5410);
-#else
-  return (a & 0xFFFF) | b << 16;
-#endif
-}
-
-template <int N>
-struct alignas(4 * N) Words {
-  uint32_t of[N];
-};
-
-J2K_HOST_DEVICE uint32_t JoinFour(const SampleBits& s) {
-  return JoinHalves(JoinBytes(s.of[0], s.of[1]), JoinBytes(s.of[2], s.of[3]));
-}
-
-// Stores runs of four samples one after another. `address` is aligned to a run.
-template <int N>
-J2K_HOST_DEVICE void StoreRuns(uint64_t address, uint32_t sample_bytes, const SampleBits (&runs)[N]) {
-  if (sample_bytes == 1) {
-    if constexpr (N == 4) {
-      if (address % 16 == 0) {
-        *reinterpret_cast<Words<4>*>(address) = {
-            {JoinFour(runs[0]), JoinFour(runs[1]), JoinFour(runs[2]), JoinFour(runs[3])}};
-        return;
-      }
-    }
-    J2K_UNROLL
-    for (int n = 0; n < N; ++n) reinterpret_cast<uint32_t*>(address)[n] = JoinFour(runs[n]);
-  } else if (sample_bytes == 2) {
-    J2K_UNROLL
-    for (int n = 0; n < N; ++n) {
-      const uint32_t (&s)[4] = runs[n].of;
-      reinterpret_cast<Words<2>*>(address)[n] = {{JoinHalves(s[0], s[1]), JoinHalves(s[2], s[3])}};
-    }
-  } else {
-    J2K_UNROLL
-    for (int n = 0; n < N; ++n) {
-      const uint32_t (&s)[4] = runs[n].of;
-      reinterpret_cast<Words<4>*>(address)[n] = {{s[0], s[1], s[2], s[3]}};
-    }
-  }
+    return body([=](float v) { return std::bit_cast<uint32_t>(v + 0x1.8p23F) << shift; });
+  if (format == SampleFormat::kF16) return body([](float v) { return ToFloat16(v); });
+  if (format == SampleFormat::kF32) return body([](float v) { return std::bit_cast<uint32_t>(v); });
+  if (format == SampleFormat::kBf16) return body([](float v) { return ToBfloat16(v); });
+  return body([](float v) { return static_cast<uint32_t>(Round(v)); });
 }
 
 // Calls `body` with a function from the address of a sample to its value. Only int32_t samples have a palette.

@@ -1,12 +1,12 @@
-// What a ConvertJob means for one patch of pixels. Both executors compile it, so they round alike.
+// What a ConvertJob means for one patch of pixels. src/cpu/convert.cc rounds in the same order.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include "src/plan/sample_formats.h"
+#include "cuda/store/runs.cuh"
 
-namespace j2k {
+namespace j2k::kernels {
 
 // One row of a patch: N inputs of each pixel.
 template <int N>
@@ -27,35 +27,35 @@ struct NoFunction {
 };
 
 template <int N>
-J2K_HOST_DEVICE float Weigh(const Mix& mix, const PatchRow<N>& pixels, uint32_t i, float sum) {
-  J2K_UNROLL
+J2K_DEVICE float Weigh(const Mix& mix, const PatchRow<N>& pixels, uint32_t i, float sum) {
+#pragma unroll
   for (int n = 0; n < N; ++n) sum = fmaf(mix.weights[n], pixels.of[n][i], sum);
   return sum;
 }
 
 template <int N>
-J2K_HOST_DEVICE float MixPixel(const Mix& mix, const PatchRow<N>& pixels, uint32_t i) {
+J2K_DEVICE float MixPixel(const Mix& mix, const PatchRow<N>& pixels, uint32_t i) {
   return ClampFloat(Weigh(mix, pixels, i, mix.offset), mix.low, mix.high);
 }
 
 template <int N>
-J2K_HOST_DEVICE SampleBits MixRow(const PixelStore& store, uint32_t output, const PatchRow<N>& pixels) {
+J2K_DEVICE SampleBits MixRow(const PixelStore& store, uint32_t output, const PatchRow<N>& pixels) {
   const Mix& mix = store.mixes[output];
   const float values[] = {MixPixel(mix, pixels, 0), MixPixel(mix, pixels, 1), MixPixel(mix, pixels, 2),
                           MixPixel(mix, pixels, 3)};
   return ToSamples(values, store.format, store.shift);
 }
 
-J2K_HOST_DEVICE uint64_t AddressIn(const SampleRows& rows, int32_t column, uint32_t row) {
+J2K_DEVICE uint64_t AddressIn(const SampleRows& rows, int32_t column, uint32_t row) {
   return rows.address + row * rows.pitch + int64_t{column} * static_cast<int32_t>(rows.stride);
 }
 
-J2K_HOST_DEVICE bool TakesRuns(const PixelStore& store, uint64_t address, uint32_t columns) {
+J2K_DEVICE bool TakesRuns(const PixelStore& store, uint64_t address, uint32_t columns) {
   return columns == 15 && (static_cast<uint32_t>(address) & (4U * store.sample_bytes - 1)) == 0;
 }
 
 template <int N>
-J2K_DEVICE_INLINE void StorePacked(const PixelStore& store, uint64_t address, const PatchRow<N>& pixels) {
+J2K_DEVICE void StorePacked(const PixelStore& store, uint64_t address, const PatchRow<N>& pixels) {
   const SampleBits a = MixRow(store, 0, pixels);
   const SampleBits b = MixRow(store, 1, pixels);
   const SampleBits c = MixRow(store, 2, pixels);
@@ -72,9 +72,8 @@ J2K_DEVICE_INLINE void StorePacked(const PixelStore& store, uint64_t address, co
 }
 
 template <int N>
-J2K_DEVICE_INLINE void StoreWhole(const PixelStore& store, const PatchPlace& place, uint32_t row,
-                                  const PatchRow<N>& pixels) {
-  J2K_NO_UNROLL
+J2K_DEVICE void StoreWhole(const PixelStore& store, const PatchPlace& place, uint32_t row, const PatchRow<N>& pixels) {
+#pragma unroll 1
   for (uint32_t o = 0; o < store.whole; ++o) {
     const SampleBits run[] = {MixRow(store, o, pixels)};
     const uint64_t address = AddressIn(store.outputs[o], place.column, row);
@@ -84,7 +83,7 @@ J2K_DEVICE_INLINE void StoreWhole(const PixelStore& store, const PatchPlace& pla
       StoreRuns(address, bytes, run);
       continue;
     }
-    J2K_UNROLL
+#pragma unroll
     for (uint32_t i = 0; i < kPatchWidth; ++i) {
       if ((place.columns >> i & 1) != 0)
         StoreSample(address + uint64_t{i} * stride, bytes, static_cast<int32_t>(run[0].of[i]));
@@ -94,10 +93,10 @@ J2K_DEVICE_INLINE void StoreWhole(const PixelStore& store, const PatchPlace& pla
 
 // Adds a row to the sums for Cb and Cr of the left pair of pixels, and of the right. A last pixel counts twice.
 template <int N>
-J2K_HOST_DEVICE void AddChroma(const PixelStore& store, uint32_t columns, PatchRow<N> pixels, float (&sums)[4]) {
-  J2K_UNROLL
+J2K_DEVICE void AddChroma(const PixelStore& store, uint32_t columns, PatchRow<N> pixels, float (&sums)[4]) {
+#pragma unroll
   for (uint32_t i = 0; i < kPatchWidth; i += 2) {
-    J2K_UNROLL
+#pragma unroll
     for (int n = 0; n < N; ++n) pixels.of[n][i] += (columns >> i & 2) != 0 ? pixels.of[n][i + 1] : pixels.of[n][i];
     sums[i] = Weigh(store.mixes[store.whole], pixels, i, sums[i]);
     sums[i + 1] = Weigh(store.mixes[store.whole + 1], pixels, i, sums[i + 1]);
@@ -105,10 +104,10 @@ J2K_HOST_DEVICE void AddChroma(const PixelStore& store, uint32_t columns, PatchR
 }
 
 // Stores `share` of each sum, and clears them.
-J2K_DEVICE_INLINE void StoreChroma(const PixelStore& store, const PatchPlace& place, uint32_t row, float share,
-                                   float (&sums)[4]) {
+J2K_DEVICE void StoreChroma(const PixelStore& store, const PatchPlace& place, uint32_t row, float share,
+                            float (&sums)[4]) {
   float values[4];
-  J2K_UNROLL
+#pragma unroll
   for (uint32_t k = 0; k < 4; ++k) {
     const Mix& mix = store.mixes[store.whole + k % 2];
     values[k] = ClampFloat(fmaf(sums[k], share, mix.offset), mix.low, mix.high);
@@ -118,7 +117,7 @@ J2K_DEVICE_INLINE void StoreChroma(const PixelStore& store, const PatchPlace& pl
   const SampleRows* outputs = store.outputs + store.whole;
   const uint64_t address = AddressIn(outputs[0], place.column >> 1, row);
   if (store.paired && TakesRuns(store, address, place.columns)) return StoreRuns(address, store.sample_bytes, run);
-  J2K_UNROLL
+#pragma unroll
   for (int32_t k = 0; k < 4; ++k) {
     if ((place.columns >> (k & 2) & 1) == 0) continue;
     StoreSample(AddressIn(outputs[k % 2], (place.column >> 1) + k / 2, row), store.sample_bytes,
@@ -127,20 +126,20 @@ J2K_DEVICE_INLINE void StoreChroma(const PixelStore& store, const PatchPlace& pl
 }
 
 template <class Function, int N>
-J2K_HOST_DEVICE auto ApplyFunction(const PixelStore& store, const uint8_t* arena, const PatchRow<N>& inputs) {
+J2K_DEVICE auto ApplyFunction(const PixelStore& store, const uint8_t* arena, const PatchRow<N>& inputs) {
   if constexpr (Function::kApplies) {
     PatchRow<kMostMixed> results;
-    J2K_UNROLL
+#pragma unroll
     for (uint32_t i = 0; i < kPatchWidth; ++i) {
       float pixel[kMostMixed] = {};
-      J2K_UNROLL
+#pragma unroll
       for (int n = 0; n < N; ++n) pixel[n] = inputs.of[n][i];
       if (store.mixes_before) {
-        J2K_UNROLL
+#pragma unroll
         for (uint32_t n = 0; n < kMostMixed; ++n) pixel[n] = rintf(MixPixel(store.before[n], inputs, i));
       }
       Function::Apply(pixel, arena + store.parameters);
-      J2K_UNROLL
+#pragma unroll
       for (uint32_t n = 0; n < kMostMixed; ++n) results.of[n][i] = Finite(pixel[n]);
     }
     return results;
@@ -152,9 +151,9 @@ J2K_HOST_DEVICE auto ApplyFunction(const PixelStore& store, const uint8_t* arena
 // `load(r)` gives the PatchRow of row 0 or 1. Its pixels that are not stored must still be within their channels'
 // range.
 template <class Function, class Load>
-J2K_HOST_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, const PatchPlace& place, Load load) {
+J2K_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, const PatchPlace& place, Load load) {
   float sums[4] = {};
-  J2K_NO_UNROLL
+#pragma unroll 1
   for (uint32_t r = 0; r < 2; ++r) {
     if ((place.rows >> r & 1) == 0) continue;
     const uint32_t row = place.row + r;
@@ -175,8 +174,8 @@ J2K_HOST_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, c
   }
 }
 
-J2K_HOST_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x,
-                               uint32_t y, float (&values)[kPatchWidth]) {
+J2K_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
+                          float (&values)[kPatchWidth]) {
   const ComposeSource& source = input.source;
   if (source.width == 0 || source.height == 0) {
     values[0] = values[1] = values[2] = values[3] = source.center;
@@ -184,25 +183,25 @@ J2K_HOST_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, c
   }
   const uint64_t line = input.rows.address + SourceRow(source, y) * input.rows.pitch;
   uint64_t addresses[kPatchWidth];
-  J2K_UNROLL
+#pragma unroll
   for (uint32_t i = 0; i < kPatchWidth; ++i)
     addresses[i] = line + uint64_t{SourceColumn(source, x + i)} * input.rows.stride;
   WithLoader(format, source, arena, [&](auto load) {
-    J2K_UNROLL
+#pragma unroll
     for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] = load(addresses[i]);
   });
 }
 
 // Converts the job's patch of that number, as a pass of its own.
 template <class Function>
-J2K_HOST_DEVICE void ConvertPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
+J2K_DEVICE void ConvertPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
   const uint32_t x = patch % PatchesAcross(job) * kPatchWidth;
   const uint32_t y = patch / PatchesAcross(job) * 2;
   const PatchPlace place{static_cast<int32_t>(x), static_cast<int32_t>(y),
                          job.width - x >= kPatchWidth ? 15 : (1U << (job.width - x)) - 1, job.height - y > 1 ? 3U : 1U};
   StorePatch<Function>(job.store, arena, place, [&](uint32_t r) {
     PatchRow<kMostMixed> pixels = {};
-    J2K_UNROLL
+#pragma unroll
     for (uint32_t n = 0; n < kMostMixed; ++n) {
       if (n < job.input_count) LoadInput(job.inputs[n], job.input_format, arena, x, y + r, pixels.of[n]);
     }
@@ -210,4 +209,4 @@ J2K_HOST_DEVICE void ConvertPatch(const ConvertJob& job, const uint8_t* arena, u
   });
 }
 
-}  // namespace j2k
+}  // namespace j2k::kernels
