@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "src/cpu/patch.h"
 #include "src/plan/sample_formats.h"
