@@ -119,6 +119,9 @@ class AnalysisStrip {
       const SampleSource& source = components_[c].source;
       from[c] = source.address + row * source.pitch + static_cast<uint64_t>(begin - x0) * job_.pixel_stride;
     }
+    // A strip is too narrow for the processor to see what comes next.
+    for (uint32_t byte = 0; byte < count * job_.pixel_stride; byte += 64)
+      Prefetch(from[0] + 2 * components_[0].source.pitch + byte);
     const int32_t shift = int32_t{kSlack} - origin_;
     if (from_caller_) {
       LoadPixels({from, components_.size()}, count, begin + shift, lines);
@@ -159,6 +162,7 @@ class AnalysisStrip {
   struct BandRow {
     HWY_INLINE void Write(Vec<T> v, int32_t at) const {
       v = Scale(v, scale);
+      if (at < count) Prefetch(reinterpret_cast<uintptr_t>(row) + pitch + int64_t{at} * sizeof(T));
       if (at >= 0) {
         if (at < count) StoreFirst(v, kAll<T>, count - at, row + at);
       } else if (count > 0) {  // The line begins with a high-pass sample.
@@ -168,6 +172,7 @@ class AnalysisStrip {
 
     T* row = nullptr;
     int32_t count = 0;
+    uint32_t pitch = 0;
     float scale = 0;
   };
 
@@ -176,7 +181,7 @@ class AnalysisStrip {
     const BandView& band = components_[c].bands[2 * (y & 1) + high];
     const uint32_t count = high != 0 ? std::min(end_, job_.x1 / 2) : end_ - job_.x0;
     return {reinterpret_cast<T*>(arena_ + band.offset + size_t{MirroredIndex(y, job_.y0, job_.y1)} * band.pitch),
-            static_cast<int32_t>(count), band.scale};
+            static_cast<int32_t>(count), band.pitch, band.scale};
   }
 
   // Takes the lines, and writes those of rows y and y + 1 that are in [y0, y1).

@@ -46,8 +46,7 @@ struct HtBlock {
     magsgn_end =
         Unstuff<false>(arena + job.data, std::min(job.length - suffix, kMostMagSgn), 0xFF, kMagSgnPadding, magsgn);
     magsgn_position = 0;
-    for (QuadRow* row : {&codes, &contexts, &residuals, &suffixes, marks[0], marks[0] + 1, marks[1], marks[1] + 1})
-      row->Clear(quads);
+    for (QuadRow* row : {&codes, &contexts, &residuals, &suffixes, &marks[0], &marks[1]}) row->Clear(quads);
     *contexts.at(quads) = quad::kAbsent;
     return true;
   }
@@ -129,44 +128,60 @@ struct HtBlock {
     std::memcpy(to, both, count * sizeof(int32_t));
   }
 
-  // 7.3.7 and 7.3.8, for rows y and y + 1. False if the block is faulty.
-  HWY_NOINLINE bool DecodeMagnitudes(uint32_t y) {
-    QuadRow* above = marks[y / 2 % 2];
-    QuadRow* below = marks[1 - y / 2 % 2];
-    const int plane = job.plane;
-    const bool reversible = IsReversible(job.format);
-    const Ints limit = Splat(most_bits);
+  // 7.3.7, and where the MagSgn bits of each quad end, counted from the first of their vector. Gives the largest
+  // bounds.
+  HWY_INLINE Ints FindBounds() {
+    Ints largest = Zeros();
     for (uint32_t q = 0; q < quads; q += kLanes) {
       const Ints code = Load(codes.at(q));
       const IntMask significant = (code & Splat(15 << quad::kRho)) != Zeros();
-      Ints v0 = Zeros(), v1 = Zeros(), v2 = Zeros(), v3 = Zeros();
-      if (!Any(significant)) {
-        Store(v1, below[0].at(q));
-        Store(v3, below[1].at(q));
-      } else {
-        const Ints residual = Load(residuals.at(q));
-        const Ints suffix = ShiftDown(hn::DupEven(Load(suffixes.at(q))), hn::ShiftRight<8>(residual) & Splat(31));
-        const Ints u = hn::ShiftRight<24>(residual) + (suffix & hn::ShiftRight<16>(residual) & Splat(31));
-        const Ints near =
-            Load(above[1].at(q) - 1) | Load(above[0].at(q)) | Load(above[1].at(q)) | Load(above[0].at(q) + 1);
-        const Ints kappa = TopBits(hn::IfThenElseZero(HasBit(code, 1 << quad::kSeveral), near) | Splat(2));
-        const Ints bound = hn::IfThenElseZero(significant, kappa + u);
-        const bool deep = Any(bound > hn::Min(limit, Splat(16)));
-        if (deep && Any(bound > limit)) return false;
+      const Ints residual = Load(residuals.at(q));
+      const Ints suffix = ShiftDown(hn::DupEven(Load(suffixes.at(q))), hn::ShiftRight<8>(residual) & Splat(31));
+      const Ints u = hn::ShiftRight<24>(residual) + (suffix & hn::ShiftRight<16>(residual) & Splat(31));
+      const Ints near =
+          Load(marks[1].at(q) - 1) | Load(marks[0].at(q)) | Load(marks[1].at(q)) | Load(marks[0].at(q) + 1);
+      const Ints kappa = TopBits(hn::IfThenElseZero(HasBit(code, 1 << quad::kSeveral), near) | Splat(2));
+      const Ints bound = hn::IfThenElseZero(significant, kappa + u);
+      largest = hn::Max(largest, bound);
+      const Ints m0 = Length<0>(code, bound), m1 = Length<1>(code, bound);
+      const Ints m2 = Length<2>(code, bound), m3 = Length<3>(code, bound);
+      Store(m0, lengths[0].at(q));
+      Store(m1, lengths[1].at(q));
+      Store(m2, lengths[2].at(q));
+      Store(m3, lengths[3].at(q));
+      Store(PrefixSums((m0 + m1) + (m2 + m3)), ends.at(q));
+    }
+    return largest;
+  }
 
-        const Ints m0 = Length<0>(code, bound), m1 = Length<1>(code, bound);
-        const Ints m2 = Length<2>(code, bound), m3 = Length<3>(code, bound);
+  // 7.3.8, for rows y and y + 1. False if the block is faulty.
+  HWY_NOINLINE bool DecodeMagnitudes(uint32_t y) {
+    const Ints largest = blank ? Zeros() : FindBounds();
+    if (Any(largest > Splat(most_bits))) return false;
+    const bool deep = Any(largest > Splat(16));  // Two samples may need more than a word.
+    const int plane = job.plane;
+    const bool reversible = IsReversible(job.format);
+    for (uint32_t q = 0; q < quads; q += kLanes) {
+      Ints v0 = Zeros(), v1 = Zeros(), v2 = Zeros(), v3 = Zeros();
+      const auto total = static_cast<uint32_t>(blank ? 0 : ends.at(q)[kLanes - 1]);
+      if (total == 0) {
+        Store(v1, marks[0].at(q));
+        Store(v3, marks[1].at(q));
+      } else {
+        const Ints code = Load(codes.at(q));
+        const Ints m0 = Load(lengths[0].at(q)), m1 = Load(lengths[1].at(q));
+        const Ints m2 = Load(lengths[2].at(q)), m3 = Load(lengths[3].at(q));
         const uint8_t* words = magsgn + magsgn_position / 32 * 4;
-        const Ints ends = PrefixSums((m0 + m1) + (m2 + m3)) + Splat(static_cast<int32_t>(magsgn_position % 32));
-        const auto last = static_cast<uint32_t>(hn::GetLane(Rotate<1>(ends)));
-        magsgn_position = std::min(magsgn_position / 32 * 32 + last, magsgn_end);
-        const Ints right = ends - (m2 + m3);
+        const Ints end = Load(ends.at(q)) + Splat(static_cast<int32_t>(magsgn_position % 32));
+        const uint32_t last = magsgn_position % 32 + total;
+        magsgn_position = std::min(magsgn_position + total, magsgn_end);
+        const Ints right = end - (m2 + m3);
         v0 = Fetch(words, right - (m0 + m1), last);
         v2 = Fetch(words, right, last);
         v1 = Value<1>(code, deep ? Fetch(words, right - m1, last) : ShiftDown(v0, m0), m1);
-        v3 = Value<3>(code, deep ? Fetch(words, ends - m3, last) : ShiftDown(v2, m2), m3);
-        Store(v1, below[0].at(q));
-        Store(v3, below[1].at(q));
+        v3 = Value<3>(code, deep ? Fetch(words, end - m3, last) : ShiftDown(v2, m2), m3);
+        Store(v1, marks[0].at(q));
+        Store(v3, marks[1].at(q));
         v0 = Coefficient<0>(code, Value<0>(code, v0, m0), plane, reversible);
         v1 = Coefficient<1>(code, v1, plane, reversible);
         v2 = Coefficient<2>(code, Value<2>(code, v2, m2), plane, reversible);
@@ -187,12 +202,15 @@ struct HtBlock {
   int32_t most_bits;  // Of a MagSgn code.
   uint32_t quads;
   uint32_t vlc_position, vlc_end, magsgn_position, magsgn_end;  // In bits.
+  bool blank;                                                   // Every span of the row was skipped.
   MelSymbols mel;
-  QuadRow codes;        // From kQuadCodes.
-  QuadRow contexts;     // The part that comes from above, as an index into those.
-  QuadRow residuals;    // From kResidualCodes.
-  QuadRow suffixes;     // At the first quad of a pair, the bits of its U-VLC.
-  QuadRow marks[2][2];  // For alternate rows, the values of the lower left and lower right samples.
+  QuadRow codes;       // From kQuadCodes.
+  QuadRow contexts;    // The part that comes from above, as an index into those.
+  QuadRow residuals;   // From kResidualCodes.
+  QuadRow suffixes;    // At the first quad of a pair, the bits of its U-VLC.
+  QuadRow marks[2];    // The values of the lower left and lower right samples of the row above.
+  QuadRow lengths[4];  // Of each sample's MagSgn code.
+  QuadRow ends;
   uint8_t vlc[kMostSuffix + kSpanPadding + kVectorBytes];
   uint8_t magsgn[kMostMagSgn + kMagSgnPadding + kVectorBytes];
   HtRefiner refiner;
@@ -205,22 +223,28 @@ struct VlcCursor {
       : position(block.vlc_position),
         bits(BitsAt(block.vlc, position)),
         symbols(block.mel.Peek()),
-        left(block.codes.at(first)[-1]) {}
-
-  HWY_INLINE uint32_t DecodeQuad(HtBlock& block, size_t q) {
-    const size_t context = (left & quad::kContext) | static_cast<uint32_t>(*block.contexts.at(q));
-    left = kQuadCodes[kInitial ? 0 : 1][context + (symbols & 1) + 2 * (bits & 0x7F)];
-    *block.codes.at(q) = static_cast<int32_t>(left);
-    symbols >>= left >> 31;
-    return left;
-  }
+        b(block.codes.at(first)[-1]) {}
 
   // A pair takes at most 30 bits. Its first quad makes do with those left over, while more are loaded.
-  HWY_INLINE void DecodePair(HtBlock& block, size_t q) {
-    const uint32_t a = DecodeQuad(block, q);
+  HWY_INLINE void DecodeFirst(HtBlock& block, size_t q) {
+    a = DecodeQuad(block, q, b);
     bits = BitsAt(block.vlc, position) >> (a & 63);
-    const uint32_t b = DecodeQuad(block, q + 1);
+  }
+
+  HWY_INLINE void DecodeSecond(HtBlock& block, size_t q) {
+    b = DecodeQuad(block, q + 1, a);
     bits >>= b & 63;
+  }
+
+  HWY_INLINE uint32_t DecodeQuad(HtBlock& block, size_t q, uint32_t left) {
+    const size_t context = (left & quad::kContext) | static_cast<uint32_t>(*block.contexts.at(q));
+    const uint32_t code = kQuadCodes[kInitial ? 0 : 1][context + (symbols & 1) + 2 * (bits & 0x7F)];
+    *block.codes.at(q) = static_cast<int32_t>(code);
+    symbols >>= code >> 31;
+    return code;
+  }
+
+  HWY_INLINE void DecodeResiduals(HtBlock& block, size_t q) {
     size_t mode = (a & 0x40) | (b & 0x80);
     if constexpr (kInitial) {
       const uint32_t joint = (a & b) >> 6 & 1;
@@ -242,13 +266,18 @@ struct VlcCursor {
   size_t position;
   uint64_t bits;
   uint64_t symbols;
-  uint32_t left;
+  uint32_t a = 0;  // The codes of the last pair.
+  uint32_t b;
 };
 
 template <bool kInitial>
 HWY_NOINLINE void DecodeSpan(HtBlock& block, uint32_t first, uint32_t end) {
   VlcCursor<kInitial> cursor(block, first);
-  for (size_t q = first; q < end; q += 2) cursor.DecodePair(block, q);
+  for (size_t q = first; q < end; q += 2) {
+    cursor.DecodeFirst(block, q);
+    cursor.DecodeSecond(block, q);
+    cursor.DecodeResiduals(block, q);
+  }
   cursor.Close(block);
 }
 
@@ -257,8 +286,12 @@ HWY_NOINLINE void DecodeSpans(HtBlock* blocks, uint32_t first, uint32_t end) {
   VlcCursor<kInitial> one(blocks[0], first);
   VlcCursor<kInitial> other(blocks[1], first);
   for (size_t q = first; q < end; q += 2) {
-    one.DecodePair(blocks[0], q);
-    other.DecodePair(blocks[1], q);
+    one.DecodeFirst(blocks[0], q);
+    other.DecodeFirst(blocks[1], q);
+    one.DecodeSecond(blocks[0], q);
+    other.DecodeSecond(blocks[1], q);
+    one.DecodeResiduals(blocks[0], q);
+    other.DecodeResiduals(blocks[1], q);
   }
   one.Close(blocks[0]);
   other.Close(blocks[1]);
@@ -274,7 +307,10 @@ HWY_NOINLINE void DecodeHtBlocks(std::span<const BlockTask> tasks, const uint8_t
     for (uint32_t first = 0, end = 0; first < quads; first = end) {
       end = std::min(first + (y == 0 ? kSpanQuads / 2 : kSpanQuads), quads);
       bool coded[2];
-      for (size_t b = 0; b < 2; ++b) coded[b] = sound[b] && !blocks[b].SkipSpan(first, end);
+      for (size_t b = 0; b < 2; ++b) {
+        coded[b] = sound[b] && !blocks[b].SkipSpan(first, end);
+        blocks[b].blank = !coded[b] && (first == 0 || blocks[b].blank);
+      }
       if (coded[0] && coded[1]) {
         y == 0 ? DecodeSpans<true>(blocks, first, end) : DecodeSpans<false>(blocks, first, end);
       } else if (coded[0] || coded[1]) {
@@ -284,7 +320,7 @@ HWY_NOINLINE void DecodeHtBlocks(std::span<const BlockTask> tasks, const uint8_t
     }
     for (size_t b = 0; b < 2; ++b) {
       if (!sound[b]) continue;
-      blocks[b].FindContexts();
+      if (!blocks[b].blank) blocks[b].FindContexts();  // Else they are 0, and stay so.
       sound[b] = blocks[b].DecodeMagnitudes(y);
     }
   }

@@ -175,6 +175,9 @@ class HtEncoder {
     Ints even = Zeros();
     Ints odd = Zeros();
     if (y < job_.height) {
+      // The next block is likely to be the one to the right.
+      const uintptr_t ahead = reinterpret_cast<uintptr_t>(in) + size_t{y} * job_.pitch + 4 * (job_.width + 2 * q);
+      for (uint32_t byte = 0; byte < 2 * kVectorBytes; byte += 64) Prefetch(ahead + byte);
       hn::LoadInterleaved2(kAll<int32_t>, reinterpret_cast<const int32_t*>(in + size_t{y} * job_.pitch) + 2 * q, even,
                            odd);
       even = hn::IfThenElseZero(LaneNumbers() < Splat(static_cast<int32_t>(quads_ - q)), even);

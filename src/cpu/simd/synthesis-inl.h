@@ -130,12 +130,22 @@ class SynthesisStrip {
       LiftPair<false>(upper, ll, hl);
       LiftPair<false>(lower, lh, hh);
       if (v == 0) continue;
-      Down<T> even{state_[c] + (v - 1) * kStatePerVector};
+      T* to = merged_ + (v - 1) * 4 * kLanes;
+      Store(ll, to);
+      Store(hl, to + kLanes);
+      Store(lh, to + 2 * kLanes);
+      Store(hh, to + 3 * kLanes);
+    }
+    // In one loop, the chain of steps would be too long for the processor to overlap with the next.
+    for (size_t v = 0, end = vectors_; v < end; ++v) {
+      const T* row = merged_ + v * 4 * kLanes;
+      Vec<T> ll = Load(row), hl = Load(row + kLanes), lh = Load(row + 2 * kLanes), hh = Load(row + 3 * kLanes);
+      Down<T> even{state_[c] + v * kStatePerVector};
       Down<T> odd{even.state + kStatePerVector / 2};
       LiftPair<false>(even, ll, lh);
       LiftPair<false>(odd, hl, hh);
-      StorePairs(ll, hl, lines_[0][c] + (v - 1) * 2 * kLanes);
-      StorePairs(lh, hh, lines_[1][c] + (v - 1) * 2 * kLanes);
+      StorePairs(ll, hl, lines_[0][c] + v * 2 * kLanes);
+      StorePairs(lh, hh, lines_[1][c] + v * 2 * kLanes);
     }
   }
 
@@ -185,6 +195,7 @@ class SynthesisStrip {
   uint32_t vectors_;  // Of pairs.
   BandColumns columns_[2];
   alignas(kVectorBytes) T state_[3][kStripPairs / kLanes * kStatePerVector];
+  alignas(kVectorBytes) T merged_[4 * kStripPairs];  // Two rows that have been lifted across.
   alignas(kVectorBytes) T lines_[2][3][2 * kStripPairs + kLanes];
   alignas(kVectorBytes) FinishedLines finished_;
 };
