@@ -42,7 +42,7 @@ void MeasureTranscode(const Context& owner, const Workload& workload, Memory inp
     all.push_back({file, {.coder = info.coder == Coder::kHt ? Coder::kClassic : Coder::kHt}, Memory::kPinned});
   }
   const std::span<const TranscodeRequest> requests = all;
-  const Context context = Take(Context::Create({.backend = owner.backend()}));
+  const Context context = Take(Context::Create({.backend = owner.backend(), .threads = method.threads}));
   OwnFigures best;
   std::deque<TranscodeTicket> best_batches;
   for (const uint32_t depth : method.in_flight) {

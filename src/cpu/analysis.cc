@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
 #include "src/plan/analysis_math.h"
 
@@ -82,8 +83,8 @@ void AnalyzeSegment(const SynthesisJob& job, const AnalysisComponent* components
   if (strays != 0) std::atomic_ref(arena[components[0].source.fault]).store(1, std::memory_order_relaxed);
 }
 
-J2K_WITH_FMA void AnalyzeFloats(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind,
-                                uint32_t segment, uint8_t* arena) {
+J2K_CLONED void AnalyzeFloats(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind,
+                              uint32_t segment, uint8_t* arena) {
   AnalyzeSegment<float>(job, components, kind, segment, arena);
 }
 

@@ -2,15 +2,28 @@
 
 #include <array>
 
+#include "src/cpu/clones.h"
 #include "src/plan/classic_passes.h"
 
 namespace j2k::cpu {
 namespace {
 
 constexpr MqTable kTable = MakeMqTable();
-constexpr size_t kMostGroups = GroupCount(4, 1024);
+
+J2K_CLONED void RunEncoder(const EncodeJob job, float weight, const GroupStore<1> store, uint8_t* arena,
+                           CodedBlock& coded) {
+  std::array<uint32_t, kEncoderContexts> contexts;
+  ClassicEncoder<1, 1> encoder(arena, job, weight, coded.planes, store, kTable, contexts.data());
+  for (uint32_t step = 3U * coded.planes - 2; step-- > 0;) encoder.Step(step);
+  encoder.Finish(coded);
+}
 
 }  // namespace
+
+void CodeClassicPasses(const EncodeJob& job, BandCoding band, const GroupStore<1>& store, uint8_t* arena,
+                       CodedBlock& coded) {
+  RunEncoder(job, band.weight, store, arena, coded);
+}
 
 CodedBlock EncodeClassicBlock(const EncodeJob& original, BandCoding band, uint8_t* arena) {
   const EncodeJob job = original;  // So that the compiler need not fear for it when words are stored.
@@ -24,16 +37,13 @@ CodedBlock EncodeClassicBlock(const EncodeJob& original, BandCoding band, uint8_
   CodedBlock coded = survey.Finish(job, band, arena);
   if (coded.planes == 0) return coded;
 
-  std::array<uint32_t, kMostGroups*(kGroupWords + 32)> words;
+  std::array<uint32_t, kMostClassicGroups*(kGroupWords + 32)> words;
   const GroupStore<1> store(words.data(), 0, job.width, job.height);
   for (uint32_t y = 0; y < job.height; y += 4) {
     for (uint32_t x = 0; x < job.width; x += 8)
       SliceGroup(arena, job, quantize, x, y, coded.planes + fraction_planes, store);
   }
-  std::array<uint32_t, kEncoderContexts> contexts;
-  ClassicEncoder<1, 1> encoder(arena, job, band.weight, coded.planes, store, kTable, contexts.data());
-  for (uint32_t step = 3U * coded.planes - 2; step-- > 0;) encoder.Step(step);
-  encoder.Finish(coded);
+  CodeClassicPasses(job, band, store, arena, coded);
   return coded;
 }
 

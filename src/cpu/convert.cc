@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "src/cpu/patch.h"
+#include "src/cpu/clones.h"
 #include "src/plan/sample_formats.h"
 
 namespace j2k::cpu {
@@ -58,8 +58,8 @@ void StoreRun(const PixelStore& store, uint32_t output, uint32_t x, uint32_t y, 
 }
 
 // Converts `count` pixels of rows y and y + 1, in the order of operations that cuda/store/patch.cuh has.
-J2K_WITH_FMA void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y, uint32_t count,
-                             RunInputs& inputs) {
+J2K_CLONED void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y, uint32_t count,
+                           RunInputs& inputs) {
   const PixelStore& store = job.store;
   std::array<Run, 2> chroma{};
   const uint32_t rows = std::min(job.height - y, 2U);

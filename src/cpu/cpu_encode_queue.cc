@@ -20,7 +20,8 @@ class CpuEncodeQueue final : public EncodeQueue {
         runner_(arena_->data(), threads, wave.costs()),
         kernels_(kernels),
         analyze_(kernels != nullptr ? kernels->analyze : Analyze),
-        encode_ht_(kernels != nullptr ? kernels->encode_ht : EncodeHtBlock) {}
+        encode_ht_(kernels != nullptr ? kernels->encode_ht : EncodeHtBlock),
+        encode_classic_(kernels != nullptr ? kernels->encode_classic : EncodeClassicBlock) {}
 
   [[nodiscard]] uint64_t arena_address() const override { return reinterpret_cast<uintptr_t>(mirror()); }
   [[nodiscard]] uint8_t* mirror() const override { return arena_->data(); }
@@ -61,7 +62,7 @@ class CpuEncodeQueue final : public EncodeQueue {
 
   Status CodeBlocks() override {
     const Stage ht = layout_.refines ? Stage::kHtRefinement : Stage::kHtCleanup;
-    const auto encode = layout_.classic ? EncodeClassicBlock : encode_ht_;
+    const auto encode = layout_.classic ? encode_classic_ : encode_ht_;
     runner_.ForEach(layout_.classic ? Stage::kClassicBlocks : ht, layout_.blocks.count, [&](uint32_t i) {
       const EncodeJob& job = runner_.At<EncodeJob>(layout_.blocks.offset)[i];
       const BandCoding band = runner_.At<BandCoding>(layout_.bands.offset)[job.band];
@@ -87,6 +88,7 @@ class CpuEncodeQueue final : public EncodeQueue {
   const FastKernels* kernels_;
   decltype(FastKernels::analyze) analyze_;
   decltype(FastKernels::encode_ht) encode_ht_;
+  decltype(FastKernels::encode_classic) encode_classic_;
 };
 
 }  // namespace

@@ -34,11 +34,12 @@ struct FastKernels {
   bool fuses;  // It has a fused multiply-add.
   void (*decode_blocks)(std::span<const BlockTask> tasks, const uint8_t* arena);
   void (*synthesize)(const SynthesisRows& rows);
-  // As Compose(), Analyze() and EncodeHtBlock().
+  // As Compose(), Analyze(), EncodeHtBlock() and EncodeClassicBlock().
   void (*compose)(const ComposeJob& job, uint32_t slice, const uint8_t* arena);
   void (*analyze)(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
                   uint8_t* arena);
   CodedBlock (*encode_ht)(const EncodeJob& job, BandCoding band, uint8_t* arena);
+  CodedBlock (*encode_classic)(const EncodeJob& job, BandCoding band, uint8_t* arena);
 };
 
 // Those that this processor can run, the best first. There may be none.

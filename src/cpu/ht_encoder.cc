@@ -36,9 +36,13 @@ class WordWriter {
 
 }  // namespace
 
+uint16_t EncodeHtRefinement(const EncodeJob& job, BandCoding band, uint8_t* arena) {
+  return job.refine ? static_cast<uint16_t>(RefinementEncoder(job, band, arena).Run()) : 0;
+}
+
 CodedBlock EncodeHtBlock(const EncodeJob& job, BandCoding band, uint8_t* arena) {
   CodedBlock coded{};
-  if (job.refine) coded.refinement = static_cast<uint16_t>(RefinementEncoder(job, band, arena).Run());
+  coded.refinement = EncodeHtRefinement(job, band, arena);
   const Slot slot(job);
   auto* words = reinterpret_cast<uint32_t*>(arena + job.slot);
   auto* codes = reinterpret_cast<PairCode*>(arena + job.slot + slot.pairs);

@@ -9,13 +9,6 @@
 #include "src/base/geometry.h"
 #include "src/plan/jobs.h"
 
-// Without this, each fused multiply-add would be a call.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define J2K_WITH_FMA [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
-#else
-#define J2K_WITH_FMA
-#endif
-
 namespace j2k::cpu {
 
 // A part of a job's window with a margin around it, in which interleaved subbands are lifted in place. Each step spoils

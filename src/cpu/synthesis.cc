@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
 #include "src/plan/sample_math.h"
 
@@ -86,8 +87,8 @@ void SynthesizeSegment(const SynthesisJob& job, const SynthesisComponent* compon
   });
 }
 
-J2K_WITH_FMA void SynthesizeFloats(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind,
-                                   uint32_t segment, const uint8_t* arena) {
+J2K_CLONED void SynthesizeFloats(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind,
+                                 uint32_t segment, const uint8_t* arena) {
   SynthesizeSegment<float>(job, components, kind, segment, arena);
 }
 

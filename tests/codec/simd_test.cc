@@ -131,7 +131,9 @@ TEST_CASE("each instruction set writes the files that the plain code writes", "[
     options.levels = random.Below(4);
     options.block.width = 4U << random.Below(9);
     options.block.height = std::min(64U, 4096 / options.block.width);
-    options.refinement = random.OneIn(3);
+    options.coder = seed % 3 == 0 ? Coder::kClassic : Coder::kHt;
+    options.refinement = seed % 3 == 1;
+    if (seed % 6 == 0) options.layers = 2;  // Which measures the distortion.
     options.x0 = random.Below(4);
     options.y0 = random.Below(4);
     CheckBothWays(source, {}, fast);

@@ -9,8 +9,8 @@ namespace j2k::cli {
 namespace {
 
 // Rough samples per second on one core. They only decide whether a GPU is worth starting.
-constexpr double kCpuRate = 60e6;
-constexpr double kCpuRateToSize = 20e6;
+constexpr double kCpuRate = 300e6;
+constexpr double kCpuRateToSize = 80e6;
 constexpr double kCpuClassicRate = 20e6;
 
 bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, std::vector<Task>& tasks) {

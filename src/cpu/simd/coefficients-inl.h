@@ -1,6 +1,13 @@
-// From what a block decoder finds to the coefficients of CoefficientFormat.
+// Between coefficients and the magnitudes that the block coders work on.
 namespace j2k::cpu::HWY_NAMESPACE {
 namespace {
+
+// As Quantize(), except that floats saturate at 2^30.
+HWY_INLINE Ints Magnitudes(Ints bits, bool irreversible, float inverse_step) {
+  if (!irreversible) return hn::Abs(bits);
+  const Floats scaled = Scale(hn::Abs(hn::BitCast(kAll<float>, bits)), inverse_step);
+  return hn::ConvertTo(kAll<int32_t>, hn::Min(scaled, hn::Set(kAll<float>, 0x1p30F)));
+}
 
 // Whether twice a magnitude and a half step fit a lane, and the result its format, whatever the block's bytes.
 bool IsShallow(const BlockJob& job) {

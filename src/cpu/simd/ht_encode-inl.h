@@ -57,11 +57,10 @@ struct QuadSample {
   HWY_INLINE QuadSample() : mark(Zeros()), code(Zeros()), length(Zeros()) {}
 
   // `bits` as for Quantize(), and 0 outside the block. Gives the magnitudes.
-  HWY_INLINE Ints Assign(Ints bits, bool irreversible, float inverse_step) {
-    const Floats scaled = Scale(hn::Abs(hn::BitCast(kAll<float>, bits)), inverse_step);
-    const Ints magnitude =
-        irreversible ? hn::ConvertTo(kAll<int32_t>, hn::Min(scaled, hn::Set(kAll<float>, 0x1p30F))) : hn::Abs(bits);
-    mark = hn::Max(magnitude + magnitude - Splat(1), Zeros());
+  HWY_INLINE Ints Assign(Ints bits, bool irreversible, float inverse_step, int plane) {
+    const Ints magnitude = Magnitudes(bits, irreversible, inverse_step);
+    const Ints coded = hn::ShiftRightSame(magnitude, plane);
+    mark = hn::Max(coded + coded - Splat(1), Zeros());
     code = mark - Splat(1) - hn::BroadcastSignBit(bits);
     return magnitude;
   }
@@ -79,9 +78,11 @@ struct QuadSample {
 
 class HtEncoder {
  public:
-  HtEncoder(const EncodeJob& job, BandCoding band)
+  // It leaves out the bits below `plane`.
+  HtEncoder(const EncodeJob& job, BandCoding band, int plane)
       : job_(job),
         band_(band),
+        plane_(plane),
         quads_((job.width + 1U) / 2),
         magsgn_{&magsgn_bits_[0]},
         vlc_{&vlc_bits_[0]},
@@ -183,8 +184,8 @@ class HtEncoder {
       even = hn::IfThenElseZero(LaneNumbers() < Splat(static_cast<int32_t>(quads_ - q)), even);
       odd = hn::IfThenElseZero(LaneNumbers() < Splat(static_cast<int32_t>(job_.width / 2 - q)), odd);
     }
-    return left.Assign(even, job_.irreversible, band_.inverse_step) |
-           right.Assign(odd, job_.irreversible, band_.inverse_step);
+    return left.Assign(even, job_.irreversible, band_.inverse_step, plane_) |
+           right.Assign(odd, job_.irreversible, band_.inverse_step, plane_);
   }
 
   // A bit for each quad that has a symbol, and for each that is significant.
@@ -261,6 +262,7 @@ class HtEncoder {
 
   const EncodeJob job_;
   const BandCoding band_;
+  const int plane_;
   const uint32_t quads_;
   BitAppender magsgn_;
   BitAppender vlc_;
@@ -273,11 +275,15 @@ class HtEncoder {
 };
 
 CodedBlock EncodeHt(const EncodeJob& job, BandCoding band, uint8_t* arena) {
-  if (job.refine || band.magnitude_bits > kMostEncodedBits) return EncodeHtBlock(job, band, arena);
-  HtEncoder encoder(job, band);
+  if (band.magnitude_bits > kMostEncodedBits) return EncodeHtBlock(job, band, arena);
+  const uint16_t refinement = EncodeHtRefinement(job, band, arena);
+  HtEncoder encoder(job, band, refinement != 0 ? 1 : 0);
   bool fits = encoder.EncodeRow<true>(arena + job.in, 0);
   for (uint32_t y = 2; y < job.height && fits; y += 2) fits = encoder.EncodeRow<false>(arena + job.in, y);
-  return fits ? encoder.Finish(arena + job.slot) : EncodeHtBlock(job, band, arena);
+  if (!fits) return EncodeHtBlock(job, band, arena);
+  CodedBlock coded = encoder.Finish(arena + job.slot);
+  coded.refinement = refinement;
+  return coded;
 }
 
 }  // namespace

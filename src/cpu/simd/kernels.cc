@@ -21,6 +21,7 @@
 #include "src/base/geometry.h"
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
+#include "src/cpu/classic_encoder.h"
 #include "src/cpu/classic_schedule.h"
 #include "src/cpu/compose.h"
 #include "src/cpu/fast_kernels.h"
@@ -52,6 +53,7 @@ HWY_BEFORE_NAMESPACE();
 #include "src/cpu/simd/ht_encode-inl.h"
 #include "src/cpu/simd/mq_decode-inl.h"
 #include "src/cpu/simd/classic_decode-inl.h"
+#include "src/cpu/simd/classic_encode-inl.h"
 // clang-format on
 
 namespace j2k::cpu::HWY_NAMESPACE {
@@ -75,7 +77,8 @@ void DecodeBlocks(std::span<const BlockTask> tasks, const uint8_t* arena) {
 }
 
 constexpr FastKernels Kernels(std::string_view name) {
-  return {name, HWY_TARGET != HWY_SSE4, DecodeBlocks, SynthesizeRows, ComposeSlice, AnalyzeSegment, EncodeHt};
+  return {name,         HWY_TARGET != HWY_SSE4, DecodeBlocks, SynthesizeRows,
+          ComposeSlice, AnalyzeSegment,         EncodeHt,     EncodeClassic};
 }
 
 }  // namespace
