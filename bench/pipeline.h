@@ -42,11 +42,15 @@ class Pipeline {
   Pipeline(const Context& context, std::vector<std::span<const Request>> batches)
       : context_(context), batches_(std::move(batches)) {}
 
-  // Runs for a while, and drops the results.
+  // Runs for a while, and until the pools have stopped growing; it drops the results.
   void WarmUp(const Method& method) {
-    const double deadline = Now() + (method.seconds / 8);
-    do Round();
-    while (Now() < deadline);
+    const double start = Now();
+    uint32_t quiet_rounds = 0;
+    do {
+      pool_misses_ = 0;
+      Round();
+      quiet_rounds = pool_misses_ == 0 ? quiet_rounds + 1 : 0;
+    } while (Now() < start + (quiet_rounds < 5 ? 2 * method.seconds : method.seconds / 8));
     while (!tickets_.empty()) FinishOldest();
   }
 

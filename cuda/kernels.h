@@ -106,27 +106,29 @@ struct CompactParams {
   X(Y, LoadIntegersTrio, false, false, false, 3) \
   X(Y, LoadFloatsTrio, false, true, false, 3)
 
-#define J2K_AS_KERNEL(X, name, wavelet, irreversible, narrow, stores) X(name, SliceParams)
+#define J2K_IN_SYNTHESIS(X, name, ...) X(name, SliceParams, synthesis)
+#define J2K_IN_CONVERT(X, name, ...) X(name, SliceParams, convert)
+#define J2K_IN_ANALYSIS(X, name, ...) X(name, SliceParams, analysis)
 
-// X(name, parameter struct).
-#define J2K_KERNELS(X)                     \
-  X(DecodeClassic, BundleParams)           \
-  X(DequantizeClassic, BundleParams)       \
-  X(DecodeHtVlc, BundleParams)             \
-  X(DecodeHtRefinement, BundleParams)      \
-  X(DecodeHtMagSgn, BundleParams)          \
-  X(DecodeHtMagSgnGeneral, BundleParams)   \
-  X(ClearCoefficients, FillParams)         \
-  X(ConvertPixels, SliceParams)            \
-  X(Compose, SliceParams)                  \
-  X(EncodeHtRefinement, EncodeParams)      \
-  X(EncodeHtQuads, EncodeParams)           \
-  X(EncodeHtSegments, EncodeParams)        \
-  X(SurveyClassic, ClassicParams)          \
-  X(SortClassic, ClassicParams)            \
-  X(SliceClassic, ClassicParams)           \
-  X(EncodeClassic, ClassicParams)          \
-  X(Compact, CompactParams)                \
-  J2K_SYNTHESIS_KERNELS(J2K_AS_KERNEL, X)  \
-  J2K_CONVERTING_KERNELS(J2K_AS_KERNEL, X) \
-  J2K_ANALYSIS_KERNELS(J2K_AS_KERNEL, X)
+// X(name, parameter struct, source file).
+#define J2K_KERNELS(X)                            \
+  X(DecodeClassic, BundleParams, classic)         \
+  X(DequantizeClassic, BundleParams, classic)     \
+  X(DecodeHtVlc, BundleParams, ht)                \
+  X(DecodeHtRefinement, BundleParams, ht)         \
+  X(DecodeHtMagSgn, BundleParams, ht)             \
+  X(DecodeHtMagSgnGeneral, BundleParams, ht)      \
+  X(ClearCoefficients, FillParams, store)         \
+  X(ConvertPixels, SliceParams, convert)          \
+  X(Compose, SliceParams, store)                  \
+  X(EncodeHtRefinement, EncodeParams, ht_encode)  \
+  X(EncodeHtQuads, EncodeParams, ht_encode)       \
+  X(EncodeHtSegments, EncodeParams, ht_encode)    \
+  X(SurveyClassic, ClassicParams, classic_encode) \
+  X(SortClassic, ClassicParams, classic_encode)   \
+  X(SliceClassic, ClassicParams, classic_encode)  \
+  X(EncodeClassic, ClassicParams, classic_encode) \
+  X(Compact, CompactParams, ht_encode)            \
+  J2K_SYNTHESIS_KERNELS(J2K_IN_SYNTHESIS, X)      \
+  J2K_CONVERTING_KERNELS(J2K_IN_CONVERT, X)       \
+  J2K_ANALYSIS_KERNELS(J2K_IN_ANALYSIS, X)

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include <type_traits>
 
 #include "cuda/wavelet/cell_place.cuh"
@@ -66,6 +68,11 @@ class CellAnalysis {
   ColumnStage<0, T> last_;
 };
 
+template <class T>
+struct alignas(8) Two {
+  T first, second;
+};
+
 // Stores row `y` of a cell: its even columns to one band and its odd ones to the next, or all to LL without a wavelet.
 template <bool kWavelet, class T>
 J2K_DEVICE void StoreRow(uint8_t* arena, const SynthesisJob& job, const AnalysisComponent& component, int32_t x,
@@ -84,17 +91,50 @@ J2K_DEVICE void StoreRow(uint8_t* arena, const SynthesisJob& job, const Analysis
     const BandView& band = component.bands[2 * (y & 1) + high];
     const uint32_t offset =
         band.offset + (y / 2 - ((y & 1) != 0 ? 0 : job.y0)) * band.pitch + 4 * (x / 2 - (high != 0 ? 0 : job.x0));
-    struct alignas(8) Two {
-      T first, second;
-    };
-    const Two two{Scaled<T>(row[high], band.scale), Scaled<T>(row[high + 2], band.scale)};
+    const Two<T> two{Scaled<T>(row[high], band.scale), Scaled<T>(row[high + 2], band.scale)};
     if (has(high) && has(high + 2) && offset % 8 == 0) {
-      *At<Two>(arena, offset) = two;
+      *At<Two<T>>(arena, offset) = two;
       continue;
     }
     if (has(high)) *At<T>(arena, offset) = two.first;
     if (has(high + 2)) *At<T>(arena, offset + 4) = two.second;
   }
+}
+
+// The same for rows `y` and `y + 1` of a cell that lies wholly inside a rectangle with an even left edge.
+template <class T>
+J2K_DEVICE void StoreInner(uint8_t* arena, const SynthesisJob& job, const AnalysisComponent& component, int32_t x,
+                           uint32_t y, const CellRows<T>& rows) {
+#pragma unroll
+  for (uint32_t b = 0; b < 4; ++b) {
+    const BandView& band = component.bands[b];
+    const T(&row)[kCellWidth] = b < 2 ? rows.even : rows.odd;
+    *At<Two<T>>(arena, band.offset + (y / 2 - (b < 2 ? job.y0 : 0)) * band.pitch + 2 * x) = {
+        Scaled<T>(row[b % 2], band.scale), Scaled<T>(row[b % 2 + 2], band.scale)};
+  }
+}
+
+// Whether a cell's samples are one run in each row, aligned to four of them.
+template <int kComponents>
+J2K_DEVICE bool IsOneRun(const SynthesisJob& job, const AnalysisComponent* components, int32_t x) {
+  const SampleSource& first = components[0].source;
+  bool run = job.x0 == 0 && x >= 0 && x + kCellWidth <= job.x1 && job.pixel_stride == kComponents * job.sample_bytes &&
+             ((first.address | first.pitch) & (4 * job.sample_bytes - 1)) == 0;
+  for (int c = 1; c < kComponents; ++c) {
+    run = run && components[c].source.address == first.address + uint64_t{job.sample_bytes} * c &&
+          components[c].source.pitch == first.pitch;
+  }
+  return run;
+}
+
+// Loads such a run, four samples at a time.
+template <class Sample, int N>
+J2K_DEVICE void LoadRun(uint64_t address, Sample (&samples)[N]) {
+  using Four = std::conditional_t<sizeof(Sample) == 1, uint32_t, std::conditional_t<sizeof(Sample) == 2, uint2, uint4>>;
+  Four fours[N / 4];
+#pragma unroll
+  for (int i = 0; i < N / 4; ++i) fours[i] = __ldg(reinterpret_cast<const Four*>(address) + i);
+  memcpy(samples, fours, sizeof samples);
 }
 
 // Runs analysis jobs of one kind: load, level shift and colour, and a level of the wavelet (T.800 annexes F and G).
@@ -116,23 +156,45 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
 #pragma unroll
   for (int32_t i = 0; i < 4; ++i) columns[i] = index(cell.x + i, job.x0, job.x1) * job.pixel_stride;
 
+  const bool runs = __all_sync(kAllLanes, IsOneRun<kComponents>(job, shared.components, cell.x));
+  const bool inner = kWavelet && job.x0 == 0 && cell.x + kCellWidth <= job.x1;
+  const auto address = [&](uint32_t component, uint32_t y, uint32_t i) {
+    return shared.components[component].source.address + y * shared.components[component].source.pitch + columns[i];
+  };
   CellAnalysis<T> analysis[kComponents];
   uint32_t strays = 0;
   for (int32_t row = -2 * kDelay; row < 2 * (job.segment_pairs + kDelay); row += 2) {
     const uint32_t even = index(cell.top + row, job.y0, job.y1);
     const uint32_t odd = index(cell.top + row + 1, job.y0, job.y1);
     CellRows<T> rows[kComponents];
+    if (const uint32_t ahead = cell.top + row + 4 + Lane() % 2; ahead < job.y1 - job.y0 && row < 2 * job.segment_pairs)
+      Prefetch(reinterpret_cast<const void*>(address(0, ahead, 0)));
     const auto load_all = [&](auto type) {
-      const auto load = [&](const SampleSource& source, uint32_t y, uint32_t i) {
-        const auto sample = __ldg(reinterpret_cast<decltype(type)>(source.address + y * source.pitch + columns[i]));
-        return kLoads == 0 ? static_cast<T>(sample)
-                           : static_cast<T>(LevelShift(static_cast<int32_t>(sample), source, strays));
+      using Sample = std::remove_cvref_t<decltype(*type)>;
+      Sample samples[2][kComponents * kCellWidth];  // By row, pixel and component.
+      const auto take = [&] {
+#pragma unroll
+        for (uint32_t n = 0; n < kComponents * kCellWidth; ++n) {
+          const auto shifted = [&](Sample sample) {
+            if (kLoads == 0) return static_cast<T>(sample);
+            return static_cast<T>(
+                LevelShift(static_cast<int32_t>(sample), shared.components[n % kComponents].source, strays));
+          };
+          rows[n % kComponents].even[n / kComponents] = shifted(samples[0][n]);
+          rows[n % kComponents].odd[n / kComponents] = shifted(samples[1][n]);
+        }
       };
+      if (runs) {
+        LoadRun(address(0, even, 0), samples[0]);
+        LoadRun(address(0, odd, 0), samples[1]);
+        return take();
+      }
 #pragma unroll
       for (uint32_t n = 0; n < kComponents * kCellWidth; ++n) {
-        rows[n / 4].even[n % 4] = load(shared.components[n / 4].source, even, n % 4);
-        rows[n / 4].odd[n % 4] = load(shared.components[n / 4].source, odd, n % 4);
+        samples[0][n] = __ldg(reinterpret_cast<const Sample*>(address(n % kComponents, even, n / kComponents)));
+        samples[1][n] = __ldg(reinterpret_cast<const Sample*>(address(n % kComponents, odd, n / kComponents)));
       }
+      take();
     };
     if constexpr (kLoads == 0) {
       load_all(static_cast<const T*>(nullptr));
@@ -152,6 +214,11 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
     }
     if (!cell.stores || row < 2 * kDelay) continue;
     const uint32_t y = (cell.top + row - 2 * kDelay) & ~1U;
+    if (inner && y >= job.y0 && y + 1 < job.y1) {
+#pragma unroll
+      for (int c = 0; c < kComponents; ++c) StoreInner(p.arena, job, shared.components[c], cell.x, y, rows[c]);
+      continue;
+    }
 #pragma unroll
     for (int c = 0; c < kComponents; ++c) {
       StoreRow<kWavelet>(p.arena, job, shared.components[c], cell.x, y, rows[c].even);

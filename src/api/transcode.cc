@@ -36,7 +36,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     {
       const HostStage timer(Stage::kParse, costs());
       const size_t tasks = std::min(requests.size(), 4 * engine().threads().threads());
-      engine().threads()(tasks, [&](size_t task) {
+      engine().threads().InShares()(tasks, [&](size_t task) {
         Locator locator(engine().executor());
         for (size_t i = requests.size() * task / tasks; i < requests.size() * (task + 1) / tasks; ++i) {
           results()[i].backend = engine().executor().traits().backend;
@@ -125,13 +125,13 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   Status StartWave(size_t first, size_t end, Workspace& workspace) {
     Wave& wave = workspace.wave;
     const size_t count = end - first;
-    const size_t fragments = std::min(count, 2 * engine().threads().threads());
+    const size_t fragments = std::min(count, kFragmentsPerThread * engine().threads().threads());
     const auto first_of = [&](size_t fragment) { return count * fragment / fragments; };
     std::vector<std::unique_ptr<EncodeItem>> items(count);
     std::vector<size_t> indices(count);
     {
       const HostStage timer(Stage::kParse, costs());
-      wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads(),
+      wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads().InShares(),
                     [&](size_t f, Fragment& fragment) {
                       for (size_t i = first_of(f); i < first_of(f + 1); ++i) {
                         auto item = std::make_unique<TranscodeItem>(pieces_[first + i].run);
@@ -161,7 +161,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       if (results()[i].status.ok()) results()[i].status = Guarded([&] { return Finish(files_[i], results()[i]); });
     }
     encoded_.reset();
-    ForEachItem(files_.size(), engine().threads(), [&](size_t i) { files_[i].rewriter.reset(); });
+    ForEachItem(files_.size(), engine().threads().InShares(), [&](size_t i) { files_[i].rewriter.reset(); });
   }
 
   Status Finish(const File& file, TranscodedImage& result) {

@@ -4,8 +4,15 @@
 
 namespace j2k::gpu {
 
-// The compiled kernels: one image for each source file under cuda/.
-std::array<const void*, 8> Fatbins();
+// The source files under cuda/.
+#define J2K_KERNEL_FILES(X) X(classic) X(classic_encode) X(ht) X(ht_encode) X(analysis) X(synthesis) X(store) X(convert)
+
+#define J2K_ENUMERATOR(file) file,
+enum class KernelFile { J2K_KERNEL_FILES(J2K_ENUMERATOR) kCount };
+#undef J2K_ENUMERATOR
+
+// The compiled kernels, by KernelFile.
+std::array<const void*, static_cast<size_t>(KernelFile::kCount)> Fatbins();
 
 // cuda/store/convert.cuh with all that it includes, for NVRTC.
 const char* ConvertSource();

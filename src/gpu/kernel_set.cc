@@ -20,18 +20,12 @@ Status KernelSet::Load() {
     J2K_TRY(device_.driver().Check(result, "loading the kernels"));
     modules_[i] = module;
   }
-#define J2K_FIND(name, Params) J2K_TRY(Find(#name, (name).function));
+#define J2K_FIND(name, Params, file)        \
+  J2K_CUDA_TRY(device_, "finding a kernel", \
+               cuModuleGetFunction(&(name).function, modules_[static_cast<size_t>(KernelFile::file)], #name));
   J2K_KERNELS(J2K_FIND)
 #undef J2K_FIND
   return {};
-}
-
-Status KernelSet::Find(const char* name, CUfunction& function) const {
-  CUresult result = CUDA_ERROR_NOT_FOUND;
-  for (size_t i = 0; i < modules_.size() && result == CUDA_ERROR_NOT_FOUND; ++i) {
-    result = device_.driver().cuModuleGetFunction(&function, modules_[i], name);
-  }
-  return device_.driver().Check(result, "finding a kernel");
 }
 
 #define J2K_MATCH(unused, name, ...) \

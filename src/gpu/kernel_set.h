@@ -32,13 +32,11 @@ class KernelSet {
   [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(SynthesisKey key) const;
   [[nodiscard]] PixelPrograms& programs() const { return programs_; }
 
-#define J2K_DECLARE(name, Params) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)
+#define J2K_DECLARE(name, Params, file) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)
   J2K_KERNELS(J2K_DECLARE)
 #undef J2K_DECLARE
 
  private:
-  Status Find(const char* name, CUfunction& function) const;
-
   const Device& device_;
   mutable PixelPrograms programs_;
   std::array<CUmodule, std::tuple_size_v<decltype(Fatbins())>> modules_{};

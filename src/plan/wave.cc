@@ -13,8 +13,7 @@ namespace {
 // What planning costs, in samples' worth: a tile beyond its samples, and the least that repays waking a thread.
 constexpr uint64_t kTileCost = 1 << 16;
 constexpr uint64_t kLeastFragmentCost = 1 << 20;
-// Tiles of one size differ widely in what they cost, and so do cores.
-constexpr uint64_t kFragmentsPerThread = 6;
+
 // A copy of its own costs about as much as staging this many bytes.
 constexpr uint64_t kLeastDirectUpload = 64 << 10;
 constexpr uint64_t kLongestGap = 4 << 10;

@@ -18,6 +18,9 @@ namespace j2k {
 // Runs body(0) to body(count - 1), on any threads.
 using ParallelLoop = absl::FunctionRef<void(size_t count, absl::FunctionRef<void(size_t)> body)>;
 
+// Tiles of one size differ widely in what they cost, and so do cores.
+inline constexpr uint64_t kFragmentsPerThread = 6;
+
 // A part of the arena: `count` entries of a table, or bytes.
 struct Extent {
   uint32_t offset = 0;

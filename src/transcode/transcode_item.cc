@@ -58,6 +58,11 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
   blocks_covered_ += planner.blocks_covered();
   J2K_TRY(CheckLimit(blocks_covered_, source.limits().max_blocks, "or more code-blocks", kBlocksLimit));
 
+  if (number == run_.first) {
+    tables.blocks.reserve(tile.packets().block_count());
+    places_.reserve(tile.packets().block_count());
+    plan_.precincts.reserve(tile.layout().precincts.size());
+  }
   const Progression progression = file.OrderFor(coding);
   J2K_TRY(
       order.Assign(source.grid(), {.order = progression, .layers = 1}, {}, tile.layout(), UINT64_MAX, source.limits()));

@@ -5,11 +5,11 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 namespace j2k::kernels {
 
-#define J2K_DECLARE(Name, Params) extern "C" void Name(Params params);
+#define J2K_DECLARE(Name, Params, file) extern "C" void Name(Params params);
 J2K_KERNELS(J2K_DECLARE)
 #undef J2K_DECLARE
 
-#define J2K_ENTRY(Name, Params) \
+#define J2K_ENTRY(Name, Params, file) \
   {#Name, sizeof(Params), [](const void* params) { Name(*static_cast<const Params*>(params)); }},
 constexpr standin::Kernel kStandinTable[] = {J2K_KERNELS(J2K_ENTRY)};
 #undef J2K_ENTRY
