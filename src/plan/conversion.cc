@@ -230,9 +230,10 @@ Linear& Linear::Add(double factor, const Linear& other) {
     auto* const found = std::ranges::find(terms, input, &Term::input);
     if (found == terms.end()) {
       if (added != 0) terms.push_back({input, added});
-    } else if (std::abs(found->weight += added) < 1e-5 * std::abs(added)) {
-      terms.erase(found);
+      continue;
     }
+    found->weight += added;
+    if (std::abs(found->weight) < 1e-5 * std::abs(added)) terms.erase(found);
   }
   return *this;
 }

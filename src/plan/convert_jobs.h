@@ -14,7 +14,7 @@ inline constexpr uint16_t kPlainConversion = 1;
 inline constexpr uint32_t kMostMixed = 4;  // Inputs of a job, and outputs.
 
 // As SampleType.
-enum class SampleFormat : uint8_t { kU8 = 1, kU16, kI16, kI32, kF32, kF16, kBf16 };
+enum class SampleFormat : uint8_t { kNone, kU8, kU16, kI16, kI32, kF32, kF16, kBf16 };
 
 // clamp(the sum of weight * input + offset, low, high)
 struct alignas(16) Mix {

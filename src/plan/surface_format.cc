@@ -124,6 +124,7 @@ Result<Surface> ResolveFormat(const Surface& wanted, const PictureInfo& picture)
   J2K_ASSIGN(surface.depth, ResolveDepth(wanted, picture));
   J2K_TRY(ResolveType(picture, surface));
 
+  surface.planes.reserve(surface.layout == Layout::kPlanar ? channels : 1);
   for (size_t channel = 0; channel < channels;) {
     const auto [samples, dx, dy] = ShapeOf(surface, picture.channels.size(), surface.planes.size());
     const bool own = surface.format == PixelFormat::kChannels && !surface.function;

@@ -46,11 +46,11 @@ std::optional<Surface> ChooseCoding(const PixelOptions& options, imageio::Header
   if (!format || format == kGray) return std::nullopt;
 
   PictureInfo& picture = header.picture;
-  const Surface kind{.memory = Memory::kHost,
-                     .type = picture.type,
-                     .format = *format,
-                     .depth = picture.channels[0].depth,
-                     .ycbcr = options.ycbcr};
+  Surface kind{.memory = Memory::kHost,
+               .type = picture.type,
+               .format = *format,
+               .depth = picture.channels[0].depth,
+               .ycbcr = options.ycbcr};
   picture.channels.resize(format == kRgba || format == kBgra ? 4 : 3);
   if (options.format && picture.channels.size() == 4) picture.channels[3].role = ChannelRole::kAlpha;
   if (!to_ycbcr) return kind;
