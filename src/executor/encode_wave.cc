@@ -48,7 +48,7 @@ void EncodeWave::Begin(std::unique_ptr<EncodeQueue> queue) {
     J2K_TRY(queue_->Transform());
     if (source_ != nullptr) {
       source_origins_ = source_->layout().origins;
-      J2K_ASSIGN(source_faults_, queue_->Decode(*source_, threads_.InShares()));
+      J2K_ASSIGN(source_faults_, queue_->Decode(*source_, threads_));
     }
     return queue_->CodeBlocks();
   });
