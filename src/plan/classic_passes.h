@@ -12,25 +12,6 @@
 
 namespace j2k {
 
-// A group's mask, and what each of its samples sees of the mask above and below itself.
-struct MaskRows {
-  MaskRows() = default;
-  J2K_HOST_DEVICE MaskRows(uint32_t above, uint32_t mask, uint32_t below)
-      : own(mask),
-        north((above >> 3 & kFirstRow) | (mask << 1 & ~kFirstRow)),
-        south((below << 3 & kLastRow) | (mask >> 1 & ~kLastRow)) {}
-
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t any() const { return own | north | south; }
-
-  uint32_t own = 0;
-  uint32_t north = 0;
-  uint32_t south = 0;
-};
-
-// What each sample sees of a mask beside itself.
-J2K_HOST_DEVICE uint32_t West(uint32_t own, uint32_t left) { return own << 4 | left >> 28; }
-J2K_HOST_DEVICE uint32_t East(uint32_t own, uint32_t right) { return own >> 4 | right << 28; }
-
 // A number for each sample of a group, as a mask for each of its bits.
 template <uint32_t kBits>
 struct SlicedNumbers {
@@ -137,28 +118,12 @@ class ClassicEncoder {
   }
 
  private:
-  // Significance, with that of the groups above and below.
-  struct Column {
-    uint32_t above, own, below;
-
-    [[nodiscard]] J2K_HOST_DEVICE MaskRows With(uint32_t mask) const { return {above, mask, below}; }
-  };
-
-  struct Group {
+  struct Group : GroupScene {
     uint32_t number;
     uint32_t inside;  // The samples that the block has.
     uint32_t bits;    // In the bit-plane in hand.
     uint32_t visited;
     bool has_left, has_right, has_above, has_below;
-    MaskRows left;  // As this pass has left it.
-    Column before;
-    MaskRows right;
-
-    // The samples that have a significant neighbour when their column's turn comes, if this group ends up as `after`.
-    [[nodiscard]] J2K_HOST_DEVICE uint32_t Neighboured(uint32_t after) const {
-      const MaskRows old = before.With(before.own);
-      return West(before.With(after).any(), left.any()) | old.north | old.south | East(old.any(), right.any());
-    }
 
     [[nodiscard]] J2K_HOST_DEVICE Neighbours Around(uint32_t after) const {
       const MaskRows old = before.With(before.own);
@@ -180,24 +145,30 @@ class ClassicEncoder {
     for (uint32_t y = 0, first = 0; y < job_.height; y += 4, first += store_.across) {
       const bool has_above = y > 0;
       const bool has_below = y + 4 < job_.height && (job_.style & style::kCausal) == 0;
-      const uint32_t rows = (15U >> (4 - std::min(job_.height - y, 4U))) * kFirstRow;
       const auto load = [&](uint32_t group, bool exists) {
-        return Column{exists && has_above ? store_.State(group - store_.across, kSignificantWord) : 0,
-                      exists ? store_.State(group, kSignificantWord) : 0,
-                      exists && has_below ? store_.State(group + store_.across, kSignificantWord) : 0};
+        return GroupColumn{exists && has_above ? store_.State(group - store_.across, kSignificantWord) : 0,
+                           exists ? store_.State(group, kSignificantWord) : 0,
+                           exists && has_below ? store_.State(group + store_.across, kSignificantWord) : 0};
       };
       MaskRows left;
-      Column middle = load(first, true);
-      Column right = load(first + 1, job_.width > 8);
+      GroupColumn middle = load(first, true);
+      GroupColumn right = load(first + 1, job_.width > 8);
       uint32_t bits = store_.Plane(first, plane_);
       uint32_t visited = store_.State(first, kVisitedWord);
       uint32_t group = first;
       for (int32_t columns = job_.width; columns > 0; columns -= 8, ++group) {
-        const Column ahead = load(group + 2, columns > 16);
+        const GroupColumn ahead = load(group + 2, columns > 16);
         const uint32_t next_bits = columns > 8 ? store_.Plane(group + 1, plane_) : 0;
         const uint32_t next_visited = columns > 8 ? store_.State(group + 1, kVisitedWord) : 0;
-        left = middle.With((this->*kCode)({group, rows >> 4 * (8 - std::min(columns, 8)), bits, visited, group != first,
-                                           columns > 8, has_above, has_below, left, middle, right.With(right.own)}));
+        left = middle.With((this->*kCode)({{left, middle, right.With(right.own)},
+                                           group,
+                                           InsideMask(columns, job_.height - y),
+                                           bits,
+                                           visited,
+                                           group != first,
+                                           columns > 8,
+                                           has_above,
+                                           has_below}));
         middle = right;
         right = ahead;
         bits = next_bits;
@@ -269,14 +240,7 @@ class ClassicEncoder {
 
   template <bool kRaw>
   J2K_HOST_DEVICE uint32_t Propagate(const Group& group) {
-    const uint32_t open = group.inside & ~group.before.own;
-    uint32_t members = open & group.Neighboured(group.before.own);
-    // Each sample that becomes significant brings in the neighbours that come after it.
-    for (uint32_t fresh = 0; fresh != (members & group.bits);) {
-      fresh = members & group.bits;
-      const MaskRows spread(0, fresh, 0);
-      members |= open & (spread.north | spread.any() << 4);
-    }
+    const uint32_t members = group.Members(group.inside, group.bits);
     store_.State(group.number, kVisitedWord) = members;
     return members != 0 ? CodeSignificance<kRaw>(group, members, members & group.bits, 0) : group.before.own;
   }

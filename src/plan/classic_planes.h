@@ -1,16 +1,13 @@
-// Quantises a classic block into bit-planes, as masks over groups of 8 columns by 4 rows. A mask has a bit for each
-// sample in scan order: bit 4 * column + row. Both executors compile it.
+// Quantises a classic block into bit-planes, as masks over groups. Both executors compile it.
 #pragma once
 
 #include <cstdint>
 
 #include "src/plan/classic_jobs.h"
+#include "src/plan/group_masks.h"
 #include "src/plan/ht_coding.h"
 
 namespace j2k {
-
-inline constexpr uint32_t kFirstRow = 0x11111111;
-inline constexpr uint32_t kLastRow = 0x88888888;
 
 // A block's words, which are interleaved with those of kLanes - 1 others. Groups are numbered row by row, and
 // bit-planes from the lowest fraction plane up.
@@ -67,26 +64,6 @@ struct Survey {
   uint32_t all = 0;       // The OR of their whole parts.
   uint32_t residual = 0;  // The squared error after all passes, in 1/256 of a squared step.
 };
-
-// The coefficients of the group at (x, y), by row and column; zeros outside the block.
-J2K_HOST_DEVICE void LoadGroup(const uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y,
-                               uint32_t (&values)[4][8]) {
-  struct alignas(16) Four {
-    uint32_t values[4];
-  };
-  const uint32_t offset = job.in + y * job.pitch + 4 * x;
-  if (x + 8 <= job.width && y + 4 <= job.height && (offset | job.pitch) % 16 == 0) {
-    for (uint32_t n = 0; n < 8; ++n) {
-      const Four four = reinterpret_cast<const Four*>(arena + (offset + n / 2 * job.pitch))[n % 2];
-      for (uint32_t i = 0; i < 4; ++i) values[n / 2][n % 2 * 4 + i] = four.values[i];
-    }
-    return;
-  }
-  for (uint32_t row = 0; row < 4; ++row) {
-    const auto* line = reinterpret_cast<const uint32_t*>(arena + (offset + row * job.pitch));
-    for (uint32_t i = 0; i < 8; ++i) values[row][i] = x + i < job.width && y + row < job.height ? line[i] : 0;
-  }
-}
 
 // Gives the group at (x, y) its first state, and its lowest `planes` bit-planes, rounded up to a multiple of four.
 template <uint32_t kLanes>

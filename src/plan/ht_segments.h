@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "src/plan/group_masks.h"
 #include "src/plan/ht_coding.h"
 
 namespace j2k {
@@ -192,10 +193,11 @@ class RefinementEncoder {
   J2K_HOST_DEVICE RefinementEncoder(const EncodeJob& job, BandCoding band, uint8_t* arena)
       : job_(job),
         band_(band),
-        in_(arena + job.in),
+        arena_(arena),
         slot_(arena + job.slot),
         layout_(job),
-        columns_(slot_ + layout_.pairs) {}
+        across_((job.width + 7U) / 8),
+        groups_(reinterpret_cast<Group*>(slot_ + layout_.pairs)) {}
 
   // Gives the segment's size, or 0 if the block is better left to the cleanup: when that would have nothing to code, or
   // when these passes would not reach an integer sample.
@@ -203,15 +205,13 @@ class RefinementEncoder {
     uint8_t* end = slot_ + layout_.size;
     BackwardWriter refinement(end);
     for (uint32_t y = 0; y < job_.height; y += 4) {
-      for (uint32_t x = 0; x < job_.width; ++x) columns_[y / 4 * job_.width + x] = Refine(x, y, refinement);
+      for (uint32_t x = 0; x < job_.width; x += 8) groups_[y / 4 * across_ + x / 8] = Refine(x, y, refinement);
     }
     refinement.Close();
     if (refinement.begin() == end) return 0;
 
     ForwardWriter<false> propagation(slot_ + layout_.refinement);
-    for (uint32_t y = 0; y < job_.height; y += 4) {
-      for (uint32_t x = 0; x < job_.width; x += 4) Propagate(x, y, propagation);
-    }
+    for (uint32_t y = 0; y < job_.height; y += 4) Propagate(y, propagation);
     if (missed_ && !job_.irreversible) return 0;
     propagation.Close();
     uint8_t* to = propagation.end();
@@ -224,61 +224,71 @@ class RefinementEncoder {
   }
 
  private:
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t Bits(uint32_t x, uint32_t y) const {
-    return reinterpret_cast<const uint32_t*>(in_ + size_t{y} * job_.pitch)[x];
-  }
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t Rows(uint32_t y) const { return std::min(job_.height - y, 4U); }
+  struct alignas(16) Group {
+    uint32_t significant;
+    uint32_t odd;
+    uint32_t negative;
+  };
 
-  // Gives a stripe column's byte: which samples are significant, and above that which are exactly 1.
-  J2K_HOST_DEVICE uint8_t Refine(uint32_t x, uint32_t y, BackwardWriter& out) const {
-    uint32_t column = 0;
+  // The bits of `mask` that `samples` marks, closed up.
+  static J2K_HOST_DEVICE BitString Gather(uint32_t mask, uint32_t samples) {
     BitString bits;
-    for (uint32_t row = 0; row < Rows(y); ++row) {
-      const uint32_t magnitude = Quantize(Bits(x, y + row), job_.irreversible, band_.inverse_step);
-      column |= (magnitude > 1 ? 1 : 16 * magnitude) << row;
-      if (magnitude > 1) bits.Add(magnitude & 1, 1);
-    }
-    out.Write(bits.bits, bits.count);
-    return static_cast<uint8_t>(column);
+    for (; samples != 0; samples &= samples - 1) bits.Add((mask & samples & (0 - samples)) != 0 ? 1 : 0, 1);
+    return bits;
   }
 
-  // The significance of rows -1 to 4 of a stripe column, which may lie outside the block.
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t Profile(uint32_t x, uint32_t y) const {
-    if (x >= job_.width) return 0;
-    const uint8_t* column = columns_ + (y / 4 * job_.width + x);
-    const uint32_t above = y > 0 ? *(column - job_.width) >> 3 & 1 : 0;
-    const uint32_t below = y + 4 < job_.height && !job_.causal ? column[job_.width] & 1 : 0;
-    return above | (*column & 15U) << 1 | below << 5;
-  }
-
-  J2K_HOST_DEVICE void Propagate(uint32_t first, uint32_t y, ForwardWriter<false>& out) {
-    BitString signs;
-    for (uint32_t x = first; x < first + 4 && x < job_.width; ++x) {
-      uint8_t& column = columns_[y / 4 * job_.width + x];
-      uint32_t near = Profile(x - 1, y) | Profile(x, y) | Profile(x + 1, y);
-      for (uint32_t row = 0; row < Rows(y); ++row) {
-        const uint32_t one = column >> (4 + row) & 1;
-        if ((column >> row & 1) != 0) continue;
-        if ((near >> row & 7) == 0) {
-          missed_ = missed_ || one != 0;
-          continue;
-        }
-        out.Write(one);
-        if (one == 0) continue;
-        column |= 1 << row;
-        near |= 2 << row;
-        signs.Add(Bits(x, y + row) >> 31, 1);
+  J2K_HOST_DEVICE Group Refine(uint32_t x, uint32_t y, BackwardWriter& out) const {
+    uint32_t values[4][8];
+    LoadGroup(arena_, job_, x, y, values);
+    Group group{};
+    for (uint32_t row = 0; row < 4; ++row) {
+      for (uint32_t column = 0; column < 8; ++column) {
+        const uint32_t magnitude = Quantize(values[row][column], job_.irreversible, band_.inverse_step);
+        group.significant |= (magnitude > 1 ? 1U : 0U) << (4 * column + row);
+        group.odd |= (magnitude & 1) << (4 * column + row);
+        group.negative |= values[row][column] >> 31 << (4 * column + row);
       }
     }
-    for (uint32_t i = 0; i < signs.count; ++i) out.Write(signs.bits >> i & 1);
+    const BitString bits = Gather(group.odd, group.significant);
+    out.Write(bits.bits, bits.count);
+    return group;
+  }
+
+  // For a stripe. The signs of each four columns follow their bits.
+  J2K_HOST_DEVICE void Propagate(uint32_t y, ForwardWriter<false>& out) {
+    Group* stripe = groups_ + y / 4 * across_;
+    const auto load = [&](uint32_t i) {
+      if (i >= across_) return GroupColumn{};
+      return GroupColumn{y > 0 ? (stripe - across_)[i].significant : 0, stripe[i].significant,
+                         y + 4 < job_.height && !job_.causal ? stripe[across_ + i].significant : 0};
+    };
+    GroupScene scene{{}, load(0), {}};
+    for (uint32_t i = 0; i < across_; ++i) {
+      const Group group = stripe[i];
+      const GroupColumn right = load(i + 1);
+      scene.right = right.With(right.own);
+      const uint32_t members = scene.Members(InsideMask(job_.width - 8 * i, job_.height - y), group.odd);
+      const uint32_t fresh = members & group.odd;
+      missed_ = missed_ || (group.odd & ~group.significant) != fresh;
+      for (uint32_t half = 0xFFFF; half != 0 && members != 0; half <<= 16) {
+        BitString bits = Gather(fresh, members & half);
+        const BitString signs = Gather(group.negative, fresh & half);
+        bits.Add(signs.bits, signs.count);
+        for (uint32_t done = 0; done < bits.count; done += 7)
+          out.Write(bits.bits >> done & 0x7F, std::min(bits.count - done, 7U));
+      }
+      stripe[i].significant = group.significant | fresh;
+      scene = {scene.before.With(group.significant | fresh), right, {}};
+    }
   }
 
   const EncodeJob& job_;
   BandCoding band_;
-  const uint8_t* in_;
+  const uint8_t* arena_;
   uint8_t* slot_;
   Slot layout_;
-  uint8_t* columns_;  // Where the PairCodes will later be.
+  uint32_t across_;
+  Group* groups_;  // Where the PairCodes will later be.
   bool missed_ = false;
 };
 

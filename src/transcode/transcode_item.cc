@@ -63,6 +63,13 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
     places_.reserve(tile.packets().block_count());
     plan_.precincts.reserve(tile.layout().precincts.size());
   }
+  // A tile with no samples has no packets, and some readers take it only if it has no part either.
+  if (tile.layout().precincts.empty()) {
+    if (!source_parts_) {
+      J2K_ASSIGN(source_parts_, TileIndex::Build(source.source(), source.header(), false, findings.warnings));
+    }
+    if (source_parts_->PartsOf(number).empty()) return {};
+  }
   const Progression progression = file.OrderFor(coding);
   J2K_TRY(
       order.Assign(source.grid(), {.order = progression, .layers = 1}, {}, tile.layout(), UINT64_MAX, source.limits()));

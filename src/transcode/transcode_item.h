@@ -1,6 +1,7 @@
 // Tiles of a file that is transcoded, as an EncodeItem whose coefficients come from decoding jobs.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "src/plan/block_planner.h"
@@ -48,6 +49,7 @@ class TranscodeItem final : public EncodeItem {
   std::vector<Place> places_;
   uint64_t blocks_covered_ = 0;  // For the limits.
   uint64_t work_ = 0;
+  std::optional<TileIndex> source_parts_;
   Status failure_;
 };
 

@@ -162,6 +162,15 @@ TEST_CASE("a file that is larger than a wave is the same, in any memory", "[tran
   CHECK(ticket.Report().waves > 1);
 }
 
+TEST_CASE("a tile with no samples gets a tile-part only if it had one", "[transcode]") {
+  const Bytes with = Transcode(
+      Backend::kCpu, forge::Make({.width = 10, .height = 4, .components = {{.dx = 4}}, .tile_width = 9}).bytes);
+  Bytes without = with;
+  without.erase(without.end() - 16, without.end() - 2);
+  REQUIRE(with.at(with.size() - 15) == 0x90);
+  CHECK((Transcode(Backend::kCpu, without) == without));
+}
+
 // Small files only, unless J2K_TEST_EFFORT raises the bound.
 TEST_CASE("real classic files go to HT and back", "[transcode][conformance][field]") {
   const auto folder = TestDataDir();

@@ -238,7 +238,7 @@ TEST_CASE_METHOD(EncodeFixture, "wrong flags of encode are told, and nothing is 
                                                  {{"--raw-signed"}, "--raw-size"}};
   for (const auto& [flags, words] : cases) ExpectError(Encode("a.pgm", "a.jph", flags), 2, words);
   ExpectError(Encode("a.pgm", "a.JP2"), 2, ".jph");
-  ExpectError(Encode("a.pgm", "a.png"), 2, "jph, jhc");
+  ExpectError(Encode("a.pgm", "a.png"), 2, "jph, jp2, jhc");
   WriteFile(root / "rgb.icc", LinearProfile(false));
   ExpectError(Encode("a.pgm", "a.j2c", {"--icc", root / "rgb.icc"}), 2, "no place");
   ExpectError(Encode("a.pgm", "a.jph", {"--icc", root / "rgb.icc"}), 1, "other colours");
