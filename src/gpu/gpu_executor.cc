@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <thread>
 
 #include "src/gpu/device_memory.h"
 #include "src/gpu/gpu_encode_queue.h"
@@ -17,7 +16,7 @@ using gpu::GpuWave;
 // With 64 x 64 blocks, this gives each multiprocessor 32 warps of classic blocks, which is all that it can hold.
 constexpr uint64_t kWaveSamplesPerMultiprocessor = uint64_t{4} << 20;
 constexpr uint32_t kSynthesisWarpsPerMultiprocessor = 64;
-constexpr size_t kMostWavesInFlight = 12;
+constexpr ptrdiff_t kMostWavesInFlight = 12;  // For each of the callers' streams.
 
 class GpuExecutor final : public Executor {
  public:
@@ -49,12 +48,7 @@ class GpuExecutor final : public Executor {
     return AcquireOrWait(request);
   }
 
-  [[nodiscard]] uint64_t TagOf(Stream stream) const override {
-    // This one handle names a different stream on each thread.
-    if (stream == CU_STREAM_PER_THREAD)
-      return std::hash<std::thread::id>()(std::this_thread::get_id()) | uint64_t{1} << 63;
-    return reinterpret_cast<uintptr_t>(stream != nullptr ? stream : CU_STREAM_LEGACY);
-  }
+  [[nodiscard]] uint64_t TagOf(Stream stream) const override { return gpu::StreamTag(stream); }
 
   [[nodiscard]] Result<MemoryRange> Locate(const void* address) const override { return device_->Locate(address); }
 
@@ -75,18 +69,18 @@ class GpuExecutor final : public Executor {
 
   // Waves start one at a time, so all working memory belongs to waves in flight, and waiting for those frees it.
   Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) override {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock lock = AwaitTurn(options.stream);
     const Device::Scope scope(*device_);
     J2K_TRY(scope.status());
     J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave.layout().arena_bytes, GpuWave::PinnedBytes(wave.layout())));
     const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory), options);
     J2K_TRY(running->Launch(wave, kernels_));
-    in_flight_.push_back(running);
+    in_flight_.push_back({running, TagOf(options.stream)});
     return std::shared_ptr<RunningWave>(running);
   }
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock lock = AwaitTurn(options.stream);
     J2K_ASSIGN(gpu::WaveMemory memory,
                MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes() + wave->layout().source_bytes));
     // A wave asks for its output's memory later, when it cannot wait for others. So room is kept for that now.
@@ -97,14 +91,30 @@ class GpuExecutor final : public Executor {
     wave->costs().Count(*memory.arena);
     wave->costs().Count(*memory.pinned);
     wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options));
-    in_flight_.push_back(wave);
+    in_flight_.push_back({wave, TagOf(options.stream)});
     return {};
   }
 
  private:
+  struct Flight {
+    std::shared_ptr<RunningWave> wave;
+    uint64_t caller;
+  };
+
+  // A caller with too many waves in flight waits for its own, and without the lock, since its stream may be held up.
+  std::unique_lock<std::mutex> AwaitTurn(Stream stream) {
+    const uint64_t caller = TagOf(stream);
+    for (;;) {
+      std::unique_lock lock(mutex_);
+      std::erase_if(in_flight_, [](const Flight& flight) { return flight.wave->finished(); });
+      if (std::ranges::count(in_flight_, caller, &Flight::caller) < kMostWavesInFlight) return lock;
+      const std::shared_ptr<RunningWave> oldest = std::ranges::find(in_flight_, caller, &Flight::caller)->wave;
+      lock.unlock();
+      oldest->Wait();
+    }
+  }
+
   Result<gpu::WaveMemory> MakeRoom(size_t arena_bytes, size_t pinned_bytes) {
-    std::erase_if(in_flight_, [](const std::shared_ptr<RunningWave>& wave) { return wave->finished(); });
-    if (in_flight_.size() >= kMostWavesInFlight) WaitForOldest();
     gpu::WaveMemory memory;
     J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, arena_bytes}));
     J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, pinned_bytes}));
@@ -112,7 +122,7 @@ class GpuExecutor final : public Executor {
   }
 
   void WaitForOldest() {
-    in_flight_.front()->Wait();
+    in_flight_.front().wave->Wait();
     in_flight_.pop_front();
   }
 
@@ -131,7 +141,7 @@ class GpuExecutor final : public Executor {
   gpu::KernelSet kernels_;
   gpu::Queues queues_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<RunningWave>> in_flight_;  // Oldest first.
+  std::deque<Flight> in_flight_;  // Oldest first.
 };
 
 }  // namespace

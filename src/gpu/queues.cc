@@ -1,26 +1,64 @@
 #include "src/gpu/queues.h"
 
+#include <algorithm>
 #include <bit>
+#include <thread>
 
 namespace j2k::gpu {
+
+uint64_t StreamTag(Stream stream) {
+  // This one handle names a different stream on each thread.
+  if (stream == CU_STREAM_PER_THREAD)
+    return std::hash<std::thread::id>()(std::this_thread::get_id()) | uint64_t{1} << 63;
+  return reinterpret_cast<uintptr_t>(stream != nullptr ? stream : CU_STREAM_LEGACY);
+}
 
 Queues::~Queues() {
   const Device::Scope scope(device_);
   for (const std::vector<CUevent>& events : idle_events_) {
     for (CUevent event : events) device_.driver().cuEventDestroy(event);
   }
-  for (CUstream stream : streams_) {
-    if (stream != nullptr) device_.driver().cuStreamDestroy(stream);
+  for (const Lane& lane : lanes_) {
+    if (lane.stream != nullptr) device_.driver().cuStreamDestroy(lane.stream);
   }
+  if (last_steps_ != nullptr) device_.driver().cuStreamDestroy(last_steps_);
+}
+
+Status Queues::CreateStream(CUstream& stream) {
+  CUstream created = nullptr;
+  J2K_CUDA_TRY(device_, "creating a stream", cuStreamCreate(&created, CU_STREAM_NON_BLOCKING));
+  stream = created;
+  return {};
 }
 
 Status Queues::Create() {
-  for (CUstream& stream : streams_) {
-    CUstream created = nullptr;
-    J2K_CUDA_TRY(device_, "creating a stream", cuStreamCreate(&created, CU_STREAM_NON_BLOCKING));
-    stream = created;
-  }
+  J2K_TRY(CreateStream(last_steps_));
+  for (size_t i = 0; i < kUsualLanes; ++i) J2K_TRY(CreateStream(lanes_[i].stream));
   return {};
+}
+
+CUstream Queues::TakeStream(Stream caller) {
+  const uint64_t tag = StreamTag(caller);
+  const std::scoped_lock lock(mutex_);
+  Lane* chosen = &lanes_[next_lane_ % kUsualLanes];
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    Lane& lane = lanes_[i < kUsualLanes ? next_lane_++ % kUsualLanes : i];
+    if (lane.waves != 0 && lane.caller != tag) continue;
+    if (lane.stream == nullptr) {
+      const Device::Scope scope(device_);
+      if (!CreateStream(lane.stream).ok()) break;
+    }
+    lane.caller = tag;
+    chosen = &lane;
+    break;
+  }
+  ++chosen->waves;
+  return chosen->stream;
+}
+
+void Queues::GiveBack(CUstream stream) noexcept {
+  const std::scoped_lock lock(mutex_);
+  --std::ranges::find(lanes_, stream, &Lane::stream)->waves;
 }
 
 Result<CUevent> Queues::TakeEvent(bool timed) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -10,7 +9,10 @@
 
 namespace j2k::gpu {
 
-// All but the destructor need a Device::Scope.
+// Tells a caller's streams apart. Never 0.
+uint64_t StreamTag(Stream stream);
+
+// Create() and TakeEvent() need a Device::Scope.
 class Queues {
  public:
   explicit Queues(const Device& device) : device_(device) {}
@@ -20,20 +22,33 @@ class Queues {
 
   Status Create();
 
-  // Successive waves get different streams, so that one's upload overlaps the kernels of others.
-  CUstream NextStream() { return streams_[1 + next_stream_++ % (streams_.size() - 1)]; }
-  [[nodiscard]] CUstream last_steps() const { return streams_[0]; }
+  // Successive waves get different streams, so that one's upload overlaps the kernels of others. A wave may have to
+  // wait for its caller's stream, so those of different callers never share one, as long as more can be made.
+  CUstream TakeStream(Stream caller);
+  void GiveBack(CUstream stream) noexcept;
+  [[nodiscard]] CUstream last_steps() const { return last_steps_; }
 
   Result<CUevent> TakeEvent(bool timed);
   // It may still be pending: whatever waits for it has already noted what for.
   void GiveBack(CUevent event, bool timed) noexcept;
 
  private:
+  struct Lane {
+    CUstream stream = nullptr;
+    uint64_t caller = 0;  // The tag of the stream that its waves are for.
+    size_t waves = 0;
+  };
+
+  // The driver has 8 hardware queues by default, and the caller and the last steps need one each.
+  static constexpr size_t kUsualLanes = 6;
+
+  Status CreateStream(CUstream& stream);
+
   const Device& device_;
-  // The driver has 8 hardware queues by default, and the caller needs one.
-  std::array<CUstream, 7> streams_{};
-  std::atomic<size_t> next_stream_ = 0;
+  CUstream last_steps_ = nullptr;
   std::mutex mutex_;
+  std::array<Lane, 32> lanes_{};
+  size_t next_lane_ = 0;
   std::array<std::vector<CUevent>, 2> idle_events_;  // Each has room for all events.
   size_t events_ = 0;
 };

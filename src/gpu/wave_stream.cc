@@ -8,6 +8,7 @@ WaveStream::~WaveStream() {
     Synchronize();
   }
   GiveEventsBack();
+  queues_.GiveBack(first_stream_);
 }
 
 Status WaveStream::Queued(CUresult result, const char* doing) {

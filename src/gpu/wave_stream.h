@@ -21,7 +21,8 @@ class WaveStream {
   WaveStream(const Device& device, Queues& queues, const BatchOptions& options, Costs& costs)
       : device_(device),
         queues_(queues),
-        stream_(queues.NextStream()),
+        first_stream_(queues.TakeStream(options.stream)),
+        stream_(first_stream_),
         caller_(options.stream),
         timed_(options.timings),
         costs_(costs) {}
@@ -74,6 +75,7 @@ class WaveStream {
 
   const Device& device_;
   Queues& queues_;
+  CUstream first_stream_;
   CUstream stream_;
   CUstream caller_;
   bool timed_;

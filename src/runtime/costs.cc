@@ -27,7 +27,11 @@ BatchReport Costs::Report(std::span<const Stage> timed_stages) const {
 }
 
 #if J2K_HAVE_CUDA
-TraceRange::TraceRange(Stage stage) { nvtxRangePushA(Name(stage)); }
+TraceRange::TraceRange(Stage stage) {
+  // Left to itself, NVTX sets up its table while other threads read it.
+  [[maybe_unused]] static const bool kReady = (nvtxInitialize(nullptr), true);
+  nvtxRangePushA(Name(stage));
+}
 TraceRange::~TraceRange() { nvtxRangePop(); }
 #else
 TraceRange::TraceRange(Stage /*stage*/) {}

@@ -51,6 +51,26 @@ TEST_CASE("pooled output is not reused while the stream that it was decoded on s
   CHECK(std::vector(copy.data(), copy.data() + size) == BytesOf(file.picture[0]));
 }
 
+TEST_CASE("a stream that is held up does not hold up the batches of other streams") {
+  // The stand-in runs only what is waited for, so the mark shows whether anything has waited for the first stream.
+  const Standin driver;
+  const Context context = Require(Context::Create({.backend = Backend::kCuda}));
+  const CallerStream held;
+  const CallerStream other;
+  const std::vector<forge::Stream> files = {MakeRgb(Coder::kHt, 5, 4)};
+  const Buffer mark = Require(context.Allocate(Memory::kPinned, 1));
+  const Buffer source = Require(context.Allocate(Memory::kDevice, 1));
+  *mark.data() = 0;
+  REQUIRE(J2K_CU(cuMemsetD8Async)(DeviceAddress(source.data()), 1, 1, held.get()) == CUDA_SUCCESS);
+  REQUIRE(J2K_CU(cuMemcpyDtoHAsync)(mark.data(), DeviceAddress(source.data()), 1, held.get()) == CUDA_SUCCESS);
+  std::vector<DecodeTicket> waiting;
+  while (waiting.size() < 12) waiting.push_back(Require(context.Submit(RequestsFor(files), {.stream = held.get()})));
+  for (int batch = 0; batch < 7; ++batch) RequireDecodes(context, files, {.stream = other.get()});
+  CHECK(*mark.data() == 0);
+  for (DecodeTicket& ticket : waiting) RequireOk(Compare(context, ticket.Wait(), files));
+  CHECK(*mark.data() == 1);
+}
+
 TEST_CASE("the thread's current context is left as it was found") {
   std::optional<CallerStream> caller;
   if (GENERATE(false, true)) REQUIRE(caller.emplace().ok());

@@ -26,7 +26,16 @@ Status Work(const Context& context, size_t thread) {
     if (Status status = DecodeAndCompare(context, files, memory, options); !status.ok()) return status;
     if (thread == 0) context.Trim();
   }
-  return {};
+  const Result<DecodedImage> decoded = context.Decode({.bytes = files[0].bytes}, options);
+  if (!decoded.ok()) return decoded.status();
+  const EncodeOptions encoding = {.coder = thread % 2 == 0 ? Coder::kHt : Coder::kClassic};
+  const Result<EncodedImage> encoded =
+      context.Encode({.picture = decoded->picture, .input = decoded->surface, .options = encoding}, options);
+  if (!encoded.ok()) return encoded.status();
+  const Result<TranscodedImage> moved = context.Transcode({.bytes = {encoded->bytes.data(), encoded->bytes.size()}});
+  if (!moved.ok()) return moved.status();
+  const forge::Stream again = {files[0].picture, {moved->bytes.data(), moved->bytes.data() + moved->bytes.size()}};
+  return DecodeAndCompare(context, {&again, 1}, Memory::kAuto, options);
 }
 
 template <class Task>
