@@ -18,7 +18,8 @@ J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t roi
     plane -= min(plane, roi_shift);
   }
   const uint32_t shift = min(plane + FractionBits(format), 31U);
-  return (magnitude << shift) + (1U << shift >> 1);
+  // Below an ROI shift, a damaged block can hold more than its subband's bits.
+  return min((magnitude << shift) + (1U << shift >> 1), IsNarrow(format) ? 0x7FFFU : UINT32_MAX);
 }
 
 // Stores the first `count` of the neighbouring samples that `words` hold.

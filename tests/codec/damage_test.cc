@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "tests/codec/harness.h"
+#include "tests/forge/byte_writer.h"
+#include "tests/forge/markers.h"
 #include "tests/forge/mutate.h"
 
 namespace j2k::test {
@@ -88,6 +90,26 @@ TEST_CASE("a block that shows its damage fails its own image") {
   Verify(std::vector{Whole(spec), damaged("segmentation symbols", style::kSegmentationSymbols, 200, Bytes(8, 0x55)),
                      damaged("Scup too long", style::kHt, 1, {0x80}), damaged("Scup of 0", style::kHt, 2, {0, 0}),
                      damaged("exponents too large", style::kHt, 40, Bytes(37, 0x18)), Whole(spec)});
+}
+
+TEST_CASE("background coefficients that outgrow their subband under an ROI shift saturate on both executors") {
+  std::vector<Case> cases;
+  for (const uint8_t coder : {uint8_t{0}, uint8_t{style::kHt}}) {
+    // Written with no shift and 19 bit-planes, and read with a shift of 18 over a subband of one.
+    const Spec spec = {.width = 8,
+                       .height = 8,
+                       .components = {{16}},
+                       .coding = {.levels = 1, .style = coder},
+                       .quantization = {.guard_bits = 1, .exponent = 19},
+                       .texture = forge::Texture::kExtremes,
+                       .quirks = {.extra_main_header = forge::Join(forge::Segment(forge::kQcd, {0x20, 8, 8, 8, 8}),
+                                                                   forge::Segment(forge::kRgn, {0, 0, 18}))}};
+    Case& one = cases.emplace_back(Subject(spec).Ask());
+    const Outcome plain = DecodeBatchOf(TestContext(Backend::kCpu), {&one, 1}).outcomes[0];
+    REQUIRE(plain.picture != one.expected);
+    one.expected = plain.picture;
+  }
+  Verify(cases);
 }
 
 TEST_CASE("a block that is cut just before a segmentation symbol decodes, unless it claims to be complete") {
