@@ -194,6 +194,15 @@ TEST_CASE_METHOD(EncodeFixture, "a picture past the budget is encoded tile by ti
   ExpectError(Encode("a.pgm", "b.jph", {"--limit", "max_samples=1000"}), 1, "--limit");
 }
 
+TEST_CASE_METHOD(EncodeFixture, "a TIFF past the budget is read in pieces", "[cli]") {
+  const Planes planes = PutNoise("a.tif", 1, {6001, 300, 4});
+  const Words tight = {"--backend=cpu", "--threads=1", "--host-budget=1M", "--tile=100", "--offset=7,9", "--timings"};
+  const CommandResult result = Encode("a.tif", "a.jph", tight);
+  REQUIRE(result.exit_code == 0);
+  CHECK_THAT(result.out, HasSubstring(" 0\nwaves"));  // No batch has held the picture.
+  CHECK(PeakError(PictureOf(out / "a.jph").planes, planes) == 0);
+}
+
 TEST_CASE_METHOD(EncodeFixture, "encode reads a pipe, and replaces a file only by force", "[cli]") {
   const Planes planes = PutNoise("a.tif", 1, {9, 9, 8});
   const Words piped = {"/bin/sh", "-c", R"(cat "$0" | "$@")", in / "a.tif", BuiltTool("j2k-cli"), "encode",

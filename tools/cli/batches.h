@@ -32,8 +32,8 @@ void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& wo
 //   a constructor from its Setting and a Task, which throws if the file cannot be done;
 //   pieces(), bytes_per_piece() and Request(piece);
 //   Deliver(piece, Outcome), which reports to the console, and may wait for the pieces before that one;
-//   failed(), which stops its further pieces;
-//   and, if it has slow work to do before Request(), Load(). That may make it fail too.
+//   ended(), which stops its further pieces;
+//   and, if it has slow work to do before Request(), Load(). That may end it too.
 template <class Job>
 class Batches {
  public:
@@ -74,7 +74,7 @@ class Batches {
       batch = Gather();
       if constexpr (requires(Job job) { job.Load(); }) {
         ForEach(batch.size(), threads_, [&](size_t i) { batch[i].job->Load(); });
-        std::erase_if(batch, [](const Piece& piece) { return piece.job->failed(); });
+        std::erase_if(batch, [](const Piece& piece) { return piece.job->ended(); });
       }
     }
     return batch;
@@ -93,7 +93,7 @@ class Batches {
   }
 
   bool FindPiece() {
-    if (next_.job && (next_.index == next_.job->pieces() || next_.job->failed())) next_ = {};
+    if (next_.job && (next_.index == next_.job->pieces() || next_.job->ended())) next_ = {};
     for (; !next_.job && !tasks_.empty(); tasks_ = tasks_.subspan(1)) {
       try {
         next_.job = std::make_shared<Job>(setting_, tasks_.front());

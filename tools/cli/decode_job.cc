@@ -130,7 +130,7 @@ void DecodeJob::Deliver(size_t piece, const DecodedImage& decoded) {
   turn_.notify_all();
 }
 
-bool DecodeJob::failed() {
+bool DecodeJob::ended() {
   const std::lock_guard lock(mutex_);
   return failed_;
 }

@@ -41,7 +41,7 @@ class DecodeJob {
   // Waits until the pieces above have been delivered, then writes this one; the last makes the file appear. A failure
   // goes to the console, and the pieces that follow are then dropped.
   void Deliver(size_t piece, const DecodedImage& decoded);
-  [[nodiscard]] bool failed();
+  [[nodiscard]] bool ended();
 
  private:
   [[nodiscard]] imageio::Header Describe() const;

@@ -10,6 +10,9 @@
 namespace j2k::cli {
 namespace {
 
+constexpr uint32_t kDefaultTile = 1024;
+constexpr uint64_t kPartsInBudget = 4;
+
 bool IsAlpha(const ChannelInfo& channel) {
   return channel.role == ChannelRole::kAlpha || channel.role == ChannelRole::kPremultipliedAlpha;
 }
@@ -30,6 +33,11 @@ std::vector<std::string> NeedsOfBoxes(const PictureInfo& picture) {
 bool CanGoTileByTile(const EncodeOptions& options) {
   return (options.tile.width != 0 || options.tile.height != 0 || options.preset == Preset::kArchive) &&
          !options.bytes && !options.bits_per_pixel && !options.psnr;
+}
+
+uint64_t BudgetOf(const EncodeSetting& setting) {
+  const size_t given = setting.command.common.context.host_budget;
+  return given != 0 ? given : uint64_t{4} << 30;
 }
 
 }  // namespace
@@ -104,8 +112,16 @@ void EncodeJob::ChooseBoxes() {
 void EncodeJob::Load() {
   try {
     imageio::Reader& reader = file_->reader();
-    raster_ = reader.Read();
+    if (ChooseParts()) {
+      WriteInParts();
+    } else {
+      raster_ = reader.Read();
+    }
     warnings_.insert(warnings_.begin(), reader.warnings().begin(), reader.warnings().end());
+    if (ended_) {
+      for (const std::string& warning : warnings_) setting_.console.Warn(task_.input.path, warning);
+      setting_.console.Advance(1);
+    }
   } catch (const std::exception& error) {
     Fail(Explain(error));
     setting_.console.Advance(1);
@@ -136,7 +152,7 @@ void EncodeJob::Write(const EncodedImage& encoded) const {
   imageio::OutputFiles files({task_.output}, setting_.command.common.force);
   if (encoded.status.code() == StatusCode::kOutOfMemory && CanGoTileByTile(options_) &&
       !IsVideo(setting_.command.pixels.format)) {
-    WriteTileByTile(files);
+    WriteTileByTile(files, [&](uint32_t /*tile*/, const Region& region) { return SurfaceOf(*raster_, region, kind_); });
   } else {
     imageio::Check(encoded.status);
     files.Append(0, std::span<const uint8_t>(encoded.bytes.data(), encoded.bytes.size()));
@@ -144,8 +160,35 @@ void EncodeJob::Write(const EncodedImage& encoded) const {
   files.Commit();
 }
 
-void EncodeJob::WriteTileByTile(imageio::OutputFiles& files) const {
-  const auto source = [&](uint32_t /*tile*/, const Region& region) { return SurfaceOf(*raster_, region, kind_); };
+bool EncodeJob::ChooseParts() {
+  const uint64_t budget = BudgetOf(setting_);
+  EncodeOptions tiled = options_;
+  const bool adds_tiles = !CanGoTileByTile(tiled) && tiled.preset == Preset::kNone;
+  if (adds_tiles) tiled.tile = {kDefaultTile, kDefaultTile};
+  if (kind_ || bytes_per_piece() <= (adds_tiles ? budget : budget / kPartsInBudget) || !CanGoTileByTile(tiled) ||
+      !file_->reader().CanReadParts(tiled.tile.height != 0 ? tiled.tile.height : kDefaultTile)) {
+    return false;
+  }
+  if (adds_tiles)
+    warnings_.push_back(absl::StrCat("the picture is too large to hold, so it gets --tile ", kDefaultTile));
+  options_ = std::move(tiled);
+  return true;
+}
+
+void EncodeJob::WriteInParts() {
+  imageio::OutputFiles files({task_.output}, setting_.command.common.force);
+  WriteTileByTile(files, [&](uint32_t /*tile*/, const Region& region) -> Result<Surface> {
+    try {
+      return file_->Tile(region, BudgetOf(setting_) / kPartsInBudget);
+    } catch (const imageio::Error& error) {
+      return Status(StatusCode::kIoError, error.what());
+    }
+  });
+  files.Commit();
+  ended_ = true;
+}
+
+void EncodeJob::WriteTileByTile(imageio::OutputFiles& files, const TileSource& source) const {
   const auto sink = [&](uint64_t offset, std::span<const uint8_t> bytes) -> Status {
     try {
       files.WriteAt(0, offset, bytes);
@@ -158,7 +201,7 @@ void EncodeJob::WriteTileByTile(imageio::OutputFiles& files) const {
 }
 
 void EncodeJob::Fail(const std::string& message) {
-  failed_ = true;
+  ended_ = true;
   setting_.console.Fail(task_.input.path, message);
 }
 

@@ -34,9 +34,9 @@ class EncodeJob {
   [[nodiscard]] static size_t pieces() { return 1; }
   [[nodiscard]] uint64_t bytes_per_piece() const { return imageio::ByteCount(header_.picture); }
 
-  // Reads the pixels.
+  // Reads the pixels; or, if they are too many to hold and can be read in parts, does the whole job.
   void Load();
-  [[nodiscard]] bool failed() const { return failed_; }
+  [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] EncodeRequest Request(size_t piece) const;
   void Deliver(size_t piece, const EncodedImage& encoded);
 
@@ -46,7 +46,9 @@ class EncodeJob {
   void DeclareColors();
   void ChooseBoxes();
   void Write(const EncodedImage& encoded) const;
-  void WriteTileByTile(imageio::OutputFiles& files) const;
+  void WriteTileByTile(imageio::OutputFiles& files, const TileSource& source) const;
+  bool ChooseParts();
+  void WriteInParts();
   void Fail(const std::string& message);
 
   const EncodeSetting& setting_;
@@ -57,7 +59,7 @@ class EncodeJob {
   std::optional<imageio::Raster> raster_;
   std::optional<Surface> kind_;  // Of the raster, if its samples are to be converted.
   std::vector<std::string> warnings_;
-  bool failed_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace j2k::cli

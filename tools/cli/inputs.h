@@ -48,6 +48,9 @@ class InputBytes {
   explicit InputBytes(Input& input);
 
   [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
+  void Forget() const {
+    if (mapped_) mapped_->Forget();
+  }
 
  private:
   std::optional<imageio::MappedFile> mapped_;
@@ -60,10 +63,14 @@ class PictureFile {
   PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw);
 
   [[nodiscard]] imageio::Reader& reader() { return *reader_; }
+  // The pixels of a tile, read with as many to its right as fit in `bytes`. They last until the next call.
+  Surface Tile(const Region& tile, uint64_t bytes);
 
  private:
   InputBytes file_;
   std::unique_ptr<imageio::Reader> reader_;
+  Region part_;
+  std::optional<imageio::Raster> raster_;  // Of that part.
 };
 
 // Asks the system to start reading all of the file.

@@ -96,7 +96,7 @@ class TranscodeJob {
   }
 
   [[nodiscard]] static size_t pieces() { return 1; }
-  [[nodiscard]] static bool failed() { return false; }
+  [[nodiscard]] static bool ended() { return false; }
   [[nodiscard]] uint64_t bytes_per_piece() const { return file_.bytes().size(); }
   [[nodiscard]] TranscodeRequest Request(size_t /*piece*/) const { return {file_.bytes(), setting_.options}; }
 

@@ -75,6 +75,21 @@ MappedFile::~MappedFile() {
   if (size_ != 0) munmap(data_, size_);
 }
 
+void MappedFile::Forget() const {
+  if (size_ != 0) madvise(data_, size_, MADV_DONTNEED);
+}
+
+Raster Reader::Read(const Region& part) {
+  PictureInfo picture = header_.picture;
+  for (ChannelInfo& channel : picture.channels) {
+    picture.width = channel.width = part.width;
+    picture.height = channel.height = part.height;
+  }
+  Raster raster(picture, layout_);
+  FillPart(part, raster);
+  return raster;
+}
+
 Raster Reader::Read() {
   Raster raster(header_.picture, layout_);
   Fill(raster);

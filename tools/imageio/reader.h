@@ -26,6 +26,8 @@ class MappedFile {
   ~MappedFile();
 
   [[nodiscard]] std::span<const uint8_t> bytes() const { return {static_cast<const uint8_t*>(data_), size_}; }
+  // Lets go of the pages that have been read so far.
+  void Forget() const;
 
  private:
   void* data_ = nullptr;
@@ -45,6 +47,10 @@ class Reader {
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   // Call it once.
   Raster Read();
+  // Whether parts can be read in place of that, each for about what it costs to decode `rows` rows.
+  [[nodiscard]] virtual bool CanReadParts(uint32_t /*rows*/) const { return false; }
+  // `part.x` must be a multiple of 8.
+  Raster Read(const Region& part);
 
  protected:
   // Describes channels that are all like `channel`: the colours of `space`, then one for each of `extras`.
@@ -52,6 +58,7 @@ class Reader {
   // Keeps the profile, if it suits the channels.
   void SetProfile(std::span<const uint8_t> profile);
   virtual void Fill(Raster& raster) = 0;
+  virtual void FillPart(const Region& /*part*/, Raster& /*raster*/) {}
 
   Header header_;
   Layout layout_ = Layout::kInterleaved;

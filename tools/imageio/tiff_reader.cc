@@ -223,18 +223,31 @@ class TiffReader final : public Reader {
     }
   }
 
+  // A lone compressed strip would be decoded again for each part.
+  [[nodiscard]] bool CanReadParts(uint32_t rows) const override {
+    return !through_rgba_ && chunk_height_ / 4 <= rows && (!tiled_ || chunk_width_ % 8 == 0);
+  }
+
   void Fill(Raster& raster) override {
     ResetTiffMessages();
     if (through_rgba_) return FillThroughRgba(raster);
+    FillPart({.width = header_.picture.width, .height = header_.picture.height}, raster);
+  }
+
+  void FillPart(const Region& part, Raster& raster) override {
+    ResetTiffMessages();
     const PictureInfo& picture = header_.picture;
+    const uint64_t across = (picture.width - 1) / chunk_width_ + 1;
+    const uint64_t down = (picture.height - 1) / chunk_height_ + 1;
     const auto chunk = std::make_unique_for_overwrite<uint8_t[]>(storage_.Bytes(chunk_width_) * chunk_height_);
     Storage storage = storage_;
-    uint32_t index = 0;
-    for (size_t channel = 0; channel < picture.channels.size();) {
-      for (uint64_t y = 0; y < picture.height; y += chunk_height_) {
-        for (uint64_t x = 0; x < picture.width; x += chunk_width_) {
-          const Place place{.x = static_cast<uint32_t>(x), .y = static_cast<uint32_t>(y), .channel = channel};
-          FillChunk(index++, chunk.get(), storage, place, raster);
+    for (size_t channel = 0, plane = 0; channel < picture.channels.size(); ++plane) {
+      for (uint64_t row = part.y / chunk_height_; row * chunk_height_ < part.y + part.height; ++row) {
+        for (uint64_t column = part.x / chunk_width_; column * chunk_width_ < part.x + part.width; ++column) {
+          const Place corner{static_cast<uint32_t>(column * chunk_width_), static_cast<uint32_t>(row * chunk_height_),
+                             channel};
+          ReadChunk(static_cast<uint32_t>((plane * down + row) * across + column), corner.y, storage, chunk.get());
+          PutChunk(chunk.get(), storage, corner, part, raster);
         }
       }
       channel += storage.per_pixel - 1 + storage.entry_size;
@@ -243,14 +256,21 @@ class TiffReader final : public Reader {
     }
   }
 
-  void FillChunk(uint32_t index, uint8_t* chunk, const Storage& storage, Place place, Raster& raster) {
-    const uint32_t width = std::min(chunk_width_, header_.picture.width - place.x);
-    const uint32_t height = std::min(chunk_height_, header_.picture.height - place.y);
-    const uint64_t pitch = storage.Bytes(chunk_width_);
-    const auto size = static_cast<tmsize_t>(pitch * (tiled_ ? chunk_height_ : height));
+  void ReadChunk(uint32_t index, uint32_t top, const Storage& storage, uint8_t* chunk) {
+    const uint32_t height = tiled_ ? chunk_height_ : std::min(chunk_height_, header_.picture.height - top);
+    const auto size = static_cast<tmsize_t>(storage.Bytes(chunk_width_) * height);
     const tmsize_t read = (tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_.get(), index, chunk, size);
     if (read != size || !TheTiffMessages().error.empty()) Damaged();
-    for (uint32_t y = 0; y < height; ++y, ++place.y) raster.Put(place, chunk + y * pitch, width, storage);
+  }
+
+  void PutChunk(const uint8_t* chunk, const Storage& storage, Place corner, const Region& part, Raster& raster) const {
+    const uint32_t left = std::max(corner.x, part.x);
+    const uint32_t right = corner.x + std::min(chunk_width_, part.x + part.width - corner.x);
+    const uint32_t bottom = corner.y + std::min(chunk_height_, part.y + part.height - corner.y);
+    for (uint32_t y = std::max(corner.y, part.y); y < bottom; ++y) {
+      const uint8_t* row = chunk + (y - corner.y) * storage.Bytes(chunk_width_) + storage.Bytes(left - corner.x);
+      raster.Put({left - part.x, y - part.y, corner.channel}, row, right - left, storage);
+    }
   }
 
   // For YCbCr that no JPEG decoder converts.
