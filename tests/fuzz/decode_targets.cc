@@ -34,11 +34,33 @@ struct Trial {
     if (knobs.OneIn(4)) options.color_space = static_cast<ColorSpace>(knobs.Below(8));
     for (uint32_t count = knobs.Pick({0, 0, 0, 1, 3}); count > 0; --count) options.channels.push_back(knobs.Below(4));
     request.output.type = knobs.Pick({SampleType::kAuto, SampleType::kAuto, SampleType::kI16, SampleType::kI32});
+    if (knobs.OneIn(4)) transcoding = {.coder = knobs.Pick({Coder::kHt, Coder::kClassic}), .plt = knobs.OneIn(2)};
+    if (knobs.OneIn(3)) ChooseConversion(knobs);
     request.bytes = file;
+  }
+
+  void ChooseConversion(Knobs& knobs) {
+    Surface& surface = request.output;
+    surface.type = static_cast<SampleType>(knobs.Below(9));
+    surface.format = static_cast<PixelFormat>(knobs.Below(14));
+    surface.depth = knobs.Pick({0, 0, 8, 8, 1, 10, 16, 17});
+    const uint32_t flags = knobs.Byte();
+    surface.ycbcr = {static_cast<YcbcrMatrix>(flags & 3), static_cast<YcbcrRange>(flags >> 2 & 1)};
+    if (flags >= 0xE0) request.options.ycbcr = surface.ycbcr;
+    if ((flags & 0x18) == 0x18) surface.scale = {0.25F}, surface.offset = {1, -2, 3};
+  }
+
+  // See docs/reliability.md.
+  [[nodiscard]] bool MayHaveDeepRoi() const {
+    for (size_t i = 0; i + 6 < file.size(); ++i) {
+      if (file[i] == 0xFF && file[i + 1] == 0x5E && file[i + 6] > 30) return true;
+    }
+    return false;
   }
 
   std::vector<uint8_t> file;
   DecodeRequest request;
+  std::optional<TranscodeOptions> transcoding;
   bool through_reader = false;
 };
 
@@ -54,6 +76,21 @@ bool SamePixels(const DecodedImage& a, const DecodedImage& b, int64_t tolerance)
                       : a.surface.type == SampleType::kU16 ? Within<uint16_t>
                                                            : Within<uint8_t>;
   return within(a.surface.buffer, b.surface.buffer, tolerance);
+}
+
+void Transcode(const Trial& trial, Backend backend) {
+  const Result<TranscodedImage> moved = ContextOf(backend).Transcode({trial.file, *trial.transcoding});
+  ExpectClean(moved.status());
+  if (!moved.ok()) return;
+  const auto decode = [](Input file) {
+    return ContextOf(Backend::kCpu)
+        .Decode({.bytes = file, .options = {.raw_components = true}, .output = {.layout = Layout::kPlanar}});
+  };
+  const Result<DecodedImage> before = decode(trial.file);
+  if (!before.ok() || trial.MayHaveDeepRoi()) return;
+  const Result<DecodedImage> after = decode({moved->bytes.data(), moved->bytes.size()});
+  if (after.status().code() == StatusCode::kLimitExceeded) return;
+  Expect(after.ok() && SamePixels(*before, *after, 0), "transcoding keeps the pixels", after.status());
 }
 
 }  // namespace
@@ -88,6 +125,7 @@ void DecodeOnCpu(Input input) {
   const Context& context = ContextOf(Backend::kCpu);
   const Result<DecodedImage> direct = context.Decode(trial.request);
   ExpectClean(direct.status());
+  if (trial.transcoding) Transcode(trial, Backend::kCpu);
   if (!trial.through_reader) return;
   Result<Image> image = Image::Open(std::make_shared<MemoryReader>(trial.file), kLimits);
   ExpectClean(image.status());
@@ -114,7 +152,8 @@ void DecodeWithCuda(Input input) {
          "a neighbour is exact", good.status);
   ExpectClean(image.status);
   Expect(image.status.ok() == plain.ok(), "the executors refuse the same", plain.ok() ? image.status : plain.status());
-  Expect(!plain.ok() || SamePixels(*plain, image, 1), "the executors give the same pixels");
+  if (trial.transcoding) Transcode(trial, Backend::kCuda);
+  Expect(!plain.ok() || trial.MayHaveDeepRoi() || SamePixels(*plain, image, 1), "the executors give the same pixels");
 }
 
 }  // namespace j2k::fuzz

@@ -53,6 +53,21 @@ void ChooseBoxes(Knobs& knobs, EncodeOptions& options) {
   if (knobs.OneIn(16)) options.uuids = {{{}, std::vector<uint8_t>(knobs.Below(9))}};
 }
 
+void ChooseClassic(Knobs& knobs, EncodeOptions& options) {
+  options.coder = Coder::kClassic;
+  options.refinement = false;
+  if (options.format == FileFormat::kJph) options.format = FileFormat::kJp2;
+  BlockStyle& style = options.block_style;
+  for (bool* flag : {&style.bypass, &style.reset, &style.terminate_all, &style.causal, &style.predictable,
+                     &style.segmentation_symbols}) {
+    *flag = knobs.OneIn(3);
+  }
+  if (knobs.OneIn(6)) options.psnr = WildNumber(knobs, 0.4);
+  if (knobs.OneIn(3)) options.layers = knobs.Wild(knobs.OneIn(4) ? 66 : 5);
+  if (knobs.OneIn(8)) options.layer_bits_per_pixel = {WildNumber(knobs, 0.02), WildNumber(knobs, 0.1)};
+  if (knobs.OneIn(8)) options.frame_rate = knobs.Wild(130);
+}
+
 // A small picture in planes of int32_t, and any options.
 struct Trial {
   explicit Trial(Input input) {
@@ -67,7 +82,8 @@ struct Trial {
     ChooseLayout(knobs, options);
     ChooseBoxes(knobs, options);
     if (knobs.OneIn(8)) options.mct = knobs.OneIn(2);
-    if (knobs.OneIn(16)) options.preset = static_cast<Preset>(knobs.Wild(3));
+    if (knobs.OneIn(16)) options.preset = static_cast<Preset>(knobs.Wild(6));
+    if (knobs.OneIn(2)) ChooseClassic(knobs, options);
     request.input = {.memory = Memory::kHost, .type = SampleType::kI32, .layout = Layout::kPlanar};
     ChannelInfo channel{.depth = 8};
     for (uint32_t count = knobs.Pick({1, 1, 3, 3, 2, 4, 5}); count > 0; --count) {
@@ -135,7 +151,8 @@ void Encode(Input input) {
   Expect(decoded.ok(), "the file decodes", decoded.status());
   // A tile or a resolution may have no samples.
   for (const std::string& warning : decoded->warnings) Expect(warning == "a tile-part is empty", warning);
-  if (options.quality || options.step || options.bytes || options.bits_per_pixel) return;
+  const bool cinema = options.preset == Preset::kDci2k || options.preset == Preset::kDci4k;
+  if (options.quality || options.step || options.bytes || options.bits_per_pixel || options.psnr || cinema) return;
   for (size_t c = 0; c < trial.planes.size(); ++c) {
     const Plane& plane = decoded->surface.planes.at(c);
     Expect(std::ranges::equal(std::span(static_cast<const int32_t*>(plane.data), size_t{plane.width} * plane.height),

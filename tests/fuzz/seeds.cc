@@ -31,7 +31,7 @@ std::vector<uint8_t> ForgedFile(uint32_t seed, forge::Random& random) {
 Seeds KnobSeeds(uint32_t count) {
   forge::Random random(1);
   Seeds seeds;
-  while (seeds.size() < count) seeds.push_back(RandomKnobs(96, random));
+  while (seeds.size() < count) seeds.push_back(RandomKnobs(120, random));
   return seeds;
 }
 
@@ -39,9 +39,10 @@ Seeds StreamSeeds(uint32_t count) {
   Seeds seeds;
   for (uint32_t seed = 0; seeds.size() < count; ++seed) {
     forge::Random random(seed);
-    std::vector<uint8_t> file = seeds.size() % 3 == 0 ? EncodedFile(RandomKnobs(96, random)) : ForgedFile(seed, random);
+    std::vector<uint8_t> file =
+        seeds.size() % 3 == 0 ? EncodedFile(RandomKnobs(120, random)) : ForgedFile(seed, random);
     if (file.empty() || file.size() > 3000) continue;
-    std::vector<uint8_t> knobs = RandomKnobs(random.Pick({0, 1, 1, 16}), random);
+    std::vector<uint8_t> knobs = RandomKnobs(random.Pick<size_t>({0, 1, kKnobBytes}), random);
     knobs.resize(kKnobBytes);
     file.insert(file.end(), knobs.begin(), knobs.end());
     seeds.push_back(std::move(file));

@@ -17,7 +17,7 @@ using Input = std::span<const uint8_t>;
 using Seeds = std::vector<std::vector<uint8_t>>;
 
 // These take a file, and then kKnobBytes that choose the options.
-inline constexpr size_t kKnobBytes = 16;
+inline constexpr size_t kKnobBytes = 24;
 void Headers(Input input);
 void DecodeOnCpu(Input input);
 void DecodeWithCuda(Input input);
