@@ -24,12 +24,13 @@ class MqDecoder {
     interval_ = 0x80000000;
     high_ = low_ = 0;
     spare_ = raw ? -16 : -15;
-    Shift(0);
+    raw ? Shift<true>(0) : Shift<false>(0);
   }
 
   // Call it where the lanes are together, so that they seldom have to fetch on their own in between.
+  template <bool kRaw>
   J2K_DEVICE void TopUp() {
-    if (spare_ <= 32) Feed();
+    if (spare_ <= 32) Feed<kRaw>();
   }
 
   J2K_DEVICE uint32_t Decode(uint32_t context) {
@@ -59,7 +60,7 @@ class MqDecoder {
 
   J2K_DEVICE uint32_t RawBit() {
     const uint32_t bit = high_ >> 31;
-    Shift(1);
+    Shift<true>(1);
     return bit;
   }
 
@@ -76,18 +77,20 @@ class MqDecoder {
   J2K_DEVICE void Renormalize() {
     const uint32_t count = LeadingZeros(interval_);
     interval_ <<= count;
-    Shift(count);
+    Shift<false>(count);
   }
 
+  template <bool kRaw>
   J2K_DEVICE void Shift(uint32_t count) {
     high_ = __funnelshift_l(low_, high_, count);
     low_ <<= count;
     spare_ -= static_cast<int32_t>(count);
-    while (__builtin_expect(spare_ < 0, 0)) Feed();
+    while (__builtin_expect(spare_ < 0, 0)) Feed<kRaw>();
   }
 
   // Adds up to four bytes, stopping after an FF. The byte that follows one overlaps it by a bit, unless it makes a
   // marker; from there on, as from the segment's end, the code is all ones.
+  template <bool kRaw>
   J2K_DEVICE void Feed() {
     const uint32_t* aligned = At<uint32_t>(arena_, position_ & ~3U);
     uint32_t word = Permute(__ldg(aligned), __ldg(aligned + 1), 0x0123 + (position_ & 3) * 0x1111);
@@ -97,6 +100,7 @@ class MqDecoder {
       position_ = end_;
       after_ff_ = 0;
     }
+    if (kRaw) word &= ~(after_ff_ << 31);  // Raw bits take no carry, whatever a damaged stream has there.
     spare_ -= static_cast<int32_t>(after_ff_);
     const uint32_t before_ff = __clz(static_cast<int>(FullBytes(word)));
     const uint32_t bits = min(min(before_ff + 8, 32U), static_cast<uint32_t>(48 - spare_) & ~7U);

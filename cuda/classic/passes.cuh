@@ -123,7 +123,7 @@ class ClassicDecoder {
     uint32_t members = open & group.significant.Neighboured();
     if (members != 0) {
       Surroundings negative = LoadSigns(group);
-      mq_.TopUp();
+      mq_.TopUp<kRaw>();
       uint32_t waiting = members;
       do {
         const uint32_t sample = LowestBit(waiting);
@@ -151,7 +151,7 @@ class ClassicDecoder {
     if (significant == 0) return 0;
     uint32_t bits = *group.bits;
     const uint32_t refined = group.words[kRefined];
-    mq_.TopUp();
+    mq_.TopUp<kRaw>();
     const uint32_t members = significant & ~bits;
     const uint32_t neighboured = group.significant.Neighboured();
     for (uint32_t waiting = members; waiting != 0;) {
@@ -175,7 +175,7 @@ class ClassicDecoder {
     runs &= runs >> 1 & kTopRow;
     if (runs == kTopRow && mq_.SkipZeros(kRunLengthContext, 8)) return before;
     Surroundings negative = LoadSigns(group);
-    mq_.TopUp();
+    mq_.TopUp<false>();
     do {
       uint32_t sample = LowestBit(waiting);
       const bool run = (runs >> sample & 1) != 0;

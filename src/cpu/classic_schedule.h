@@ -11,7 +11,7 @@
 
 namespace j2k::cpu {
 
-// Reads a segment that bypasses the MQ coder (D.6). Past its end, it sees FF bytes.
+// Reads a segment that bypasses the MQ coder (D.6). Past its end or a marker, it sees FF bytes.
 class RawDecoder {
  public:
   explicit RawDecoder(std::span<const uint8_t> segment = {}) : rest_(segment) {}
@@ -20,6 +20,7 @@ class RawDecoder {
   uint32_t Decode(Context& /*unused*/) {
     if (bits_ == 0) {
       bits_ = byte_ == 0xFF ? 7 : 8;
+      if (bits_ == 7 && !rest_.empty() && rest_.front() > 0x8F) rest_ = {};
       byte_ = rest_.empty() ? 0xFF : rest_.front();
       rest_ = rest_.subspan(rest_.empty() ? 0 : 1);
     }

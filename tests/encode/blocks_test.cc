@@ -265,5 +265,26 @@ TEST_CASE("a block that cannot be encoded gets a status of its own") {
   set.CheckRight(set.Decode(payload), 8);
 }
 
+TEST_CASE("both executors read damaged bypass segments alike") {
+  Random random(3);
+  Block block = {
+      .magnitude_bits = 12, .coder = Coder::kClassic, .style = style::kBypass | style::kTerminateAll, .passes = 34};
+  block.segments.assign(block.passes, 6);
+  std::vector<uint8_t> payload(size_t{6} * block.passes);
+  for (int trial = 0; trial < 8; ++trial) {
+    for (uint8_t& byte : payload) byte = static_cast<uint8_t>(random.Pick({0xFF, 0xFF, 0x85, 0x90, 0x7F, 0x12, 0x40}));
+    std::vector<Words> decoded;
+    for (const Backend backend : TestBackends()) {
+      const Context context = TestContext(backend);
+      Words& words = decoded.emplace_back(64);
+      const Buffer buffer = Require(context.Allocate(Memory::kAuto, 4 * words.size()));
+      block.coefficients = {buffer.data(), 0, 8, 8};
+      RequireOk(Require(DecodeBlocks(context, payload, {&block, 1})).at(0));
+      RequireOk(context.Copy(words.data(), buffer.data(), 4 * words.size()));
+    }
+    CHECK(decoded.front() == decoded.back());
+  }
+}
+
 }  // namespace
 }  // namespace j2k::test
