@@ -111,6 +111,27 @@ TEST_CASE("j2k-bench transcodes each workload to the other coder") {
   for (const nlohmann::json& row : rows) CheckMeasured(row, true, "transcode");
 }
 
+TEST_CASE("j2k-bench times OpenJPH and OpenJPEG beside the CPU executor") {
+  if (!std::filesystem::exists(BuiltTool("j2k-bench").string() + "-cpu-peers"))
+    J2K_SKIP("the CPU peers were not built");
+  const bool ht = GENERATE(false, true);
+  const TempDir folder;
+  const forge::Coding coding = {.style = ht ? uint8_t{style::kHt} : uint8_t{0}};
+  WriteFile(folder / "picture", forge::Make({.width = 40, .height = 36, .coding = coding}).bytes);
+  REQUIRE(RunCommand({BuiltTool("j2k-bench"), folder.path(), "--json", folder / "out.json", "--backend", "cpu",
+                      "--threads", "2", "--seconds", "0.001", "--runs", "1"})
+              .exit_code == 0);
+  const nlohmann::json results = nlohmann::json::parse(ReadText(folder / "out.json"));
+  CHECK(results.at("device") == "CPU, 2 threads");
+  for (size_t decode_or_encode = 0; decode_or_encode < 2; ++decode_or_encode) {
+    const nlohmann::json& row = results.at("rows").at(decode_or_encode);
+    INFO(row.dump());
+    CHECK(row.at("peer_gsamples_per_s").get<double>() > 0);
+    CHECK(row.at("peer_verified").get<bool>());
+    CHECK_THAT(row.at("peer_setup").get<std::string>(), HasSubstring(ht ? "OpenJPH" : "OpenJPEG"));
+  }
+}
+
 TEST_CASE("j2k-bench calls no row verified that it did not check") {
   const Bench bench;
   REQUIRE(bench.Run(Backend::kCpu, {"--no-verify", "--only", "rgb"}).exit_code == 0);
