@@ -62,7 +62,7 @@ std::vector<double> RateControl::LayerEnds(double bits, double overhead) const {
   return ends;
 }
 
-// The cost of packet headers is only estimated, so each trial corrects the allowances by what the last one missed.
+// The cost of packet headers is only estimated, so each trial corrects the quotas by what the last one missed.
 Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& coded, std::span<const BlockCode> codes,
                               uint64_t overhead, TilePartWriter& writer) {
   const size_t groups = settings_.component_bytes ? kCappedGroups : 0;
@@ -72,19 +72,19 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
 
   const auto target = static_cast<int64_t>(std::min<uint64_t>(settings_.target_bytes.value_or(UINT64_MAX), 1ULL << 56));
   const auto cap = static_cast<int64_t>(settings_.component_bytes.value_or(0));
-  Allowance allowance{.bits = 8 * (target - static_cast<int64_t>(overhead + plan_.packets.size())), .error = error_};
-  std::fill_n(allowance.group_bits.begin(), groups, 8 * cap);
-  std::optional<Allowance> best;
+  Quota quota{.bits = 8 * (target - static_cast<int64_t>(overhead + plan_.packets.size())), .error = error_};
+  std::fill_n(quota.group_bits.begin(), groups, 8 * cap);
+  std::optional<Quota> best;
   uint64_t best_size = 0;
   for (int trial = 0;; ++trial) {
-    const Allowance spent = truncation.Select(allowance);
+    const Quota spent = truncation.Select(quota);
     if (trial == 0 && RefineStep()) return false;
     const std::vector<double> ends = LayerEnds(static_cast<double>(spent.bits), static_cast<double>(overhead));
     J2K_TRY(writer.Write({codes, truncation.Cut(ends), settings_.header.coding.style.layers}));
     if (trial > kMostTrials && best) return true;
 
     const uint64_t size = overhead + writer.size();
-    const Allowance tried = allowance;
+    const Quota tried = quota;
     bool fits = true;
     bool full = true;
     const auto correct = [&](int64_t& allowed, int64_t used, int64_t limit, uint64_t actual) {
@@ -93,9 +93,9 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
       full = full && (spare <= limit / kCloseEnough || 8 * spare - (allowed - used) < 8 * (limit / kCloseEnough + 1));
       allowed = used + 8 * spare - (spare < 0 ? (limit / (2 * kCloseEnough) + 1) << std::min(trial, 16) : 0);
     };
-    correct(allowance.bits, spent.bits, target, size);
+    correct(quota.bits, spent.bits, target, size);
     for (size_t g = 0; g < groups; ++g)
-      correct(allowance.group_bits[g], spent.group_bits[g], cap, writer.lengths()[g].length);
+      correct(quota.group_bits[g], spent.group_bits[g], cap, writer.lengths()[g].length);
     if (fits && (full || trial >= kMostTrials) && size >= best_size) return true;
     if (!fits && spent.bits == 0)
       return InvalidArgument("a size of ", target, " bytes is too small: the headers alone take ", size);
@@ -103,7 +103,7 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
       best = tried;
       best_size = size;
     }
-    if (trial >= kMostTrials && best) allowance = *best;
+    if (trial >= kMostTrials && best) quota = *best;
   }
 }
 

@@ -7,7 +7,7 @@
 namespace j2k {
 namespace {
 
-// Once the allowance is nearly spent, only so many more runs are tried for the gap that is left.
+// Once the quota is nearly spent, only so many more runs are tried for the gap that is left.
 constexpr uint32_t kMostMisses = 256;
 
 }  // namespace
@@ -43,8 +43,8 @@ Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
   }
 }
 
-Allowance Truncation::Select(const Allowance& allowance) {
-  Allowance spent{0, {}, error_};
+Quota Truncation::Select(const Quota& quota) {
+  Quota spent{0, {}, error_};
   std::ranges::fill(passes_, 0);
   last_slope_ = 0;
   uint32_t misses = 0;
@@ -52,8 +52,8 @@ Allowance Truncation::Select(const Allowance& allowance) {
     const Run& run = runs_[reached_];
     if (passes_[run.block] != run.first) continue;
     const size_t group = std::ranges::upper_bound(group_ends_, run.block) - group_ends_.begin();
-    if (group < kCappedGroups && spent.group_bits[group] + run.cost > allowance.group_bits[group]) continue;
-    if (spent.bits + run.cost > allowance.bits || spent.error <= allowance.error) {
+    if (group < kCappedGroups && spent.group_bits[group] + run.cost > quota.group_bits[group]) continue;
+    if (spent.bits + run.cost > quota.bits || spent.error <= quota.error) {
       if (misses++ == 0) last_slope_ = run.Slope();
       continue;
     }

@@ -13,7 +13,7 @@ namespace j2k {
 inline constexpr size_t kCappedGroups = 3;
 
 // Costs are counted as by PassCost.
-struct Allowance {
+struct Quota {
   static constexpr int64_t kUnlimited = int64_t{1} << 60;
 
   int64_t bits = kUnlimited;
@@ -23,11 +23,11 @@ struct Allowance {
 
 class Truncation {
  public:
-  // The first blocks make up groups, which end at `group_ends` and have allowances of their own.
+  // The first blocks make up groups, which end at `group_ends` and have quotas of their own.
   Truncation(const EncodeTables& tables, const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends);
 
   // Takes runs of passes by falling slope, for as long as they fit. Gives what they cost.
-  Allowance Select(const Allowance& allowance);
+  Quota Select(const Quota& quota);
   // The slope of the first run that the total or the error kept out; 0 if there was none.
   [[nodiscard]] double last_slope() const { return last_slope_; }
 

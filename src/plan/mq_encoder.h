@@ -138,7 +138,8 @@ class MqEncoder {
     const uint32_t finished = held_ + static_cast<uint32_t>(word >> 32);
     words_[at] = finished;
     if (__builtin_expect(finished < held_, 0)) {
-      for (uint32_t i = at; i-- > 0 && ++words_[i] == 0;) {
+      for (uint32_t i = at; i-- > 0;) {
+        if (++words_[i] != 0) break;
       }
     }
     held_ = static_cast<uint32_t>(word);

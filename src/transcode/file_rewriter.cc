@@ -118,6 +118,11 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
       return Unsupported("a bare codestream would lose the palette, channel order or sYCC that the pixels depend on");
     if (had_boxes) Warn(warnings, "a bare codestream has no place for the file's boxes, which are dropped");
   } else if (had_boxes) {
+    const ColorSpace space = boxes.color_space;
+    if (format == FileFormat::kJp2 && boxes.format == FileFormat::kJph && space != ColorSpace::kIcc &&
+        (space < ColorSpace::kGray || space > ColorSpace::kSycc)) {
+      Warn(warnings, "JP2 does not allow the file's colour space, which is kept; some readers will refuse it");
+    }
     J2K_ASSIGN(boxes_, KeepBoxes(source_.source().memory(), boxes, format, warnings));
   } else {
     WriteHeaderBoxes(PlainPicture(source_.grid()), {.format = format}, ByteWriter(boxes_.before));

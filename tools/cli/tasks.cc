@@ -74,7 +74,7 @@ void CheckDistinct(const std::vector<Task>& tasks) {
 }  // namespace
 
 std::string EncodedFormatName(const std::string& extension) {
-  const std::string name = absl::AsciiStrToUpper(extension.substr(extension.starts_with('.') ? 1 : 0));
+  std::string name = absl::AsciiStrToUpper(extension.substr(extension.starts_with('.') ? 1 : 0));
   if (name == "JPH" || name == "JP2") return name;
   return name == "JHC" || name == "J2C" || name == "J2K" || name == "JPC" ? "codestream" : "";
 }
