@@ -178,6 +178,10 @@ typedef struct j2k_limits {
   uint64_t max_precincts;
   uint64_t max_packets;
   uint32_t max_box_depth;
+  uint32_t max_components;
+  uint32_t max_tiles;
+  uint64_t max_work;
+  uint64_t max_expansion;
 } j2k_limits;
 
 typedef struct j2k_context_options {

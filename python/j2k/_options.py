@@ -34,6 +34,10 @@ class Limits(TypedDict, total=False):
     max_precincts: int
     max_packets: int
     max_box_depth: int
+    max_components: int
+    max_tiles: int
+    max_work: int
+    max_expansion: int
 
 
 class ContextOptions(TypedDict, total=False):

@@ -63,7 +63,7 @@ struct Placement {
 
 // Options.
 J2K_FIELDS(Limits, F(max_samples), F(max_tile_components), F(max_blocks), F(max_precincts), F(max_packets),
-           F(max_box_depth))
+           F(max_box_depth), F(max_components), F(max_tiles), F(max_work), F(max_expansion))
 J2K_FIELDS(ContextOptions, F(backend), F(device), F(threads), F(device_budget), F(host_budget), F(limits))
 J2K_FIELDS(DecodeOptions, F(region), F(tile), F(reduce), F(layers), F(channels), F(raw_components), F(skip_mct),
            F(is_signed), F(color_space), F(ycbcr), F(allow_truncated))

@@ -58,7 +58,7 @@ J2K_FIELDS(j2k_channel_info, F(width), F(height), F(depth), F(is_signed), F(role
 J2K_FIELDS(j2k_stage_time, F(stage), F(milliseconds))
 
 J2K_FIELDS(j2k_limits, F(max_samples), F(max_tile_components), F(max_blocks), F(max_precincts), F(max_packets),
-           F(max_box_depth))
+           F(max_box_depth), F(max_components), F(max_tiles), F(max_work), F(max_expansion))
 J2K_FIELDS(j2k_context_options, F(backend), F(threads), F(device), F(device_budget), F(host_budget), F(limits))
 J2K_FIELDS(j2k_batch_options, F(stream), F(timings))
 J2K_FIELDS(j2k_picture_info, F(width), F(height), F(color_space), F(type), LIST(channels), F(ycbcr))
