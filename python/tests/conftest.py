@@ -40,6 +40,8 @@ def client(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Any]:
     """A real Dask cluster of two worker processes, on this machine's loopback."""
     dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
     settings = {
+        "distributed.comm.timeouts.connect": "5 minutes",
+        "distributed.deploy.lost-worker-timeout": "5 minutes",  # On a busy machine, a worker is slow to come back.
         "distributed.scheduler.allowed-failures": 1,
         "temporary-directory": str(tmp_path_factory.mktemp("dask")),
     }
