@@ -22,6 +22,6 @@ int main(int argc, char** argv) {
   if (!image.ok()) return Fail(image.status());
 
   const j2k::Plane& pixels = image->surface.planes[0];
-  std::cout << pixels.width << " x " << pixels.height << " x " << image->picture.channels.size() << " at " << pixels.data
-            << ", decoded by " << context->device_name() << '\n';
+  std::cout << pixels.width << " x " << pixels.height << " x " << image->picture.channels.size() << " at "
+            << pixels.data << ", decoded by " << context->device_name() << '\n';
 }

@@ -93,8 +93,9 @@ class Flight {
   Status Submit(const Session& session, std::vector<Request>& requests, const BatchOptions& options) {
     for (const auto& [i, status] : refused_) requests[i] = {};
     auto ticket = session.context.Submit(requests, options);
-    if (ticket.ok()) ticket_ = *std::move(ticket);
-    return ticket.status();
+    if (!ticket.ok()) return ticket.status();
+    ticket_ = *std::move(ticket);
+    return {};
   }
 
   // Gives ([value], {index: Error}, [(index, warning)]). `value_of` may fail the result.

@@ -109,7 +109,7 @@ void LoadFields(nb::handle from, T& to, const char* name) {
   }
   const auto unused = nb::steal<nb::dict>(PyDict_Copy(from.ptr()));
   VisitFields(to, [&](const char* key, auto& field) {
-    if (unused.size() == 0) return;
+    if (nb::len(unused) == 0) return;
     if (const nb::object value = unused.attr("pop")(key, nb::none()); !value.is_none()) Load(value, field, key);
   });
   for (const auto& item : unused) {
@@ -168,7 +168,7 @@ inline nb::object Text(const std::string& bytes, const char* encoding = "utf-8")
 
 // A struct becomes a dict.
 template <class T>
-nb::object Dump(T from) {
+nb::object Dump(const T& from) {
   if constexpr (std::is_arithmetic_v<T>) {
     return nb::cast(from);
   } else if constexpr (std::is_enum_v<T>) {
@@ -185,11 +185,12 @@ nb::object Dump(T from) {
     return nb::bytes(from.data(), from.size());
   } else if constexpr (std::ranges::range<T>) {
     nb::list items;
-    for (auto& item : from) items.append(Dump(std::move(item)));
+    for (const auto& item : from) items.append(Dump(item));
     return items;
   } else {
     nb::dict fields;
-    VisitFields(from, [&](const char* name, auto& field) { fields[name] = Dump(std::move(field)); });
+    T copy = from;  // The tables take no const.
+    VisitFields(copy, [&](const char* name, const auto& field) { fields[name] = Dump(field); });
     return fields;
   }
 }

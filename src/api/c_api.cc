@@ -59,7 +59,7 @@ Result<T> Read(const char* name, const auto& from) {
 
 Result<j2k_image*> Adopt(Result<Image> image) {
   J2K_TRY(image.status());
-  std::unique_ptr<j2k_image> handle(new j2k_image{*std::move(image)});
+  auto handle = std::make_unique<j2k_image>(*std::move(image));
   Writer(handle->memory)("", handle->info, handle->image.info());
   return handle.release();
 }

@@ -11,6 +11,8 @@
 #include "src/base/errors.h"
 
 struct j2k_image {
+  explicit j2k_image(j2k::Image opened) : image(std::move(opened)) {}
+
   j2k::Image image;
   std::pmr::monotonic_buffer_resource memory{};  // What `info` points to.
   j2k_image_info info{};
