@@ -75,7 +75,8 @@ static void OptionsReachTheFile(const j2k_context* context) {
 static void ABadFileCostsOnlyItself(const j2k_context* context, j2k_bytes file) {
   j2k_image* image;
   j2k_buffer* buffer;
-  CHECK(j2k_image_open(file, NULL, &image) == J2K_OK && j2k_buffer_create(context, 0, 12, &buffer) == J2K_OK);
+  CHECK(j2k_image_open(file, NULL, &image) == J2K_OK);
+  CHECK(j2k_buffer_create(context, 0, 12, &buffer) == J2K_OK);
   const j2k_decode_options corner = {.struct_size = sizeof corner, .region = &(j2k_region){5, 7, 1, 1}};
   const j2k_surface floats = {.struct_size = sizeof floats,
                               .type = J2K_TYPE_F32,
@@ -180,7 +181,7 @@ static void WrongCallsAreNamed(const j2k_context* context, j2k_bytes file) {
 }
 
 int main(void) {
-  for (size_t i = 0; i < sizeof pixels; ++i) ((uint8_t*)pixels)[i] = (uint8_t)(i * i / 7);
+  for (size_t i = 0; i < (size_t)kHeight * kWidth * 3; ++i) ((uint8_t*)pixels)[i] = (uint8_t)(i * i / 7);
   for (j2k_backend backend = J2K_HAVE_CUDA ? J2K_BACKEND_CUDA : J2K_BACKEND_CPU; backend <= J2K_BACKEND_CPU;
        ++backend) {
     const j2k_context_options options = {.struct_size = sizeof options, .backend = backend};
