@@ -66,7 +66,7 @@ class DecodeOptions(TypedDict, total=False):
     skip_mct: bool
     is_signed: bool | None
     color_space: ColorSpace | None
-    ycbcr: tuple[Literal["bt601", "bt709", "bt2020"], Literal["limited", "full"]] | None
+    ycbcr: Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"] | None
     allow_truncated: bool
     dtype: Any
     layout: Layout

@@ -126,7 +126,7 @@ void Load(nb::handle from, T& to, const char* name) {
     to = static_cast<bool>(nb::bool_(from));
   } else if constexpr (std::is_arithmetic_v<T>) {
     LoadNumber(from, to, name);
-  } else if constexpr (std::is_enum_v<T>) {
+  } else if constexpr (requires { Words(to); }) {
     LoadWord(from, to, name);
   } else if constexpr (Optional<T>) {
     typename T::value_type value{};

@@ -18,9 +18,6 @@ inline constexpr Named<PixelFormat> kPixelFormats[] = {
     {PixelFormat::kChannels, "channels"}, {PixelFormat::kGray, "gray"}, {PixelFormat::kRgb, "rgb"},
     {PixelFormat::kBgr, "bgr"},           {PixelFormat::kRgba, "rgba"}, {PixelFormat::kBgra, "bgra"},
     {PixelFormat::kRgbx, "rgbx"},         {PixelFormat::kBgrx, "bgrx"}};
-inline constexpr Named<YcbcrMatrix> kMatrices[] = {
-    {YcbcrMatrix::kBt601, "bt601"}, {YcbcrMatrix::kBt709, "bt709"}, {YcbcrMatrix::kBt2020, "bt2020"}};
-inline constexpr Named<YcbcrRange> kRanges[] = {{YcbcrRange::kLimited, "limited"}, {YcbcrRange::kFull, "full"}};
 inline constexpr Named<Layout> kLayouts[] = {{Layout::kInterleaved, "interleaved"}, {Layout::kPlanar, "planar"}};
 inline constexpr Named<Memory> kMemories[] = {{Memory::kDevice, "device"}, {Memory::kHost, "host"}};
 
@@ -36,8 +33,7 @@ constexpr auto& Words(Preset) { return cli::kPresets; }
 constexpr auto& Words(Progression) { return cli::kProgressions; }
 constexpr auto& Words(SampleType) { return kSampleTypes; }
 constexpr auto& Words(TileParts) { return cli::kTileParts; }
-constexpr auto& Words(YcbcrMatrix) { return kMatrices; }
-constexpr auto& Words(YcbcrRange) { return kRanges; }
+constexpr auto& Words(Ycbcr) { return cli::kYcbcrs; }
 
 // Pictures of one shape in the caller's memory, as j2k/_arrays.py finds them. Steps are in bytes.
 struct Placement {
@@ -86,7 +82,6 @@ J2K_FIELDS(BlockStyle, F(bypass), F(reset), F(terminate_all), F(causal), F(predi
 J2K_FIELDS(Region, F(x), F(y), F(width), F(height))
 J2K_FIELDS(Size, F(width), F(height))
 J2K_FIELDS(PixelDensity, F(x), F(y))
-J2K_FIELDS(Ycbcr, F(matrix), F(range))
 J2K_FIELDS(UuidBox, F(id), F(bytes))
 J2K_FIELDS(Placement, F(address), F(memory), F(type), F(layout), F(pictures), F(width), F(height), F(channels),
            F(picture_step), F(plane_step), F(pitch))
