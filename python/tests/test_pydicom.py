@@ -82,7 +82,7 @@ def test_ybr_becomes_rgb_once() -> None:
 def test_real_files() -> None:
     plain = pydicom.dcmread(SAMPLES / "MR_small.dcm").pixel_array
     both_ways(pydicom.dcmread(SAMPLES / "MR_small_jp2klossless.dcm"), plain[None])
-    for name, tolerance in ("J2K_pixelrep_mismatch", 0), ("GDCMJ2K_TextGBR", 0), ("JPEG2000", 1):
+    for name, tolerance in ("J2K_pixelrep_mismatch", 0), ("693_J2KI", 1), ("JPEG2000", 1):
         dataset = pydicom.dcmread(SAMPLES / f"{name}.dcm")
         ours = pixel_array(dataset, decoding_plugin="j2k")
         assert np.abs(ours - pixel_array(dataset, decoding_plugin="pillow").astype(int)).max() <= tolerance, name
