@@ -49,7 +49,9 @@ Status ApplyCinema(EncodeSettings& settings) {
   const uint32_t scale = o.preset == Preset::kDci4k ? 2 : 1;
   const auto conforms = [](const ChannelInfo& c) { return c.depth == 12 && !c.is_signed && c.dx == 1 && c.dy == 1; };
   if (picture.channels.size() != 3 || !std::ranges::all_of(picture.channels, conforms))
-    return InvalidArgument("a cinema preset needs three unsigned 12-bit channels with no subsampling");
+    return InvalidArgument(
+        "a cinema preset needs three unsigned 12-bit channels with no subsampling; if the samples lie in 16 bits, give "
+        "their depth as 12");
   if (picture.width > 2048 * scale || picture.height > 1080 * scale)
     return InvalidArgument("this cinema preset takes pictures of at most ", 2048 * scale, " x ", 1080 * scale);
   if (o.frame_rate < 24 || o.frame_rate > 120) return InvalidArgument("frame_rate must be from 24 to 120");

@@ -222,6 +222,8 @@ TEST_CASE_METHOD(EncodeFixture, "the classic coder's flags and presets reach the
   CHECK(InfoOf(styled).format == FileFormat::kJp2);
   CHECK(InfoOf(styled).layers == 3);
   CHECK_THAT(ReadText(styled), HasSubstring("\x04\x04\x09\x01\xFF\x5C"));
+  CHECK(InfoOf(Encoded("a.ppm", "a.jp2", {})).coder == Coder::kClassic);
+  ExpectError(Encode("a.ppm", "c.jp2", {"--coder=ht"}), 2, ".jph");
   CHECK(InfoOf(Encoded("a.ppm", "a.jp2", {"--preset=archive", "--layers=5"})).layers == 5);
   CHECK(fs::file_size(Encoded("a.ppm", "a.j2c", {"--preset=dci-2k", "--frame-rate=48", "--bytes=900"})) <= 900);
   CHECK(fs::file_size(Encoded("a.ppm", "b.j2c", {"--coder=classic", "--psnr=20"})) < fs::file_size(styled) / 2);

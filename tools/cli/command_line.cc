@@ -280,7 +280,7 @@ void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
 
 void Define(CLI::App& app, EncodeCommand& command) {
   AddConversionOptions(app, command.common, kEncodedExtensions);
-  AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or the preset's",
+  AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or that of the preset or of .jp2",
            [&](Text text) { command.coder = Choice(kWrittenCoders, text); });
   AddRateOptions(app, command.encode);
   AddCodingOptions(app, command.encode);
