@@ -5,12 +5,19 @@
 
 namespace j2k {
 
+// At most 32. Bits gather until they make several bytes, since a loop after each would be mispredicted.
 void PacketWriter::Write(uint32_t bits, uint32_t count) {
   bits_ = bits_ << count | bits;
-  for (count_ += count; count_ >= width_;) {
+  count_ += count;
+  if (count_ > 32) Flush();
+}
+
+[[gnu::noinline]] void PacketWriter::Flush() {
+  while (count_ >= width_) {
     count_ -= width_;
-    out_.push_back(static_cast<uint8_t>(bits_ >> count_ & ((1U << width_) - 1)));
-    width_ = out_.back() == 0xFF ? 7 : 8;
+    const auto byte = static_cast<uint8_t>(bits_ >> count_ & ((1U << width_) - 1));
+    width_ = byte == 0xFF ? 7 : 8;
+    out_.push_back(byte);
   }
 }
 
@@ -19,6 +26,7 @@ void PacketWriter::StartPrecinct(size_t first, std::span<const Size> bands) {
   first_ = first;
   bands_ = bands;
   nodes_.clear();
+  nodes_.reserve(64);
   size_t block = first;
   for (const auto [across, down] : bands) {
     if (across == 0 || down == 0) continue;
@@ -63,7 +71,7 @@ void PacketWriter::WriteTag(const TagTree& tree, Node* nodes, uint32_t x, uint32
   }
 }
 
-uint64_t PacketWriter::WriteLayer(uint32_t layer) {
+[[gnu::flatten]] uint64_t PacketWriter::WriteLayer(uint32_t layer) {
   bool empty = true;
   for (size_t block = first_; empty && block < first_ + length_bits_.size(); ++block)
     empty = blocks_.PassesBy(block, layer) == blocks_.PassesBefore(block, layer);
@@ -89,7 +97,9 @@ uint64_t PacketWriter::WriteLayer(uint32_t layer) {
     }
     nodes += tree.size();
   }
+  Flush();
   if (count_ != 0 || width_ == 7) Write(0, width_ - count_);
+  Flush();
   return body;
 }
 

@@ -73,6 +73,7 @@ class PacketWriter {
   };
 
   void Write(uint32_t bits, uint32_t count);
+  void Flush();
   template <Tag Node::* kTag>
   void WriteTag(const TagTree& tree, Node* nodes, uint32_t x, uint32_t y, uint32_t threshold);
   void WritePassCount(uint32_t count);

@@ -16,7 +16,7 @@ constexpr size_t kSopSize = 6;
 uint32_t FloorLog2(uint32_t value) { return 31 - std::countl_zero(value); }
 
 void SkipMarker(Bytes& bytes, uint16_t code, size_t size) {
-  if (bytes.size() >= size && ByteReader(bytes).U16() == code) bytes = bytes.subspan(size);
+  if (bytes.size() >= size && (bytes[0] << 8 | bytes[1]) == code) bytes = bytes.subspan(size);
 }
 
 }  // namespace

@@ -12,16 +12,6 @@ constexpr size_t kLongestCopy = 16 << 10;  // One warp makes it.
 
 }  // namespace
 
-void EncodeTables::AddBlock(EncodeJob job) {
-  job.slot = Take(slot_bytes, classic ? ClassicSlot(job).size : Slot(job).size);
-  if (job.listed) job.list = static_cast<uint32_t>(std::exchange(list_bytes, list_bytes + PassList::Bytes(job)));
-  if (classic)
-    group_bytes +=
-        4 * GroupCount(std::bit_ceil(job.width), std::bit_ceil(job.height)) * (kGroupWords + RoomForPlanes(job));
-  refines = refines || job.refine;
-  blocks.push_back(job);
-}
-
 void EncodeTables::AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
                                const PlanOptions& options) {
   SynthesisJob job = MakeLevelJob(area, area, key.step, options);
@@ -37,8 +27,8 @@ void Assembly::AddCopy(uint64_t from, uint32_t size, bool from_headers) {
       copies_.back().size + size <= kLongestCopy) {
     copies_.back().size = static_cast<uint16_t>(copies_.back().size + size);
   } else {
-    copies_.push_back(
-        {static_cast<uint32_t>(from), static_cast<uint32_t>(size_), static_cast<uint16_t>(size), from_headers});
+    copies_.emplace_back() = {static_cast<uint32_t>(from), static_cast<uint32_t>(size_), static_cast<uint16_t>(size),
+                              from_headers};
   }
   size_ += size;
 }
@@ -50,7 +40,7 @@ void Assembly::AddBytes(std::span<const uint8_t> bytes) {
   headers_.insert(headers_.end(), bytes.begin(), bytes.end());
 }
 
-void Assembly::AddBlock(const EncodeJob& job, const CodedBlock& coded) {
+[[gnu::flatten]] void Assembly::AddBlock(const EncodeJob& job, const CodedBlock& coded) {
   if (coded.back == 0) return;
   const Slot slot(job);
   AddCopy(job.slot, coded.front, false);

@@ -57,7 +57,16 @@ struct EncodeTables {
     return {Take(coefficient_bytes, pitch * area.height()), static_cast<uint32_t>(pitch), scale};
   }
 
-  void AddBlock(EncodeJob job);
+  // Inline, so that the job is built in its place.
+  [[gnu::always_inline]] void AddBlock(const EncodeJob& job) {
+    EncodeJob& added = blocks.emplace_back() = job;
+    added.slot = Take(slot_bytes, classic ? ClassicSlot(job).size : Slot(job).size);
+    if (job.listed) added.list = static_cast<uint32_t>(std::exchange(list_bytes, list_bytes + PassList::Bytes(job)));
+    if (classic)
+      group_bytes +=
+          4 * GroupCount(std::bit_ceil(job.width), std::bit_ceil(job.height)) * (kGroupWords + RoomForPlanes(job));
+    refines = refines || job.refine;
+  }
 
   // The job's components are the next to be added.
   void AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,

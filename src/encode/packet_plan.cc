@@ -13,6 +13,7 @@ Status PacketPlan::AddTile(uint32_t tile, const TileLayout& layout, std::span<co
     return rule == TileParts::kByResolution ? resolution.index : resolution.component;
   };
   const size_t first = parts.size();
+  if (first == 0) packets.reserve(order.size());
   parts.push_back({tile, 0, 0, 0, block_count()});
   absl::InlinedVector<uint32_t, 64> indices(layout.precincts.size());
   for (size_t i = 0; i < order.size(); ++i) {

@@ -101,7 +101,7 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
 }
 
 // Below kClassicClasses, and lower for larger blocks.
-uint32_t PlacedItems::ClassNumber(const EncodeJob& job) const {
+inline uint32_t PlacedItems::ClassNumber(const EncodeJob& job) const {
   return layout_.classic ? ClassOf(job) : 255 - ShapeClass(job.width, job.height);
 }
 

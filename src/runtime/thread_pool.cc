@@ -10,8 +10,9 @@
 namespace j2k {
 namespace {
 
-// A batch is a few short loops in a row, and waking a thread takes about as long as one of them.
-constexpr std::chrono::microseconds kSpinTime(100);
+// A batch is a few short loops in a row, and waking the threads takes up to 100 us. On 16 cores, staying awake for the
+// next loop gained a tenth on small tiles and on the CPU executor.
+constexpr std::chrono::microseconds kSpinTime(400);
 constexpr size_t kMostShares = 32;
 
 void Relax() {
@@ -122,7 +123,7 @@ void ThreadPool::Run(size_t count, size_t shares, absl::FunctionRef<void(size_t)
   const auto alone = [&] { return loop.helpers == 0; };
   // Long waits are for long tasks, to which a nap adds little.
   for (int round = 0; !SpinUntil(alone); ++round) {
-    round < 20 ? std::this_thread::yield() : std::this_thread::sleep_for(4 * kSpinTime);
+    round < 5 ? std::this_thread::yield() : std::this_thread::sleep_for(kSpinTime);
   }
   if (loop.exception) std::rethrow_exception(loop.exception);
 }
