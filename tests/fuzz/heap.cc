@@ -25,7 +25,8 @@ void* Allocate(size_t size) {
   Heap& heap = TheHeap();
   if (heap.armed) {
     heap.bytes += size;
-    if (++heap.count >= heap.fail_from && heap.count <= heap.fail_to && !InsideDriver()) {
+    ++heap.count;
+    if (heap.count >= heap.fail_from && heap.count <= heap.fail_to && !InsideDriver()) {
       ++heap.failures;
       return nullptr;
     }

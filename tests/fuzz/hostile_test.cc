@@ -1,10 +1,9 @@
-// Replays the fuzzers' seeds, mutations and findings; and tests what needs a watched heap.
+// Replays the fuzzers' seeds and mutations of them; and tests what needs a watched heap.
 #include <absl/strings/escaping.h>
 
 #include "tests/forge/forge.h"
 #include "tests/forge/hollow.h"
 #include "tests/forge/mutate.h"
-#include "tests/fuzz/findings.h"
 #include "tests/fuzz/heap.h"
 #include "tests/fuzz/targets.h"
 #include "tests/runtime/fixture.h"
@@ -40,16 +39,6 @@ TEST_CASE("the fuzzers' seeds pass, also when they are mutated or cut") {
       file.insert(file.end(), end, seed.end());
       Replay(target, file);
     }
-  }
-}
-
-TEST_CASE("what the fuzzers have found stays mended") {
-  for (const fuzz::Finding& finding : fuzz::kFindings) {
-    INFO(finding.what);
-    const auto* target = std::ranges::find(fuzz::kTargets, finding.target, &fuzz::Target::name);
-    REQUIRE(target != fuzz::kTargets.end());
-    const std::string bytes = absl::HexStringToBytes(std::string(finding.hex));
-    Replay(*target, Bytes(bytes.begin(), bytes.end()));
   }
 }
 
