@@ -4,9 +4,11 @@
 #include <array>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "src/cpu/clones.h"
 #include "src/plan/sample_formats.h"
+#include "src/plan/surface_conversion.h"
 
 namespace j2k::cpu {
 namespace {
@@ -89,19 +91,67 @@ J2K_CLONED void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t
   }
 }
 
+void ConvertPatches(const ConvertJob& job, uint32_t first, uint32_t end, const uint8_t* arena) {
+  RunInputs inputs{};
+  const uint32_t across = PatchesAcross(job);
+  for (uint32_t patch = first; patch < end;) {
+    const uint32_t patches = std::min({kRunLength / kPatchWidth, end - patch, across - patch % across});
+    const uint32_t x = patch % across * kPatchWidth;
+    ConvertRun(job, arena, x, patch / across * 2, std::min(patches * kPatchWidth, job.width - x), inputs);
+    patch += patches;
+  }
+}
+
+// For the pixels that begin so far right and down.
+PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
+  for (uint32_t o = 0; o < kMostMixed; ++o) {
+    SampleRows& rows = store.outputs[o];
+    const bool chroma = o >= store.whole;
+    rows.address +=
+        (chroma && store.chroma == Chroma::kTwoByTwo ? y / 2 : y) * rows.pitch + (chroma ? x / 2 : x) * rows.stride;
+  }
+  return store;
+}
+
 }  // namespace
 
 void Convert(const SynthesisJob& pass, uint32_t slice, const uint8_t* arena) {
   ConvertJob job;
   std::memcpy(&job, arena + pass.conversion, sizeof(job));
-  RunInputs inputs{};
-  const uint32_t across = PatchesAcross(job);
-  const uint32_t end = std::min((slice + 1) * kPatchesPerSlice, Patches(job));
-  for (uint32_t patch = slice * kPatchesPerSlice; patch < end;) {
-    const uint32_t patches = std::min({kRunLength / kPatchWidth, end - patch, across - patch % across});
-    const uint32_t x = patch % across * kPatchWidth;
-    ConvertRun(job, arena, x, patch / across * 2, std::min(patches * kPatchWidth, job.width - x), inputs);
-    patch += patches;
+  ConvertPatches(job, slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(job)), arena);
+}
+
+void SynthesizeAndConvert(const SynthesisJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
+                          uint32_t y1, const uint8_t* arena, RowSynthesis synthesize) {
+  constexpr uint32_t kPartWidth = 512;
+  constexpr uint32_t kPartHeight = 64;
+  constexpr uint64_t kPitch = uint64_t{4} * kPartWidth + 64;  // So that rows do not share the sets of a cache.
+  thread_local std::vector<int32_t> samples(3 * kPitch * kPartHeight / 4);
+  PixelStore store;
+  std::memcpy(&store, arena + job.conversion, sizeof(store));
+  SynthesisJob part = job;
+  part.pixel_stride = part.sample_bytes = 4;
+  std::array<SynthesisComponent, 3> own{};
+  for (uint32_t top = y0, bottom = 0; top < y1; top = bottom) {
+    bottom = std::min((top & ~1U) + kPartHeight, y1);
+    for (part.window_x0 = job.window_x0; part.window_x0 < job.window_x1; part.window_x0 = part.window_x1) {
+      part.window_x1 = std::min((part.window_x0 & ~1U) + kPartWidth, job.window_x1);
+      ConvertJob convert{Moved(store, part.window_x0 - job.window_x0, top - job.window_y0),
+                         part.window_x1 - part.window_x0,
+                         bottom - top,
+                         static_cast<uint32_t>(components.size()),
+                         SampleFormat::kI32,
+                         {}};
+      for (size_t c = 0; c < components.size(); ++c) {
+        const uint64_t address = reinterpret_cast<uintptr_t>(samples.data()) + c * kPitch * kPartHeight;
+        convert.inputs[c] = MakeInput({address, kPitch, 4}, convert.width, convert.height);
+        own[c] = components[c];
+        own[c].target.address = address - (top - job.window_y0) * kPitch;
+        own[c].target.pitch = kPitch;
+      }
+      synthesize(part, own.data(), top, bottom);
+      ConvertPatches(convert, 0, Patches(convert), arena);
+    }
   }
 }
 

@@ -43,18 +43,16 @@ class WaveRunner : cpu::JobRunner {
       for (size_t y = 0; y < job.rows; ++y) std::memset(arena() + job.out + y * job.pitch, 0, job.row_bytes);
     });
     for (const SynthesisLaunch& launch : layout_.synthesis) {
-      if (launch.key.program != 0) continue;
+      if (cpu::IsConvertPass(launch.key)) continue;
       ForEachSlice<SynthesisJob>(
-          StageOf(launch, Stage::kStore), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
-            cpu::Synthesize(job, At<SynthesisComponent>(layout_.components) + job.first_component, launch.key.kind,
-                            segment, arena());
-          });
+          StageOf(launch, Stage::kStore), launch.work,
+          [&](const SynthesisJob& job, uint32_t segment) { SynthesizeSegment(job, launch.key, segment); });
     }
   }
 
   void Compose(const cpu::FastKernels* kernels) {
     for (const SynthesisLaunch& launch : layout_.synthesis) {
-      if (launch.key.program == 0) continue;
+      if (!cpu::IsConvertPass(launch.key)) continue;
       ForEachSlice<SynthesisJob>(Stage::kStore, launch.work,
                                  [&](const SynthesisJob& job, uint32_t slice) { cpu::Convert(job, slice, arena()); });
     }
@@ -68,6 +66,17 @@ class WaveRunner : cpu::JobRunner {
   }
 
  private:
+  void SynthesizeSegment(const SynthesisJob& job, SynthesisKey key, uint32_t segment) const {
+    const SynthesisComponent* components = At<SynthesisComponent>(layout_.components) + job.first_component;
+    if (key.program == 0) return cpu::Synthesize(job, components, key.kind, segment, arena());
+    const uint32_t top = (job.window_y0 & ~1U) + 2 * segment * job.segment_pairs;
+    cpu::SynthesizeAndConvert(job, {components, key.kind.stores}, std::max(top, job.window_y0),
+                              std::min(top + 2 * job.segment_pairs, job.window_y1), arena(),
+                              [&](const SynthesisJob& part, const SynthesisComponent* own, uint32_t, uint32_t) {
+                                cpu::Synthesize(part, own, key.kind, segment, arena());
+                              });
+  }
+
   void DecodeBlocks() {
     const std::span<const BlockJob> blocks(At<BlockJob>(layout_.blocks.offset), layout_.blocks.count);
     for (const Stage stage : {Stage::kClassicBlocks, Stage::kHtCleanup, Stage::kHtRefinement}) {

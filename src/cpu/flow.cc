@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/cpu/convert.h"
+
 namespace j2k::cpu {
 namespace {
 
@@ -19,7 +21,7 @@ uint32_t BandLength(uint32_t begin, uint32_t end, bool wavelet, bool high) {
 void AddLevels(const Fragment& fragment, const SynthesisComponent* components, Flow& flow) {
   uint32_t first_level = 0;
   for (const Fragment::Synthesis& synthesis : fragment.synthesis) {
-    if (synthesis.key.program != 0) continue;
+    if (IsConvertPass(synthesis.key)) continue;
     const SynthesisJob& job = synthesis.job;
     const SynthesisKind kind = synthesis.key.kind;
     const auto level = static_cast<uint32_t>(flow.levels.size());

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "src/cpu/convert.h"
 #include "src/cpu/job_runner.h"
 
 namespace j2k::cpu {
@@ -203,7 +204,16 @@ class TreeDecoder {
       SynthesisRows slice = rows;
       slice.y0 = std::max(rows.y0, top + static_cast<uint32_t>(first));
       slice.y1 = top + static_cast<uint32_t>(last);
-      kernels_.synthesize(slice);
+      if (level.synthesis->key.program == 0) return kernels_.synthesize(slice);
+      SynthesizeAndConvert(
+          job, {rows.components, count}, slice.y0, slice.y1, arena_,
+          [&](const SynthesisJob& part, const SynthesisComponent* components, uint32_t y0, uint32_t y1) {
+            slice.job = &part;
+            slice.y0 = y0;
+            slice.y1 = y1;
+            std::copy_n(components, count, slice.components);
+            kernels_.synthesize(slice);
+          });
     });
     level.next_row = end;
     shares_[static_cast<size_t>(rows.kind.wavelet ? Stage::kWavelet : Stage::kStore)] += watch.Milliseconds();

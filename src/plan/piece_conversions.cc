@@ -113,7 +113,7 @@ PixelStore PieceOutputs::StoreOf(uint32_t first, uint32_t count, const Rect& win
   return store;
 }
 
-void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, bool in_store, Fragment& fragment) const {
+void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const {
   const ImageTask& image = *piece_.image;
   if (image.delivery == nullptr || image.picture.composed) return;
   const Delivery& delivery = *image.delivery;
@@ -121,7 +121,7 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, bool in_st
   const uint32_t own = last.key.kind.stores;
   const uint32_t count = delivery.joins_trio ? 3 : own;
   Fragment::Converter converter{.from = Base::kTiles, .to = channels_[0].base, .image = &image};
-  if (in_store && last.key.kind.wavelet && own == count) {
+  if (last.key.kind.wavelet && own == count) {
     converter.job.store = StoreOf(first, count, window);
     converter.bytes = sizeof(PixelStore);
     last.job.conversion = AddConversion(converter, delivery.conversion, fragment);

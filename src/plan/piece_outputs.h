@@ -31,8 +31,8 @@ class PieceOutputs {
   // Whether a conversion wants the first three components in one job.
   [[nodiscard]] bool joins_trio() const;
   // Makes the fragment's last job, whose components begin at `first`, convert its pixels if the surface needs that:
-  // `in_store` if it can, and else by a further pass.
-  void ConvertLastJob(uint32_t first, const Rect& window, bool in_store, Fragment& fragment) const;
+  // in its store if it can, and else by a further pass.
+  void ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const;
 
  private:
   void AddConvertPasses(Fragment& fragment) const;

@@ -225,7 +225,7 @@ class TilePlanner {
     job.mct = count == 3 && mct_;
     job.packed = count == 3 && IsPackedTrio();
     fragment_.components.insert(fragment_.components.end(), parts.begin(), parts.begin() + count);
-    outputs_.ConvertLastJob(first, window, options_.for_warps, fragment_);
+    outputs_.ConvertLastJob(first, window, fragment_);
     return {};
   }
 

@@ -183,6 +183,18 @@ TEST_CASE("a picture that is cut into waves keeps its chroma samples whole") {
   }
 }
 
+TEST_CASE("the CPU converts a large tile in parts, with SIMD and without") {
+  const ScopedVariable simd("J2K_SIMD", GENERATE("", "none"));
+  const Context context = Must(Context::Create({.backend = Backend::kCpu}));
+  const Subject subject{"RGB", {.channels = {3, {.depth = 8}}}};
+  const forge::Coding coding{.levels = 1, .reversible = false, .style = style::kHt, .mct = true};
+  const forge::Bytes file =
+      forge::Make({.width = 523, .height = 69, .components = {{}, {}, {}}, .coding = coding}).bytes;
+  Random random(5);
+  CheckDecode(context, subject, file, {}, {.type = kU8, .format = kNv12}, random);
+  CheckDecode(context, subject, file, {.region = Region{1, 1, 520, 67}}, {.type = kU8, .format = kGray}, random);
+}
+
 TEST_CASE("palettes and many channels are converted") {
   const Context& context = TestContext(GENERATE(from_range(TestBackends())));
   Random random(2);
