@@ -6,6 +6,7 @@
 #include "tests/support/catch.h"
 #include "tests/tools/pictures.h"
 #include "tests/tools/profiles.h"
+#include "tools/imageio/reader.h"
 
 namespace j2k::test {
 namespace {
@@ -103,6 +104,20 @@ TEST_CASE("TIFF of every depth, sign and arrangement keeps its samples", "[image
     CHECK(loaded.header.picture.channels.at(2).is_signed == is_signed);
     CHECK(loaded.warnings.empty());
   }
+}
+
+TEST_CASE("a part of a TIFF is a crop of the whole", "[imageio]") {
+  const auto [tiled, separate] = GENERATE(table<bool, bool>({{false, false}, {true, false}, {true, true}}));
+  const Planes planes = Noise(std::vector(3, ChannelInfo{45, 40, 3})).planes;
+  const std::string file = Written({planes, 45, 3, PHOTOMETRIC_RGB, COMPRESSION_LZW, tiled, separate});
+  const auto reader = imageio::OpenPicture({reinterpret_cast<const uint8_t*>(file.data()), file.size()});
+  REQUIRE(reader->CanReadParts(16));
+  const imageio::Raster part = reader->Read({24, 17, 19, 20});
+  Planes expected(3);
+  for (size_t c = 0; c < 3; ++c) {
+    for (size_t i = 0; i < size_t{19} * 20; ++i) expected[c].push_back(planes[c][(17 + i / 19) * 45 + 24 + i % 19]);
+  }
+  CHECK(imageio::ToPicture(reader->header().picture.channels, part.band()).planes == expected);
 }
 
 TEST_CASE("white-is-zero TIFF is inverted, but not its alpha", "[imageio]") {
