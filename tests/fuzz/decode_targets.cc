@@ -153,11 +153,7 @@ void DecodeWithCuda(Input input) {
   ExpectClean(image.status);
   Expect(image.status.ok() == plain.ok(), "the executors refuse the same", plain.ok() ? image.status : plain.status());
   if (trial.transcoding) Transcode(trial, Backend::kCuda);
-  if (!plain.ok() || trial.MayHaveDeepRoi()) return;
-  // Damage can take 9/7 coefficients so far out of range that rounding differs by more than 1.
-  const Result<Image> opened = Image::Open(trial.file);
-  if (!std::ranges::all_of(opened->info().components, &ComponentInfo::reversible)) return;
-  Expect(SamePixels(*plain, image, 1), "the executors give the same pixels");
+  Expect(!plain.ok() || trial.MayHaveDeepRoi() || SamePixels(*plain, image, 1), "the executors give the same pixels");
 }
 
 }  // namespace j2k::fuzz

@@ -191,8 +191,7 @@ void CheckIsolation(uint32_t seed, uint32_t max_size, size_t group, size_t damag
       continue;
     }
     if (!status.ok() && i % group % 4 != 3 && !samples.empty()) CHECK_THAT(status.message(), HasSubstring("(tile "));
-    // Damage can take 9/7 coefficients so far out of range that rounding differs by more than 1.
-    if (status.ok() && tolerances[i / group] == 0) CHECK(std::ranges::equal(samples, other[i].samples, within(1)));
+    if (status.ok()) CHECK(std::ranges::equal(samples, other[i].samples, within(1)));
     // What is written does not depend on the neighbours, or on what the memory held before.
     CHECK(std::ranges::equal(samples, reordered[i].samples, [failed = !status.ok()](int32_t a, int32_t b) {
       return a == b || (failed && (a == kUntouched || b == kUntouched));
