@@ -10,7 +10,7 @@ class MqDecoder {
  public:
   // The lane's context i is contexts[i * kThreads], so that the lanes of a warp use different banks.
   J2K_DEVICE MqDecoder(uint8_t* arena, const ClassicTables& tables, uint32_t* contexts)
-      : arena_(arena), states_(tables.states), contexts_(contexts) {}
+      : arena_(arena), states_(tables.mq.states), contexts_(contexts) {}
 
   J2K_DEVICE void ResetContexts() {
 #pragma unroll

@@ -22,9 +22,7 @@ constexpr uint32_t OrientationBits(Orientation orientation) {
 }
 
 struct alignas(16) ClassicTables {
-  // By 2 * state + MPS. Qe is in the upper half; byte 1 is the index after an LPS, and byte 0 that after an MPS, so
-  // bit 0 is the MPS itself.
-  uint32_t states[96];
+  MqTable mq;
   // By the significant neighbours and OrientationBits.
   uint8_t zero_contexts[2048];
   // By the significant straight neighbours, with the sign of each in the bit below it: 2 * context + flip.
@@ -33,12 +31,7 @@ struct alignas(16) ClassicTables {
 
 constexpr ClassicTables MakeClassicTables() {
   ClassicTables tables{};
-  for (uint32_t index = 0; index < 2 * kMqStates.size(); ++index) {
-    const MqState state = kMqStates[index / 2];
-    const uint32_t mps = index & 1;
-    tables.states[index] = uint32_t{state.qe} << 16 | (2U * state.next_lps + (mps ^ (state.switches ? 1 : 0))) << 8 |
-                           (2U * state.next_mps + mps);
-  }
+  tables.mq = MakeMqTable();
   for (int window = 0; window < 2048; ++window) {
     const auto bit = [window](int n) { return window >> n & 1; };
     tables.zero_contexts[window] =

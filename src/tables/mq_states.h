@@ -30,4 +30,21 @@ inline constexpr std::array<MqState, 47> kMqStates = {{
 }};
 // clang-format on
 
+struct alignas(16) MqTable {
+  // By 2 * state + MPS. Qe is in the upper half; byte 1 is the index after an LPS, and byte 0 that after an MPS, so
+  // bit 0 is the MPS itself.
+  uint32_t states[96];
+};
+
+constexpr MqTable MakeMqTable() {
+  MqTable table{};
+  for (uint32_t index = 0; index < 2 * kMqStates.size(); ++index) {
+    const MqState state = kMqStates[index / 2];
+    const uint32_t mps = index & 1;
+    table.states[index] = uint32_t{state.qe} << 16 | (2U * state.next_lps + (mps ^ (state.switches ? 1 : 0))) << 8 |
+                          (2U * state.next_mps + mps);
+  }
+  return table;
+}
+
 }  // namespace j2k
