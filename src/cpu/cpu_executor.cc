@@ -116,7 +116,13 @@ class CpuExecutor final : public Executor {
   }
 
   Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& /*options*/) override {
-    return AloneIfNeeded([&] { return Run(wave); });
+    const auto done = std::make_shared<CpuWave>();
+    SharedAllocation arena;
+    J2K_TRY(AloneIfNeeded([&] {
+      if (arena == nullptr) J2K_TRY(Write(wave, arena, done->outcome.costs));  // A wave can be written only once.
+      return Run(wave, arena->data(), done->outcome);
+    }));
+    return std::shared_ptr<RunningWave>(done);
   }
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& /*options*/) override {
@@ -142,29 +148,28 @@ class CpuExecutor final : public Executor {
     return body();
   }
 
-  Result<std::shared_ptr<RunningWave>> Run(Wave& wave) {
+  Status Write(Wave& wave, SharedAllocation& arena, Costs& costs) {
     const WaveLayout& layout = wave.layout();
-    const auto done = std::make_shared<CpuWave>();
-    Costs& costs = done->outcome.costs;
     const uint64_t without_scratch = uint64_t{layout.zeros.offset} + layout.zeros.count + cpu::kOverread;
-    J2K_ASSIGN(const SharedAllocation arena,
-               pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes}));
+    J2K_ASSIGN(arena, pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes}));
     costs.Count(*arena);
-    {
-      const HostStage timer(Stage::kUpload, costs);
-      wave.Write(arena->data() + layout.written.offset, reinterpret_cast<uintptr_t>(arena->data()), threads_);
-      costs.counts.bytes_uploaded = layout.written.count;
-      std::memset(arena->data() + layout.zeros.offset, 0, layout.zeros.count);
-    }
-    WaveRunner runner(layout, arena->data(), threads_, costs);
+    const HostStage timer(Stage::kUpload, costs);
+    wave.Write(arena->data() + layout.written.offset, reinterpret_cast<uintptr_t>(arena->data()), threads_);
+    costs.counts.bytes_uploaded = layout.written.count;
+    std::memset(arena->data() + layout.zeros.offset, 0, layout.zeros.count);
+    return {};
+  }
+
+  Status Run(const Wave& wave, uint8_t* arena, WaveOutcome& outcome) {
+    WaveRunner runner(wave.layout(), arena, threads_, outcome.costs);
     if (kernels_ != nullptr) {
-      J2K_TRY(DecodeInStrips(wave, arena->data(), costs));
+      J2K_TRY(DecodeInStrips(wave, arena, outcome.costs));
     } else {
       runner.DecodePlainly();
     }
     runner.Compose(kernels_);
-    done->outcome.failures = ExplainFaults(runner.faults(), layout.origins);
-    return std::shared_ptr<RunningWave>(done);
+    outcome.failures = ExplainFaults(runner.faults(), wave.layout().origins);
+    return {};
   }
 
   Status DecodeInStrips(const Wave& wave, uint8_t* arena, Costs& costs) {

@@ -43,6 +43,23 @@ void CheckSplitsUnderHalfItsNeeds(Backend backend, std::span<const forge::Stream
   CHECK(WorkingPool(tight).peak <= budget);
 }
 
+TEST_CASE("on the CPU, a wave whose tables fit and whose strips do not is split") {
+  const std::vector<forge::Stream> files = {MakeRgb(Coder::kHt, 600, 200), MakeRgb(Coder::kHt, 500, 200)};
+  const Context roomy = WithBudget(Backend::kCpu, 0);
+  DecodeIntoCallerMemory(roomy, files);
+  // Waves are cut by the whole budget, however much of it is taken.
+  const size_t needs = roomy.memory_usage().host.peak;
+  const size_t budget = 16 * needs;
+  for (size_t left = needs; left > needs / 3; left -= needs / 8) {
+    CAPTURE(left);
+    const Context tight = WithBudget(Backend::kCpu, budget);
+    std::vector<Buffer> ballast;
+    while (tight.memory_usage().host.current + left < budget)
+      ballast.push_back(Require(tight.Allocate(Memory::kHost, 32 << 10)));
+    DecodeIntoCallerMemory(tight, files);
+  }
+}
+
 TEST_CASE("a second batch reuses the buffers of the first") {
   J2K_FOR_EACH_BACKEND();
   const Context context = WithBudget(backend, 0);
