@@ -36,13 +36,13 @@ EncodeBench::EncodeBench(const Context& owner, const Workload& workload, Memory 
       method_(std::move(method)),
       sources_(owner, workload, Layout::kInterleaved, input),
       target_bits_(bits_per_sample.value_or(8.0 * workload.TotalSize() / sources_.samples())) {
-  const EncodeOptions options = {.format = FileFormat::kCodestream,
+  const EncodeOptions options = {.coder = sources_.coder(),
+                                 .format = FileFormat::kCodestream,
                                  .levels = kEncodeLevels,
-                                 .block = {kEncodeBlockSide, kEncodeBlockSide},
-                                 .coder = sources_.coder()};
+                                 .block = {kEncodeBlockSide, kEncodeBlockSide}};
   for (const DecodedImage& image : sources_.images()) {
     requests_.push_back(
-        {.picture = image.picture, .input = image.surface, .options = options, .output = Memory::kPinned});
+        {.picture = image.picture, .input = image.surface, .options = options, .memory = Memory::kPinned});
     requests_.back().input.buffer = {};  // It is the owner's, and other contexts encode.
   }
   if (!sources_.lossless()) FindStep(owner);

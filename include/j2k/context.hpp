@@ -59,9 +59,9 @@ struct ContextOptions {
 
 struct BatchOptions {
   // Device surfaces are read or written after the work already on this stream, and before any that is queued on it
-  // later.
+  // later. It does not order host or pinned memory, which must be ready at the call.
   Stream stream = nullptr;
-  bool timings = false;  // Fills BatchReport::timings.
+  bool timings = false;  // Fills BatchReport::timings, which only a Ticket has.
 };
 
 // Bytes that a pool holds, in use or idle.

@@ -52,18 +52,22 @@ struct BlockStyle {
 };
 
 struct EncodeOptions {
+  std::optional<Coder> coder{};  // kHt or kClassic. Unset: classic for kJp2 or a preset that needs it, else HT.
   // kJph for HT, kJp2 for classic, or kCodestream, which has no place for the boxes below. Unset: the coder's own file
   // format, or a codestream with a cinema preset.
   std::optional<FileFormat> format{};
-  Preset preset = Preset::kNone;
+  Preset preset = Preset::kNone;  // It overwrites `progression` and `tile_parts`, and for cinema `block`.
 
-  // At most one of these four and `psnr`; with none, the file is lossless.
+  // At most one of these five; with none, the file is lossless.
   std::optional<double> quality{};  // 1 to 100, much as in JPEG.
   std::optional<double>
       step{};  // The quantiser's base step, as a share of the samples' range: 1/256 is fine for 8 bits.
   // A size for the whole file. It is never exceeded, and met within 2% if the picture has that much to give.
   std::optional<uint64_t> bytes{};
   std::optional<double> bits_per_pixel{};
+  // Classic only: the smallest file with about this PSNR, in dB over all samples. It is estimated from the
+  // coefficients.
+  std::optional<double> psnr{};
   // Spends fewer bits where the eye is less keen, at some cost in PSNR. Unset: only with `quality`.
   std::optional<bool> visual_weighting{};
 
@@ -95,10 +99,7 @@ struct EncodeOptions {
   std::vector<std::string> xml{};
   std::vector<UuidBox> uuids{};
 
-  Coder coder = Coder::kHt;  // Or kClassic, which all that follows needs.
-  BlockStyle block_style{};
-  // The smallest file with about this PSNR, in dB over all samples. It is estimated from the coefficients.
-  std::optional<double> psnr{};
+  BlockStyle block_style{};  // Classic only, as is more than one layer.
   // Quality layers, 1 to 64. Each takes the file to about twice the size of the one before. Unset: 1.
   std::optional<uint32_t> layers{};
   // In place of `layers`: the file's size up to the end of each layer but the last, in rising order.
@@ -109,13 +110,13 @@ struct EncodeOptions {
 struct EncodeRequest {
   // It needs `width`, `height` and `channels`, and of those `depth`, `is_signed`, `dx`, `dy` and `role`. A role that is
   // unspecified is taken as a colour while the space lacks one, and an unspecified space as grey or sRGB.
-  // A decoded image's `picture` and `surface` will do as they are.
+  // A decoded image's `picture` and `surface` will do as they are, with the file's `icc_profile` if it has one.
   PictureInfo picture{};
   // Borrowed until the batch is done. It needs its `type`, and its `planes` or a packed `buffer`. Channels with
   // different subsampling need the planar layout. A sample outside its channel's depth fails the image.
   Surface input{};
   EncodeOptions options{};
-  Memory output = Memory::kHost;  // kPinned saves a copy. kDevice leaves the file on the GPU.
+  Memory memory = Memory::kHost;  // Of the file. kPinned saves a copy, and kDevice leaves it on the GPU.
 };
 
 struct J2K_API EncodedImage {
@@ -127,9 +128,13 @@ struct J2K_API EncodedImage {
 
 using EncodeTicket = Ticket<EncodedImage>;
 
-// Gives the pixels of one tile, which covers that region of the picture. They must last until the next call.
+// EncodeTiles calls these two on its caller's thread. A failure or an exception of theirs ends it.
+//
+// Gives the pixels of one tile, which covers that region of the picture. They must last until the next call, and on the
+// device are read after the work on the stream.
 using TileSource = std::function<Result<Surface>(uint32_t tile, const Region& region)>;
-// Takes the file's bytes. They come in order, except that with TLM the file's start is written again at the end.
+// Takes the file's bytes, which last only for the call. They come in order, except that with TLM the file's start is
+// written again at the end.
 using ByteSink = std::function<Status(uint64_t offset, std::span<const uint8_t> bytes)>;
 
 }  // namespace j2k

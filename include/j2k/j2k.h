@@ -1,8 +1,8 @@
 // The C API of j2k (C99): a thin layer over the C++ one, whose headers say what each option means.
 //
-// Structs that start with `struct_size` grow at their end, so a program keeps working with newer libraries. Zero such a
-// struct, set `struct_size` to its sizeof, and then set what you need: zero, and a null pointer, always mean the
-// default. Where zero is also a real choice, the field is a pointer. The other structs never change.
+// Structs that start with `struct_size` grow at their end, so a program need not be compiled again for a newer library.
+// Zero such a struct, set `struct_size` to its sizeof, and then set what you need: zero, and a null pointer, always
+// mean the default. Where zero is also a real choice, the field is a pointer. The other structs never change.
 //
 // No function prints or aborts. Unless a declaration says otherwise, arguments are not needed after the call, a handle
 // must not be null, and any threads may use one at once. What a function returns by pointer belongs to the handle that
@@ -131,7 +131,7 @@ typedef struct j2k_ycbcr {
 } j2k_ycbcr;
 
 typedef struct j2k_comment {
-  bool is_text;  // ISO 8859-15, or else binary.
+  bool is_text;  // ISO 8859-15, or else binary. It has no default.
   j2k_bytes bytes;
 } j2k_comment;
 
@@ -278,6 +278,7 @@ typedef struct j2k_image_info {
   uint32_t width, height;
   uint32_t x0, y0;
   uint32_t tile_width, tile_height;
+  uint32_t tile_x0, tile_y0;
   uint32_t tiles_across, tiles_down;
   j2k_coder coder;
   j2k_progression progression;
@@ -376,7 +377,7 @@ typedef struct j2k_encode_request {
   const j2k_picture_info* picture;  // A decoded image's `picture` and `surface` will do as they are.
   const j2k_surface* input;         // Its planes' memory is borrowed until the batch is done.
   const j2k_encode_options* options;
-  j2k_memory output;  // By default, the host's.
+  j2k_memory memory;  // Of the file. By default, the host's.
 } j2k_encode_request;
 
 typedef struct j2k_transcode_options {
@@ -392,7 +393,7 @@ typedef struct j2k_transcode_request {
   size_t struct_size;
   j2k_bytes bytes;  // The file, borrowed until the batch is done.
   const j2k_transcode_options* options;
-  j2k_memory output;  // By default, the host's.
+  j2k_memory memory;  // Of the file. By default, the host's.
 } j2k_transcode_request;
 
 // Each starts a batch, and returns once its work is queued; on the CPU, once it is done. They fail only if the call is

@@ -48,7 +48,7 @@ class [[nodiscard]] Result {
  public:
   // NOLINTBEGIN(google-explicit-constructor, bugprone-unchecked-optional-access)
   Result(T value) : value_(std::move(value)) {}
-  Result(Status failure) : status_(std::move(failure)) {}
+  Result(Status failure) : status_(failure.ok() ? Status(StatusCode::kInternal, "no value") : std::move(failure)) {}
 
   [[nodiscard]] bool ok() const noexcept { return value_.has_value(); }
   [[nodiscard]] const Status& status() const noexcept { return status_; }

@@ -33,7 +33,7 @@ struct TranscodeOptions {
 struct TranscodeRequest {
   std::span<const uint8_t> bytes{};  // The file, borrowed until the batch is done.
   TranscodeOptions options{};
-  Memory output = Memory::kHost;  // kPinned saves a copy. kDevice leaves the file on the GPU.
+  Memory memory = Memory::kHost;  // Of the new file. kPinned saves a copy, and kDevice leaves it on the GPU.
 };
 
 struct J2K_API TranscodedImage {

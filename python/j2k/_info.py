@@ -38,6 +38,8 @@ class ImageInfo:
     y0: int
     tile_width: int
     tile_height: int
+    tile_x0: int
+    tile_y0: int
     tiles_across: int
     tiles_down: int
     components: list[ComponentInfo]

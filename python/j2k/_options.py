@@ -66,12 +66,12 @@ class DecodeOptions(TypedDict, total=False):
     skip_mct: bool
     is_signed: bool | None
     color_space: ColorSpace | None
-    ycbcr: Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"] | None
+    coded_ycbcr: Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"] | None
     allow_truncated: bool
     dtype: Any
     layout: Layout
     pixel_format: PixelFormat
-    depth: int | None
+    rescale: int | None
     alpha: float
     scale: float | Sequence[float] | None
     offset: float | Sequence[float] | None

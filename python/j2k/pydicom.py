@@ -119,6 +119,6 @@ def decode(
     listed = datasets if isinstance(datasets, Sequence) and not isinstance(datasets, str) else [datasets]
     read = [item if isinstance(item, pydicom.Dataset) else pydicom.dcmread(item) for item in listed]
     requests = [request for dataset in read for request in _requests(dataset, options)]
-    if read and all(options.get(name) is None for name in ("out", "depth")):
+    if read and all(options.get(name) is None for name in ("out", "rescale")):
         options.setdefault("dtype", np.result_type(*set(map(_dtype, read))))
     return j2k.decode(requests, **{"stack": not isinstance(options.get("out"), list | tuple), **options})

@@ -207,8 +207,13 @@ class FileFlight : public Flight<T> {
  public:
   // A value is the file.
   nb::tuple Wait() {
-    return this->Collect(
-        [](size_t, const T& file) -> nb::object { return nb::bytes(file.bytes.data(), file.bytes.size()); });
+    return this->Collect([](size_t, T& file) -> nb::object {
+      if constexpr (requires { file.merged_layers; }) {
+        if (file.merged_layers != 0)
+          file.warnings.push_back("its " + std::to_string(file.merged_layers) + " quality layers are merged into one");
+      }
+      return nb::bytes(file.bytes.data(), file.bytes.size());
+    });
   }
 };
 
@@ -218,7 +223,7 @@ class Encoding : public FileFlight<EncodedImage> {
   Encoding(const Session& session, nb::handle placements, nb::handle pictures, const nb::dict& keywords,
            const BatchOptions& batch) {
     auto common = Loaded<EncodeRequest>(keywords, "encode options");
-    common.output = Memory::kPinned;
+    common.memory = Memory::kPinned;
     const auto places = Loaded<std::vector<Placement>>(placements, "arrays");
     const auto infos = Loaded<std::vector<PictureInfo>>(pictures, "pictures");
     Check(WithoutGil([&] {

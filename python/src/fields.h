@@ -62,7 +62,7 @@ J2K_FIELDS(Limits, F(max_samples), F(max_tile_components), F(max_blocks), F(max_
            F(max_box_depth), F(max_components), F(max_tiles), F(max_work), F(max_expansion))
 J2K_FIELDS(ContextOptions, F(backend), F(device), F(threads), F(device_budget), F(host_budget), F(limits))
 J2K_FIELDS(DecodeOptions, F(region), F(tile), F(reduce), F(layers), F(channels), F(raw_components), F(skip_mct),
-           F(is_signed), F(color_space), F(ycbcr), F(allow_truncated))
+           F(is_signed), F(color_space), visit("coded_ycbcr", self.ycbcr), F(allow_truncated))
 J2K_FIELDS(EncodeOptions, F(format), F(preset), F(coder), F(quality), F(step), F(bytes), F(bits_per_pixel), F(psnr),
            F(layers), F(layer_bits_per_pixel), F(frame_rate), F(visual_weighting), F(mct), F(levels), F(block),
            F(block_style), F(refinement), F(tile), F(x0), F(y0), F(tile_x0), F(tile_y0), F(precincts), F(progression),
@@ -70,7 +70,7 @@ J2K_FIELDS(EncodeOptions, F(format), F(preset), F(coder), F(quality), F(step), F
            F(display_density), F(xml), F(uuids))
 J2K_FIELDS(DecodeRequest, VisitFields(self.options, visit), visit("dtype", self.output.type),
            visit("layout", self.output.layout), visit("pixel_format", self.output.format),
-           visit("depth", self.output.depth), visit("alpha", self.output.alpha), visit("scale", self.output.scale),
+           visit("rescale", self.output.depth), visit("alpha", self.output.alpha), visit("scale", self.output.scale),
            visit("offset", self.output.offset), visit("function", self.output.function),
            visit("parameters", self.output.parameters))
 J2K_FIELDS(EncodeRequest, VisitFields(self.options, visit), visit("pixel_format", self.input.format),
@@ -92,9 +92,10 @@ J2K_FIELDS(PictureInfo, F(width), F(height), F(color_space), F(channels))
 J2K_FIELDS(ComponentInfo, F(width), F(height), F(depth), F(is_signed), F(dx), F(dy), F(levels), F(reversible),
            F(block_width), F(block_height))
 J2K_FIELDS(LabEncoding, F(range), F(offset), F(illuminant))
-J2K_FIELDS(ImageInfo, F(format), F(width), F(height), F(x0), F(y0), F(tile_width), F(tile_height), F(tiles_across),
-           F(tiles_down), F(components), F(coder), F(progression), F(layers), F(mct), F(color_space), F(has_palette),
-           F(icc_profile), F(lab), F(capture_density), F(display_density), F(xml), F(uuids), F(comments), F(warnings))
+J2K_FIELDS(ImageInfo, F(format), F(width), F(height), F(x0), F(y0), F(tile_width), F(tile_height), F(tile_x0),
+           F(tile_y0), F(tiles_across), F(tiles_down), F(components), F(coder), F(progression), F(layers), F(mct),
+           F(color_space), F(has_palette), F(icc_profile), F(lab), F(capture_density), F(display_density), F(xml),
+           F(uuids), F(comments), F(warnings))
 J2K_FIELDS(BatchReport, F(timings), F(waves), F(launches), F(blocks), F(bytes_uploaded), F(bytes_read_back),
            F(pool_hits), F(pool_misses))
 J2K_FIELDS(PoolUsage, F(current), F(peak))

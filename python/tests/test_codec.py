@@ -84,8 +84,8 @@ def test_converted_pixels(backend: Any) -> None:
     same(j2k.decode(FILE, pixel_format="bgr", backend=backend), RGB[..., ::-1])
     opaque = np.dstack([RGB, np.full((21, 33), 255, np.uint8)])
     same(j2k.decode([FILE], pixel_format="rgba", stack=True, backend=backend)[0], opaque)
-    same(j2k.decode([FILE], depth=16, stack=True, backend=backend)[0], RGB.astype(np.uint16) * 257)
-    same(j2k.decode(FILE, ycbcr="bt601-full", backend=backend), j2k.decode(FILE, color_space="sycc"))
+    same(j2k.decode([FILE], rescale=16, stack=True, backend=backend)[0], RGB.astype(np.uint16) * 257)
+    same(j2k.decode(FILE, coded_ycbcr="bt601-full", backend=backend), j2k.decode(FILE, color_space="sycc"))
     floats = j2k.decode(FILE, dtype="float32", scale=0.5, offset=[0, 1, 2], backend=backend)
     same(floats, (RGB * 0.5 + [0, 1, 2]).astype(np.float32))
     assert j2k.encode(floats, depth=8, scale=0.5, offset=[0, 1, 2], backend=backend) == FILE

@@ -73,15 +73,15 @@ J2K_FIELDS(j2k_encode_options, F(format), F(preset), F(coder), F(frame_rate), F(
            F(capture_density), F(display_density), LIST(xml), LIST(uuids))
 J2K_FIELDS(j2k_transcode_options, F(coder), F(format), F(progression), F(tlm), F(plt))
 J2K_FIELDS(j2k_decode_request, F(bytes), F(image), F(options), F(output))
-J2K_FIELDS(j2k_encode_request, F(picture), F(input), F(options), F(output))
-J2K_FIELDS(j2k_transcode_request, F(bytes), F(options), F(output))
+J2K_FIELDS(j2k_encode_request, F(picture), F(input), F(options), F(memory))
+J2K_FIELDS(j2k_transcode_request, F(bytes), F(options), F(memory))
 
 J2K_FIELDS(j2k_component_info, F(width), F(height), F(depth), F(is_signed), F(reversible), F(dx), F(dy), F(levels),
            F(block_width), F(block_height))
-J2K_FIELDS(j2k_image_info, F(format), F(width), F(height), F(x0), F(y0), F(tile_width), F(tile_height), F(tiles_across),
-           F(tiles_down), F(coder), F(progression), F(layers), F(color_space), F(mct), F(has_palette), LIST(components),
-           F(icc_profile), F(capture_density), F(display_density), LIST(xml), LIST(uuids), LIST(comments),
-           LIST(warnings))
+J2K_FIELDS(j2k_image_info, F(format), F(width), F(height), F(x0), F(y0), F(tile_width), F(tile_height), F(tile_x0),
+           F(tile_y0), F(tiles_across), F(tiles_down), F(coder), F(progression), F(layers), F(color_space), F(mct),
+           F(has_palette), LIST(components), F(icc_profile), F(capture_density), F(display_density), LIST(xml),
+           LIST(uuids), LIST(comments), LIST(warnings))
 J2K_FIELDS(j2k_batch_report, LIST(timings), F(waves), F(launches), F(blocks), F(bytes_uploaded), F(bytes_read_back),
            F(pool_hits), F(pool_misses))
 

@@ -28,8 +28,17 @@ Result<std::unique_ptr<ImageItem>> MakeItem(EncodeSettings settings, const Surfa
   return ImageItem::Make(std::move(settings), {surface, area, engine.MustStage(surface.memory)}, whole_file, plan);
 }
 
+template <class Callback, class... Arguments>
+auto Call(const Callback& callback, const Arguments&... arguments) -> decltype(callback(arguments...)) {
+  try {
+    return callback(arguments...);
+  } catch (const std::exception& error) {
+    return Failure(StatusCode::kIoError, "the source or the sink threw: ", error.what());
+  }
+}
+
 Status Give(const ByteSink& sink, uint64_t& offset, Bytes bytes) {
-  J2K_TRY(sink(offset, bytes));
+  J2K_TRY(Call(sink, offset, bytes));
   offset += bytes.size();
   return {};
 }
@@ -40,7 +49,7 @@ Result<Buffer> EncodeTile(const std::shared_ptr<Engine>& engine, const EncodeSet
   const Rect& whole = settings.header.grid.bounds;
   const Rect area = settings.header.grid.TileBounds(tile);
   J2K_ASSIGN(const Surface surface,
-             source(tile, {area.x0 - whole.x0, area.y0 - whole.y0, area.width(), area.height()}));
+             Call(source, tile, Region{area.x0 - whole.x0, area.y0 - whole.y0, area.width(), area.height()}));
   PlanOptions plan = engine->executor().traits().plan;
   plan.wave_samples = area.area() * settings.picture.channels.size();
   EncodeBatch batch(engine, 1, false);
@@ -68,7 +77,7 @@ Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
     auto batch = std::make_unique<EncodeBatch>(engine_, requests.size(), options.timings);
     batch->Start(
         [&](size_t i, EncodedImage& result, Locator& locator) -> Result<std::unique_ptr<EncodeItem>> {
-          J2K_ASSIGN(result.memory, engine_->Resolve(requests[i].output));
+          J2K_ASSIGN(result.memory, engine_->Resolve(requests[i].memory));
           J2K_ASSIGN(EncodeSettings settings, ResolveSettings(requests[i].picture, requests[i].options));
           const Rect area = settings.header.grid.bounds;
           J2K_ASSIGN(std::unique_ptr<EncodeItem> item,
@@ -116,7 +125,7 @@ Status Context::EncodeTiles(const PictureInfo& picture, const EncodeOptions& enc
     J2K_TRY(Give(sink, offset, kFileEnd));
     if (!settings.options.tlm) return {};
     J2K_ASSIGN(start, WriteFileStart(settings, parts, parts_size));
-    return sink(0, start);
+    return Call(sink, uint64_t{0}, start);
   });
 }
 

@@ -28,7 +28,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   TranscodeBatch(std::shared_ptr<Engine> engine, size_t count, const BatchOptions& options)
       : Batch(engine, count, std::span(kTranscodeStages).first(options.timings ? kTranscodeStages.size() : 0)),
         shared_engine_(std::move(engine)),
-        options_(options),
+        options_{.timings = options.timings},
         files_(count) {}
   ~TranscodeBatch() override { Wait(); }
 
@@ -68,7 +68,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   };
 
   Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
-    J2K_ASSIGN(result.memory, engine().Resolve(request.output));
+    J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
     if (!request.bytes.empty()) {
       J2K_ASSIGN(const MemoryRange range, locator.Locate(request.bytes.data()));
       if (!range.host_readable)

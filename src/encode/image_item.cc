@@ -9,6 +9,7 @@ Result<std::unique_ptr<ImageItem>> ImageItem::Make(EncodeSettings settings, cons
                                                    const PlanOptions& options) {
   auto item = std::make_unique<ImageItem>(std::move(settings), whole_file);
   EncodeSettings& own = item->settings_;
+  item->input_ = input.surface.buffer;
   J2K_TRY(SetSteps(own, own.has_target() ? FinestStep(own) : FixedStep(own)));
   J2K_TRY(PlanImage(own, input, options, item->tables, item->plan_));
   if (own.cuts_blocks()) {

@@ -33,6 +33,7 @@ class ImageItem final : public EncodeItem {
 
   EncodeSettings settings_;
   bool whole_file_;
+  Buffer input_;  // Kept from its pool while it is read.
   PacketPlan plan_;
   std::optional<StepSearch> search_;  // For HT.
   std::optional<RateControl> rate_;   // For classic.

@@ -29,7 +29,6 @@ Status ApplyDicom(const PictureInfo& picture, EncodeOptions& options) {
 }
 
 void ApplyArchive(EncodeOptions& options) {
-  options.coder = Coder::kClassic;
   options.progression = Progression::kRpcl;
   options.tile_parts = TileParts::kByResolution;
   options.tlm = options.plt = options.sop = options.eph = true;
@@ -64,7 +63,7 @@ Status ApplyCinema(EncodeSettings& settings) {
         "a cinema preset sets the layers, levels, MCT, precincts, tiles, block style and markers itself");
   }
   if (!o.format) o.format = FileFormat::kCodestream;
-  o.coder = Coder::kClassic;
+
   o.mct = true;
   o.levels = 4 + scale;
   o.block = {32, 32};
@@ -82,6 +81,10 @@ Status ApplyCinema(EncodeSettings& settings) {
 
 Status ApplyPreset(EncodeSettings& settings) {
   const Preset preset = settings.options.preset;
+  const bool classic = preset == Preset::kArchive || IsCinema(preset);
+  std::optional<Coder>& coder = settings.options.coder;
+  if (classic && coder == Coder::kHt) return InvalidArgument("that preset is for the classic coder");
+  if (!coder) coder = classic || settings.options.format == FileFormat::kJp2 ? Coder::kClassic : Coder::kHt;
   if (preset == Preset::kDicomLosslessRpcl) return ApplyDicom(settings.picture, settings.options);
   if (preset == Preset::kArchive) ApplyArchive(settings.options);
   return IsCinema(preset) ? ApplyCinema(settings) : Status();

@@ -46,7 +46,7 @@ Status CheckCoderOptions(const EncodeOptions& o) {
 }
 
 Status CheckOptions(const EncodeOptions& o) {
-  J2K_TRY(CheckFormat(o.coder, *o.format));
+  J2K_TRY(CheckFormat(*o.coder, *o.format));
   J2K_TRY(CheckCoderOptions(o));
   if (CountRates(o) > 1) return InvalidArgument("give at most one of quality, step, bytes, bits_per_pixel and psnr");
   if (!InRange(o.quality, 1, 100)) return InvalidArgument("quality must be from 1 to 100");
@@ -138,6 +138,9 @@ Status ResolveColors(PictureInfo& picture, const EncodeOptions& options) {
           "a file's boxes can name no YCbCr but sYCC, which is BT.601 at full range; write a codestream");
     picture.color_space = ColorSpace::kSycc;
   }
+  if (options.icc_profile.empty() && options.format != FileFormat::kCodestream &&
+      (picture.color_space == ColorSpace::kIcc || picture.color_space == ColorSpace::kOther))
+    return InvalidArgument("the picture's colours need an icc_profile; give one, or name another colour space");
   if (!options.icc_profile.empty()) {
     picture.color_space = ColorSpace::kIcc;
   } else if (ColorCount(picture.color_space) == 0) {
@@ -224,7 +227,7 @@ Status CheckFormat(Coder coder, FileFormat format) {
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
   EncodeSettings settings{picture, options, {}, {}, {}};
   J2K_TRY(ApplyPreset(settings));
-  if (!settings.options.format) settings.options.format = FormatOf(settings.options.coder);
+  if (!settings.options.format) settings.options.format = FormatOf(*settings.options.coder);
   const EncodeOptions& o = settings.options;
   J2K_TRY(CheckOptions(o));
   J2K_TRY(CheckMetadata(o));

@@ -59,13 +59,13 @@ TEST_CASE("each file of a batch goes to the memory that it asks for") {
   const std::vector<Memory> memories = MemoriesOf(backend);
   const std::vector<Job> jobs = MakeJobs(6);
   std::vector<EncodeRequest> requests = RequestsFor(jobs);
-  for (size_t i = 0; i < jobs.size(); ++i) requests[i].output = memories[i % memories.size()];
+  for (size_t i = 0; i < jobs.size(); ++i) requests[i].memory = memories[i % memories.size()];
   EncodeTicket ticket = Require(context.Submit(requests));
   const std::vector<Bytes> files = Require(FetchFiles(context, ticket.Wait()));
   CheckExact(files, jobs);
   for (size_t i = 0; i < jobs.size(); ++i) {
     const EncodedImage& image = ticket.Wait()[i];
-    CHECK(image.memory == requests[i].output);
+    CHECK(image.memory == requests[i].memory);
     if (image.memory != Memory::kDevice) CHECK(std::equal(files[i].begin(), files[i].end(), image.bytes.data()));
   }
 }

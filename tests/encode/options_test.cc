@@ -336,13 +336,14 @@ std::vector<Mistake> Mistakes() {
       {"", with({.bytes = 0})},
       {"", with({.bits_per_pixel = -1})},
       {"DICOM", with({.preset = Preset::kDicomLosslessRpcl, .step = 0.01})},
-      {"JPH", with({.format = FileFormat::kJp2})},
-      {"JP2", with({.format = FileFormat::kJph, .coder = Coder::kClassic})},
+      {"JPH", with({.coder = Coder::kHt, .format = FileFormat::kJp2})},
+      {"classic", with({.coder = Coder::kHt, .preset = Preset::kArchive})},
+      {"JP2", with({.coder = Coder::kClassic, .format = FileFormat::kJph})},
       {"coder", with({.coder = Coder::kMixed})},
       {"classic", with({.layers = 2})},
       {"classic", with({.psnr = 40})},
       {"classic", with({.block_style = {.bypass = true}})},
-      {"refinement", with({.refinement = true, .coder = Coder::kClassic})},
+      {"refinement", with({.coder = Coder::kClassic, .refinement = true})},
       {"layers", with({.coder = Coder::kClassic, .layers = 0})},
       {"psnr", with({.coder = Coder::kClassic, .psnr = std::numeric_limits<double>::quiet_NaN()})},
       {"rising", with({.coder = Coder::kClassic, .layer_bits_per_pixel = {2, 1}})},
@@ -457,12 +458,47 @@ struct TileByTile {
   Bytes file{};
 };
 
+TEST_CASE("a source that gives nothing, or a sink that throws, fails the encode") {
+  const Job job(Rgb(8, 8));
+  const Context context = TestContext(Backend::kCpu);
+  const TileSource source = [&](uint32_t, const Region&) -> Result<Surface> { return job.request().input; };
+  const TileSource hollow = [](uint32_t, const Region&) -> Result<Surface> { return Status(); };
+  const ByteSink sink = [](uint64_t, std::span<const uint8_t>) { return Status(); };
+  const ByteSink throwing = [](uint64_t, std::span<const uint8_t>) -> Status { throw std::runtime_error("no disk"); };
+  CHECK(context.EncodeTiles(job.picture, job.options, source, sink).ok());
+  CHECK(!context.EncodeTiles(job.picture, job.options, hollow, sink).ok());
+  CHECK(context.EncodeTiles(job.picture, job.options, source, throwing).code() == StatusCode::kIoError);
+}
+
+TEST_CASE("JP2 picks the classic coder, and colours that need a profile are not relabelled") {
+  Job job(Rgb(8, 8), {.format = FileFormat::kJp2});
+  CHECK(InfoOf(EncodeOne(Backend::kCpu, job)).coder == Coder::kClassic);
+  job.picture.color_space = ColorSpace::kIcc;
+  CheckRefused(TestContext(Backend::kCpu).Encode(job.request()).status(), "icc_profile");
+}
+
+TEST_CASE("an encode keeps its input's buffer from the pool") {
+  J2K_FOR_EACH_BACKEND();
+  const Context context = Require(Context::Create({.backend = backend}));
+  const Job job(Rgb(8, 8));
+  EncodeRequest request = job.request();
+  const size_t size = job.samples().size();
+  Buffer buffer = Require(context.Allocate(Memory::kAuto, size));
+  const uint8_t* address = buffer.data();
+  RequireOk(context.Copy(buffer.data(), job.samples().data(), size));
+  request.input = job.SurfaceAt(address, Memory::kAuto);
+  request.input.buffer = std::move(buffer);
+  const EncodeTicket ticket = Require(context.Submit({&request, 1}));
+  request.input = {};
+  CHECK(Require(context.Allocate(Memory::kAuto, size)).data() != address);
+}
+
 TEST_CASE("tile by tile gives the file that the whole picture does") {
   J2K_FOR_EACH_BACKEND();
   Spec spec = Tiled({.width = 70, .height = 45, .components = {{10}, {10, false, 2, 2}}, .x0 = 3, .y0 = 1}, 31, 32);
   const EncodeOptions options =
       GENERATE(EncodeOptions{.format = FileFormat::kCodestream, .plt = true}, EncodeOptions{.quality = 70, .tlm = true},
-               EncodeOptions{.tlm = true, .coder = Coder::kClassic},
+               EncodeOptions{.coder = Coder::kClassic, .tlm = true},
                EncodeOptions{.format = FileFormat::kCodestream, .tile_parts = TileParts::kByResolution, .tlm = true});
   const Job job(spec, options);
   TileByTile feeder;

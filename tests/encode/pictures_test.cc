@@ -115,7 +115,7 @@ bool OpenJpegReads(const Job& job) {
 // Those may be subsampled, as YUV. Its raw format, which signed samples need, wraps one that is rounded up past the
 // top.
 bool OpenJphReads(const Job& job) {
-  if (job.options.coder != Coder::kHt) return false;
+  if (job.options.coder == Coder::kClassic) return false;
   const std::vector<Component>& all = job.spec.components;
   const auto fits = [&](const Component& one) {
     return one.depth == all[0].depth && one.depth <= 16 && !one.is_signed;
@@ -166,7 +166,8 @@ void CheckWithPeers(std::span<const Bytes> files, std::span<const Job> jobs, int
     if (OpenJphReads(jobs[i])) CheckNear(ExpandWithOpenJph(files[i], jobs[i]), ours, tolerance);
   }
   CHECK(4 * std::ranges::count_if(jobs, OpenJpegReads) >= std::ssize(jobs));
-  if (jobs[0].options.coder == Coder::kHt) CHECK(4 * std::ranges::count_if(jobs, OpenJphReads) >= std::ssize(jobs));
+  if (jobs[0].options.coder != Coder::kClassic)
+    CHECK(4 * std::ranges::count_if(jobs, OpenJphReads) >= std::ssize(jobs));
 }
 
 double Psnr(const Bytes& file, const Job& job, uint32_t layers = 0) {
@@ -320,7 +321,7 @@ TEST_CASE("refinement passes are used, and lose nothing of a lossless file") {
 
 TEST_CASE("lossless classic files of any shape, style and layers are exact, also in OpenJPEG", "[classic][peers]") {
   std::vector<Job> jobs = RandomClassicJobs(2000, Seeds(80));
-  const EncodeOptions bare = {.format = FileFormat::kCodestream, .coder = Coder::kClassic};
+  const EncodeOptions bare = {.coder = Coder::kClassic, .format = FileFormat::kCodestream};
   for (const Texture texture : {Texture::kNoise, Texture::kExtremes})
     jobs.emplace_back(Spec{131, 129, {{16}}, {}, {}, 1, texture}, bare);
   CheckWithPeers(EncodeLosslessly(jobs), jobs, 0);
@@ -352,7 +353,7 @@ TEST_CASE("a classic block that is cut after any pass has the bytes for that pas
   for (uint32_t seed = 0; seed < Seeds(8); ++seed) {
     const Job job(
         {32, 16, {{11, true}}, {}, {}, seed, seed % 3 == 0 ? Texture::kNatural : Texture::kNoise},
-        {.levels = 0, .block = {8, 8}, .coder = Coder::kClassic, .block_style = StyleOf(seed * 7 % 64), .layers = 40});
+        {.coder = Coder::kClassic, .levels = 0, .block = {8, 8}, .block_style = StyleOf(seed * 7 % 64), .layers = 40});
     INFO(job.name());
     const Bytes file = EncodeOne(backend, job);
     for (uint32_t layers = 1; layers <= 40; ++layers)
@@ -366,14 +367,14 @@ TEST_CASE("classic targets are met, beside HT pictures in one batch", "[classic]
   Spec tiled = Rgb(100, 90, 3);
   tiled.tile_width = tiled.tile_height = 64;
   const std::vector<Job> jobs = {
-      Job(Rgb(128, 96), {.bytes = 1500, .coder = kClassic}),
-      Job(tiled, {.bytes = 5000, .tlm = true, .plt = true, .sop = true, .eph = true, .coder = kClassic, .layers = 4}),
+      Job(Rgb(128, 96), {.coder = kClassic, .bytes = 1500}),
+      Job(tiled, {.coder = kClassic, .bytes = 5000, .tlm = true, .plt = true, .sop = true, .eph = true, .layers = 4}),
       Job({.width = 90, .height = 70, .components = {{16}}, .texture = Texture::kNoise},
-          {.bytes = 9000, .coder = kClassic}),
+          {.coder = kClassic, .bytes = 9000}),
       Job(Rgb(128, 96), {.bytes = 1500}),
       Job(Rgb(128, 96), {.coder = kClassic, .psnr = 33}),
       Job({.width = 128, .height = 96, .components = {{12}}}, {.coder = kClassic, .psnr = 55}),
-      Job(Rgb(30, 20), {.bytes = 1000000, .coder = kClassic}),
+      Job(Rgb(30, 20), {.coder = kClassic, .bytes = 1000000}),
   };
   const std::vector<Bytes> files = EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
   for (size_t i = 0; i < 6; ++i) {
@@ -383,7 +384,7 @@ TEST_CASE("classic targets are met, beside HT pictures in one batch", "[classic]
   }
   CHECK(Psnr(files[0], jobs[0]) > Psnr(files[3], jobs[3]));
   CheckNear(DecodeStrictly(files[6]), jobs[6].pixels, 1);
-  CheckRefused(TestContext(backend).Encode(Job(Rgb(30, 20), {.bytes = 40, .coder = kClassic}).request()).status(),
+  CheckRefused(TestContext(backend).Encode(Job(Rgb(30, 20), {.coder = kClassic, .bytes = 40}).request()).status(),
                "bytes");
 }
 
@@ -391,7 +392,7 @@ TEST_CASE("each quality layer raises PSNR, and ends where it is asked to", "[cla
   J2K_FOR_EACH_BACKEND();
   const Spec spec = Rgb(128, 96);
   for (const EncodeOptions& options :
-       {EncodeOptions{.preset = Preset::kArchive}, {.quality = 90, .coder = Coder::kClassic, .layers = 8}}) {
+       {EncodeOptions{.preset = Preset::kArchive}, {.coder = Coder::kClassic, .quality = 90, .layers = 8}}) {
     const Job job(spec, options);
     const Bytes file = EncodeOne(backend, job);
     REQUIRE(Require(Image::Open(file)).info().layers == 8);
@@ -403,7 +404,7 @@ TEST_CASE("each quality layer raises PSNR, and ends where it is asked to", "[cla
   }
   const Job layered(spec, {.coder = Coder::kClassic, .layer_bits_per_pixel = {1, 3}});
   const Bytes file = EncodeOne(backend, layered);
-  const Job same_size(spec, {.bits_per_pixel = 3, .coder = Coder::kClassic});
+  const Job same_size(spec, {.coder = Coder::kClassic, .bits_per_pixel = 3});
   CHECK(std::abs(Psnr(file, layered, 2) - Psnr(EncodeOne(backend, same_size), same_size)) < 1.5);
 }
 

@@ -94,11 +94,11 @@ std::vector<Job> MakeJobs() {
   jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200});
   jobs.emplace_back(forge::Spec{.components = {{}, {.dx = 2, .dy = 2}}, .x0 = 3, .y0 = 1, .tile_width = 37});
   jobs.emplace_back(forge::Spec{.texture = forge::Texture::kFlat});
-  jobs.emplace_back(noise, EncodeOptions{.levels = 1, .coder = Coder::kClassic});
-  jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200, .coder = Coder::kClassic, .layers = 3});
+  jobs.emplace_back(noise, EncodeOptions{.coder = Coder::kClassic, .levels = 1});
+  jobs.emplace_back(Rgb(40, 30), EncodeOptions{.coder = Coder::kClassic, .bytes = 1200, .layers = 3});
   jobs.emplace_back(
       Rgb(33, 21),
-      EncodeOptions{.block = {4, 8}, .coder = Coder::kClassic, .block_style = {true, true, true, true, true, true}});
+      EncodeOptions{.coder = Coder::kClassic, .block = {4, 8}, .block_style = {true, true, true, true, true, true}});
   return jobs;
 }
 

@@ -314,9 +314,12 @@ void Define(CLI::App& app, TranscodeCommand& command) {
 // What needs all the flags.
 void Complete(EncodeCommand& command) {
   const Preset preset = command.encode.preset;
-  command.encode.coder = preset > Preset::kDicomLosslessRpcl ? Coder::kClassic : command.coder.value_or(Coder::kHt);
-  if (command.coder && command.coder != command.encode.coder)
-    throw UsageError("that --preset is for the classic coder");
+  const bool cinema = preset == Preset::kDci2k || preset == Preset::kDci4k;
+
+  if (!cinema && command.encode.frame_rate != EncodeOptions().frame_rate)
+    throw UsageError("--frame-rate needs a cinema --preset");
+
+  command.encode.coder = command.coder.value_or(cinema || preset == Preset::kArchive ? Coder::kClassic : Coder::kHt);
   if (!command.raw) return;
   if (command.pixels.format) {
     command.depth = DescribeRawFile(*command.pixels.format, command.depth, *command.raw);

@@ -59,7 +59,7 @@ EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extens
   EncodeOptions options = command.encode;
   if (!command.coder && options.preset == Preset::kNone && EncodedFormatName(extension) == "JP2")
     options.coder = Coder::kClassic;
-  options.format = EncodedFormat(extension, options.coder);
+  options.format = EncodedFormat(extension, *options.coder);
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
     throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }

@@ -44,17 +44,17 @@ Json ComponentJson(const ComponentInfo& c) {
   return {{"width", c.width},
           {"height", c.height},
           {"depth", c.depth},
-          {"signed", c.is_signed},
+          {"is_signed", c.is_signed},
           {"dx", c.dx},
           {"dy", c.dy},
           {"levels", c.levels},
-          {"wavelet", WaveletName(c)},
+          {"reversible", c.reversible},
           {"block_width", c.block_width},
           {"block_height", c.block_height}};
 }
 
 Json ChannelJson(const ChannelInfo& c) {
-  return {{"depth", c.depth}, {"signed", c.is_signed}, {"role", NameIn(kRoles, c.role)}};
+  return {{"depth", c.depth}, {"is_signed", c.is_signed}, {"role", NameIn(kRoles, c.role)}};
 }
 
 Json DensityJson(const std::optional<PixelDensity>& density) {
@@ -65,7 +65,7 @@ Json CommentJson(const Comment& comment) {
   return comment.is_text ? Json{{"text", imageio::Latin9ToUtf8(comment.bytes)}} : Json{{"hex", Hex(comment.bytes)}};
 }
 
-Json UuidJson(const UuidBox& box) { return {{"id", Hex(box.id)}, {"bytes", box.bytes.size()}}; }
+Json UuidJson(const UuidBox& box) { return {{"id", Hex(box.id)}, {"size", box.bytes.size()}}; }
 
 Json FileJson(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
@@ -77,6 +77,8 @@ Json FileJson(const std::string& file, const Description& description) {
           {"y0", info.y0},
           {"tile_width", info.tile_width},
           {"tile_height", info.tile_height},
+          {"tile_x0", info.tile_x0},
+          {"tile_y0", info.tile_y0},
           {"tiles_across", info.tiles_across},
           {"tiles_down", info.tiles_down},
           {"coder", NameIn(kCoders, info.coder)},
@@ -85,7 +87,7 @@ Json FileJson(const std::string& file, const Description& description) {
           {"mct", info.mct},
           {"components", JsonArray(info.components, ComponentJson)},
           {"color_space", NameIn(kColorSpaces, info.color_space)},
-          {"palette", info.has_palette},
+          {"has_palette", info.has_palette},
           {"channels", description.picture.ok() ? JsonArray(description.picture->channels, ChannelJson) : Json()},
           {"icc_profile_bytes", info.icc_profile.size()},
           {"capture_density", DensityJson(info.capture_density)},
