@@ -64,7 +64,10 @@ struct ThreadPool::Loop {
         const size_t first = count * share / share_count;
         const size_t end = count * (share + 1) / share_count;
         std::atomic<size_t>& taken = shares[share].taken;
-        for (size_t i = 0; first + taken < end && !failed && (i = first + taken++) < end;) body(i);
+        while (first + taken < end && !failed) {
+          const size_t i = first + taken++;
+          if (i < end) body(i);
+        }
       }
     } catch (...) {
       if (!failed.exchange(true)) exception = std::current_exception();
