@@ -248,7 +248,7 @@ TEST_CASE_METHOD(EncodeFixture, "wrong flags of encode are told, and nothing is 
                                                  {{"--raw-size=4"}, "--depth"},
                                                  {{"--raw-signed"}, "--raw-size"}};
   for (const auto& [flags, words] : cases) ExpectError(Encode("a.pgm", "a.jph", flags), 2, words);
-  ExpectError(Encode("a.pgm", "a.JP2"), 2, ".jph");
+  ExpectError(Encode("a.pgm", "a.JP2", {"--coder=ht"}), 2, ".jph");
   ExpectError(Encode("a.pgm", "a.png"), 2, "jph, jp2, jhc");
   WriteFile(root / "rgb.icc", LinearProfile(false));
   ExpectError(Encode("a.pgm", "a.j2c", {"--icc", root / "rgb.icc"}), 2, "no place");
