@@ -11,8 +11,6 @@ namespace {
 // How far a lossy row's size may be from its target, and how close the search tries to come.
 constexpr double kAllowedMismatch = 0.03;
 constexpr double kSoughtMismatch = 0.004;
-// A little over, which can only slow us: 1% of size is worth up to 0.3 dB on pictures that were lossy before.
-constexpr double kAim = 1.015;
 constexpr double kAllowedPsnrLoss = 0.2;
 constexpr int kMostSearchSteps = 14;
 
@@ -56,18 +54,30 @@ double EncodeBench::BitsPerSample(EncodeTicket& ticket) const {
   return 8 * bytes / static_cast<double>(sources_.samples());
 }
 
-// Bisects the step's logarithm.
+// Bisects the step's logarithm, and then takes the finest step that still has the size. On pictures that were lossy
+// before, the size does not fall steadily with the step, and several steps have it.
 void EncodeBench::FindStep(const Context& context) {
+  const auto excess_at = [&](double step) {
+    for (EncodeRequest& request : requests_) request.options.step = step;
+    EncodeTicket ticket = Take(context.Submit(requests_));
+    return (BitsPerSample(ticket) / target_bits_) - 1;
+  };
   double fine = 0x1p-16;
   double coarse = 1;
   for (int i = 0; i < kMostSearchSteps; ++i) {
     step_ = std::sqrt(fine * coarse);
-    for (EncodeRequest& request : requests_) request.options.step = step_;
-    EncodeTicket ticket = Take(context.Submit(requests_));
-    const double excess = (BitsPerSample(ticket) / target_bits_) - kAim;
-    if (std::abs(excess) <= kSoughtMismatch) return;
+    const double excess = excess_at(*step_);
+    if (std::abs(excess) <= kSoughtMismatch) break;
     (excess > 0 ? fine : coarse) = *step_;
   }
+  double step = *step_;
+  for (int i = 0; i < kMostSearchSteps; ++i) {
+    step *= 0.98;
+    const double excess = excess_at(step);
+    if (excess > 2 * kAllowedMismatch) break;
+    if (std::abs(excess) <= kAllowedMismatch / 2) step_ = step;
+  }
+  for (EncodeRequest& request : requests_) request.options.step = step_;
 }
 
 double EncodeBench::Verify(std::span<const Bytes> files) const {

@@ -55,19 +55,21 @@ class Pipeline {
   }
 
   // A run is a whole number of rounds of a full pipeline, so it starts and ends with the same work outstanding.
+  // Long batches that overlap finish in bursts, which only several rounds even out.
   OwnFigures MeasureSteadyState(double batch_gsamples, const Method& method) {
+    const size_t least_rounds = batches_.size() > 1 ? 4 : 1;
     pool_misses_ = 0;
-    Round();
+    for (size_t round = 0; round < least_rounds; round += 2) Round();
     const double start = Now();
     const double cpu_start = CpuTime();
     std::vector<double> rates;
     while (rates.size() < method.runs) {
       const double run_start = Now();
       double gsamples = 0;
-      do {
+      for (size_t round = 0; round < least_rounds || Now() < run_start + (method.seconds / method.runs); ++round) {
         Round();
         gsamples += batch_gsamples * static_cast<double>(batches_.size());
-      } while (Now() < run_start + (method.seconds / method.runs));
+      }
       rates.push_back(gsamples / (Now() - run_start));
     }
     OwnFigures figures;

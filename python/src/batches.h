@@ -130,6 +130,32 @@ inline DecodeRequest LoadDecodeRequest(nb::handle keywords, DecodeRequest reques
   return request;
 }
 
+// Lends the thread's requests of the batch before, whose memory thousands of small files would otherwise wait for.
+class ReusedRequests {
+ public:
+  explicit ReusedRequests(size_t count) : requests(std::move(Kept())) { requests.resize(count); }
+  ReusedRequests(const ReusedRequests&) = delete;
+  ReusedRequests& operator=(const ReusedRequests&) = delete;
+  ~ReusedRequests() {
+    if (requests.capacity() > kMostKept) return;
+    for (DecodeRequest& request : requests) {
+      request.image.reset();
+      request.output.function = {};
+    }
+    Kept() = std::move(requests);
+  }
+
+  std::vector<DecodeRequest> requests;
+
+ private:
+  static constexpr size_t kMostKept = 1 << 14;
+
+  static std::vector<DecodeRequest>& Kept() {
+    thread_local std::vector<DecodeRequest> kept;
+    return kept;
+  }
+};
+
 class Decoding : public Flight<DecodedImage> {
  public:
   // An item is a file, or a tuple of a file and options of its own. The pixels go to `placements`, which cover the
@@ -139,14 +165,16 @@ class Decoding : public Flight<DecodedImage> {
       : placements_(Loaded<std::vector<Placement>>(placements, "out")) {
     DecodeRequest common = LoadDecodeRequest(keywords);
     common.output.memory = on_device ? Memory::kDevice : Memory::kHost;
-    std::vector<DecodeRequest> requests;
+    ReusedRequests reused(items.size());
+    std::vector<DecodeRequest>& requests = reused.requests;
     std::vector<Result<Input>> inputs;
-    requests.reserve(items.size());
-    inputs.reserve(items.size());
-    for (const nb::handle item : items) {
+    inputs.reserve(requests.size());
+    for (DecodeRequest& request : requests) {
+      const nb::object item = items[inputs.size()];
       const bool has_options = nb::isinstance<nb::tuple>(item) && nb::len(item) == 2;
-      requests.push_back(has_options ? LoadDecodeRequest(nb::object(item[nb::int_(1)]), common) : common);
-      inputs.push_back(InputOf(has_options ? nb::object(item[nb::int_(0)]) : nb::borrow(item), borrowed_));
+      request = common;
+      if (has_options) request = LoadDecodeRequest(nb::object(item[nb::int_(1)]), common);
+      inputs.push_back(InputOf(has_options ? nb::object(item[nb::int_(0)]) : item, borrowed_));
     }
     for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
     if (placements_.empty()) place_of_.resize(requests.size());
