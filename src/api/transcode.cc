@@ -44,6 +44,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
         }
       });
     }
+    pieces_.reserve(files_.size());
     for (size_t i = 0; i < files_.size(); ++i) {
       if (results()[i].status.ok()) AddPieces(i);
     }
@@ -93,6 +94,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       pieces_.back().bytes += bytes;
     }
     file.end_piece = pieces_.size();
+    if (file.end_piece == file.first_piece + 1) pieces_.back().run.owned = std::move(file.rewriter);
   }
 
   // The fewest waves that fit, of about equal size.
@@ -161,7 +163,8 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       if (results()[i].status.ok()) results()[i].status = Guarded([&] { return Finish(files_[i], results()[i]); });
     }
     encoded_.reset();
-    ForEachItem(files_.size(), engine().threads().InShares(), [&](size_t i) { files_[i].rewriter.reset(); });
+    files_.clear();
+    pieces_.clear();
   }
 
   Status Finish(const File& file, TranscodedImage& result) {

@@ -26,7 +26,7 @@ void PacketWriter::StartPrecinct(size_t first, std::span<const Size> bands) {
   first_ = first;
   bands_ = bands;
   nodes_.clear();
-  nodes_.reserve(64);
+
   size_t block = first;
   for (const auto [across, down] : bands) {
     if (across == 0 || down == 0) continue;

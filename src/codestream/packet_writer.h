@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+
 #include "j2k/encode.hpp"
 #include "src/codestream/header_bits.h"
 #include "src/tables/classic_contexts.h"
@@ -83,8 +85,8 @@ class PacketWriter {
   std::vector<uint8_t>& out_;
   size_t first_ = 0;
   std::span<const Size> bands_;
-  std::vector<Node> nodes_;
-  std::vector<uint8_t> length_bits_;  // Lblock, for each block of the precinct.
+  absl::InlinedVector<Node, 32> nodes_;
+  absl::InlinedVector<uint8_t, 32> length_bits_;  // Lblock, for each block of the precinct.
   uint64_t bits_ = 0;
   uint32_t count_ = 0;
   uint32_t width_ = 8;  // Of the next byte.

@@ -35,9 +35,7 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   blocks_ = blocks;
   packet_headers_.clear();
   packet_headers_.reserve(4 * blocks.codes.size() + plan_.packets.size());
-  packet_starts_.reserve(plan_.packets.size() + 1);
   packet_starts_.assign(1, 0);
-  packet_lengths_.reserve(plan_.packets.size());
   packet_lengths_.clear();
   PacketWriter writer(blocks_, packet_headers_);
   for (const PacketPlan::Precinct& precinct : plan_.precincts) {
@@ -52,6 +50,7 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   }
 
   part_headers_.clear();
+  part_headers_.reserve(16 * plan_.parts.size());
   part_starts_.assign(1, 0);
   part_lengths_.clear();
   size_ = 0;
@@ -78,7 +77,7 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
 void TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& coded, Assembly& assembly) const {
   assembly.Reserve(part_headers_.size() + packet_headers_.size() + 2,
                    2 * blocks_.codes.size() + plan_.packets.size() + 2);
-  const auto add = [&](const std::vector<uint8_t>& bytes, const std::vector<size_t>& starts, size_t index) {
+  const auto add = [&](const std::vector<uint8_t>& bytes, std::span<const size_t> starts, size_t index) {
     assembly.AddBytes(std::span(bytes).subspan(starts[index], starts[index + 1] - starts[index]));
   };
   const PacketId* packet = plan_.packets.data();

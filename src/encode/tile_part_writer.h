@@ -38,11 +38,11 @@ class TilePartWriter {
   LayeredBlocks blocks_;
   // By precinct and then layer. The starts have one more for the end.
   std::vector<uint8_t> packet_headers_;
-  std::vector<size_t> packet_starts_;
-  std::vector<uint32_t> packet_lengths_;
+  absl::InlinedVector<size_t, 32> packet_starts_;
+  absl::InlinedVector<uint32_t, 32> packet_lengths_;
   std::vector<uint8_t> part_headers_;
-  std::vector<size_t> part_starts_;
-  std::vector<TilePartLength> part_lengths_;
+  absl::InlinedVector<size_t, 8> part_starts_;
+  absl::InlinedVector<TilePartLength, 8> part_lengths_;
   uint64_t size_ = 0;
 };
 

@@ -8,7 +8,6 @@
 namespace j2k {
 namespace {
 
-constexpr size_t kManyItems = 64;
 constexpr size_t kCopyTask = size_t{512} << 10;
 
 }  // namespace
@@ -22,13 +21,11 @@ EncodeWave::EncodeWave(std::vector<std::unique_ptr<EncodeItem>> items, Memory me
       source_(source),
       placed_(items_, executor.traits().plan.for_warps, source != nullptr ? &source->layout() : nullptr,
               threads.InShares()),
-      outputs_(items_.size()) {}
+      outputs_(items_.size()),
+      assemblies_(items_.size()) {}
 
-// Many small items are better freed by many threads.
 void EncodeWave::Release() {
   out_.reset();
-  if (items_.size() >= kManyItems)
-    ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) { items_[i].reset(); });
   items_.clear();
 }
 
@@ -115,7 +112,10 @@ bool EncodeWave::PackItems() {
             : InvalidArgument("a sample lies outside the range of its channel's depth and sign");
     output.status = packed.status();
     output.packed = !packed.ok() || *packed;
-    output.packed ? (void)std::ranges::fill(BandsOf(i), BandCoding{}) : items_[i]->Quantize(BandsOf(i));
+    if (!output.packed) return items_[i]->Quantize(BandsOf(i));
+    std::ranges::fill(BandsOf(i), BandCoding{});
+    if (packed.ok()) assemblies_[i] = std::move(items_[i]->assembly);
+    items_[i].reset();  // While this thread has it in its cache.
   });
   return std::ranges::all_of(outputs_, &Output::packed);
 }
@@ -129,7 +129,7 @@ Status EncodeWave::StartCompaction() {
   Start next{};
   size_t size = 0;
   for (size_t i = 0; i < items_.size(); ++i) {
-    const Assembly& assembly = items_[i]->assembly;
+    const Assembly& assembly = assemblies_[i];
     starts.push_back(next);
     next = {next.job + assembly.copies().size(), next.header + assembly.headers().size()};
     outputs_[i].size = assembly.size();
@@ -150,7 +150,7 @@ Status EncodeWave::StartCompaction() {
     const HostStage timer(Stage::kHeaders, outcome_.costs);
     auto* jobs = reinterpret_cast<CopyJob*>(tables_->data());
     ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) {
-      const Assembly& assembly = items_[i]->assembly;
+      const Assembly assembly = std::move(assemblies_[i]);
       std::ranges::copy(assembly.headers(), tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
       std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
         job.from += job.from_headers != 0 ? static_cast<uint32_t>(starts[i].header) : placed_.of(i).slots;

@@ -94,6 +94,7 @@ class EncodeWave final : public RunningWave {
   std::span<const BlockFault> source_faults_;
   PlacedItems placed_;
   std::vector<Output> outputs_;
+  std::vector<Assembly> assemblies_;  // What is left of the items that are packed.
   SharedAllocation tables_;
   SharedAllocation out_;
   Bytes staged_out_;  // Where the executor leaves the output, if it cannot write `out_`.

@@ -175,6 +175,7 @@ Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   }
   writer.Assemble(tables, coded, assembly);
   if (run_.whole_file()) assembly.AddBytes(run_.file->WriteEnd());
+  run_.owned.reset();
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Tiles of a file that is transcoded, as an EncodeItem whose coefficients come from decoding jobs.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct TileRun {
   uint32_t first;
   uint32_t end;
   TileFindings findings{};
+  std::unique_ptr<FileRewriter> owned{};  // `file`, if no other run needs it. It goes once the run is packed.
 
   [[nodiscard]] bool whole_file() const { return end - first == file->source().grid().tile_count(); }
 };

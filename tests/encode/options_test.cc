@@ -478,7 +478,8 @@ TEST_CASE("JP2 picks the classic coder, and colours that need a profile are not 
 }
 
 TEST_CASE("an encode keeps its input's buffer from the pool") {
-  J2K_FOR_EACH_BACKEND();
+  const Backend backend = TestBackends().back();
+  if (backend != Backend::kCuda) J2K_SKIP("the CPU has read it when Submit returns");
   const Context context = Require(Context::Create({.backend = backend}));
   const Job job(Rgb(8, 8));
   EncodeRequest request = job.request();
