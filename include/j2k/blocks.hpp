@@ -23,7 +23,7 @@ struct Block {
   uint32_t magnitude_bits = 0;  // Mb, 1 to 31.
   Coder coder = Coder::kHt;     // Or kClassic.
   Subband subband = Subband::kLL;
-  uint8_t style = 0;  // The six low bits of COD's code-block style.
+  BlockStyle block_style{};  // For HT, only `causal` counts.
 
   // What a packet header says. Encoding fills these in; for HT, `passes` is 3 to ask for refinement, else 0 or 1.
   uint32_t zero_planes = 0;          // For HT, S_blk: placeholder sets are counted in.

@@ -150,6 +150,7 @@ typedef struct j2k_plane {
   uint32_t width, height;
 } j2k_plane;
 
+// These lie in arrays, so anything new about channels will be a list of its own in j2k_picture_info.
 typedef struct j2k_channel_info {
   uint32_t width, height;  // Encoding does not need these.
   uint32_t depth;

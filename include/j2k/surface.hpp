@@ -96,6 +96,7 @@ class PixelFunction {
 
  private:
   friend struct Access;
+  friend struct PixelProgram;
   std::shared_ptr<const struct PixelProgram> program_;
 };
 

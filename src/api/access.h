@@ -43,7 +43,6 @@ struct Access {
     function.program_ = std::move(program);
     return function;
   }
-  static const PixelProgram* ProgramOf(const PixelFunction& function) { return function.program_.get(); }
 
   static const std::shared_ptr<Engine>& EngineOf(const Context& context) { return context.engine_; }
 

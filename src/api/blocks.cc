@@ -7,6 +7,7 @@
 #include "src/api/decode_batch.h"
 #include "src/api/encode_batch.h"
 #include "src/api/surfaces.h"
+#include "src/encode/settings.h"
 #include "src/encode/tile_part_writer.h"
 #include "src/plan/level_jobs.h"
 #include "src/tables/classic_contexts.h"
@@ -14,7 +15,6 @@
 namespace j2k {
 namespace {
 
-constexpr uint8_t kStyleBits = 0x3F;
 // More than a block's coefficients and its share of a bundle's scratch memory can take.
 constexpr uint64_t kMostBytesPerBlock = 64 << 10;
 
@@ -27,9 +27,8 @@ Result<Plane> CheckShape(const Block& block, const Engine& engine, Locator& loca
   if (block.magnitude_bits - 1 >= 31) return InvalidArgument("magnitude_bits must be from 1 to 31");
   if (block.step && !(*block.step >= 1e-30F && *block.step <= 1e30F))
     return InvalidArgument("a block's step must be positive");
-  if (block.coder > Coder::kHt || block.subband > Subband::kHH || block.style > kStyleBits) {
-    return InvalidArgument("a block has an unknown coder, subband or style");
-  }
+  if (block.coder > Coder::kHt || block.subband > Subband::kHH)
+    return InvalidArgument("a block has an unknown coder or subband");
   const PictureInfo picture{
       .channels = {{.width = plane.width, .height = plane.height, .depth = 32, .is_signed = true}},
       .type = SampleType::kI32};
@@ -43,7 +42,8 @@ Status CheckSegments(const Block& block, size_t payload_size) {
   if (block.passes > (ht ? 3 : 3 * (block.magnitude_bits - 1 - block.zero_planes) + 1))
     return Malformed("a block has too many passes");
   size_t segments = ht ? std::min(block.passes, 2U) : 0;
-  for (uint32_t pass = 0; !ht && pass < block.passes; ++pass) segments += StartsSegment(block.style, pass) ? 1 : 0;
+  for (uint32_t pass = 0; !ht && pass < block.passes; ++pass)
+    segments += StartsSegment(StyleBits(block.block_style), pass) ? 1 : 0;
   if (block.segments.size() != segments)
     return InvalidArgument("a block has ", block.segments.size(), " segments, and its passes make ", segments);
   if (ht && (block.segments[0] < 2 || block.segments[0] > 65534))
@@ -66,7 +66,7 @@ BandView AddBlockJob(const Block& block, Bytes payload, uint32_t index, Fragment
   job.plane = static_cast<uint8_t>(block.magnitude_bits - 1 - block.zero_planes);
   job.passes = static_cast<uint8_t>(block.passes);
   job.magnitude_bits = static_cast<uint8_t>(block.magnitude_bits);
-  job.style = block.style;
+  job.style = StyleBits(block.block_style);
   job.orientation = static_cast<Orientation>(block.subband);
   job.format = block.step ? CoefficientFormat::kIrreversibleFloat : CoefficientFormat::kReversible32;
   job.length = block.coder == Coder::kHt ? block.segments[0] : size;
@@ -111,10 +111,11 @@ class BlockItem final : public EncodeItem {
     tables.components.push_back({{{buffer}, {reinterpret_cast<uintptr_t>(plane.data), plane.pitch, INT32_MAX, 0, 0, 0}},
                                  EncodeTables::Component::kCaller});
     tables.classic = block.coder == Coder::kClassic;
+    const uint8_t style = StyleBits(block.block_style);
     tables.AddBlock({buffer.offset, buffer.pitch, 0, 0, static_cast<uint16_t>(plane.width),
                      static_cast<uint16_t>(plane.height), static_cast<uint8_t>(block.magnitude_bits),
-                     block.step.has_value(), block.passes == 3, (block.style & style::kCausal) != 0, 3, block.style,
-                     static_cast<Orientation>(block.subband), tables.classic && HasSeveralSegments(block.style)});
+                     block.step.has_value(), block.passes == 3, block.block_style.causal, 3, style,
+                     static_cast<Orientation>(block.subband), tables.classic && HasSeveralSegments(style)});
     tables.bands = 1;
   }
 
@@ -172,10 +173,7 @@ Result<std::vector<Status>> DecodeBlocks(const Context& context, std::span<const
     const std::shared_ptr<Engine>& engine = Access::EngineOf(context);
     J2K_TRY(engine->CheckProcess());
     Locator locator(engine->executor());
-    if (!payload.empty()) {
-      J2K_ASSIGN(const MemoryRange range, locator.Locate(payload.data()));
-      if (!range.host_readable) return InvalidArgument("the payload must lie in host memory");
-    }
+    J2K_TRY(locator.LocateInput(payload).status());
     const PlanOptions& plan = engine->executor().traits().plan;
     const size_t per_wave = std::max<size_t>(engine->wave_bytes() / kMostBytesPerBlock, 1);
     DecodeBatch batch(engine, blocks.size(), false);

@@ -64,8 +64,6 @@ Status Run(const std::shared_ptr<Engine>& engine, const SurfaceConversion& conve
 
 }  // namespace
 
-const PixelProgram* ProgramOf(const Surface& surface) { return Access::ProgramOf(surface.function); }
-
 Result<size_t> PackedSize(const Surface& surface, const PictureInfo& picture) noexcept {
   return Guarded([&]() -> Result<size_t> {
     J2K_ASSIGN(const Surface packed, Packed(surface, picture));

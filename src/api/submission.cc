@@ -95,13 +95,7 @@ class Submission {
     const ParsedFile* kept = request.image ? Access::FileOf(*request.image) : nullptr;
     if (request.image && kept == nullptr) return InvalidArgument("the image has been moved from");
     const Bytes bytes = kept != nullptr ? kept->source().memory() : request.bytes;
-    state.task.pinned_allocation = 0;
-    if (!bytes.empty()) {
-      J2K_ASSIGN(const MemoryRange range, locator.Locate(bytes.data()));
-      if (!range.host_readable)
-        return InvalidArgument("the file lies in device memory, and its headers are read on the host");
-      if (range.memory == Memory::kPinned && range.Contains(&bytes.back())) state.task.pinned_allocation = range.begin;
-    }
+    J2K_ASSIGN(state.task.pinned_allocation, locator.LocateInput(bytes));
     if (kept != nullptr) return kept;
     ParsedFile& file = state.own_file.emplace(Source(bytes), engine_.limits());
     J2K_TRY(file.Open(nullptr));

@@ -58,11 +58,19 @@ Result<MemoryRange> Locator::Locate(const void* address) {
   return last_;
 }
 
+Result<uintptr_t> Locator::LocateInput(Bytes bytes) {
+  if (bytes.empty()) return 0;
+  J2K_ASSIGN(const MemoryRange range, Locate(bytes.data()));
+  if (!range.host_readable)
+    return InvalidArgument("the compressed bytes lie in device memory, and are read on the host");
+  return range.memory == Memory::kPinned && range.Contains(&bytes.back()) ? range.begin : 0;
+}
+
 Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture, const Engine& engine,
                                Locator& locator) {
   J2K_ASSIGN(Surface surface, ResolveFormat(wanted, picture));
   surface.buffer = wanted.buffer;
-  if (wanted.function && ProgramOf(wanted)->engine.lock().get() != &engine) {
+  if (wanted.function && PixelProgram::Of(wanted.function)->engine.lock().get() != &engine) {
     return engine.executor().traits().backend == Backend::kCpu
                ? NoFunctionsOnCpu()
                : InvalidArgument("the surface's pixel function belongs to another context");

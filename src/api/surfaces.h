@@ -12,6 +12,8 @@ class Locator {
  public:
   explicit Locator(const Executor& executor) : executor_(executor) {}
   Result<MemoryRange> Locate(const void* address);
+  // Checks that the host can read compressed bytes. Gives the start of the pinned allocation that holds them all, or 0.
+  Result<uintptr_t> LocateInput(Bytes bytes);
 
  private:
   const Executor& executor_;

@@ -70,13 +70,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
     J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
-    if (!request.bytes.empty()) {
-      J2K_ASSIGN(const MemoryRange range, locator.Locate(request.bytes.data()));
-      if (!range.host_readable)
-        return InvalidArgument("the file lies in device memory, and its headers are read on the host");
-      if (range.memory == Memory::kPinned && range.Contains(&request.bytes.back()))
-        file.pinned_allocation = range.begin;
-    }
+    J2K_ASSIGN(file.pinned_allocation, locator.LocateInput(request.bytes));
     file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
     return file.rewriter->Open(result.warnings);
   }

@@ -162,7 +162,7 @@ Result<PerComponent<ConvertedChannel>> Between(const Side& from, std::span<const
 
 // The function stands between the picture and the format.
 Status AddFunction(const PictureInfo& picture, const Surface& to, Conversion& conversion) {
-  const PixelProgram& program = *ProgramOf(to);
+  const PixelProgram& program = *PixelProgram::Of(to.function);
   if (picture.channels.size() > kMostMixed)
     return InvalidArgument("a pixel function takes at most 4 channels, and there are ", picture.channels.size());
   if (to.parameters.size() != program.parameter_bytes) {

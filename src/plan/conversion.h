@@ -54,9 +54,6 @@ inline bool IsAlpha(const ChannelInfo& channel) {
   return channel.role == ChannelRole::kAlpha || channel.role == ChannelRole::kPremultipliedAlpha;
 }
 
-// Null for a surface with no function.
-const PixelProgram* ProgramOf(const Surface& surface);
-
 // Both surfaces are resolved, and a default one stands for the picture itself. `samples` are the channels of `from`.
 Result<Conversion> MakeConversion(const PictureInfo& picture, const Surface& from, std::span<const Linear> samples,
                                   const Surface& to);

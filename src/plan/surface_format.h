@@ -12,6 +12,9 @@ namespace j2k {
 
 // A program from Context::Compile.
 struct PixelProgram {
+  // Null for an empty one.
+  static const PixelProgram* Of(const PixelFunction& function) { return function.program_.get(); }
+
   std::weak_ptr<const void> engine;
   uint16_t number = 0;  // For SynthesisKey::program.
   size_t parameter_bytes = 0;

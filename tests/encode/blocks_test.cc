@@ -113,17 +113,24 @@ void WriteHt(const CodeBlock& source, bool refined, Block& block, Bytes& payload
   block.segments.push_back(payload.size() - block.offset - block.segments[0]);
 }
 
+BlockStyle StyleOf(uint8_t bits) {
+  const auto has = [&](uint8_t bit) { return (bits & bit) != 0; };
+  return {has(style::kBypass), has(style::kReset),       has(style::kTerminateAll),
+          has(style::kCausal), has(style::kPredictable), has(style::kSegmentationSymbols)};
+}
+
 void WriteClassic(const CodeBlock& source, Random& random, Block& block, Bytes& payload) {
   block.coder = Coder::kClassic;
   block.subband = static_cast<Subband>(random.Below(4));
-  block.style = random.Below(64) & ~style::kBypass;
+  const uint8_t bits = random.Below(64) & ~style::kBypass;
+  block.block_style = StyleOf(bits);
   block.zero_planes = block.magnitude_bits - source.planes();
   block.passes = 3 * source.planes() - 2;
   block.offset = payload.size();
   const forge::CodedPasses coded =
-      forge::EncodeClassicBlock(source, static_cast<Orientation>(block.subband), block.style, block.passes);
+      forge::EncodeClassicBlock(source, static_cast<Orientation>(block.subband), bits, block.passes);
   Append(payload, coded.data);
-  if ((block.style & style::kTerminateAll) == 0) {
+  if (!block.block_style.terminate_all) {
     block.segments = {static_cast<uint32_t>(coded.data.size())};
     return;
   }
@@ -232,10 +239,10 @@ TEST_CASE("classic blocks of every style come back, and are as small as the plai
     Block& block = set.Add(source, random.OneIn(2));
     block.coder = Coder::kClassic;
     block.subband = static_cast<Subband>(random.Below(4));
-    block.style = i % 64;
-    Append(plain, forge::EncodeClassicBlock(source, static_cast<Orientation>(block.subband), block.style,
-                                            3 * source.planes() - 2)
-                      .data);
+    block.block_style = StyleOf(i % 64);
+    Append(plain,
+           forge::EncodeClassicBlock(source, static_cast<Orientation>(block.subband), i % 64, 3 * source.planes() - 2)
+               .data);
   }
   const auto [statuses, payload] = set.Encode();
   for (const Status& status : statuses) RequireOk(status);
@@ -267,8 +274,10 @@ TEST_CASE("a block that cannot be encoded gets a status of its own") {
 
 TEST_CASE("both executors read damaged bypass segments alike") {
   Random random(3);
-  Block block = {
-      .magnitude_bits = 12, .coder = Coder::kClassic, .style = style::kBypass | style::kTerminateAll, .passes = 34};
+  Block block = {.magnitude_bits = 12,
+                 .coder = Coder::kClassic,
+                 .block_style = {.bypass = true, .terminate_all = true},
+                 .passes = 34};
   block.segments.assign(block.passes, 6);
   std::vector<uint8_t> payload(size_t{6} * block.passes);
   for (int trial = 0; trial < 8; ++trial) {

@@ -101,6 +101,17 @@ TEST_CASE("the option picks the device, and else J2K_DEVICE does") {
   }
 }
 
+TEST_CASE("compressed bytes that lie on the device are refused") {
+  const Context context = Require(Context::Create({.backend = Backend::kCuda}));
+  const Buffer buffer = Require(context.Allocate(Memory::kDevice, 256));
+  const std::span<const uint8_t> bytes(buffer.data(), buffer.size());
+  for (const Status& status : {context.Decode({.bytes = bytes}).status(), context.Transcode({.bytes = bytes}).status(),
+                               DecodeBlocks(context, bytes, {}).status()}) {
+    CHECK(status.code() == StatusCode::kInvalidArgument);
+    CHECK(status.message().find("device memory") != std::string::npos);
+  }
+}
+
 TEST_CASE("a context refuses to work after a fork, and goes on in the parent") {
   J2K_FOR_EACH_BACKEND();
   const std::vector<forge::Stream> files = MakeMixed(4);

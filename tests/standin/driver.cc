@@ -99,7 +99,10 @@ CUcontext CurrentContext() {
 std::vector<CUstream> Driver::AllStreams() {
   std::erase_if(destroyed_streams, [](const CUstream_st& stream) { return stream.queue->size() == 0; });
   std::vector<CUstream> all;
-  for (CUctx_st& context : contexts) all.insert(all.end(), {&context.legacy_stream, &context.per_thread_stream});
+  for (CUctx_st& context : contexts) {
+    all.push_back(&context.legacy_stream);
+    all.push_back(&context.per_thread_stream);
+  }
   for (const auto& [handle, owner] : streams) all.push_back(handle);
   for (CUstream_st& stream : destroyed_streams) all.push_back(&stream);
   return all;
