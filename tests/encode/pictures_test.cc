@@ -435,10 +435,6 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
   }
 }
 
-// Tile 0 has been through the same quantiser before. At 2 bits per pixel OpenJPEG runs out of bit-planes at just that
-// one's, and the further passes that fill our file make more samples round the wrong way: 61.3 dB against 63.0.
-// The slide tiles were coded at 1.7 bits a pixel before. At 2, an encoder's PSNR therefore depends on how its steps
-// meet the old ones: most tiles come out several dB above OpenJPEG's, and tile 0 comes out 1.7 dB below.
 TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
   const std::string name =
       GENERATE("pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
@@ -457,6 +453,17 @@ TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][p
     CHECK(ours.size() <= bits * job.spec.width * job.spec.height / 8);
     CHECK(Psnr(ours, job) >= Psnr(theirs, job) - 0.1);
   }
+}
+
+// This tile was coded at 1.7 bits a pixel before, with OpenJPEG's steps. Asked for 2, OpenJPEG runs out of bit-planes
+// there, where the last few bytes gain 0.1 dB. More passes would make more samples round the wrong way.
+TEST_CASE("a picture that was lossy before reaches OpenJPEG's best PSNR within 0.5% of its size",
+          "[classic][bench][peers]") {
+  Job job = RealPicture("pathology/tile_000_256x256_rgb8.j2k");
+  const Bytes theirs = forge::EncodeWithPeer("opj_compress", job.pixels, 8, {"-I", "-r", "12"});
+  job.options.coder = Coder::kClassic;
+  job.options.bytes = theirs.size() + theirs.size() / 200;
+  CHECK(Psnr(EncodeOne(Backend::kCpu, job), job) >= Psnr(theirs, job) - 0.1);
 }
 
 TEST_CASE("real pictures compress as well as with OpenJPH", "[bench][peers]") {
