@@ -55,9 +55,13 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   }
 
  private:
+  // These two hold all that the caller's thread reads, since each rewriter lies in another core's cache.
   struct File {
     std::unique_ptr<FileRewriter> rewriter;
     uintptr_t pinned_allocation = 0;
+    Coder coder = Coder::kHt;
+    uint32_t tiles = 0;
+    uint64_t first_tile_bytes = 0;
     size_t first_piece = 0;
     size_t end_piece = 0;
   };
@@ -65,6 +69,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   struct FilePiece {
     TileRun run;
     Memory memory;
+    Coder coder;
     uint64_t bytes;
   };
 
@@ -72,18 +77,22 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
     J2K_ASSIGN(file.pinned_allocation, locator.LocateInput(request.bytes));
     file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
-    return file.rewriter->Open(result.warnings);
+    J2K_TRY(file.rewriter->Open(result.warnings));
+    file.coder = request.options.coder;
+    file.tiles = file.rewriter->source().grid().tile_count();
+    file.first_tile_bytes = EstimateBytes(file.rewriter->source().grid(), 0);
+    return {};
   }
 
   // A file is one piece, unless it would take much of a wave; estimates may fall short.
   void AddPieces(size_t index) {
     File& file = files_[index];
-    const ImageGrid& grid = file.rewriter->source().grid();
     file.first_piece = pieces_.size();
-    for (uint32_t tile = 0; tile < grid.tile_count(); ++tile) {
-      const uint64_t bytes = EstimateBytes(grid, tile);
+    for (uint32_t tile = 0; tile < file.tiles; ++tile) {
+      const uint64_t bytes = tile == 0 ? file.first_tile_bytes : EstimateBytes(file.rewriter->source().grid(), tile);
       if (tile == 0 || pieces_.back().bytes + bytes > engine().wave_bytes() / 4)
-        pieces_.push_back({{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, 0});
+        pieces_.push_back(
+            {{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, file.coder, 0});
       ++pieces_.back().run.end;
       pieces_.back().bytes += bytes;
     }
@@ -99,7 +108,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     const uint64_t even = total / CeilDiv(total, most);
     for (size_t first = 0, end = 0; first < pieces_.size(); first = end) {
       const auto joins = [&](const FilePiece& piece) {
-        return piece.memory == pieces_[first].memory && piece.run.file->coder() == pieces_[first].run.file->coder();
+        return piece.memory == pieces_[first].memory && piece.coder == pieces_[first].coder;
       };
       uint64_t bytes = pieces_[end++].bytes;
       while (end < pieces_.size() && bytes < even && bytes + pieces_[end].bytes <= most && joins(pieces_[end]))
@@ -176,11 +185,10 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   Status Join(const FileRewriter& file, const TileFindings& findings, std::span<const EncodedImage> outputs,
               TranscodedImage& result) {
-    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings));
-    const std::vector<uint8_t> end = file.WriteEnd();
+    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings, findings.parts));
     std::vector<Bytes> parts = {start};
     for (const EncodedImage& output : outputs) parts.emplace_back(output.bytes.data(), output.bytes.size());
-    parts.emplace_back(end);
+    parts.push_back(file.end());
     size_t size = 0;
     for (const Bytes part : parts) size += part.size();
     J2K_ASSIGN(SharedAllocation memory, engine().executor().Acquire({result.memory, size}));

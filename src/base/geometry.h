@@ -71,6 +71,11 @@ struct CellSize {
   uint8_t y = 0;
 };
 
+// How many points lie from `position` to the end of its cell of 2^exponent, or to `end` if that comes first.
+constexpr uint32_t RestOfCell(uint32_t position, uint32_t exponent, uint32_t end) {
+  return std::min((1U << exponent) - (position & ((1U << exponent) - 1)), end - position);
+}
+
 // The indices of the cells that `r` touches.
 constexpr Rect CellsOf(const Rect& r, CellSize size) {
   if (r.empty()) return {};

@@ -6,14 +6,12 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-
 #include "j2k/encode.hpp"
-#include "src/codestream/header_bits.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k {
 
-// A coded block, as packets see it. An HT block has one set.
+// A coded block, as packets see it. An HT block has one set, which is never cut.
 struct BlockCode {
   const uint16_t* ends = nullptr;  // Its size after each pass. Null if it is never cut, and is HT or one segment.
   uint32_t job = 0;                // For the caller to find its bytes by.
@@ -62,34 +60,28 @@ class PacketWriter {
   uint64_t WriteLayer(uint32_t layer);
 
  private:
-  // Of the inclusion tree, or the zero bit-plane tree.
+  class LayerWriter;
+
+  // Of the inclusion tree, or the zero bit-plane tree. No field is a byte, since a store to one might change anything
+  // that is held in a register.
   struct Tag {
-    uint8_t value = UINT8_MAX;
-    uint8_t least = 0;  // What a reader knows it to be at least.
+    uint16_t value = UINT8_MAX;
+    uint16_t least = 0;  // What a reader knows it to be at least.
     bool exact = false;
   };
 
   struct Node {
     Tag layer;
     Tag zero_planes;
+    uint32_t length_bits = 3;  // Of a leaf: its block's Lblock.
   };
-
-  void Write(uint32_t bits, uint32_t count);
-  void Flush();
-  template <Tag Node::* kTag>
-  void WriteTag(const TagTree& tree, Node* nodes, uint32_t x, uint32_t y, uint32_t threshold);
-  void WritePassCount(uint32_t count);
-  void WriteLengths(const BlockCode& code, uint32_t first, uint32_t end, uint8_t& length_bits);
 
   const LayeredBlocks& blocks_;
   std::vector<uint8_t>& out_;
   size_t first_ = 0;
+  size_t end_ = 0;
   std::span<const Size> bands_;
-  absl::InlinedVector<Node, 32> nodes_;
-  absl::InlinedVector<uint8_t, 32> length_bits_;  // Lblock, for each block of the precinct.
-  uint64_t bits_ = 0;
-  uint32_t count_ = 0;
-  uint32_t width_ = 8;  // Of the next byte.
+  absl::InlinedVector<Node, 64> nodes_;  // It never shrinks.
 };
 
 }  // namespace j2k

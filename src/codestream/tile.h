@@ -39,6 +39,8 @@ class Tile {
   [[nodiscard]] bool doubts_tlm() const { return doubts_tlm_; }
   [[nodiscard]] const TileCoding& coding() const { return own_coding_ ? *own_coding_ : header_->coding; }
   [[nodiscard]] const TileLayout& layout() const { return layout_; }
+  // Ends early if the tile's bytes cannot hold all of its packets.
+  [[nodiscard]] std::span<const PacketId> order() const { return order_.packets(); }
   // Its chunks point into the source, or into this tile, where they stay until the next Open.
   [[nodiscard]] const PacketReader& packets() const { return packets_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }

@@ -75,12 +75,11 @@ Result<bool> ImageItem::Pack(const CodedBlocks& coded) {
   TilePartWriter writer(plan_, {options.sop, options.eph, options.plt});
   J2K_ASSIGN(const bool accepted, rate_ ? WriteCut(coded, codes, writer) : WriteWhole(codes, writer));
   if (!accepted) return false;
+  std::vector<uint8_t> start;
   if (whole_file_) {
-    J2K_ASSIGN(const std::vector<uint8_t> start, WriteFileStart(settings_, writer.lengths(), writer.size()));
-    assembly.AddBytes(start);
+    J2K_ASSIGN(start, WriteFileStart(settings_, writer.lengths(), writer.size()));
   }
-  writer.Assemble(tables, coded, assembly);
-  if (whole_file_) assembly.AddBytes(kFileEnd);
+  assembly = writer.Assemble(tables, coded, start, whole_file_ ? kFileEnd : Bytes());
   if (reported_parts_ != nullptr)
     reported_parts_->insert(reported_parts_->end(), writer.lengths().begin(), writer.lengths().end());
   return true;

@@ -10,27 +10,6 @@ constexpr uint32_t kSopSize = 6;
 
 }  // namespace
 
-BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, uint32_t job, uint32_t planes) {
-  const EncodeJob& own = tables.blocks[job];
-  const CodedBlock& block = coded.blocks[job];
-  if (tables.classic) {
-    return {.ends = own.listed ? coded.ListOf(own).ends : nullptr,
-            .job = job,
-            .size = block.front,
-            .zero_planes = static_cast<uint8_t>(planes - block.planes),
-            .passes = static_cast<uint8_t>(PassesOf(own, block.planes)),
-            .style = own.style};
-  }
-  if (block.back == 0) return {};
-  const bool refined = block.refinement != 0;
-  return {.job = job,
-          .size = uint32_t{block.front} + block.back + block.refinement,
-          .cleanup = static_cast<uint16_t>(block.front + block.back),
-          .zero_planes = static_cast<uint8_t>(planes - (refined ? 2 : 1)),
-          .passes = static_cast<uint8_t>(refined ? std::min(own.last_passes + 1, 3) : 1),
-          .style = style::kHt};
-}
-
 Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   blocks_ = blocks;
   packet_headers_.clear();
@@ -74,9 +53,11 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   return {};
 }
 
-void TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& coded, Assembly& assembly) const {
-  assembly.Reserve(part_headers_.size() + packet_headers_.size() + 2,
-                   2 * blocks_.codes.size() + plan_.packets.size() + 2);
+Assembly TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& coded, Bytes start, Bytes end) const {
+  Assembly assembly;
+  assembly.Reserve(start.size() + part_headers_.size() + packet_headers_.size() + end.size(),
+                   (tables.refines ? 3 : 2) * tables.blocks.size() + plan_.packets.size() + 2);
+  assembly.AddBytes(start);
   const auto add = [&](const std::vector<uint8_t>& bytes, std::span<const size_t> starts, size_t index) {
     assembly.AddBytes(std::span(bytes).subspan(starts[index], starts[index + 1] - starts[index]));
   };
@@ -85,7 +66,7 @@ void TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& cod
   for (size_t part = 0; part < plan_.parts.size(); ++part) {
     add(part_headers_, part_starts_, part);
     if (plan_.parts[part].index == 0) sequence = 0;
-    for (const PacketId* end = packet + plan_.parts[part].packets; packet != end; ++packet, ++sequence) {
+    for (const PacketId* last = packet + plan_.parts[part].packets; packet != last; ++packet, ++sequence) {
       if (markers_.sop) {
         assembly.AddBytes(std::array<uint8_t, kSopSize>{
             0xFF, marker::kSop & 0xFF, 0, 4, static_cast<uint8_t>(sequence >> 8), static_cast<uint8_t>(sequence)});
@@ -104,6 +85,8 @@ void TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& cod
       }
     }
   }
+  assembly.AddBytes(end);
+  return assembly;
 }
 
 }  // namespace j2k

@@ -26,7 +26,8 @@ class TilePartWriter {
   [[nodiscard]] std::span<const TilePartLength> lengths() const { return part_lengths_; }
   [[nodiscard]] uint64_t size() const { return size_; }
 
-  void Assemble(const EncodeTables& tables, const CodedBlocks& coded, Assembly& assembly) const;
+  // The tile-parts, between `start` and `end`.
+  [[nodiscard]] Assembly Assemble(const EncodeTables& tables, const CodedBlocks& coded, Bytes start, Bytes end) const;
 
  private:
   [[nodiscard]] size_t IndexOf(PacketId packet) const {
@@ -47,6 +48,26 @@ class TilePartWriter {
 };
 
 // What the packets say of a job's block, if its subband has `planes` above the job's bit-plane 0.
-BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, uint32_t job, uint32_t planes);
+// Inline, so that it is built in its place.
+inline BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, uint32_t job, uint32_t planes) {
+  const EncodeJob& own = tables.blocks[job];
+  const CodedBlock& block = coded.blocks[job];
+  if (tables.classic) {
+    return {.ends = own.listed ? coded.ListOf(own).ends : nullptr,
+            .job = job,
+            .size = block.front,
+            .zero_planes = static_cast<uint8_t>(planes - block.planes),
+            .passes = static_cast<uint8_t>(PassesOf(own, block.planes)),
+            .style = own.style};
+  }
+  if (block.back == 0) return {};
+  const bool refined = block.refinement != 0;
+  return {.job = job,
+          .size = uint32_t{block.front} + block.back + block.refinement,
+          .cleanup = static_cast<uint16_t>(block.front + block.back),
+          .zero_planes = static_cast<uint8_t>(planes - (refined ? 2 : 1)),
+          .passes = static_cast<uint8_t>(refined ? std::min(own.last_passes + 1, 3) : 1),
+          .style = style::kHt};
+}
 
 }  // namespace j2k

@@ -33,15 +33,25 @@ BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragmen
       first_run_(fragment.runs.size()),
       parsed_before_(packets.block_count()) {}
 
+BlockJob BlockPlanner::StartBand(const BandRequest& band) {
+  const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
+  planes_ = magnitude_bits + band.roi_shift;
+  too_deep_ = too_deep_ || magnitude_bits > kMostMagnitudeBits;
+  BlockJob job{};
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, kMostMagnitudeBits));
+  job.roi_shift = band.roi_shift;
+  job.style = band.resolution.block_style;
+  job.orientation = band.orientation;
+  job.format = band.format;
+  return job;
+}
+
 [[gnu::flatten]] Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
   const Resolution& resolution = band.resolution;
   const CellSize size = resolution.block_size;
   const Rect bounds = resolution.BandBounds(band.orientation);
   const Rect cells = CellsOf(band.window, size);
   const Rect area = AreaOf(cells, size, bounds);
-  const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
-  planes_ = magnitude_bits + band.roi_shift;
-  too_deep_ = too_deep_ || magnitude_bits > kMostMagnitudeBits;
   blocks_covered_ += cells.area();
 
   const size_t blocks_before = fragment_.blocks.size();
@@ -55,13 +65,8 @@ BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragmen
     return static_cast<uint32_t>(buffer + (y - area.y0) * pitch + uint64_t{x - left} * sample_size);
   };
 
-  BlockJob job{};
+  BlockJob job = StartBand(band);
   job.pitch = static_cast<uint32_t>(pitch);
-  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, kMostMagnitudeBits));
-  job.roi_shift = band.roi_shift;
-  job.style = resolution.block_style;
-  job.orientation = band.orientation;
-  job.format = band.format;
   const Rect precincts = CellsOf(band.window, resolution.band_precinct_size);
   for (uint32_t py = precincts.y0; py < precincts.y1; ++py) {
     for (uint32_t px = precincts.x0; px < precincts.x1; ++px) {
@@ -84,28 +89,41 @@ BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragmen
   return BandView{};
 }
 
-// `job` has what the band's blocks share. It is only ever copied, since copying just after a change would stall.
+[[gnu::flatten]] BlockJob* BlockPlanner::PlanAlone(const CodeBlock& block, uint32_t width, uint32_t height,
+                                                   const BlockJob& shared) {
+  BlockJob* job = AddJob(block, width, height, shared);
+  if (job == nullptr) return nullptr;
+  job->pitch = static_cast<uint32_t>(RoundUp(uint64_t{width} * CoefficientBytes(shared.format), 32));
+  job->out = fragment_.Allocate(uint64_t{job->pitch} * height);
+  return job;
+}
+
+// `shared` is only ever copied, since copying just after a change would stall.
+BlockJob* BlockPlanner::AddJob(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared) {
+  if (block.first_chunk == kNoIndex) return nullptr;
+  BlockJob& job = fragment_.blocks.emplace_back(shared);
+  job.data = static_cast<uint32_t>(packed_size_);
+  job.width = static_cast<uint16_t>(width);
+  job.height = static_cast<uint16_t>(height);
+  block.state == BlockState::kHt ? FillHt(block, job) : FillClassic(block, job);
+  if (job.passes != 0) return &job;
+  fragment_.blocks.pop_back();
+  return nullptr;
+}
+
 void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out,
-                           const BlockJob& job) {
-  const uint32_t sample_size = CoefficientBytes(job.format);
+                           const BlockJob& shared) {
+  const uint32_t sample_size = CoefficientBytes(shared.format);
   bool filling = false;
   for (uint32_t x = area.x0, width = 0, i = 0; x < area.x1; x += width, out += width * sample_size, ++i) {
-    width = std::min((1U << size.x) - (x & ((1U << size.x) - 1)), area.x1 - x);
-    if (blocks != nullptr && blocks[i].first_chunk != kNoIndex) {
-      BlockJob& added = fragment_.blocks.emplace_back(job);
-      added.data = static_cast<uint32_t>(packed_size_);
-      added.out = out;
-      added.width = static_cast<uint16_t>(width);
-      added.height = static_cast<uint16_t>(area.height());
-      blocks[i].state == BlockState::kHt ? FillHt(blocks[i], added) : FillClassic(blocks[i], added);
-      if (added.passes != 0) {
-        filling = false;
-        continue;
-      }
-      fragment_.blocks.pop_back();
+    width = RestOfCell(x, size.x, area.x1);
+    if (BlockJob* job = blocks != nullptr ? AddJob(blocks[i], width, area.height(), shared) : nullptr) {
+      job->out = out;
+      filling = false;
+      continue;
     }
     if (!filling || fragment_.fills.back().row_bytes >= kLongestFill) {
-      fragment_.fills.emplace_back() = {out, job.pitch, 0, area.height()};
+      fragment_.fills.emplace_back() = {out, shared.pitch, 0, area.height()};
     }
     fragment_.fills.back().row_bytes += width * sample_size;
     filling = true;

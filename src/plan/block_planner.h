@@ -21,6 +21,14 @@ class BlockPlanner {
 
   // Gives the band its memory, and a view of the window in it. The view's scale is left to the caller.
   Result<BandView> Plan(const BandRequest& band);
+
+  // In place of Plan, for blocks that no wavelet will read: StartBand gives what the jobs of a band share, and
+  // PlanAlone gives a block a job with memory of its own, or null if it has nothing to decode. Check failure()
+  // afterwards.
+  BlockJob StartBand(const BandRequest& band);
+  BlockJob* PlanAlone(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared);
+  [[nodiscard]] const Status& failure() const { return failure_; }
+
   // Records the tile's compressed bytes, once all bands are planned.
   void Finish(const ImageTask& image, uint32_t tile);
 
@@ -31,10 +39,11 @@ class BlockPlanner {
   }
 
  private:
-  // These complete a job that has its place, and set `passes` to 0 if the block has nothing to decode.
+  BlockJob* AddJob(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared);
+  // These complete a job, and set `passes` to 0 if the block has nothing to decode.
   void FillClassic(const CodeBlock& block, BlockJob& job);
   void FillHt(const CodeBlock& block, BlockJob& job);
-  void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& job);
+  void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& shared);
   bool SetPlane(int skipped_planes, BlockJob& job);
   void AddRun(const Chunk& chunk, bool first);
 

@@ -123,9 +123,11 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
         (space < ColorSpace::kGray || space > ColorSpace::kSycc)) {
       Warn(warnings, "JP2 does not allow the file's colour space, which is kept; some readers will refuse it");
     }
-    J2K_ASSIGN(boxes_, KeepBoxes(source_.source().memory(), boxes, format, warnings));
+    J2K_ASSIGN(KeptBoxes kept, KeepBoxes(source_.source().memory(), boxes, format, warnings));
+    boxes_before_ = std::move(kept.before);
+    if (!kept.after.empty()) ByteWriter(end_).Append(kFileEnd).Append(kept.after);
   } else {
-    WriteHeaderBoxes(PlainPicture(source_.grid()), {.format = format}, ByteWriter(boxes_.before));
+    WriteHeaderBoxes(PlainPicture(source_.grid()), {.format = format}, ByteWriter(boxes_before_));
   }
   return {};
 }
@@ -145,23 +147,25 @@ Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& fin
   return {};
 }
 
-Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings) const {
+Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings,
+                                                      std::span<const TilePartLength> parts) const {
   MainHeader header;
   header.grid = source_.grid();
   header.grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
   header.coding = coding_;
-  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) header.tile_part_lengths = findings.parts;
+  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty()))
+    header.tile_part_lengths.assign(parts.begin(), parts.end());
   StreamMarkers markers = markers_;
   markers.ht = findings.ht;
   markers.ht.Add(coding_);
   std::vector<uint8_t> main;
   main.reserve(256);
   J2K_TRY(WriteMainHeader(header, markers, ByteWriter(main)));
-  if (boxes_.before.empty()) return main;
+  if (boxes_before_.empty()) return main;
 
   uint64_t size = main.size() + kFileEnd.size();
-  for (const TilePartLength& part : findings.parts) size += part.length;
-  std::vector<uint8_t> start = boxes_.before;
+  for (const TilePartLength& part : parts) size += part.length;
+  std::vector<uint8_t> start = boxes_before_;
   ByteWriter out(start);
   if (size + 8 > UINT32_MAX) {
     out.U32(1).Append(std::string_view("jp2c")).Unsigned(size + 16, 8);
@@ -170,12 +174,6 @@ Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findin
   }
   out.Append(main);
   return start;
-}
-
-std::vector<uint8_t> FileRewriter::WriteEnd() const {
-  std::vector<uint8_t> end(kFileEnd.size() + boxes_.after.size());
-  std::ranges::copy(boxes_.after, std::ranges::copy(kFileEnd, end.begin()).out);
-  return end;
 }
 
 }  // namespace j2k

@@ -17,8 +17,8 @@ struct TileFindings {
   void Add(const TileFindings& more);
 
   HtCapabilities ht;
-  uint32_t layers = 0;  // The most that one had.
-  std::vector<TilePartLength> parts;
+  uint32_t layers = 0;                // The most that one had.
+  std::vector<TilePartLength> parts;  // Kept only for a file of several runs.
   Warnings warnings;
 };
 
@@ -42,8 +42,9 @@ class FileRewriter {
   // For a tile that has a coding of its own: the segments for its header.
   Status WriteTileCoding(const TileCoding& source, TileFindings& findings, std::vector<uint8_t>& out) const;
   // All that comes before the first tile-part, and after the last.
-  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings) const;
-  [[nodiscard]] std::vector<uint8_t> WriteEnd() const;
+  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings,
+                                                        std::span<const TilePartLength> parts) const;
+  [[nodiscard]] Bytes end() const { return end_.empty() ? kFileEnd : Bytes(end_); }
 
  private:
   [[nodiscard]] Result<TileCoding> Convert(const TileCoding& source, Warnings& warnings) const;
@@ -57,7 +58,8 @@ class FileRewriter {
   std::vector<uint8_t> kept_segments_;
   bool plt_ = false;
   bool several_parts_ = false;
-  KeptBoxes boxes_;  // Empty for a bare codestream.
+  std::vector<uint8_t> boxes_before_;  // Empty for a bare codestream.
+  std::vector<uint8_t> end_;           // Empty if no box follows the codestream.
 };
 
 }  // namespace j2k

@@ -28,7 +28,6 @@ void TranscodeItem::Plan(uint32_t index, Fragment& fragment) {
     }
     return Status();
   });
-  fragment.fills.clear();  // An empty block has no job to read it.
   if (failure_.ok()) return;
   fragment.blocks.resize(blocks);
   fragment.runs.resize(runs);
@@ -71,11 +70,16 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
     if (source_parts_->PartsOf(number).empty()) return {};
   }
   const Progression progression = file.OrderFor(coding);
-  J2K_TRY(
-      order.Assign(source.grid(), {.order = progression, .layers = 1}, {}, tile.layout(), UINT64_MAX, source.limits()));
+  const bool reorders = progression != coding.style.order || !coding.volumes.empty() ||
+                        !source.header().coding.volumes.empty() || coding.style.layers != 1 ||
+                        tile.order().size() != tile.layout().precincts.size();
+  if (reorders) {
+    J2K_TRY(order.Assign(source.grid(), {.order = progression, .layers = 1}, {}, tile.layout(), UINT64_MAX,
+                         source.limits()));
+  }
   const size_t first_part = plan_.parts.size();
-  J2K_TRY(plan_.AddTile(number, tile.layout(), order.packets(), file.PartsFor(progression),
-                        [&](uint32_t precinct) { return PlanPrecinct(precinct, planner, fragment); }));
+  J2K_TRY(plan_.AddTile(number, tile.layout(), reorders ? order.packets() : tile.order(), file.PartsFor(progression),
+                        [&](uint32_t precinct) { return PlanPrecinct(tile, precinct, planner); }));
   J2K_TRY(CheckLimit(work_, source.limits().max_work, "or more coding passes over a sample", "max_work"));
   if (&coding != &source.header().coding)
     J2K_TRY(file.WriteTileCoding(coding, findings, plan_.parts[first_part].segments));
@@ -88,34 +92,36 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
   return {};
 }
 
-Result<BandBlocks> TranscodeItem::PlanPrecinct(uint32_t number, BlockPlanner& planner, Fragment& fragment) {
-  const Tile& tile = fragment.tile;
+[[gnu::flatten]] Result<BandBlocks> TranscodeItem::PlanPrecinct(const Tile& tile, uint32_t number,
+                                                                BlockPlanner& planner) {
   BandBlocks bands{};
-  if (tile.packets().BlocksOf(number) == nullptr) return bands;
+  const CodeBlock* block = tile.packets().BlocksOf(number);
+  if (block == nullptr) return bands;
   const auto [which, px, py] = tile.layout().precincts[number];
   const Resolution& resolution = tile.layout().resolutions[which];
   const ComponentCoding& coding = tile.coding().components[resolution.component];
   const uint8_t style = run_.file->BlockStyleFor(resolution.block_style);
-  uint32_t first_block = plan_.block_count();
+  const CellSize size = resolution.block_size;
+  uint32_t place = plan_.block_count();
   for (size_t i = 0; i < resolution.bands().size(); ++i) {
     const Orientation band = resolution.bands()[i];
     const Rect window = AreaOf({px, py, px + 1, py + 1}, resolution.band_precinct_size, resolution.BandBounds(band));
     if (window.empty()) continue;
-    const Rect cells = CellsOf(window, resolution.block_size);
     const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
-    const size_t first_job = fragment.blocks.size();
-    J2K_ASSIGN(const BandView view,
-               planner.Plan({resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32}));
-    for (BlockJob& job : std::span(fragment.blocks).subspan(first_job)) {
-      const uint32_t x = (window.x0 + (job.out - view.offset) % view.pitch / 4) >> resolution.block_size.x;
-      const uint32_t y = (window.y0 + (job.out - view.offset) / view.pitch) >> resolution.block_size.y;
-      // Offsets wrap beyond 4 GiB.
-      if (!cells.Contains(x, y)) return TooLargeToEncode();
-      J2K_TRY(Recode(job, first_block + (y - cells.y0) * cells.width() + x - cells.x0, bits + coding.roi_shift, style));
+    const BlockJob shared =
+        planner.StartBand({resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32});
+    for (uint32_t y = window.y0, height = 0; y < window.y1; y += height) {
+      height = RestOfCell(y, size.y, window.y1);
+      for (uint32_t x = window.x0, width = 0; x < window.x1; x += width, ++block, ++place) {
+        width = RestOfCell(x, size.x, window.x1);
+        if (BlockJob* job = planner.PlanAlone(*block, width, height, shared))
+          J2K_TRY(Recode(*job, place, bits + coding.roi_shift, style));
+      }
     }
+    const Rect cells = CellsOf(window, size);
     bands[i] = {cells.width(), cells.height()};
-    first_block += static_cast<uint32_t>(cells.area());
   }
+  if (!planner.failure().ok()) return planner.failure();
   return bands;
 }
 
@@ -161,20 +167,20 @@ void TranscodeItem::Quantize(std::span<BandCoding> bands) const {
 
 Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   J2K_TRY(failure_);
-  std::vector<BlockCode> codes(plan_.block_count());
+  absl::InlinedVector<BlockCode, 128> codes(plan_.block_count());
   for (uint32_t job = 0; job < places_.size(); ++job) {
     if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");
     codes[places_[job].block] = CodeOf(tables, coded, job, places_[job].planes);
   }
   TilePartWriter writer(plan_, run_.file->packet_markers());
   J2K_TRY(writer.Write({codes}));
-  run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
+  std::vector<uint8_t> start;
   if (run_.whole_file()) {
-    J2K_ASSIGN(const std::vector<uint8_t> start, run_.file->WriteStart(run_.findings));
-    assembly.AddBytes(start);
+    J2K_ASSIGN(start, run_.file->WriteStart(run_.findings, writer.lengths()));
+  } else {
+    run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
   }
-  writer.Assemble(tables, coded, assembly);
-  if (run_.whole_file()) assembly.AddBytes(run_.file->WriteEnd());
+  assembly = writer.Assemble(tables, coded, start, run_.whole_file() ? run_.file->end() : Bytes());
   run_.owned.reset();
   return true;
 }

@@ -43,7 +43,7 @@ class TranscodeItem final : public EncodeItem {
   };
 
   Status PlanTile(uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment);
-  Result<BandBlocks> PlanPrecinct(uint32_t number, BlockPlanner& planner, Fragment& fragment);
+  Result<BandBlocks> PlanPrecinct(const Tile& tile, uint32_t number, BlockPlanner& planner);
   Status Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style);
 
   TileRun& run_;

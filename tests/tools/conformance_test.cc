@@ -32,7 +32,7 @@ struct RunnerFixture : CliFixture {
 
   void PutReference(const std::string& name, const forge::Raster& raster) const {
     std::string text = "P2 " + std::to_string(raster.width) + " " + std::to_string(raster.height) + " 65535";
-    for (const int32_t sample : raster.samples) text += " " + std::to_string(sample);
+    for (const int32_t sample : raster.samples) text.append(" ").append(std::to_string(sample));
     fs::create_directory(in / "references");
     WriteFile(in / "references" / name, text);
   }
