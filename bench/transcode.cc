@@ -11,13 +11,16 @@ namespace {
 // All the batches must have the same files, and the reference must decode each as it does its source.
 void Verify(std::span<const TranscodeRequest> requests, std::deque<TranscodeTicket>& batches, Row& row) {
   const size_t threads = HostThreads() / requests.size();
+  std::vector<const TranscodedImage*> results;
+  results.reserve(batches.size());
+  for (TranscodeTicket& batch : batches) results.push_back(batch.Wait().data());
   try {
     ParallelFor(requests.size(), HostThreads(), [&](size_t i) {
-      const auto file_of = [&](TranscodeTicket& batch) {
-        return Bytes(batch.Wait()[i].bytes.data(), batch.Wait()[i].bytes.size());
+      const auto file_of = [&](const TranscodedImage* batch) {
+        return Bytes(batch[i].bytes.data(), batch[i].bytes.size());
       };
-      const Bytes file = file_of(batches.front());
-      if (!std::ranges::all_of(batches, [&](TranscodeTicket& b) { return std::ranges::equal(file_of(b), file); }) ||
+      const Bytes file = file_of(results.front());
+      if (!std::ranges::all_of(results, [&](const auto* batch) { return std::ranges::equal(file_of(batch), file); }) ||
           !std::ranges::equal(DecodeReference(file, {}, threads), DecodeReference(requests[i].bytes, {}, threads), {},
                               &ReferenceChannel::samples, &ReferenceChannel::samples)) {
         throw std::runtime_error("picture " + std::to_string(i) + " does not keep its pixels");
