@@ -166,10 +166,16 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
   if (!job.refine) result.refinement = 0;
 }
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr uint32_t kSegmentBlocks = 8;  // A Turing multiprocessor holds no more.
+#else
+constexpr uint32_t kSegmentBlocks = 12;
+#endif
+
 // Makes each block's cleanup segment from what EncodeHtQuads left.
 // Threads: a warp per block, and so 32 per bundle.
 // Shared:  each block's VLC bits and MEL symbols.
-extern "C" __global__ void __launch_bounds__(kThreads, 12) EncodeHtSegments(const EncodeParams p) {
+extern "C" __global__ void __launch_bounds__(kThreads, kSegmentBlocks) EncodeHtSegments(const EncodeParams p) {
   __shared__ JoinedCodes joined[kWarpsPerBlock];
   if (Warp() / kWarpSize >= p.work.count) return;
   const Bundle bundle = LoadBundle(p.work, Warp() / kWarpSize);
