@@ -127,7 +127,7 @@ class CpuExecutor final : public Executor {
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& /*options*/) override {
     return AloneIfNeeded([&] {
-      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes + cpu::kOverread}));
+      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes + kOverread}));
       wave->costs().Count(*arena);
       wave->Begin(cpu::MakeEncodeQueue(*wave, std::move(arena), kernels_, threads_));
       wave->Wait();
@@ -150,7 +150,7 @@ class CpuExecutor final : public Executor {
 
   Status Write(Wave& wave, SharedAllocation& arena, Costs& costs) {
     const WaveLayout& layout = wave.layout();
-    const uint64_t without_scratch = uint64_t{layout.zeros.offset} + layout.zeros.count + cpu::kOverread;
+    const uint64_t without_scratch = uint64_t{layout.zeros.offset} + layout.zeros.count + kOverread;
     J2K_ASSIGN(arena, pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes}));
     costs.Count(*arena);
     const HostStage timer(Stage::kUpload, costs);

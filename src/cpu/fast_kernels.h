@@ -11,9 +11,6 @@
 
 namespace j2k::cpu {
 
-// A kernel may read this many bytes beyond the compressed bytes or coefficients that it needs, and ignores them.
-inline constexpr uint32_t kOverread = 256;
-
 struct BlockTask {
   const BlockJob* job;
   uint8_t* out;  // In place of job->out.

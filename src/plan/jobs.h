@@ -9,6 +9,9 @@
 
 namespace j2k {
 
+// A CPU kernel may read this many bytes beyond the compressed bytes or coefficients that it needs, and ignores them.
+inline constexpr uint32_t kOverread = 256;
+
 // How a block stores a sample whose magnitude is known as q, with d low bit-planes undecoded. Zero stays zero.
 //   reversible:    q + floor(2^d / 2)
 //   irreversible:  2q + 2^d, in half steps; whoever loads it multiplies by BandView::scale.

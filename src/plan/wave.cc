@@ -130,6 +130,7 @@ bool Wave::Place() {
   PlaceTables(cursor);
   PlaceSynthesis(cursor);
   PlacePayloads(cursor);
+  cursor.Take(kOverread);  // Other threads write what follows while blocks are decoded.
 
   for (const auto& fragment : fragments()) fragment->placement.tiles = cursor.Take(fragment->tile_bytes);
   uint32_t zero_row = 0;

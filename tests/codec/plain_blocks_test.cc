@@ -116,7 +116,7 @@ TEST_CASE("on any bytes, the fast decoders give what the plain ones do", "[kerne
     }
     Bytes data = RandomData(job, random);
     const Decoded expected = Decode(job, data, 0);
-    data.resize(data.size() + cpu::kOverread, 0xFF);
+    data.resize(data.size() + kOverread, 0xFF);
     job.pitch = job.width * CoefficientBytes(job.format);
     for (const cpu::FastKernels& kernels : cpu::SupportedKernels()) {
       CAPTURE(seed, std::string(kernels.name));
