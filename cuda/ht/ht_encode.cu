@@ -167,9 +167,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
 }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr uint32_t kSegmentBlocks = 8;  // A Turing multiprocessor holds no more.
+[[maybe_unused]] constexpr uint32_t kSegmentBlocks = 8;  // A Turing multiprocessor holds no more.
 #else
-constexpr uint32_t kSegmentBlocks = 12;
+[[maybe_unused]] constexpr uint32_t kSegmentBlocks = 12;
 #endif
 
 // Makes each block's cleanup segment from what EncodeHtQuads left.
