@@ -185,7 +185,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   Status Join(const FileRewriter& file, const TileFindings& findings, std::span<const EncodedImage> outputs,
               TranscodedImage& result) {
-    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings, findings.parts));
+    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings));
     std::vector<Bytes> parts = {start};
     for (const EncodedImage& output : outputs) parts.emplace_back(output.bytes.data(), output.bytes.size());
     parts.push_back(file.end());

@@ -62,8 +62,8 @@ class PacketWriter {
  private:
   class LayerWriter;
 
-  // Of the inclusion tree, or the zero bit-plane tree. No field is a byte, since a store to one might change anything
-  // that is held in a register.
+  // Of the inclusion tree, or the zero bit-plane tree. No field is a uint8_t, since a store to one might change
+  // anything that is held in a register.
   struct Tag {
     uint16_t value = UINT8_MAX;
     uint16_t least = 0;  // What a reader knows it to be at least.

@@ -147,14 +147,12 @@ Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& fin
   return {};
 }
 
-Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings,
-                                                      std::span<const TilePartLength> parts) const {
+Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings) const {
   MainHeader header;
   header.grid = source_.grid();
   header.grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
   header.coding = coding_;
-  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty()))
-    header.tile_part_lengths.assign(parts.begin(), parts.end());
+  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) header.tile_part_lengths = findings.parts;
   StreamMarkers markers = markers_;
   markers.ht = findings.ht;
   markers.ht.Add(coding_);
@@ -164,7 +162,7 @@ Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findin
   if (boxes_before_.empty()) return main;
 
   uint64_t size = main.size() + kFileEnd.size();
-  for (const TilePartLength& part : parts) size += part.length;
+  for (const TilePartLength& part : findings.parts) size += part.length;
   std::vector<uint8_t> start = boxes_before_;
   ByteWriter out(start);
   if (size + 8 > UINT32_MAX) {

@@ -17,8 +17,8 @@ struct TileFindings {
   void Add(const TileFindings& more);
 
   HtCapabilities ht;
-  uint32_t layers = 0;                // The most that one had.
-  std::vector<TilePartLength> parts;  // Kept only for a file of several runs.
+  uint32_t layers = 0;  // The most that one had.
+  std::vector<TilePartLength> parts;
   Warnings warnings;
 };
 
@@ -42,8 +42,7 @@ class FileRewriter {
   // For a tile that has a coding of its own: the segments for its header.
   Status WriteTileCoding(const TileCoding& source, TileFindings& findings, std::vector<uint8_t>& out) const;
   // All that comes before the first tile-part, and after the last.
-  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings,
-                                                        std::span<const TilePartLength> parts) const;
+  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings) const;
   [[nodiscard]] Bytes end() const { return end_.empty() ? kFileEnd : Bytes(end_); }
 
  private:

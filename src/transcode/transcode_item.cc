@@ -174,11 +174,10 @@ Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   }
   TilePartWriter writer(plan_, run_.file->packet_markers());
   J2K_TRY(writer.Write({codes}));
+  run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
   std::vector<uint8_t> start;
   if (run_.whole_file()) {
-    J2K_ASSIGN(start, run_.file->WriteStart(run_.findings, writer.lengths()));
-  } else {
-    run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
+    J2K_ASSIGN(start, run_.file->WriteStart(run_.findings));
   }
   assembly = writer.Assemble(tables, coded, start, run_.whole_file() ? run_.file->end() : Bytes());
   run_.owned.reset();
