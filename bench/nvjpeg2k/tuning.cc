@@ -125,7 +125,8 @@ std::optional<std::string> PeerName() {
   for (const libraryPropertyType part : {MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL}) {
     int number = 0;
     if (nvjpeg2kGetProperty(part, &number) != NVJPEG2K_STATUS_SUCCESS) break;
-    name += (part == MAJOR_VERSION ? " " : ".") + std::to_string(number);
+    name += part == MAJOR_VERSION ? ' ' : '.';
+    name += std::to_string(number);
   }
   return name;
 }
