@@ -55,13 +55,9 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   }
 
  private:
-  // These two hold all that the caller's thread reads, since each rewriter lies in another core's cache.
   struct File {
     std::unique_ptr<FileRewriter> rewriter;
     uintptr_t pinned_allocation = 0;
-    Coder coder = Coder::kHt;
-    uint32_t tiles = 0;
-    uint64_t first_tile_bytes = 0;
     size_t first_piece = 0;
     size_t end_piece = 0;
   };
@@ -77,22 +73,20 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
     J2K_ASSIGN(file.pinned_allocation, locator.LocateInput(request.bytes));
     file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
-    J2K_TRY(file.rewriter->Open(result.warnings));
-    file.coder = request.options.coder;
-    file.tiles = file.rewriter->source().grid().tile_count();
-    file.first_tile_bytes = EstimateBytes(file.rewriter->source().grid(), 0);
-    return {};
+    return file.rewriter->Open(result.warnings);
   }
 
   // A file is one piece, unless it would take much of a wave; estimates may fall short.
   void AddPieces(size_t index) {
     File& file = files_[index];
     file.first_piece = pieces_.size();
-    for (uint32_t tile = 0; tile < file.tiles; ++tile) {
-      const uint64_t bytes = tile == 0 ? file.first_tile_bytes : EstimateBytes(file.rewriter->source().grid(), tile);
+    const ImageGrid& grid = file.rewriter->source().grid();
+    const Coder coder = file.rewriter->coder();
+    for (uint32_t tile = 0; tile < grid.tile_count(); ++tile) {
+      const uint64_t bytes = EstimateBytes(grid, tile);
       if (tile == 0 || pieces_.back().bytes + bytes > engine().wave_bytes() / 4)
         pieces_.push_back(
-            {{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, file.coder, 0});
+            {{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, coder, 0});
       ++pieces_.back().run.end;
       pieces_.back().bytes += bytes;
     }
