@@ -51,7 +51,9 @@ class Pipeline {
       Round();
       quiet_rounds = pool_misses_ == 0 ? quiet_rounds + 1 : 0;
     } while (Now() < start + (quiet_rounds < 5 ? 2 * method.seconds : method.seconds / 8));
-    while (!tickets_.empty()) FinishOldest();
+    // Outputs take their memory late. So the pools are at their peak only once all batches have been done at one time.
+    for (TicketFor<Request>& ticket : tickets_) Finish(ticket, context_.backend());
+    tickets_.clear();
   }
 
   // A run is a whole number of rounds of a full pipeline, so it starts and ends with the same work outstanding.
