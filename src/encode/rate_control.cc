@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "src/encode/quantizer.h"
 
@@ -23,6 +24,25 @@ double ErrorFor(const PictureInfo& picture, double psnr) {
     error += std::max(each - 1.0 / 12, each * 2 / 3) / (range * range) * channel.width * channel.height;
   }
   return error;
+}
+
+struct RoundingNoise {
+  double samples = 0;
+  double error = 0;
+};
+
+// What rounding to integers has added to the picture, as the blocks' errors count it.
+RoundingNoise RoundingNoiseOf(const EncodeSettings& settings) {
+  constexpr double kIctExcess = 1.23;  // The errors of Y, Cb and Cr are summed as if they were independent.
+  RoundingNoise noise;
+  for (size_t c = 0; c < settings.picture.channels.size(); ++c) {
+    const ChannelInfo& channel = settings.picture.channels[c];
+    const double samples = static_cast<double>(channel.width) * channel.height;
+    noise.samples += samples;
+    noise.error +=
+        samples / 12 / std::exp2(2 * channel.depth) * (settings.header.coding.style.mct && c < 3 ? kIctExcess : 1);
+  }
+  return noise;
 }
 
 }  // namespace
@@ -50,6 +70,21 @@ bool RateControl::RefineStep() {
   return true;
 }
 
+// A picture that has been through the 9/7 before, with a step like ours, can be coded until only the rounding of its
+// samples is left. A decoder rounds too, and so gets nearly all of them back. To code some of that noise as well makes
+// more of them round the wrong way. So this gives the error to stop at, unless `reachable` is far below it.
+std::optional<double> RateControl::RoundingFloor(double reachable) const {
+  if (!settings_.target_bytes || settings_.options.visual_weighting.value_or(false)) return std::nullopt;
+  const auto [samples, noise] = RoundingNoiseOf(settings_);
+  const double slope = 2 * std::numbers::ln2 * noise / samples;  // The most that a bit gains on such noise.
+  if (truncation_->last_slope() >= slope || reachable < 0.7 * noise) return std::nullopt;
+  const double floor = truncation_->DownTo(slope).error;
+  const Quota earlier = truncation_->DownTo(4 * slope);  // By a bit-plane.
+  // In that plane the error of other pictures falls by a tenth or more, unless they are blank but for their noise.
+  const bool stalls = earlier.error < 1.06 * floor && 16 * static_cast<double>(earlier.bits) > samples;
+  return stalls && floor > 0.95 * noise && floor < 1.55 * noise ? std::optional(floor) : std::nullopt;
+}
+
 std::vector<double> RateControl::LayerEnds(double bits, double overhead) const {
   std::vector<double> ends;
   const uint32_t layers = settings_.header.coding.style.layers;
@@ -74,11 +109,15 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
   const auto cap = static_cast<int64_t>(settings_.component_bytes.value_or(0));
   Quota quota{.bits = 8 * (target - static_cast<int64_t>(overhead + plan_.packets.size())), .error = error_};
   std::fill_n(quota.group_bits.begin(), groups, 8 * cap);
+  Quota spent = truncation.Select(quota);
+  if (RefineStep()) return false;
+  if (const std::optional<double> floor = RoundingFloor(spent.error)) {
+    quota.error = *floor;
+    spent = truncation.Select(quota);
+  }
   std::optional<Quota> best;
   uint64_t best_size = 0;
-  for (int trial = 0;; ++trial) {
-    const Quota spent = truncation.Select(quota);
-    if (trial == 0 && RefineStep()) return false;
+  for (int trial = 0;; ++trial, spent = truncation.Select(quota)) {
     const std::vector<double> ends = LayerEnds(static_cast<double>(spent.bits), static_cast<double>(overhead));
     J2K_TRY(writer.Write({codes, truncation.Cut(ends), settings_.header.coding.style.layers}));
     if (trial > kMostTrials && best) return true;

@@ -25,6 +25,7 @@ class RateControl {
  private:
   [[nodiscard]] std::vector<double> LayerEnds(double bits, double overhead) const;
   bool RefineStep();
+  [[nodiscard]] std::optional<double> RoundingFloor(double reachable) const;
 
   const EncodeSettings& settings_;
   const PacketPlan& plan_;

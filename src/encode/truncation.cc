@@ -65,6 +65,16 @@ Quota Truncation::Select(const Quota& quota) {
   return spent;
 }
 
+Quota Truncation::DownTo(double slope) const {
+  Quota spent{0, {}, error_};
+  for (const Run& run : runs_) {
+    if (run.Slope() < slope) break;
+    spent.bits += run.cost;
+    spent.error -= run.Slope() * run.cost;
+  }
+  return spent;
+}
+
 const uint8_t* Truncation::Cut(std::span<const double> ends) {
   if (ends.empty()) return passes_.data();
   const size_t layers = ends.size() + 1;

@@ -31,6 +31,9 @@ class Truncation {
   // The slope of the first run that the total or the error kept out; 0 if there was none.
   [[nodiscard]] double last_slope() const { return last_slope_; }
 
+  // The bits that all runs of at least this slope would cost, and the error that they would leave.
+  [[nodiscard]] Quota DownTo(double slope) const;
+
   // Shares the selected runs among layers, and gives LayeredBlocks::cuts. Layer i ends at a cost of about ends[i], and
   // has at least one run while there are any; there is one more layer for the rest.
   const uint8_t* Cut(std::span<const double> ends);

@@ -388,6 +388,25 @@ TEST_CASE("classic targets are met, beside HT pictures in one batch", "[classic]
                "bytes");
 }
 
+TEST_CASE("more bytes do not make a picture that was lossy before worse", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  for (const Spec& spec : {Rgb(128, 96), Spec{.width = 128, .height = 96, .components = {{8}}}}) {
+    CAPTURE(spec.components.size());
+    const Bytes first = EncodeOne(backend, Job(spec, {.coder = Coder::kClassic, .step = 1.0 / 128}));
+    Job job(spec, DecodeStrictly(first), {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 50});
+    const double psnr = Psnr(EncodeOne(backend, job), job);
+    job.options.bytes = first.size() + job.pixels.size() * spec.width * spec.height / 20;
+    CHECK(Psnr(EncodeOne(backend, job), job) >= psnr - 0.1);
+  }
+}
+
+TEST_CASE("noise as faint as rounding is still coded in a blank picture", "[classic]") {
+  const Spec spec = {.width = 128, .height = 96, .components = {{8}}, .texture = Texture::kNoise};
+  Picture pixels = forge::MakePicture(spec);
+  for (int32_t& sample : pixels[0].samples) sample = 100 + (sample < 12 ? 1 : 0) - (sample >= 244 ? 1 : 0);
+  CheckMeets(EncodeOne(Backend::kCpu, Job(spec, pixels, {.coder = Coder::kClassic, .bytes = 600})), 600);
+}
+
 TEST_CASE("each quality layer raises PSNR, and ends where it is asked to", "[classic]") {
   J2K_FOR_EACH_BACKEND();
   const Spec spec = Rgb(128, 96);
@@ -436,8 +455,8 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
 }
 
 TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
-  const std::string name =
-      GENERATE("pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
+  const std::string name = GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_010_256x256_rgb8.j2k",
+                                    "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
   CAPTURE(name);
   Job job = RealPicture(name);
   job.options.coder = Coder::kClassic;
@@ -453,17 +472,6 @@ TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][p
     CHECK(ours.size() <= bits * job.spec.width * job.spec.height / 8);
     CHECK(Psnr(ours, job) >= Psnr(theirs, job) - 0.1);
   }
-}
-
-// This tile was coded at 1.7 bits a pixel before, with OpenJPEG's steps. Asked for 2, OpenJPEG runs out of bit-planes
-// there, where the last few bytes gain 0.1 dB. More passes would make more samples round the wrong way.
-TEST_CASE("a picture that was lossy before reaches OpenJPEG's best PSNR within 0.5% of its size",
-          "[classic][bench][peers]") {
-  Job job = RealPicture("pathology/tile_000_256x256_rgb8.j2k");
-  const Bytes theirs = forge::EncodeWithPeer("opj_compress", job.pixels, 8, {"-I", "-r", "12"});
-  job.options.coder = Coder::kClassic;
-  job.options.bytes = theirs.size() + theirs.size() / 200;
-  CHECK(Psnr(EncodeOne(Backend::kCpu, job), job) >= Psnr(theirs, job) - 0.1);
 }
 
 TEST_CASE("real pictures compress as well as with OpenJPH", "[bench][peers]") {
