@@ -461,8 +461,8 @@ TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][p
   Job job = RealPicture(name);
   job.options.coder = Coder::kClassic;
   const uint32_t depth = job.spec.components[0].depth;
-  CHECK(EncodeOne(Backend::kCpu, job).size() <=
-        1.005 * forge::EncodeWithPeer("opj_compress", job.pixels, depth, {}).size());
+  const size_t their_size = forge::EncodeWithPeer("opj_compress", job.pixels, depth, {}).size();
+  CHECK(EncodeOne(Backend::kCpu, job).size() <= 1.005 * their_size);
   for (const double bits : {0.25, 1.0, 2.0}) {
     CAPTURE(bits);
     const std::string ratio = std::to_string(static_cast<double>(depth * job.pixels.size()) / bits);

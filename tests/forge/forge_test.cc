@@ -12,8 +12,8 @@ namespace {
 void CheckAgainstOpenJpeg(const Spec& spec, const View& view = {}) {
   CAPTURE(Summary(spec), view.reduce, view.layers);
   const auto [picture, bytes] = Make(spec);
-  CHECK(Difference(DecodeWithOpenJpeg(bytes, picture.size(), view), Predict(spec, picture, view), Tolerance(spec)) ==
-        "");
+  const Picture theirs = DecodeWithOpenJpeg(bytes, picture.size(), view);
+  CHECK(Difference(theirs, Predict(spec, picture, view), Tolerance(spec)) == "");
 }
 
 TEST_CASE("a lossless stream is predicted to give its source") {
@@ -92,7 +92,8 @@ TEST_CASE("OpenJPEG reads the boxes") {
   for (size_t c = 0; c < 3; ++c) {
     for (int32_t& sample : expected[c].samples) sample = file.palette[2 - c].entries[sample];
   }
-  CHECK(Difference(DecodeFileWithOpenJpeg(bytes, 3), expected) == "");
+  const Picture theirs = DecodeFileWithOpenJpeg(bytes, 3);
+  CHECK(Difference(theirs, expected) == "");
 }
 
 TEST_CASE("OpenJPEG finds a repeated tile in every place") {
@@ -100,14 +101,16 @@ TEST_CASE("OpenJPEG finds a repeated tile in every place") {
   const Picture tile = MakePicture(spec);
   Raster expected = {48, 32, {}};
   for (uint32_t i = 0; i < 48 * 32; ++i) expected.samples.push_back(tile[0].at(i % 16, i / 48 % 16));
-  CHECK(Difference(DecodeWithOpenJpeg(WriteRepeatedTile(spec, tile, 3, 2), 1), {expected}) == "");
+  const Picture theirs = DecodeWithOpenJpeg(WriteRepeatedTile(spec, tile, 3, 2), 1);
+  CHECK(Difference(theirs, {expected}) == "");
 }
 
 TEST_CASE("OpenJPH decodes random streams as predicted") {
   const Spec spec = SpecForOpenJph(GENERATE(range(0, 100)));
   CAPTURE(Summary(spec));
   const auto [picture, bytes] = Make(spec);
-  CHECK(Difference(DecodeWithOpenJph(bytes, picture.size()), Predict(spec, picture), Tolerance(spec)) == "");
+  const Picture theirs = DecodeWithOpenJph(bytes, picture.size());
+  CHECK(Difference(theirs, Predict(spec, picture), Tolerance(spec)) == "");
 }
 
 }  // namespace

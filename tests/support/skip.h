@@ -5,6 +5,7 @@
 
 // Ends the current test case, or its current section or generated value, as skipped. Works from any function that the
 // test calls on its own thread.
+// Neither this nor anything that calls it may stand inside an assertion, which would take the skip for a failure.
 #define J2K_SKIP(why) ::j2k::test::Skip(why)
 
 namespace j2k::test {

@@ -136,7 +136,8 @@ class FieldFile {
   void CheckLacksOnlyEoc(const Planes& planes) const {
     const TempDir folder;
     WriteFile(folder / "ended", ReadText(path_) + "\xFF\xD9");
-    CHECK(PeakError(planes, DecodeWithOpenJpeg(folder / "ended")) == 0);
+    const auto theirs = DecodeWithOpenJpeg(folder / "ended");
+    CHECK(PeakError(planes, theirs) == 0);
   }
 
   // OpenJPEG drops the earlier layers of every block after a cut. Where the whole file is at hand, it is the measure.

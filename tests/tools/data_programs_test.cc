@@ -40,7 +40,8 @@ void CheckPictures(const fs::path& folder, const std::vector<TableRow>& rows, Ba
     if (const std::string& digest = row.Text("sha256_int32_planes"); digest != "-") {
       CHECK(conformance::Sha256(planes) == digest);
     } else {
-      CHECK(PeakError(planes, DecodeWithOpenJpeg(file)) <= 1);
+      const auto theirs = DecodeWithOpenJpeg(file);
+      CHECK(PeakError(planes, theirs) <= 1);
     }
   }
 }
