@@ -134,8 +134,10 @@ double FinestStep(const EncodeSettings& settings) { return std::exp2(-2.0 - Deep
 float ErrorWeight(const EncodeSettings& settings, uint32_t component, uint32_t index, double step) {
   const bool reversible = settings.style().reversible;
   const Band band = BandAt(index, settings.style().levels);
-  const double error = step * Norm(band, reversible) * Sensitivity(settings, component, band) /
-                       std::exp2(settings.picture.channels[component].depth);
+  const ChannelInfo& channel = settings.picture.channels[component];
+  // With more levels than the picture can be halved, a coefficient still moves no more than all of its samples.
+  const double norm = std::min(Norm(band, reversible), std::sqrt(static_cast<double>(channel.width) * channel.height));
+  const double error = step * norm * Sensitivity(settings, component, band) / std::exp2(channel.depth);
   const bool mixed = settings.header.coding.style.mct && component < 3;
   return static_cast<float>(error * error * (mixed ? (reversible ? kRctGains : kIctGains)[component] : 1));
 }

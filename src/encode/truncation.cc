@@ -19,15 +19,15 @@ double Truncation::Run::Slope() const {
 Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
                        std::array<uint32_t, kCappedGroups> group_ends)
     : group_ends_(group_ends), passes_(tables.blocks.size()) {
+  double residual = 0;
   for (uint32_t block = 0; block < tables.blocks.size(); ++block) {
     const PassList list = coded.ListOf(tables.blocks[block]);
     const uint32_t passes = PassesOf(tables.blocks[block], coded.blocks[block].planes);
-    error_ += *list.residual;
+    residual += *list.residual;
     for (uint32_t first = 0, end = 0; first < passes; first = end) {
       while (end < passes && list.slopes[end] == list.slopes[first]) ++end;
       runs_.push_back({block, PassCost(list.ends, first, end), list.slopes[first], static_cast<uint8_t>(first),
                        static_cast<uint8_t>(end)});
-      error_ += runs_.back().Slope() * runs_.back().cost;
     }
   }
   // A radix sort by falling slope.
@@ -41,38 +41,40 @@ Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
     for (const Run& run : runs_) spare[next[digit(run)]++] = run;
     runs_.swap(spare);
   }
+  errors_.assign(runs_.size() + 1, residual);
+  for (size_t i = runs_.size(); i-- > 0;) errors_[i] = errors_[i + 1] + runs_[i].Gain();
 }
 
 Quota Truncation::Select(const Quota& quota) {
-  Quota spent{0, {}, error_};
+  Quota spent{0, {}, 0};
   std::ranges::fill(passes_, 0);
   last_slope_ = 0;
   uint32_t misses = 0;
+  double forgone = 0;  // The gain of the runs that were passed over.
   for (reached_ = 0; reached_ < runs_.size() && misses < kMostMisses; ++reached_) {
     const Run& run = runs_[reached_];
-    if (passes_[run.block] != run.first) continue;
     const size_t group = std::ranges::upper_bound(group_ends_, run.block) - group_ends_.begin();
-    if (group < kCappedGroups && spent.group_bits[group] + run.cost > quota.group_bits[group]) continue;
-    if (spent.bits + run.cost > quota.bits || spent.error <= quota.error) {
+    if (passes_[run.block] != run.first ||
+        (group < kCappedGroups && spent.group_bits[group] + run.cost > quota.group_bits[group])) {
+      forgone += run.Gain();
+    } else if (spent.bits + run.cost > quota.bits || errors_[reached_] + forgone <= quota.error) {
+      forgone += run.Gain();
       if (misses++ == 0) last_slope_ = run.Slope();
-      continue;
+    } else {
+      passes_[run.block] = run.end;
+      spent.bits += run.cost;
+      if (group < kCappedGroups) spent.group_bits[group] += run.cost;
     }
-    passes_[run.block] = run.end;
-    spent.bits += run.cost;
-    if (group < kCappedGroups) spent.group_bits[group] += run.cost;
-    spent.error -= run.Slope() * run.cost;
   }
+  spent.error = errors_[reached_] + forgone;
   return spent;
 }
 
 Quota Truncation::DownTo(double slope) const {
-  Quota spent{0, {}, error_};
-  for (const Run& run : runs_) {
-    if (run.Slope() < slope) break;
-    spent.bits += run.cost;
-    spent.error -= run.Slope() * run.cost;
-  }
-  return spent;
+  int64_t bits = 0;
+  size_t next = 0;
+  for (; next < runs_.size() && runs_[next].Slope() >= slope; ++next) bits += runs_[next].cost;
+  return {bits, {}, errors_[next]};
 }
 
 const uint8_t* Truncation::Cut(std::span<const double> ends) {

@@ -48,11 +48,14 @@ class Truncation {
     uint8_t end;
 
     [[nodiscard]] double Slope() const;
+    [[nodiscard]] double Gain() const { return Slope() * cost; }
   };
 
   std::array<uint32_t, kCappedGroups> group_ends_;
   std::vector<Run> runs_;
-  double error_ = 0;             // With no pass at all.
+  // The error before each run, and after the last. They are summed from the end, since the first gains can be so large
+  // that subtracting them would leave only rounding.
+  std::vector<double> errors_;
   size_t reached_ = 0;           // The selected runs are among the first so many.
   std::vector<uint8_t> passes_;  // Selected, by block.
   std::vector<uint8_t> cuts_;

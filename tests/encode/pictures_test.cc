@@ -388,6 +388,19 @@ TEST_CASE("classic targets are met, beside HT pictures in one batch", "[classic]
                "bytes");
 }
 
+TEST_CASE("32 levels cost a classic file neither its last passes nor its PSNR", "[classic]") {
+  std::vector<Job> jobs;
+  for (uint32_t seed = 0; seed < Seeds(40); ++seed) {
+    const Spec spec = {25, 31, std::vector<Component>(3, {2 + seed % 7}), {}, {}, seed, Texture::kNoise};
+    jobs.emplace_back(spec, EncodeOptions{.coder = Coder::kClassic, .levels = 32, .layers = 8});
+  }
+  EncodeLosslessly(jobs);
+  for (uint32_t seed = 0; seed < Seeds(4); ++seed) {
+    const Job job(Rgb(128, 96, seed), {.coder = Coder::kClassic, .psnr = 33, .levels = 32});
+    CHECK(std::abs(Psnr(EncodeOne(Backend::kCpu, job), job) - 33) < 0.75);
+  }
+}
+
 TEST_CASE("more bytes do not make a picture that was lossy before worse", "[classic]") {
   J2K_FOR_EACH_BACKEND();
   for (const Spec& spec : {Rgb(128, 96), Spec{.width = 128, .height = 96, .components = {{8}}}}) {
