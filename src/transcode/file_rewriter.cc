@@ -52,6 +52,9 @@ Status FileRewriter::Open(Warnings& warnings) {
   warnings = source_.warnings();
   // What could not be decoded, for a limit or a feature, could not be shown to be equal.
   J2K_TRY(ResolvePicture(source_, {.raw_components = true}, Layout::kPlanar, warnings).status());
+  const ImageGrid& grid = source_.grid();
+  const auto is_empty = [&](const ComponentFormat& c) { return Subsample(grid.bounds, c.spacing()).empty(); };
+  if (std::ranges::all_of(grid.components, is_empty)) return Unsupported("transcoding a picture that has no samples");
   J2K_ASSIGN(coding_, Convert(source_.header().coding, warnings));
   J2K_TRY(ReadSegments(warnings));
   return ChooseBoxes(warnings);

@@ -171,6 +171,13 @@ TEST_CASE("a tile with no samples gets a tile-part only if it had one", "[transc
   CHECK((Transcode(Backend::kCpu, without) == without));
 }
 
+TEST_CASE("a picture with no samples is refused, as its file might have no tile-part", "[transcode]") {
+  const Bytes file = forge::Make({.width = 2, .height = 4, .components = {{.dx = 4}}, .x0 = 1}).bytes;
+  const Status status = TestContext(Backend::kCpu).Transcode({file}).status();
+  CHECK(status.code() == StatusCode::kUnsupported);
+  CHECK_THAT(status.message(), HasSubstring("no samples"));
+}
+
 // Small files only, unless J2K_TEST_EFFORT raises the bound.
 TEST_CASE("real classic files go to HT and back", "[transcode][conformance][field]") {
   const auto folder = TestDataDir();
