@@ -30,7 +30,10 @@ void ImageItem::Quantize(std::span<BandCoding> bands) const {
     const auto [bits, step] =
         QuantizationOf(header.coding.components[c], header.grid.components[c].depth, (index + 2) / 3, band);
     const float unit = settings_.style().reversible ? 1 : step;
-    bands[i] = {1 / unit, static_cast<uint32_t>(bits), rate_ ? ErrorWeight(settings_, c, index, unit) : 0};
+    bands[i] = {1 / unit, static_cast<uint32_t>(bits)};
+    if (!rate_) continue;
+    bands[i].weight = ErrorWeight(settings_, c, index, unit);
+    bands[i].raise_to = rate_->raise_to();
   }
 }
 

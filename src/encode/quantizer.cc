@@ -125,11 +125,13 @@ Status SetSteps(EncodeSettings& settings, double base_step) {
 double FixedStep(const EncodeSettings& settings) {
   const std::optional<double> quality = settings.options.quality;
   if (!quality) return settings.options.step.value_or(0);
-  const double floor = std::ldexp(std::numbers::sqrt2 / 2, -static_cast<int>(Deepest(settings)));
+  const double floor = std::numbers::sqrt2 / 2 * UnitStep(settings);
   return 0.10 * std::pow(0.4, WeightingAt(*quality)) * QualityScale(*quality) + floor;
 }
 
-double FinestStep(const EncodeSettings& settings) { return std::exp2(-2.0 - Deepest(settings)); }
+double UnitStep(const EncodeSettings& settings) { return std::ldexp(1, -static_cast<int>(Deepest(settings))); }
+
+double FinestStep(const EncodeSettings& settings) { return UnitStep(settings) / 4; }
 
 float ErrorWeight(const EncodeSettings& settings, uint32_t component, uint32_t index, double step) {
   const bool reversible = settings.style().reversible;

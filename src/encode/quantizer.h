@@ -13,6 +13,8 @@ Status SetSteps(EncodeSettings& settings, double base_step);
 
 // The step that a quality or step option asks for.
 double FixedStep(const EncodeSettings& settings);
+// One unit of the deepest samples.
+double UnitStep(const EncodeSettings& settings);
 // The finest that a target may need.
 double FinestStep(const EncodeSettings& settings);
 

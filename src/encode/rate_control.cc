@@ -29,6 +29,9 @@ double ErrorFor(const PictureInfo& picture, double psnr) {
 struct RoundingNoise {
   double samples = 0;
   double error = 0;
+
+  // The most that a bit gains on it.
+  [[nodiscard]] double slope() const { return 2 * std::numbers::ln2 * error / samples; }
 };
 
 // What rounding to integers has added to the picture, as the blocks' errors count it.
@@ -61,6 +64,8 @@ RateControl::RateControl(const EncodeSettings& settings, const PacketPlan& plan,
 
 double RateControl::step() const { return settings_.has_target() ? std::exp2(step_) : FixedStep(settings_); }
 
+uint32_t RateControl::raise_to() const { return raises_ ? static_cast<uint32_t>(UnitStep(settings_) / step()) : 0; }
+
 bool RateControl::RefineStep() {
   const int finest = std::ilogb(FinestStep(settings_));
   const double slope = truncation_->last_slope();
@@ -75,14 +80,23 @@ bool RateControl::RefineStep() {
 // more of them round the wrong way. So this gives the error to stop at, unless `reachable` is far below it.
 std::optional<double> RateControl::RoundingFloor(double reachable) const {
   if (!settings_.target_bytes || settings_.options.visual_weighting.value_or(false)) return std::nullopt;
-  const auto [samples, noise] = RoundingNoiseOf(settings_);
-  const double slope = 2 * std::numbers::ln2 * noise / samples;  // The most that a bit gains on such noise.
-  if (truncation_->last_slope() >= slope || reachable < 0.7 * noise) return std::nullopt;
-  const double floor = truncation_->DownTo(slope).error;
-  const Quota earlier = truncation_->DownTo(4 * slope);  // By a bit-plane.
+  const RoundingNoise noise = RoundingNoiseOf(settings_);
+  if (!raises_ && (truncation_->last_slope() >= noise.slope() || reachable < 0.7 * noise.error)) return std::nullopt;
+  const double floor = truncation_->DownTo(noise.slope()).error;
+  if (raises_) return floor;
+  const Quota earlier = truncation_->DownTo(4 * noise.slope());  // By a bit-plane.
   // In that plane the error of other pictures falls by a tenth or more, unless they are blank but for their noise.
-  const bool stalls = earlier.error < 1.06 * floor && 16 * static_cast<double>(earlier.bits) > samples;
-  return stalls && floor > 0.95 * noise && floor < 1.55 * noise ? std::optional(floor) : std::nullopt;
+  const bool stalls = earlier.error < 1.06 * floor && 16 * static_cast<double>(earlier.bits) > noise.samples;
+  return stalls && floor > 0.95 * noise.error && floor < 1.55 * noise.error ? std::optional(floor) : std::nullopt;
+}
+
+// If such a picture's old step was one unit of its samples, a coefficient near 1 was 1.5 and not 0 before they were
+// rounded, but the noise takes some below 1, where they would be lost. A coarser step leaves nothing so near the edge,
+// and its picture reaches the floor a bit-plane sooner.
+bool RateControl::StartRaising(double floor) {
+  if (raises_) return false;
+  raises_ = truncation_->DownTo(16 * RoundingNoiseOf(settings_).slope()).error > 1.2 * floor;
+  return raises_;
 }
 
 std::vector<double> RateControl::LayerEnds(double bits, double overhead) const {
@@ -112,6 +126,7 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
   Quota spent = truncation.Select(quota);
   if (RefineStep()) return false;
   if (const std::optional<double> floor = RoundingFloor(spent.error)) {
+    if (StartRaising(*floor)) return false;
     quota.error = *floor;
     spent = truncation.Select(quota);
   }

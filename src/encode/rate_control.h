@@ -16,9 +16,10 @@ class RateControl {
   RateControl(const EncodeSettings& settings, const PacketPlan& plan, uint64_t pixels);
 
   [[nodiscard]] double step() const;
+  [[nodiscard]] uint32_t raise_to() const;  // For BandCoding.
 
-  // Leaves the headers in `writer`; the file has `overhead` bytes besides. False if the step has proved too coarse, and
-  // the blocks are to be coded with the new step().
+  // Leaves the headers in `writer`; the file has `overhead` bytes besides. False if the blocks are to be coded again,
+  // with the new step() and raise_to().
   Result<bool> Fit(const EncodeTables& tables, const CodedBlocks& coded, std::span<const BlockCode> codes,
                    uint64_t overhead, TilePartWriter& writer);
 
@@ -26,12 +27,14 @@ class RateControl {
   [[nodiscard]] std::vector<double> LayerEnds(double bits, double overhead) const;
   bool RefineStep();
   [[nodiscard]] std::optional<double> RoundingFloor(double reachable) const;
+  bool StartRaising(double floor);
 
   const EncodeSettings& settings_;
   const PacketPlan& plan_;
   uint64_t pixels_;
   int step_ = 0;  // Its logarithm.
   double error_ = -1;
+  bool raises_ = false;
   std::optional<Truncation> truncation_;
 };
 

@@ -32,6 +32,7 @@ struct BandCoding {
   float inverse_step;       // 1 for integers. 0 leaves the blocks as they were last coded.
   uint32_t magnitude_bits;  // Mb, at most EncodeJob::most_bits.
   float weight = 0;         // Classic: the squared error in the picture that an error of one step makes.
+  uint32_t raise_to = 0;    // Classic: a magnitude that is short of so many steps by up to a quarter is raised to that.
 };
 
 struct EncodeJob {

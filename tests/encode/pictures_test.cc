@@ -413,6 +413,18 @@ TEST_CASE("more bytes do not make a picture that was lossy before worse", "[clas
   }
 }
 
+TEST_CASE("a size target recovers more of a picture that was lossy before than its old step does", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  const EncodeOptions unit_step = {.coder = Coder::kClassic, .step = 1.0 / 256};
+  const Spec spec = Rgb(128, 96);
+  const Bytes first = EncodeOne(backend, Job(spec, unit_step));
+  const Job again(spec, DecodeStrictly(first), unit_step);
+  const Job sized(spec, again.pixels, {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 50});
+  const Bytes file = EncodeOne(backend, sized);
+  CHECK(file.size() <= *sized.options.bytes);
+  CHECK(Psnr(file, sized) > Psnr(EncodeOne(backend, again), again) + 0.5);
+}
+
 TEST_CASE("noise as faint as rounding is still coded in a blank picture", "[classic]") {
   const Spec spec = {.width = 128, .height = 96, .components = {{8}}, .texture = Texture::kNoise};
   Picture pixels = forge::MakePicture(spec);
@@ -468,8 +480,9 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
 }
 
 TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
-  const std::string name = GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_010_256x256_rgb8.j2k",
-                                    "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
+  const std::string name =
+      GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_006_256x256_rgb8.j2k",
+               "pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
   CAPTURE(name);
   Job job = RealPicture(name);
   job.options.coder = Coder::kClassic;
