@@ -1,6 +1,7 @@
 // Transcoding batches of files. A wave decodes code-blocks and encodes them again in one arena.
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <optional>
 
 #include "src/api/encode_batch.h"
@@ -45,68 +46,72 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       });
     }
     pieces_.reserve(files_.size());
-    for (size_t i = 0; i < files_.size(); ++i) {
-      if (results()[i].status.ok()) AddPieces(i);
+    for (File& file : files_) {
+      file.first_piece = pieces_.size();
+      for (FilePiece& piece : file.pieces) pieces_.push_back(&piece);
     }
     encoded_.emplace(shared_engine_, pieces_.size(), false);
     std::unique_ptr<Workspace> workspace = engine().TakeWorkspace();
     StartWaves(*workspace);
     engine().GiveBack(std::move(workspace));
+    // Each thread still has the headers that it read in its cache.
+    ForEachItem(files_.size(), engine().threads().InShares(), [&](size_t i) {
+      if (files_[i].pieces.size() <= 1) files_[i].rewriter.reset();
+    });
   }
 
  private:
-  struct File {
-    std::unique_ptr<FileRewriter> rewriter;
-    uintptr_t pinned_allocation = 0;
-    size_t first_piece = 0;
-    size_t end_piece = 0;
+  // What the pieces of a wave have in common.
+  struct Destination {
+    Memory memory;
+    Coder coder;
+
+    bool operator==(const Destination&) const = default;
   };
 
   struct FilePiece {
-    TileRun run;
-    Memory memory;
-    Coder coder;
     uint64_t bytes;
+    Destination destination;
+    TileRun run;
   };
 
-  Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
-    J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
-    J2K_ASSIGN(file.pinned_allocation, locator.LocateInput(request.bytes));
-    file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
-    return file.rewriter->Open(result.warnings);
-  }
+  struct File {
+    std::unique_ptr<FileRewriter> rewriter;
+    size_t first_piece = 0;
+    absl::InlinedVector<FilePiece, 1> pieces;  // None if it did not open.
+  };
 
   // A file is one piece, unless it would take much of a wave; estimates may fall short.
-  void AddPieces(size_t index) {
-    File& file = files_[index];
-    file.first_piece = pieces_.size();
+  Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
+    J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
+    J2K_ASSIGN(const uintptr_t pinned_allocation, locator.LocateInput(request.bytes));
+    file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
+    J2K_TRY(file.rewriter->Open(result.warnings));
     const ImageGrid& grid = file.rewriter->source().grid();
-    const Coder coder = file.rewriter->coder();
+    absl::InlinedVector<FilePiece, 1> pieces;
     for (uint32_t tile = 0; tile < grid.tile_count(); ++tile) {
       const uint64_t bytes = EstimateBytes(grid, tile);
-      if (tile == 0 || pieces_.back().bytes + bytes > engine().wave_bytes() / 4)
-        pieces_.push_back(
-            {{file.rewriter.get(), file.pinned_allocation, tile, tile}, results()[index].memory, coder, 0});
-      ++pieces_.back().run.end;
-      pieces_.back().bytes += bytes;
+      if (tile == 0 || pieces.back().bytes + bytes > engine().wave_bytes() / 4)
+        pieces.push_back(
+            {0, {result.memory, request.options.coder}, {file.rewriter.get(), pinned_allocation, tile, tile}});
+      ++pieces.back().run.end;
+      pieces.back().bytes += bytes;
     }
-    file.end_piece = pieces_.size();
-    if (file.end_piece == file.first_piece + 1) pieces_.back().run.owned = std::move(file.rewriter);
+    file.pieces = std::move(pieces);
+    return {};
   }
 
   // The fewest waves that fit, of about equal size.
   void StartWaves(Workspace& workspace) {
     const uint64_t most = std::min(engine().wave_bytes(), 8 * engine().executor().traits().wave_samples) + 1;
     uint64_t total = 1;
-    for (const FilePiece& piece : pieces_) total += std::min(piece.bytes, most);
+    for (const FilePiece* piece : pieces_) total += std::min(piece->bytes, most);
     const uint64_t even = total / CeilDiv(total, most);
     for (size_t first = 0, end = 0; first < pieces_.size(); first = end) {
-      const auto joins = [&](const FilePiece& piece) {
-        return piece.memory == pieces_[first].memory && piece.coder == pieces_[first].coder;
-      };
-      uint64_t bytes = pieces_[end++].bytes;
-      while (end < pieces_.size() && bytes < even && bytes + pieces_[end].bytes <= most && joins(pieces_[end]))
-        bytes += pieces_[end++].bytes;
+      uint64_t bytes = pieces_[end++]->bytes;
+      while (end < pieces_.size() && bytes < even && bytes + pieces_[end]->bytes <= most &&
+             pieces_[end]->destination == pieces_[first]->destination)
+        bytes += pieces_[end++]->bytes;
       StartOrHalve(first, end, workspace);
     }
   }
@@ -118,7 +123,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       StartOrHalve(first, (first + end) / 2, workspace);
       return StartOrHalve((first + end) / 2, end, workspace);
     }
-    for (size_t piece = first; piece < end; ++piece) encoded_->Fail(piece, status);
+    for (size_t piece = first; !status.ok() && piece < end; ++piece) encoded_->Fail(piece, status);
   }
 
   Status StartWave(size_t first, size_t end, Workspace& workspace) {
@@ -127,26 +132,22 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     const size_t fragments = std::min(count, kFragmentsPerThread * engine().threads().threads());
     const auto first_of = [&](size_t fragment) { return count * fragment / fragments; };
     std::vector<std::unique_ptr<EncodeItem>> items(count);
-    std::vector<size_t> indices(count);
     {
       const HostStage timer(Stage::kParse, costs());
       wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads().InShares(),
                     [&](size_t f, Fragment& fragment) {
                       for (size_t i = first_of(f); i < first_of(f + 1); ++i) {
-                        auto item = std::make_unique<TranscodeItem>(pieces_[first + i].run);
+                        auto item = std::make_unique<TranscodeItem>(pieces_[first + i]->run);
                         item->Plan(static_cast<uint32_t>(i), fragment);
                         items[i] = std::move(item);
-                        indices[i] = first + i;
-                        encoded_->results()[first + i].memory = pieces_[first + i].memory;
                       }
                     });
     }
     if (!wave.Place()) return TooLargeToEncode();
     J2K_TRY(engine().Charge(workspace, 0));
-    for (size_t f = 0; f < fragments; ++f) {
-      for (size_t i = first_of(f); i < first_of(f + 1); ++i)
-        items[i]->tables.decoded_at = wave.fragments()[f]->placement.scratch;
-    }
+    std::vector<size_t> indices(count);
+    std::iota(indices.begin(), indices.end(), first);
+    for (const size_t index : indices) encoded_->results()[index].memory = pieces_[first]->destination.memory;
     return encoded_->StartWave(std::move(items), std::move(indices), options_, &wave);
   }
 
@@ -164,12 +165,11 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     pieces_.clear();
   }
 
-  Status Finish(const File& file, TranscodedImage& result) {
-    const std::span outputs = encoded_->results().subspan(file.first_piece, file.end_piece - file.first_piece);
+  Status Finish(File& file, TranscodedImage& result) {
+    const std::span outputs = encoded_->results().subspan(file.first_piece, file.pieces.size());
     for (const EncodedImage& output : outputs) J2K_TRY(output.status);
-    TileFindings findings = std::move(pieces_[file.first_piece].run.findings);
-    for (size_t piece = file.first_piece + 1; piece < file.end_piece; ++piece)
-      findings.Add(pieces_[piece].run.findings);
+    TileFindings& findings = file.pieces[0].run.findings;
+    for (size_t piece = 1; piece < file.pieces.size(); ++piece) findings.Add(file.pieces[piece].run.findings);
     for (const std::string& warning : findings.warnings) Warn(result.warnings, warning);
     result.merged_layers = findings.layers > 1 ? findings.layers : 0;
     if (outputs.size() > 1) return Join(*file.rewriter, findings, outputs, result);
@@ -179,10 +179,11 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   Status Join(const FileRewriter& file, const TileFindings& findings, std::span<const EncodedImage> outputs,
               TranscodedImage& result) {
-    J2K_ASSIGN(const std::vector<uint8_t> start, file.WriteStart(findings));
-    std::vector<Bytes> parts = {start};
+    FileFrame frame = file.MakeFrame(findings);
+    J2K_TRY(frame.Complete(findings.parts));
+    std::vector<Bytes> parts = {frame.header};
     for (const EncodedImage& output : outputs) parts.emplace_back(output.bytes.data(), output.bytes.size());
-    parts.push_back(file.end());
+    parts.push_back(frame.end());
     size_t size = 0;
     for (const Bytes part : parts) size += part.size();
     J2K_ASSIGN(SharedAllocation memory, engine().executor().Acquire({result.memory, size}));
@@ -199,7 +200,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   std::shared_ptr<Engine> shared_engine_;
   BatchOptions options_;
   std::vector<File> files_;
-  std::vector<FilePiece> pieces_;
+  std::vector<FilePiece*> pieces_;
   std::optional<EncodeBatch> encoded_;  // With a result for each piece.
 };
 

@@ -81,18 +81,6 @@ void WriteQuantization(const TileCoding& coding, ByteWriter& out) {
   }
 }
 
-// Lengths have 32 bits. Tiles have 16, but for the 8 of the cinema profiles.
-void WriteTlm(std::span<const TilePartLength> parts, size_t tile_size, ByteWriter& out) {
-  for (size_t index = 0; !parts.empty(); ++index) {
-    const std::span some = parts.first(std::min(parts.size(), kMostTlmEntries / 256));
-    WriteSegment(out, marker::kTlm, [&] {
-      out.U8(index).U8(0x40 | tile_size << 4);
-      for (const auto [tile, length] : some) out.Unsigned(tile, tile_size).U32(length);
-    });
-    parts = parts.subspan(some.size());
-  }
-}
-
 void WritePlt(std::span<const uint32_t> lengths, ByteWriter& out) {
   for (size_t index = 0; !lengths.empty(); ++index) {
     const std::span some = lengths.first(std::min(lengths.size(), kMostPltEntries / 256));
@@ -144,19 +132,35 @@ void WriteCoding(const TileCoding& coding, const TileCoding* main, const StreamM
   });
 }
 
-Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out) {
-  if (header.tile_part_lengths.size() > kMostTlmEntries)
-    return InvalidArgument("TLM can list at most ", kMostTlmEntries, " tile-parts");
-  const uint16_t capabilities = header.grid.capabilities;
+// Lengths have 32 bits. Tiles have 16, but for the 8 of the cinema profiles.
+Status WriteTlm(std::span<const TilePartLength> parts, bool cinema, ByteWriter out) {
+  if (parts.size() > kMostTlmEntries) return InvalidArgument("TLM can list at most ", kMostTlmEntries, " tile-parts");
+  const size_t tile_size = cinema ? 1 : 2;
+  for (size_t index = 0; !parts.empty(); ++index) {
+    const std::span some = parts.first(std::min(parts.size(), kMostTlmEntries / 256));
+    WriteSegment(out, marker::kTlm, [&] {
+      out.U8(index).U8(0x40 | tile_size << 4);
+      for (const auto [tile, length] : some) out.Unsigned(tile, tile_size).U32(length);
+    });
+    parts = parts.subspan(some.size());
+  }
+  return {};
+}
+
+void StartMainHeader(const ImageGrid& grid, const TileCoding& coding, const StreamMarkers& markers, ByteWriter out) {
   out.U16(marker::kSoc);
-  WriteSiz(header.grid, out);
-  if (capabilities == kHasHtBlocks) WriteCap(markers.ht, out);
-  WriteCoding(header.coding, nullptr, markers, out);
-  WriteTlm(header.tile_part_lengths, capabilities == kCinema2k || capabilities == kCinema4k ? 1 : 2, out);
+  WriteSiz(grid, out);
+  if (grid.capabilities == kHasHtBlocks) WriteCap(markers.ht, out);
+  WriteCoding(coding, nullptr, markers, out);
+}
+
+Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out) {
+  const uint16_t capabilities = header.grid.capabilities;
+  StartMainHeader(header.grid, header.coding, markers, out);
+  J2K_TRY(WriteTlm(header.tile_part_lengths, capabilities == kCinema2k || capabilities == kCinema4k, out));
   for (const Comment& comment : markers.comments) {
     WriteSegment(out, marker::kCom, [&] { out.U16(comment.is_text ? 1 : 0).Append(comment.bytes); });
   }
-  out.Append(markers.segments);
   return {};
 }
 

@@ -39,7 +39,7 @@ struct EncodeTables {
   bool classic = false;                 // All its blocks are; else they are HT.
   bool refines = false;
   uint32_t bands = 0;
-  uint32_t decoded_at = 0;  // In transcoding, the offset of its coefficients in the decoding wave's arena.
+  const Fragment* decoded_in = nullptr;  // In transcoding, its coefficients are in that one's scratch memory.
   uint64_t list_bytes = 0;
   uint64_t group_bytes = 0;  // At most what the blocks take of their bundles' scratch memory.
   uint64_t coefficient_bytes = 0;

@@ -17,6 +17,28 @@ bool CanSendAsItIs(const EncodeTables::Input& input) {
   return input.pinned && input.part.pitch == input.part.row_bytes && input.part.staging_bytes() >= kLeastDirectUpload;
 }
 
+// What placing an item needs to know. One thread places them all, and would wait for memory if it went to each.
+struct Needs {
+  uint64_t list_bytes, input_bytes, slot_bytes, coefficient_bytes;
+  uint32_t blocks, bands, components, conversions, decoded_at;
+  bool has_inputs, staged, refines;
+};
+
+Needs NeedsOf(const EncodeTables& tables) {
+  return {.list_bytes = tables.list_bytes,
+          .input_bytes = tables.input_bytes,
+          .slot_bytes = tables.slot_bytes,
+          .coefficient_bytes = tables.coefficient_bytes,
+          .blocks = static_cast<uint32_t>(tables.blocks.size()),
+          .bands = tables.bands,
+          .components = static_cast<uint32_t>(tables.components.size()),
+          .conversions = static_cast<uint32_t>(tables.conversions.size()),
+          .decoded_at = tables.decoded_in != nullptr ? tables.decoded_in->placement.scratch : 0,
+          .has_inputs = !tables.inputs.empty(),
+          .staged = !std::ranges::all_of(tables.inputs, CanSendAsItIs),
+          .refines = tables.refines};
+}
+
 // The place of the key's launch in a short list, or its size.
 template <class Launches>
 size_t PlaceOf(const Launches& launches, SynthesisKey key) {
@@ -35,32 +57,33 @@ void ForEachItem(size_t count, ParallelLoop loop, absl::FunctionRef<void(size_t)
 PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, bool for_warps, const WaveLayout* source,
                          ParallelLoop loop)
     : items_(items), placements_(items.size()) {
-  uint64_t blocks = 0;
-  uint64_t bands = 0;
-  uint64_t components = 0;
-  for (size_t i = 0; i < items.size(); ++i) {
-    const EncodeTables& tables = items[i]->tables;
-    placements_[i].first_block = static_cast<uint32_t>(std::exchange(blocks, blocks + tables.blocks.size()));
-    placements_[i].first_band = static_cast<uint32_t>(std::exchange(bands, bands + tables.bands));
-    placements_[i].first_component =
-        static_cast<uint32_t>(std::exchange(components, components + tables.components.size()));
-    placements_[i].staged = !std::ranges::all_of(tables.inputs, CanSendAsItIs);
-    layout_.reads_surfaces = layout_.reads_surfaces || (tables.inputs.empty() && source == nullptr);
-    layout_.refines = layout_.refines || tables.refines;
-  }
   layout_.classic = items[0]->tables.classic;
+  std::vector<Needs> needs(items.size());
   runs_.resize(std::min(items.size(), kMostTasks));
   loop(runs_.size(), [&](size_t r) {
     runs_[r].first = items.size() * r / runs_.size();
     runs_[r].end = items.size() * (r + 1) / runs_.size();
+    for (size_t i = runs_[r].first; i < runs_[r].end; ++i) needs[i] = NeedsOf(items[i]->tables);
     Count(runs_[r], for_warps);
   });
+  uint64_t blocks = 0;
+  uint64_t bands = 0;
+  uint64_t components = 0;
+  for (size_t i = 0; i < items.size(); ++i) {
+    placements_[i].first_block = static_cast<uint32_t>(std::exchange(blocks, blocks + needs[i].blocks));
+    placements_[i].first_band = static_cast<uint32_t>(std::exchange(bands, bands + needs[i].bands));
+    placements_[i].bands = needs[i].bands;
+    placements_[i].first_component = static_cast<uint32_t>(std::exchange(components, components + needs[i].components));
+    placements_[i].staged = needs[i].staged;
+    layout_.reads_surfaces = layout_.reads_surfaces || (!needs[i].has_inputs && source == nullptr);
+    layout_.refines = layout_.refines || needs[i].refines;
+  }
   if (for_warps) MakeBundles();
   PlaceAnalysis();
 
   ArenaCursor cursor;
   layout_.coded = cursor.Table<CodedBlock>(blocks);
-  for (size_t i = 0; i < items.size(); ++i) placements_[i].lists = cursor.Take(items[i]->tables.list_bytes, 4);
+  for (size_t i = 0; i < items.size(); ++i) placements_[i].lists = cursor.Take(needs[i].list_bytes, 4);
   layout_.faults = cursor.Table<uint8_t>(items.size());
   layout_.bands = cursor.Table<BandCoding>(bands);
   layout_.blocks = cursor.Table<EncodeJob>(blocks);
@@ -73,27 +96,25 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
     launch.work.first_slices = cursor.Table<uint32_t>(launch.work.jobs.count).offset;
   }
   for (size_t i = 0; i < items.size(); ++i) {
-    placements_[i].conversions = cursor.Table<ConvertJob>(items[i]->tables.conversions.size()).offset;
-    if (placements_[i].staged) placements_[i].input = cursor.Take(items[i]->tables.input_bytes);
+    placements_[i].conversions = cursor.Table<ConvertJob>(needs[i].conversions).offset;
+    if (placements_[i].staged) placements_[i].input = cursor.Take(needs[i].input_bytes);
   }
   layout_.written = cursor.Since(layout_.faults.offset);
   for (size_t i = 0; i < items.size(); ++i) {
-    const EncodeTables& tables = items[i]->tables;
     Placement& place = placements_[i];
-    if (!place.staged) place.input = cursor.Take(tables.input_bytes);
-    for (size_t p = 0; !place.staged && p < tables.inputs.size(); ++p) {
-      const PlanePart& part = tables.inputs[p].part;
-      layout_.uploads.push_back(
-          {part.data, {place.input + tables.inputs[p].offset, static_cast<uint32_t>(part.row_bytes * part.rows)}});
+    if (!place.staged) place.input = cursor.Take(needs[i].input_bytes);
+    if (!place.staged && needs[i].has_inputs) {
+      for (const auto& [part, offset, pinned] : items[i]->tables.inputs)
+        layout_.uploads.push_back(
+            {part.data, {place.input + offset, static_cast<uint32_t>(part.row_bytes * part.rows)}});
     }
-    place.slots = cursor.Take(tables.slot_bytes);
+    place.slots = cursor.Take(needs[i].slot_bytes);
   }
   const uint32_t coefficients = cursor.Take(source != nullptr ? source->arena_bytes : 0);
   if (source != nullptr) layout_.source_bytes = uint64_t{source->written.count} + source->faults.count;
   for (size_t i = 0; i < items.size(); ++i) {
-    const EncodeTables& tables = items[i]->tables;
     placements_[i].coefficients =
-        source != nullptr ? coefficients + tables.decoded_at : cursor.Take(tables.coefficient_bytes);
+        source != nullptr ? coefficients + needs[i].decoded_at : cursor.Take(needs[i].coefficient_bytes);
   }
   if (for_warps && layout_.classic) PlaceClassicScratch(cursor);
   layout_.coefficients = cursor.Since(coefficients);
@@ -208,9 +229,15 @@ void PlacedItems::Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) cons
   });
 }
 
+std::span<BandCoding> PlacedItems::BandsOf(size_t item, uint8_t* mirror) const {
+  return {reinterpret_cast<BandCoding*>(mirror + layout_.bands.offset) + placements_[item].first_band,
+          placements_[item].bands};
+}
+
 void PlacedItems::WriteItem(size_t index, uint8_t* mirror, uint64_t arena) const {
   const EncodeTables& tables = items_[index]->tables;
   const Placement& place = placements_[index];
+  items_[index]->Quantize(BandsOf(index, mirror));
   std::ranges::transform(tables.blocks,
                          reinterpret_cast<EncodeJob*>(mirror + layout_.blocks.offset) + place.first_block,
                          [&](EncodeJob job) {

@@ -48,7 +48,7 @@ struct EncodeLayout {
 class PlacedItems {
  public:
   struct Placement {
-    uint32_t first_block, first_band, first_component, lists, conversions, input, slots, coefficients;
+    uint32_t first_block, first_band, bands, first_component, lists, conversions, input, slots, coefficients;
     bool staged;
   };
 
@@ -59,8 +59,9 @@ class PlacedItems {
 
   [[nodiscard]] const EncodeLayout& layout() const { return layout_; }
   [[nodiscard]] const Placement& of(size_t item) const { return placements_[item]; }
+  [[nodiscard]] std::span<BandCoding> BandsOf(size_t item, uint8_t* mirror) const;
 
-  // Writes layout().written, but for the bands, to the host's copy of an arena that the executor sees at `arena`.
+  // Writes layout().written to the host's copy of an arena that the executor sees at `arena`.
   void Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const;
 
  private:

@@ -29,18 +29,12 @@ void EncodeWave::Release() {
   items_.clear();
 }
 
-std::span<BandCoding> EncodeWave::BandsOf(size_t item) const {
-  return {reinterpret_cast<BandCoding*>(queue_->mirror() + layout().bands.offset) + placed_.of(item).first_band,
-          items_[item]->tables.bands};
-}
-
 void EncodeWave::Begin(std::unique_ptr<EncodeQueue> queue) {
   queue_ = std::move(queue);
   Try([&] {
     {
       const HostStage timer(Stage::kUpload, outcome_.costs);
       placed_.Write(queue_->mirror(), queue_->arena_address(), threads_.InShares());
-      ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) { items_[i]->Quantize(BandsOf(i)); });
     }
     J2K_TRY(queue_->Transform());
     if (source_ != nullptr) {
@@ -112,12 +106,15 @@ bool EncodeWave::PackItems() {
             : InvalidArgument("a sample lies outside the range of its channel's depth and sign");
     output.status = packed.status();
     output.packed = !packed.ok() || *packed;
-    if (!output.packed) return items_[i]->Quantize(BandsOf(i));
-    std::ranges::fill(BandsOf(i), BandCoding{});
+    if (!output.packed) return items_[i]->Quantize(placed_.BandsOf(i, mirror));
     if (packed.ok()) assemblies_[i] = std::move(items_[i]->assembly);
     items_[i].reset();  // While this thread has it in its cache.
   });
-  return std::ranges::all_of(outputs_, &Output::packed);
+  if (std::ranges::all_of(outputs_, &Output::packed)) return true;
+  for (size_t i = 0; i < items_.size(); ++i) {
+    if (outputs_[i].packed) std::ranges::fill(placed_.BandsOf(i, mirror), BandCoding{});
+  }
+  return false;
 }
 
 Status EncodeWave::StartCompaction() {

@@ -83,7 +83,6 @@ class EncodeWave final : public RunningWave {
   Status Advance();
   bool PackItems();
   Status StartCompaction();
-  [[nodiscard]] std::span<BandCoding> BandsOf(size_t item) const;
 
   std::vector<std::unique_ptr<EncodeItem>> items_;
   Memory memory_;

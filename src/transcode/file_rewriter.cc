@@ -100,7 +100,6 @@ Status FileRewriter::ReadSegments(Warnings& warnings) {
       Warn(warnings, "an unknown marker segment is dropped");
     }
   }
-  markers_.segments = kept_segments_;
   J2K_ASSIGN(const Bytes sot, window.View(header.first_tile_part, kSotSize));
   several_parts_ = ReadSot(sot).value_or(TilePartStart{}).count > 1;
   for (uint64_t offset = header.first_tile_part + kSotSize; !options_.plt && !plt_;) {
@@ -150,31 +149,18 @@ Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& fin
   return {};
 }
 
-Result<std::vector<uint8_t>> FileRewriter::WriteStart(const TileFindings& findings) const {
-  MainHeader header;
-  header.grid = source_.grid();
-  header.grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
-  header.coding = coding_;
-  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) header.tile_part_lengths = findings.parts;
+FileFrame FileRewriter::MakeFrame(const TileFindings& findings) const {
+  ImageGrid grid = source_.grid();
+  grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
   StreamMarkers markers = markers_;
   markers.ht = findings.ht;
   markers.ht.Add(coding_);
-  std::vector<uint8_t> main;
-  main.reserve(256);
-  J2K_TRY(WriteMainHeader(header, markers, ByteWriter(main)));
-  if (boxes_before_.empty()) return main;
-
-  uint64_t size = main.size() + kFileEnd.size();
-  for (const TilePartLength& part : findings.parts) size += part.length;
-  std::vector<uint8_t> start = boxes_before_;
-  ByteWriter out(start);
-  if (size + 8 > UINT32_MAX) {
-    out.U32(1).Append(std::string_view("jp2c")).Unsigned(size + 16, 8);
-  } else {
-    StartCodestreamBox(size, out);
-  }
-  out.Append(main);
-  return start;
+  FileFrame frame{boxes_before_, {}, std::nullopt, end_};
+  frame.header.reserve(192 + kept_segments_.size());
+  StartMainHeader(grid, coding_, markers, ByteWriter(frame.header));
+  if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) frame.tlm_at = frame.header.size();
+  ByteWriter(frame.header).Append(kept_segments_);
+  return frame;
 }
 
 }  // namespace j2k

@@ -9,6 +9,7 @@
 #include "src/container/box_copier.h"
 #include "src/encode/tile_part_writer.h"
 #include "src/plan/parsed_file.h"
+#include "src/transcode/file_frame.h"
 
 namespace j2k {
 
@@ -17,8 +18,8 @@ struct TileFindings {
   void Add(const TileFindings& more);
 
   HtCapabilities ht;
-  uint32_t layers = 0;  // The most that one had.
-  std::vector<TilePartLength> parts;
+  uint32_t layers = 0;                // The most that one had.
+  std::vector<TilePartLength> parts;  // Only of a run that is not the whole file.
   Warnings warnings;
 };
 
@@ -41,9 +42,8 @@ class FileRewriter {
 
   // For a tile that has a coding of its own: the segments for its header.
   Status WriteTileCoding(const TileCoding& source, TileFindings& findings, std::vector<uint8_t>& out) const;
-  // All that comes before the first tile-part, and after the last.
-  [[nodiscard]] Result<std::vector<uint8_t>> WriteStart(const TileFindings& findings) const;
-  [[nodiscard]] Bytes end() const { return end_.empty() ? kFileEnd : Bytes(end_); }
+  // Once all tiles are planned.
+  [[nodiscard]] FileFrame MakeFrame(const TileFindings& findings) const;
 
  private:
   [[nodiscard]] Result<TileCoding> Convert(const TileCoding& source, Warnings& warnings) const;

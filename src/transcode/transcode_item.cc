@@ -19,13 +19,15 @@ void TranscodeItem::Plan(uint32_t index, Fragment& fragment) {
   const uint64_t scratch = fragment.scratch_bytes;
   run_.findings = {};
   tables.classic = run_.file->coder() == Coder::kClassic;
-  tables.bands = kMostPlanes + 1;
+  tables.decoded_in = &fragment;
+  markers_ = run_.file->packet_markers();
   failure_ = Guarded([&] {
     PacketOrder order;
     for (uint32_t tile = run_.first; tile < run_.end; ++tile) {
       if (const Status status = PlanTile(tile, index, order, fragment); !status.ok())
         return At(status, absl::StrCat("tile ", tile));
     }
+    if (run_.whole_file()) frame_ = run_.file->MakeFrame(run_.findings);
     return Status();
   });
   if (failure_.ok()) return;
@@ -142,6 +144,7 @@ Status TranscodeItem::Recode(BlockJob& job, uint32_t block, int band_planes, uin
   job.magnitude_bits = static_cast<uint8_t>(planes);
 
   work_ += uint32_t{job.width} * job.height * job.passes;
+  tables.bands = std::max(tables.bands, planes + 1);
   places_.push_back({block, band_planes - lowest});
   tables.AddBlock({.in = job.out,
                    .pitch = job.pitch,
@@ -172,15 +175,15 @@ Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
     if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");
     codes[places_[job].block] = CodeOf(tables, coded, job, places_[job].planes);
   }
-  TilePartWriter writer(plan_, run_.file->packet_markers());
+  TilePartWriter writer(plan_, markers_);
   J2K_TRY(writer.Write({codes}));
-  run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
-  std::vector<uint8_t> start;
-  if (run_.whole_file()) {
-    J2K_ASSIGN(start, run_.file->WriteStart(run_.findings));
+  if (frame_) {
+    J2K_TRY(frame_->Complete(writer.lengths()));
+    assembly = writer.Assemble(tables, coded, frame_->header, frame_->end());
+  } else {
+    run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
+    assembly = writer.Assemble(tables, coded, {}, {});
   }
-  assembly = writer.Assemble(tables, coded, start, run_.whole_file() ? run_.file->end() : Bytes());
-  run_.owned.reset();
   return true;
 }
 

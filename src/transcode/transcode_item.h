@@ -1,7 +1,6 @@
 // Tiles of a file that is transcoded, as an EncodeItem whose coefficients come from decoding jobs.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,7 +16,6 @@ struct TileRun {
   uint32_t first;
   uint32_t end;
   TileFindings findings{};
-  std::unique_ptr<FileRewriter> owned{};  // `file`, if no other run needs it. It goes once the run is packed.
 
   [[nodiscard]] bool whole_file() const { return end - first == file->source().grid().tile_count(); }
 };
@@ -25,7 +23,7 @@ struct TileRun {
 // Its output is the file, or if the run has only some of the tiles, their tile-parts.
 class TranscodeItem final : public EncodeItem {
  public:
-  // `run` must outlive it.
+  // `run` must outlive it, but its file is needed only by Plan.
   explicit TranscodeItem(TileRun& run) : run_(run) {}
 
   // Adds the decoding jobs to `fragment`, as those of image `index`. A failure leaves it with no job, and comes out of
@@ -47,6 +45,8 @@ class TranscodeItem final : public EncodeItem {
   Status Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style);
 
   TileRun& run_;
+  PacketMarkers markers_;
+  std::optional<FileFrame> frame_;  // Of a whole file.
   PacketPlan plan_;
   std::vector<Place> places_;
   uint64_t blocks_covered_ = 0;  // For the limits.
