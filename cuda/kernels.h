@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "src/plan/encode_jobs.h"
+#include "src/plan/copy_jobs.h"
 #include "src/plan/jobs.h"
 #include "src/plan/warps.h"
 
@@ -54,8 +54,7 @@ struct ClassicParams {
 
 struct CompactParams {
   const CopyJob* jobs;
-  const uint8_t* arena;
-  const uint8_t* headers;
+  CopySources sources;
   uint8_t* out;
   uint32_t count;
 };

@@ -191,9 +191,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, kSegmentBlocks) EncodeHtS
 extern "C" __global__ void __launch_bounds__(kThreads) Compact(const CompactParams p) {
   if (Warp() >= p.count) return;
   const CopyJob job = p.jobs[Warp()];
-  const uint8_t* from = (job.from_headers != 0 ? p.headers : p.arena) + job.from;
+  RunCopyJob(job, p.sources, p.out, [](uint8_t* to, const uint8_t* from, uint32_t size) {
 #pragma unroll 4
-  for (uint32_t i = Lane(); i < job.size; i += kWarpSize) p.out[job.to + i] = __ldg(from + i);
+    for (uint32_t i = Lane(); i < size; i += kWarpSize) to[i] = __ldg(from + i);
+  });
 }
 
 }  // namespace j2k::kernels

@@ -134,8 +134,7 @@ class BlockItem final : public EncodeItem {
     }
     block_.passes = code.passes;
     block_.zero_planes = code.passes != 0 ? code.zero_planes : block_.magnitude_bits - 1;
-    tables.classic ? assembly.AddPiece(tables.blocks[0], 0, code.size)
-                   : assembly.AddBlock(tables.blocks[0], coded.blocks[0]);
+    tables.classic ? assembly.AddPiece(tables.blocks[0], 0, code.size) : assembly.AddBlock(0, code.size);
     return true;
   }
 

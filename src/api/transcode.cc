@@ -34,6 +34,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   ~TranscodeBatch() override { Wait(); }
 
   void Start(std::span<const TranscodeRequest> requests) {
+    requests_ = requests;
     {
       const HostStage timer(Stage::kParse, costs());
       const size_t tasks = std::min(requests.size(), 4 * engine().threads().threads());
@@ -41,7 +42,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
         Locator locator(engine().executor());
         for (size_t i = requests.size() * task / tasks; i < requests.size() * (task + 1) / tasks; ++i) {
           results()[i].backend = engine().executor().traits().backend;
-          results()[i].status = Guarded([&] { return Open(requests[i], files_[i], results()[i], locator); });
+          results()[i].status = Guarded([&] { return Cut(i, locator); });
         }
       });
     }
@@ -54,10 +55,6 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     std::unique_ptr<Workspace> workspace = engine().TakeWorkspace();
     StartWaves(*workspace);
     engine().GiveBack(std::move(workspace));
-    // Each thread still has the headers that it read in its cache.
-    ForEachItem(files_.size(), engine().threads().InShares(), [&](size_t i) {
-      if (files_[i].pieces.size() <= 1) files_[i].rewriter.reset();
-    });
   }
 
  private:
@@ -72,28 +69,38 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   struct FilePiece {
     uint64_t bytes;
     Destination destination;
+    size_t file;
     TileRun run;
   };
 
   struct File {
-    std::unique_ptr<FileRewriter> rewriter;
+    std::unique_ptr<FileRewriter> rewriter;  // A file of one piece has it only until that is planned.
     size_t first_piece = 0;
     absl::InlinedVector<FilePiece, 1> pieces;  // None if it did not open.
   };
 
+  Status Open(size_t index) {
+    const TranscodeRequest& request = requests_[index];
+    auto rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
+    J2K_TRY(rewriter->Open(results()[index].warnings));
+    files_[index].rewriter = std::move(rewriter);
+    return {};
+  }
+
   // A file is one piece, unless it would take much of a wave; estimates may fall short.
-  Status Open(const TranscodeRequest& request, File& file, TranscodedImage& result, Locator& locator) const {
-    J2K_ASSIGN(result.memory, engine().Resolve(request.memory));
+  Status Cut(size_t index, Locator& locator) {
+    const TranscodeRequest& request = requests_[index];
+    File& file = files_[index];
+    J2K_ASSIGN(results()[index].memory, engine().Resolve(request.memory));
     J2K_ASSIGN(const uintptr_t pinned_allocation, locator.LocateInput(request.bytes));
-    file.rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
-    J2K_TRY(file.rewriter->Open(result.warnings));
+    J2K_TRY(Open(index));
+    const Destination destination{results()[index].memory, request.options.coder};
     const ImageGrid& grid = file.rewriter->source().grid();
     absl::InlinedVector<FilePiece, 1> pieces;
     for (uint32_t tile = 0; tile < grid.tile_count(); ++tile) {
       const uint64_t bytes = EstimateBytes(grid, tile);
       if (tile == 0 || pieces.back().bytes + bytes > engine().wave_bytes() / 4)
-        pieces.push_back(
-            {0, {result.memory, request.options.coder}, {file.rewriter.get(), pinned_allocation, tile, tile}});
+        pieces.push_back({0, destination, index, {pinned_allocation, tile, tile}});
       ++pieces.back().run.end;
       pieces.back().bytes += bytes;
     }
@@ -126,6 +133,16 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     for (size_t piece = first; !status.ok() && piece < end; ++piece) encoded_->Fail(piece, status);
   }
 
+  // A whole file's headers go while this thread has them in its cache. A wave that is halved reads them again.
+  std::unique_ptr<EncodeItem> PlanPiece(FilePiece& piece, uint32_t index, Fragment& fragment) {
+    File& file = files_[piece.file];
+    auto item = std::make_unique<TranscodeItem>(piece.run, piece.destination.coder);
+    const Status opened = file.rewriter != nullptr ? Status() : Open(piece.file);
+    opened.ok() ? item->Plan(*file.rewriter, index, fragment) : item->Fail(opened);
+    if (file.pieces.size() == 1) file.rewriter.reset();
+    return item;
+  }
+
   Status StartWave(size_t first, size_t end, Workspace& workspace) {
     Wave& wave = workspace.wave;
     const size_t count = end - first;
@@ -137,9 +154,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads().InShares(),
                     [&](size_t f, Fragment& fragment) {
                       for (size_t i = first_of(f); i < first_of(f + 1); ++i) {
-                        auto item = std::make_unique<TranscodeItem>(pieces_[first + i]->run);
-                        item->Plan(static_cast<uint32_t>(i), fragment);
-                        items[i] = std::move(item);
+                        items[i] = PlanPiece(*pieces_[first + i], static_cast<uint32_t>(i), fragment);
                       }
                     });
     }
@@ -199,6 +214,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   std::shared_ptr<Engine> shared_engine_;
   BatchOptions options_;
+  std::span<const TranscodeRequest> requests_;  // During Start.
   std::vector<File> files_;
   std::vector<FilePiece*> pieces_;
   std::optional<EncodeBatch> encoded_;  // With a result for each piece.

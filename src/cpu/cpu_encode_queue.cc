@@ -73,10 +73,10 @@ class CpuEncodeQueue final : public EncodeQueue {
 
   Status Compact(const Compaction& compaction) override {
     const auto* jobs = reinterpret_cast<const CopyJob*>(compaction.tables);
-    const uint8_t* headers = compaction.tables + compaction.jobs * sizeof(CopyJob);
+    const CopySources sources = compaction.SourcesIn(compaction.tables, mirror(), layout_);
     runner_.ForEach(Stage::kCompaction, compaction.jobs, [&](uint32_t i) {
-      std::memcpy(compaction.out + jobs[i].to, (jobs[i].from_headers != 0 ? headers : mirror()) + jobs[i].from,
-                  jobs[i].size);
+      RunCopyJob(jobs[i], sources, compaction.out,
+                 [](uint8_t* to, const uint8_t* from, uint32_t size) { std::memcpy(to, from, size); });
     });
     return {};
   }

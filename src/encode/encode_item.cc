@@ -21,31 +21,17 @@ void EncodeTables::AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixe
   analysis.push_back({job, key, SlicesOf(job, options)});
 }
 
-void Assembly::AddCopy(uint64_t from, uint32_t size, bool from_headers) {
-  if (size == 0) return;
-  if (from_headers && !copies_.empty() && copies_.back().from_headers != 0 &&
-      copies_.back().size + size <= kLongestCopy) {
-    copies_.back().size = static_cast<uint16_t>(copies_.back().size + size);
-  } else {
-    copies_.emplace_back() = {static_cast<uint32_t>(from), static_cast<uint32_t>(size_), static_cast<uint16_t>(size),
-                              from_headers};
-  }
-  size_ += size;
-}
-
 void Assembly::AddBytes(std::span<const uint8_t> bytes) {
   for (size_t done = 0; done < bytes.size(); done += kLongestCopy) {
-    AddCopy(headers_.size() + done, static_cast<uint32_t>(std::min(kLongestCopy, bytes.size() - done)), true);
+    const auto size = static_cast<uint32_t>(std::min(kLongestCopy, bytes.size() - done));
+    if (!copies_.empty() && copies_.back().kind == CopyKind::kHeaders && copies_.back().size + size <= kLongestCopy) {
+      copies_.back().size = static_cast<uint16_t>(copies_.back().size + size);
+      size_ += size;
+    } else {
+      AddCopy(static_cast<uint32_t>(headers_.size() + done), size, CopyKind::kHeaders);
+    }
   }
   headers_.insert(headers_.end(), bytes.begin(), bytes.end());
-}
-
-[[gnu::flatten]] void Assembly::AddBlock(const EncodeJob& job, const CodedBlock& coded) {
-  if (coded.back == 0) return;
-  const Slot slot(job);
-  AddCopy(job.slot, coded.front, false);
-  AddCopy(job.slot + slot.pairs - coded.back, coded.back, false);
-  AddCopy(job.slot + slot.refinement, coded.refinement, false);
 }
 
 }  // namespace j2k

@@ -7,6 +7,7 @@
 
 #include "src/base/errors.h"
 #include "src/plan/classic_jobs.h"
+#include "src/plan/copy_jobs.h"
 #include "src/plan/fragment.h"
 
 namespace j2k {
@@ -39,7 +40,7 @@ struct EncodeTables {
   bool classic = false;                 // All its blocks are; else they are HT.
   bool refines = false;
   uint32_t bands = 0;
-  const Fragment* decoded_in = nullptr;  // In transcoding, its coefficients are in that one's scratch memory.
+  const Fragment* decoded_in = nullptr;  // In transcoding, where its coefficients are; good until it is placed.
   uint64_t list_bytes = 0;
   uint64_t group_bytes = 0;  // At most what the blocks take of their bundles' scratch memory.
   uint64_t coefficient_bytes = 0;
@@ -94,16 +95,23 @@ class Assembly {
     copies_.reserve(copies_.size() + copies);
   }
   void AddBytes(std::span<const uint8_t> bytes);
-  void AddBlock(const EncodeJob& job, const CodedBlock& coded);
+  // The `size` bytes of an HT block.
+  void AddBlock(uint32_t job, uint32_t size) { AddCopy(job, size, CopyKind::kHtBlock); }
   // Those bytes of a classic block.
-  void AddPiece(const EncodeJob& job, uint32_t begin, uint32_t end) { AddCopy(job.slot + begin, end - begin, false); }
+  void AddPiece(const EncodeJob& job, uint32_t begin, uint32_t end) {
+    AddCopy(job.slot + begin, end - begin, CopyKind::kArena);
+  }
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] std::span<const uint8_t> headers() const { return headers_; }
   [[nodiscard]] std::span<const CopyJob> copies() const { return copies_; }
 
  private:
-  void AddCopy(uint64_t from, uint32_t size, bool from_headers);
+  void AddCopy(uint32_t from, uint32_t size, CopyKind kind) {
+    if (size == 0) return;
+    copies_.emplace_back() = {from, static_cast<uint32_t>(size_), static_cast<uint16_t>(size), kind};
+    size_ += size;
+  }
 
   std::vector<uint8_t> headers_;
   std::vector<CopyJob> copies_;

@@ -82,7 +82,7 @@ Result<bool> ImageItem::Pack(const CodedBlocks& coded) {
   if (whole_file_) {
     J2K_ASSIGN(start, WriteFileStart(settings_, writer.lengths(), writer.size()));
   }
-  assembly = writer.Assemble(tables, coded, start, whole_file_ ? kFileEnd : Bytes());
+  assembly = writer.Assemble(tables, start, whole_file_ ? kFileEnd : Bytes());
   if (reported_parts_ != nullptr)
     reported_parts_->insert(reported_parts_->end(), writer.lengths().begin(), writer.lengths().end());
   return true;

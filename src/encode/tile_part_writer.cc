@@ -53,10 +53,10 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   return {};
 }
 
-Assembly TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks& coded, Bytes start, Bytes end) const {
+Assembly TilePartWriter::Assemble(const EncodeTables& tables, Bytes start, Bytes end) const {
   Assembly assembly;
   assembly.Reserve(start.size() + part_headers_.size() + packet_headers_.size() + end.size(),
-                   (tables.refines ? 3 : 2) * tables.blocks.size() + plan_.packets.size() + 2);
+                   tables.blocks.size() + plan_.packets.size() + 2);
   assembly.AddBytes(start);
   const auto add = [&](const std::vector<uint8_t>& bytes, std::span<const size_t> starts, size_t index) {
     assembly.AddBytes(std::span(bytes).subspan(starts[index], starts[index + 1] - starts[index]));
@@ -80,7 +80,7 @@ Assembly TilePartWriter::Assemble(const EncodeTables& tables, const CodedBlocks&
           assembly.AddPiece(tables.blocks[code.job], code.SizeAfter(blocks_.PassesBefore(block, packet->layer)),
                             code.SizeAfter(blocks_.PassesBy(block, packet->layer)));
         } else {
-          assembly.AddBlock(tables.blocks[code.job], coded.blocks[code.job]);
+          assembly.AddBlock(code.job, code.size);
         }
       }
     }

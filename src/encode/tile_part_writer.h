@@ -27,7 +27,7 @@ class TilePartWriter {
   [[nodiscard]] uint64_t size() const { return size_; }
 
   // The tile-parts, between `start` and `end`.
-  [[nodiscard]] Assembly Assemble(const EncodeTables& tables, const CodedBlocks& coded, Bytes start, Bytes end) const;
+  [[nodiscard]] Assembly Assemble(const EncodeTables& tables, Bytes start, Bytes end) const;
 
  private:
   [[nodiscard]] size_t IndexOf(PacketId packet) const {

@@ -1,6 +1,7 @@
 #include "src/executor/encode_wave.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "src/base/guard.h"
@@ -149,8 +150,10 @@ Status EncodeWave::StartCompaction() {
     ForEachItem(items_.size(), threads_.InShares(), [&](size_t i) {
       const Assembly assembly = std::move(assemblies_[i]);
       std::ranges::copy(assembly.headers(), tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
+      const std::array bases = {placed_.of(i).slots, static_cast<uint32_t>(starts[i].header),
+                                placed_.of(i).first_block};
       std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
-        job.from += job.from_headers != 0 ? static_cast<uint32_t>(starts[i].header) : placed_.of(i).slots;
+        job.from += bases[static_cast<size_t>(job.kind)];
         job.to += static_cast<uint32_t>(outputs_[i].offset);
         return job;
       });

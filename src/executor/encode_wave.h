@@ -20,6 +20,14 @@ struct Compaction {
   uint8_t* out;
   size_t out_bytes;
   Memory memory;  // Of `out`.
+
+  // For an executor that has `tables` at `own_tables`.
+  [[nodiscard]] CopySources SourcesIn(const uint8_t* own_tables, const uint8_t* arena,
+                                      const EncodeLayout& layout) const {
+    return {arena, own_tables + jobs * sizeof(CopyJob),
+            reinterpret_cast<const EncodeJob*>(arena + layout.blocks.offset),
+            reinterpret_cast<const CodedBlock*>(arena + layout.coded.offset)};
+  }
 };
 
 // What an executor does for a wave. Each step may only be queued.

@@ -86,8 +86,8 @@ class GpuEncodeQueue final : public EncodeQueue {
     J2K_TRY(stream_.Run(Stage::kCompaction, [&] {
       J2K_TRY(stream_.Send(tables, compaction.tables, compaction.table_bytes));
       return stream_.Launch(kernels_.Compact, compaction.jobs,
-                            {reinterpret_cast<const CopyJob*>(tables), arena_,
-                             tables + compaction.jobs * sizeof(CopyJob), out, compaction.jobs});
+                            {reinterpret_cast<const CopyJob*>(tables), compaction.SourcesIn(tables, arena_, layout_),
+                             out, compaction.jobs});
     }));
     if (!stays)
       J2K_TRY(stream_.Run(Stage::kReadback, [&] { return stream_.Fetch(compaction.out, out, compaction.out_bytes); }));

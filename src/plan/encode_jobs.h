@@ -90,12 +90,4 @@ struct Slot {
   uint32_t size = 0;
 };
 
-// A piece of a finished file.
-struct CopyJob {
-  uint32_t from;  // Offset in the arena, or in the wave's header bytes.
-  uint32_t to;    // In the output.
-  uint16_t size;
-  uint16_t from_headers;
-};
-
 }  // namespace j2k

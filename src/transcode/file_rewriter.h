@@ -32,7 +32,6 @@ class FileRewriter {
   Status Open(Warnings& warnings);
 
   [[nodiscard]] const ParsedFile& source() const { return source_; }
-  [[nodiscard]] Coder coder() const { return options_.coder; }
   [[nodiscard]] PacketMarkers packet_markers() const { return {markers_.sop, markers_.eph, plt_}; }
   [[nodiscard]] uint8_t BlockStyleFor(uint8_t source_style) const;
   [[nodiscard]] Progression OrderFor(const TileCoding& source) const {

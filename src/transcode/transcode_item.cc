@@ -9,25 +9,33 @@ namespace j2k {
 namespace {
 
 constexpr uint32_t kMostPlanes = 31;
+constexpr size_t kMostPrefetched = 2048;
+
+// A small file's tables are too short for the processor to see that they are read in order.
+void Prefetch(const auto&... tables) {
+  const auto fetch = [](std::span<const std::byte> bytes) {
+    for (size_t i = 0; i < std::min(bytes.size(), kMostPrefetched); i += 64) __builtin_prefetch(&bytes[i]);
+  };
+  (fetch(std::as_bytes(std::span(tables))), ...);
+}
 
 }  // namespace
 
-void TranscodeItem::Plan(uint32_t index, Fragment& fragment) {
+void TranscodeItem::Plan(const FileRewriter& file, uint32_t index, Fragment& fragment) {
   const size_t blocks = fragment.blocks.size();
   const size_t runs = fragment.runs.size();
   const size_t tiles = fragment.tiles.size();
   const uint64_t scratch = fragment.scratch_bytes;
   run_.findings = {};
-  tables.classic = run_.file->coder() == Coder::kClassic;
   tables.decoded_in = &fragment;
-  markers_ = run_.file->packet_markers();
+  markers_ = file.packet_markers();
   failure_ = Guarded([&] {
     PacketOrder order;
     for (uint32_t tile = run_.first; tile < run_.end; ++tile) {
-      if (const Status status = PlanTile(tile, index, order, fragment); !status.ok())
+      if (const Status status = PlanTile(file, tile, index, order, fragment); !status.ok())
         return At(status, absl::StrCat("tile ", tile));
     }
-    if (run_.whole_file()) frame_ = run_.file->MakeFrame(run_.findings);
+    if (run_.end - run_.first == file.source().grid().tile_count()) frame_ = file.MakeFrame(run_.findings);
     return Status();
   });
   if (failure_.ok()) return;
@@ -39,8 +47,8 @@ void TranscodeItem::Plan(uint32_t index, Fragment& fragment) {
   tables.slot_bytes = tables.list_bytes = tables.group_bytes = 0;
 }
 
-Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment) {
-  const FileRewriter& file = *run_.file;
+Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32_t index, PacketOrder& order,
+                               Fragment& fragment) {
   const ParsedFile& source = file.source();
   TileFindings& findings = run_.findings;
   Tile& tile = fragment.tile;
@@ -81,7 +89,7 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
   }
   const size_t first_part = plan_.parts.size();
   J2K_TRY(plan_.AddTile(number, tile.layout(), reorders ? order.packets() : tile.order(), file.PartsFor(progression),
-                        [&](uint32_t precinct) { return PlanPrecinct(tile, precinct, planner); }));
+                        [&](uint32_t precinct) { return PlanPrecinct(file, tile, precinct, planner); }));
   J2K_TRY(CheckLimit(work_, source.limits().max_work, "or more coding passes over a sample", "max_work"));
   if (&coding != &source.header().coding)
     J2K_TRY(file.WriteTileCoding(coding, findings, plan_.parts[first_part].segments));
@@ -94,15 +102,15 @@ Status TranscodeItem::PlanTile(uint32_t number, uint32_t index, PacketOrder& ord
   return {};
 }
 
-[[gnu::flatten]] Result<BandBlocks> TranscodeItem::PlanPrecinct(const Tile& tile, uint32_t number,
-                                                                BlockPlanner& planner) {
+[[gnu::flatten]] Result<BandBlocks> TranscodeItem::PlanPrecinct(const FileRewriter& file, const Tile& tile,
+                                                                uint32_t number, BlockPlanner& planner) {
   BandBlocks bands{};
   const CodeBlock* block = tile.packets().BlocksOf(number);
   if (block == nullptr) return bands;
   const auto [which, px, py] = tile.layout().precincts[number];
   const Resolution& resolution = tile.layout().resolutions[which];
   const ComponentCoding& coding = tile.coding().components[resolution.component];
-  const uint8_t style = run_.file->BlockStyleFor(resolution.block_style);
+  const uint8_t style = file.BlockStyleFor(resolution.block_style);
   const CellSize size = resolution.block_size;
   uint32_t place = plan_.block_count();
   for (size_t i = 0; i < resolution.bands().size(); ++i) {
@@ -170,6 +178,7 @@ void TranscodeItem::Quantize(std::span<BandCoding> bands) const {
 
 Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   J2K_TRY(failure_);
+  Prefetch(coded.blocks, places_, tables.blocks, plan_.precincts, plan_.packets, plan_.parts);
   absl::InlinedVector<BlockCode, 128> codes(plan_.block_count());
   for (uint32_t job = 0; job < places_.size(); ++job) {
     if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");
@@ -179,10 +188,10 @@ Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   J2K_TRY(writer.Write({codes}));
   if (frame_) {
     J2K_TRY(frame_->Complete(writer.lengths()));
-    assembly = writer.Assemble(tables, coded, frame_->header, frame_->end());
+    assembly = writer.Assemble(tables, frame_->header, frame_->end());
   } else {
     run_.findings.parts.assign(writer.lengths().begin(), writer.lengths().end());
-    assembly = writer.Assemble(tables, coded, {}, {});
+    assembly = writer.Assemble(tables, {}, {});
   }
   return true;
 }

@@ -11,24 +11,22 @@ namespace j2k {
 
 // A run of a file's tiles.
 struct TileRun {
-  const FileRewriter* file;
   uintptr_t pinned_allocation;  // As for ImageTask.
   uint32_t first;
   uint32_t end;
   TileFindings findings{};
-
-  [[nodiscard]] bool whole_file() const { return end - first == file->source().grid().tile_count(); }
 };
 
 // Its output is the file, or if the run has only some of the tiles, their tile-parts.
 class TranscodeItem final : public EncodeItem {
  public:
-  // `run` must outlive it, but its file is needed only by Plan.
-  explicit TranscodeItem(TileRun& run) : run_(run) {}
+  // `run` must outlive it.
+  TranscodeItem(TileRun& run, Coder coder) : run_(run) { tables.classic = coder == Coder::kClassic; }
 
   // Adds the decoding jobs to `fragment`, as those of image `index`. A failure leaves it with no job, and comes out of
-  // Pack.
-  void Plan(uint32_t index, Fragment& fragment);
+  // Pack. It does not need `file` afterwards.
+  void Plan(const FileRewriter& file, uint32_t index, Fragment& fragment);
+  void Fail(Status failure) { failure_ = std::move(failure); }
 
   void Quantize(std::span<BandCoding> bands) const override;
   Result<bool> Pack(const CodedBlocks& coded) override;
@@ -40,8 +38,8 @@ class TranscodeItem final : public EncodeItem {
     uint32_t planes;  // Of its subband, from the lowest that the block has passes in.
   };
 
-  Status PlanTile(uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment);
-  Result<BandBlocks> PlanPrecinct(const Tile& tile, uint32_t number, BlockPlanner& planner);
+  Status PlanTile(const FileRewriter& file, uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment);
+  Result<BandBlocks> PlanPrecinct(const FileRewriter& file, const Tile& tile, uint32_t number, BlockPlanner& planner);
   Status Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style);
 
   TileRun& run_;
