@@ -76,6 +76,16 @@ class HeaderBits {
   uint32_t available_ = 0;
 };
 
+// Calls visit(across, down) if a band has any blocks. Most bands of a small picture have one, and for those the
+// compiler folds the tag trees away.
+void WithShape(uint32_t across, uint32_t down, auto&& visit) {
+  if (across == 1 && down == 1) {
+    visit(1, 1);
+  } else if (across != 0 && down != 0) {
+    visit(across, down);
+  }
+}
+
 // Zeros are a node of which nothing is known.
 struct alignas(4) TagNode {
   uint16_t least;  // What the value is known to be at least.

@@ -11,16 +11,8 @@
 namespace j2k {
 namespace {
 
-// Calls `visit` with the shape of each band that has blocks. Most bands of a small picture have one, and for those the
-// compiler folds the tag trees away.
 void ForEachBand(std::span<const Size> bands, auto visit) {
-  for (const auto [across, down] : bands) {
-    if (across == 1 && down == 1) {
-      visit(1, 1);
-    } else if (across != 0 && down != 0) {
-      visit(across, down);
-    }
-  }
+  for (const auto [across, down] : bands) WithShape(across, down, visit);
 }
 
 }  // namespace

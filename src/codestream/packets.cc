@@ -28,9 +28,8 @@ class PacketReader::HeaderParser {
       : reader_(reader), bits_(bits), layer_(layer), style_(block_style) {}
 
   // Returns the number of tag tree nodes that the band has.
-  uint32_t ReadBand(const Rect& cells, uint32_t first_block, uint32_t first_node) {
-    const uint32_t width = cells.width();
-    const TagTree tree(width, cells.height());
+  uint32_t ReadBand(uint32_t width, uint32_t height, uint32_t first_block, uint32_t first_node) {
+    const TagTree tree(width, height);
     std::vector<TagNode>& nodes = reader_.nodes_;
     nodes.resize(std::max(nodes.size(), first_node + size_t{2} * tree.size()));
     TagNode* inclusion = nodes.data() + first_node;
@@ -38,7 +37,7 @@ class PacketReader::HeaderParser {
 
     // Squares that the tree rules out are stepped over, so that a short header cannot cost a long time.
     const auto past = [](uint32_t position, uint32_t level) { return ((position >> level) + 1) << level; };
-    for (uint32_t y = 0; y < cells.height() && error_ == nullptr && !bits_.overran();) {
+    for (uint32_t y = 0; y < height && error_ == nullptr && !bits_.overran();) {
       uint32_t row_level = 31;
       for (uint32_t x = 0; x < width;) {
         number_ = first_block + y * width + x;
@@ -214,9 +213,10 @@ Status PacketReader::Read(PacketId packet, Bytes& body, Bytes* packed_headers) {
   uint32_t first_block = state.first_block;
   uint32_t first_node = state.first_node;
   for (const Rect& cells : bands) {
-    if (cells.empty()) continue;
-    first_node += parser.ReadBand(cells, first_block, first_node);
-    first_block += static_cast<uint32_t>(cells.area());
+    WithShape(cells.width(), cells.height(), [&](uint32_t across, uint32_t down) {
+      first_node += parser.ReadBand(across, down, first_block, first_node);
+      first_block += across * down;
+    });
   }
   bits = parser.bits();
   return parser.error() == nullptr ? Status() : Malformed("a packet header gives a code-block ", parser.error());

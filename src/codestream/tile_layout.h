@@ -39,9 +39,15 @@ struct Resolution {
 
   [[nodiscard]] Rect BandBounds(Orientation band) const { return index == 0 ? bounds : BandOf(bounds, band); }
 
-  // The indices of the code-blocks that precinct (x, y) has in a subband.
+  // The coefficients that precinct (x, y) has in a subband.
+  [[nodiscard]] Rect WindowOf(uint32_t x, uint32_t y, Orientation band) const {
+    return precincts.area() == 1 ? BandBounds(band)
+                                 : AreaOf({x, y, x + 1, y + 1}, band_precinct_size, BandBounds(band));
+  }
+
+  // The indices of its code-blocks there.
   [[nodiscard]] Rect BlocksOf(uint32_t x, uint32_t y, Orientation band) const {
-    return CellsOf(AreaOf({x, y, x + 1, y + 1}, band_precinct_size, BandBounds(band)), block_size);
+    return CellsOf(WindowOf(x, y, band), block_size);
   }
 
   [[nodiscard]] uint32_t PrecinctNumber(uint32_t x, uint32_t y) const {

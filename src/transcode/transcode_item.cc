@@ -115,7 +115,7 @@ Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32
   uint32_t place = plan_.block_count();
   for (size_t i = 0; i < resolution.bands().size(); ++i) {
     const Orientation band = resolution.bands()[i];
-    const Rect window = AreaOf({px, py, px + 1, py + 1}, resolution.band_precinct_size, resolution.BandBounds(band));
+    const Rect window = resolution.WindowOf(px, py, band);
     if (window.empty()) continue;
     const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
     const BlockJob shared =
