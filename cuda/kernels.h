@@ -123,6 +123,7 @@ struct CompactParams {
   X(EncodeHtRefinement, EncodeParams, ht_encode)  \
   X(EncodeHtQuads, EncodeParams, ht_encode)       \
   X(EncodeHtSegments, EncodeParams, ht_encode)    \
+  X(EncodeHtMel, EncodeParams, ht_encode)         \
   X(SurveyClassic, ClassicParams, classic_encode) \
   X(SortClassic, ClassicParams, classic_encode)   \
   X(SliceClassic, ClassicParams, classic_encode)  \

@@ -172,7 +172,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
 [[maybe_unused]] constexpr uint32_t kSegmentBlocks = 12;
 #endif
 
-// Makes each block's cleanup segment from what EncodeHtQuads left.
+// Makes each block's MagSgn and VLC bytes from what EncodeHtQuads left.
 // Threads: a warp per block, and so 32 per bundle.
 // Shared:  each block's VLC bits and MEL symbols.
 extern "C" __global__ void __launch_bounds__(kThreads, kSegmentBlocks) EncodeHtSegments(const EncodeParams p) {
@@ -182,8 +182,15 @@ extern "C" __global__ void __launch_bounds__(kThreads, kSegmentBlocks) EncodeHtS
   if (Warp() % kWarpSize >= bundle.count) return;
   const uint32_t number = BlockNumber(p.work, bundle, Warp() % kWarpSize);
   const EncodeJob job = At<EncodeJob>(p.work.arena, p.work.blocks)[number];
-  if (BandOf(p, job).inverse_step != 0)
-    FinishCleanupTogether(job, p.work.arena, joined[threadIdx.x / kWarpSize], ResultOf(p, number));
+  if (BandOf(p, job).inverse_step != 0) StuffSegment(job, p.work.arena, joined[threadIdx.x / kWarpSize]);
+}
+
+// Codes MEL, and ends the cleanup segment.
+// Threads: as EncodeHtRefinement.
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtMel(const EncodeParams p) {
+  uint32_t number = 0;
+  EncodeJob job;
+  if (FindOwnJob(p, number, job)) CloseSegment(job, p.work.arena, ResultOf(p, number));
 }
 
 // Puts headers and blocks together into files.

@@ -1,5 +1,5 @@
-// FinishCleanup by a whole warp: it joins a block's PairCodes into two strings of bits, and stuffs MagSgn and VLC 128
-// bytes at a time. Only MEL is left to one lane.
+// FinishCleanup in two steps. A whole warp joins a block's PairCodes into two strings of bits, and stuffs MagSgn and
+// VLC 128 bytes at a time. MEL is serial, and is left to one lane.
 #pragma once
 
 #include "cuda/ht/team.cuh"
@@ -84,16 +84,25 @@ J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes
   return counts;
 }
 
-J2K_DEVICE void FinishCleanupTogether(const EncodeJob& job, uint8_t* arena, JoinedCodes& joined, CodedBlock& coded) {
+// What the first step leaves in place of the PairCodes. Only as many words of `mel` exist as its symbols need.
+struct OpenSegment {
+  uint32_t magsgn_bits;  // With those that are stuffed. 0 for a block of zeros, which has no other field.
+  uint32_t vlc_bits;
+  uint32_t mel_symbols;
+  uint32_t mel[64];
+};
+
+J2K_DEVICE void StuffSegment(const EncodeJob& job, uint8_t* arena, JoinedCodes& joined) {
   const Slot layout(job);
   uint8_t* slot = arena + job.slot;
+  uint8_t* end = slot + layout.pairs;
+  auto* open = reinterpret_cast<OpenSegment*>(end);
   auto* words = reinterpret_cast<uint32_t*>(slot);
   const uint32_t magsgn_bits = words[0];
   if (magsgn_bits == 0) {
-    if (Lane() == 0) coded.front = coded.back = 0;
+    if (Lane() == 0) open->magsgn_bits = 0;
     return;
   }
-  uint8_t* end = slot + layout.pairs;
   const uint32_t counts =
       JoinCodes(reinterpret_cast<PairCode*>(end), layout.pair_pitch * ((job.height + 1U) / 2), joined);
   const uint32_t stuffed_bits = Stuff(
@@ -102,13 +111,28 @@ J2K_DEVICE void FinishCleanupTogether(const EncodeJob& job, uint8_t* arena, Join
   const uint32_t vlc_bits = Stuff(joined.vlc, counts & 0xFFFF, 0, BackwardStuffing, [&](uint32_t index, uint32_t word) {
     *(reinterpret_cast<uint32_t*>(end) - 1 - index) = Permute(word, 0, 0x0123);
   });
+  for (uint32_t i = Lane(); 32 * i < counts >> 16; i += kWarpSize) open->mel[i] = joined.mel[i];
   if (Lane() != 0) return;
-  uint8_t* magsgn_end = slot + (stuffed_bits + 7) / 8;
+  open->magsgn_bits = stuffed_bits;
+  open->vlc_bits = vlc_bits;
+  open->mel_symbols = counts >> 16;
+}
+
+J2K_DEVICE void CloseSegment(const EncodeJob& job, uint8_t* arena, CodedBlock& coded) {
+  uint8_t* slot = arena + job.slot;
+  uint8_t* end = slot + Slot(job).pairs;
+  const auto* open = reinterpret_cast<const OpenSegment*>(end);
+  if (open->magsgn_bits == 0) {
+    coded.front = coded.back = 0;
+    return;
+  }
+  uint8_t* magsgn_end = slot + (open->magsgn_bits + 7) / 8;
   if (magsgn_end[-1] == 0xFF) --magsgn_end;  // The decoder supplies it.
   MelWriter mel(magsgn_end);
-  for (uint32_t done = 0; done < counts >> 16; done += 32)
-    mel.Encode(joined.mel[done / 32], min((counts >> 16) - done, 32U));
-  CloseCleanup(slot, magsgn_end, mel, end, vlc_bits, coded);
+  const uint32_t symbols = open->mel_symbols;
+  for (uint32_t done = 0; done < symbols; done += 32)
+    mel.Encode(__ldg(open->mel + done / 32), min(symbols - done, 32U));
+  CloseCleanup(slot, magsgn_end, mel, end, open->vlc_bits, coded);
 }
 
 }  // namespace j2k::kernels

@@ -114,7 +114,8 @@ class GpuEncodeQueue final : public EncodeQueue {
       J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return Launch(kernels_.EncodeHtRefinement, spread); }));
     return stream_.Run(Stage::kHtCleanup, [&] {
       J2K_TRY(Launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.widest_bundle)));
-      return Launch(kernels_.EncodeHtSegments, kWarpSize);
+      J2K_TRY(Launch(kernels_.EncodeHtSegments, kWarpSize));
+      return Launch(kernels_.EncodeHtMel, spread);
     });
   }
 
