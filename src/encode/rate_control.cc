@@ -84,8 +84,8 @@ std::optional<double> RateControl::RoundingFloor(double reachable) const {
   if (!raises_ && (truncation_->last_slope() >= noise.slope() || reachable < 0.7 * noise.error)) return std::nullopt;
   const double floor = truncation_->DownTo(noise.slope()).error;
   if (raises_) return floor;
-  const Quota earlier = truncation_->DownTo(4 * noise.slope());  // By a bit-plane.
-  // In that plane the error of other pictures falls by a tenth or more, unless they are blank but for their noise.
+  const Quota earlier = truncation_->DownTo(3 * noise.slope());  // By most of a bit-plane.
+  // Meanwhile the error of other pictures falls by a tenth or more, unless they are blank but for their noise.
   const bool stalls = earlier.error < 1.06 * floor && 16 * static_cast<double>(earlier.bits) > noise.samples;
   return stalls && floor > 0.95 * noise.error && floor < 1.55 * noise.error ? std::optional(floor) : std::nullopt;
 }

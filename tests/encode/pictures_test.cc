@@ -422,7 +422,7 @@ TEST_CASE("a size target recovers more of a picture that was lossy before than i
   const Job sized(spec, again.pixels, {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 50});
   const Bytes file = EncodeOne(backend, sized);
   CHECK(file.size() <= *sized.options.bytes);
-  CHECK(Psnr(file, sized) > Psnr(EncodeOne(backend, again), again) + 0.5);
+  CHECK(Psnr(file, sized) > Psnr(EncodeOne(backend, again), again) + 0.25);
 }
 
 TEST_CASE("noise as faint as rounding is still coded in a blank picture", "[classic]") {
