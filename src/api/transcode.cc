@@ -24,14 +24,6 @@ uint64_t EstimateBytes(const ImageGrid& grid, uint32_t tile) {
   return bytes;
 }
 
-// What opening a small file waits for: its headers, and its last marker.
-void PrefetchEnds(Bytes file) {
-  constexpr size_t kHead = 256;
-  if (file.size() < kHead) return;
-  for (size_t i = 0; i < kHead; i += 64) __builtin_prefetch(&file[i]);
-  __builtin_prefetch(&file.back());
-}
-
 class TranscodeBatch final : public Batch<TranscodedImage> {
  public:
   TranscodeBatch(std::shared_ptr<Engine> engine, size_t count, const BatchOptions& options)
@@ -49,7 +41,6 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
       engine().threads().InShares()(tasks, [&](size_t task) {
         Locator locator(engine().executor());
         for (size_t i = requests.size() * task / tasks; i < requests.size() * (task + 1) / tasks; ++i) {
-          if (i + 1 < requests.size()) PrefetchEnds(requests[i + 1].bytes);
           results()[i].backend = engine().executor().traits().backend;
           results()[i].status = Guarded([&] { return Cut(i, locator); });
         }

@@ -9,15 +9,6 @@ namespace j2k {
 namespace {
 
 constexpr uint32_t kMostPlanes = 31;
-constexpr size_t kMostPrefetched = 2048;
-
-// A small file's tables are too short for the processor to see that they are read in order.
-void Prefetch(const auto&... tables) {
-  const auto fetch = [](std::span<const std::byte> bytes) {
-    for (size_t i = 0; i < std::min(bytes.size(), kMostPrefetched); i += 64) __builtin_prefetch(&bytes[i]);
-  };
-  (fetch(std::as_bytes(std::span(tables))), ...);
-}
 
 }  // namespace
 
@@ -178,7 +169,6 @@ void TranscodeItem::Quantize(std::span<BandCoding> bands) const {
 
 Result<bool> TranscodeItem::Pack(const CodedBlocks& coded) {
   J2K_TRY(failure_);
-  Prefetch(coded.blocks, places_, tables.blocks, plan_.precincts, plan_.packets, plan_.parts);
   absl::InlinedVector<BlockCode, 128> codes(plan_.block_count());
   for (uint32_t job = 0; job < places_.size(); ++job) {
     if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");

@@ -162,6 +162,20 @@ TEST_CASE("a file that is larger than a wave is the same, in any memory", "[tran
   CHECK(ticket.Report().waves > 1);
 }
 
+// Tiny blocks take far more memory than a file's size in samples suggests.
+TEST_CASE("files are the same if their wave proves too large and is halved", "[transcode]") {
+  J2K_FOR_EACH_BACKEND();
+  std::vector<Job> jobs;
+  for (uint32_t seed = 0; seed < 24; ++seed)
+    jobs.emplace_back(Rgb(48, 48, seed), EncodeOptions{.coder = Coder::kClassic, .block = {4, 4}});
+  const std::vector<Bytes> sources = EncodeAll(TestContext(Backend::kCpu), RequestsFor(jobs)).files;
+  const size_t budget = size_t{4} << 20;
+  const Context small = Require(Context::Create({.backend = backend, .device_budget = budget, .host_budget = budget}));
+  const std::vector<TranscodedImage> images = TryAll(small, sources, {.tlm = true});
+  for (size_t i = 0; i < sources.size(); ++i)
+    CHECK((FileOf(small, images[i]) == Transcode(Backend::kCpu, sources[i], {.tlm = true})));
+}
+
 TEST_CASE("a tile with no samples gets a tile-part only if it had one", "[transcode]") {
   const Bytes with = Transcode(
       Backend::kCpu, forge::Make({.width = 10, .height = 4, .components = {{.dx = 4}}, .tile_width = 9}).bytes);
