@@ -98,9 +98,9 @@ class ClassicEncoder {
     } else {
       raw ? ForEachGroup<&ClassicEncoder::Refine<true>>() : ForEachGroup<&ClassicEncoder::Refine<false>>();
     }
-    const auto unit = static_cast<float>(1U << step / 3) / 4;
+    const auto unit = static_cast<float>(1U << step / 3);
     reinterpret_cast<PassRecord*>(arena_ + job_.slot + ClassicSlot(job_).records)[pass] =
-        mq_.Record(raw, weight_ * unit * unit * static_cast<float>(gain_));
+        mq_.Record(raw, weight_ / kGainUnit * unit * unit * static_cast<float>(gain_));
     if (pass + 1 == passes || StartsSegment(job_.style, pass + 1))
       mq_.EndSegment(raw, (job_.style & style::kPredictable) != 0);
   }
@@ -118,6 +118,11 @@ class ClassicEncoder {
   }
 
  private:
+  // How many bit-planes below a pass count for its gain. A picture that was lossy before has its coefficients in the
+  // middle of a step, and with few bits the passes beyond that step would seem to gain while they lose.
+  static constexpr uint32_t kGainBits = 12;
+  static constexpr int32_t kGainUnit = 2 << kGainBits;
+
   struct Group : GroupScene {
     uint32_t number;
     uint32_t inside;  // The samples that the block has.
@@ -177,14 +182,15 @@ class ClassicEncoder {
     }
   }
 
-  // Adds, in 1/16 of the bit-plane's squared unit, `each` and `per_eighth` for what lies below the plane. A sample that
-  // becomes significant at 1 + f gains 3 f + 3/4; one that is refined gains f - 1/4, with 1 - f for f if its bit is 0.
-  J2K_HOST_DEVICE void AddGain(uint32_t group, uint32_t samples, uint32_t flipped, int32_t each, int32_t per_eighth) {
+  // Adds `quarters` and `per_f` times what lies below the bit-plane, f, of its squared unit. A sample that becomes
+  // significant at 1 + f gains 3 f + 3/4; one that is refined gains f - 1/4, with 1 - f for f if its bit is 0.
+  J2K_HOST_DEVICE void AddGain(uint32_t group, uint32_t samples, uint32_t flipped, int32_t quarters, int32_t per_f) {
     if (!job_.listed) return;
-    int32_t eighths = 0;
-    for (uint32_t i = 1; i <= 3; ++i)
-      eighths = 2 * eighths + Count(samples & ((plane_ >= i ? store_.Plane(group, plane_ - i) : 0) ^ flipped));
-    gain_ += each * Count(samples) + per_eighth * eighths;
+    const uint32_t bits = std::min(std::max(plane_, 3U), uint32_t{kGainBits});
+    int32_t sum = 0;
+    for (uint32_t i = 1; i <= bits; ++i)
+      sum = 2 * sum + Count(samples & ((plane_ >= i ? store_.Plane(group, plane_ - i) : 0) ^ flipped));
+    gain_ += quarters * (kGainUnit / 4) * Count(samples) + per_f * ((2 * sum + Count(samples)) << (kGainBits - bits));
   }
 
   static J2K_HOST_DEVICE int32_t Count(uint32_t mask) {
@@ -218,7 +224,7 @@ class ClassicEncoder {
                                          negative(group.has_below, group.number + store_.across)},
                                         negative(group.has_right, group.number + 1), sign_contexts);
       }
-      AddGain(group.number, fresh, 0, 15, 6);
+      AddGain(group.number, fresh, 0, 3, 3);
       store_.State(group.number, kSignificantWord) = after;
     }
     do {
@@ -252,7 +258,7 @@ class ClassicEncoder {
     uint32_t& refined = store_.State(group.number, kRefinedWord);
     const SlicedNumbers<2> contexts{{group.Neighboured(group.before.own) & ~refined, refined}};
     refined = members;
-    AddGain(group.number, members, ~group.bits, -3, 2);
+    AddGain(group.number, members, ~group.bits, -1, 1);
     for (uint32_t waiting = members; waiting != 0;) {
       const uint32_t sample = waiting & (0 - waiting);
       waiting ^= sample;

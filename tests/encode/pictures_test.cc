@@ -413,6 +413,16 @@ TEST_CASE("more bytes do not make a picture that was lossy before worse", "[clas
   }
 }
 
+TEST_CASE("more bytes do not make a deep picture that was very lossy before worse", "[classic]") {
+  J2K_FOR_EACH_BACKEND();
+  const Spec spec = {.width = 128, .height = 96, .components = {{12}}};
+  const Bytes first = EncodeOne(backend, Job(spec, {.coder = Coder::kClassic, .step = 1.0 / 32}));
+  Job job(spec, DecodeStrictly(first), {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 20});
+  const double psnr = Psnr(EncodeOne(backend, job), job);
+  job.options.bytes = 3 * first.size() / 2;
+  CHECK(Psnr(EncodeOne(backend, job), job) >= psnr - 0.1);
+}
+
 TEST_CASE("a size target recovers more of a picture that was lossy before than its old step does", "[classic]") {
   J2K_FOR_EACH_BACKEND();
   const EncodeOptions unit_step = {.coder = Coder::kClassic, .step = 1.0 / 256};
@@ -480,9 +490,9 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
 }
 
 TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
-  const std::string name =
-      GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_006_256x256_rgb8.j2k",
-               "pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k", "radiograph_2048x2500_u12.j2k");
+  const std::string name = GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_006_256x256_rgb8.j2k",
+                                    "pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k",
+                                    "radiograph_2048x2500_u12.j2k", "cinema_imf_3840x2160_rgb12.j2c");
   CAPTURE(name);
   Job job = RealPicture(name);
   job.options.coder = Coder::kClassic;
