@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "src/plan/copy_jobs.h"
-#include "src/plan/jobs.h"
-#include "src/plan/warps.h"
+#include "src/jobs/copy_jobs.h"
+#include "src/jobs/jobs.h"
+#include "src/jobs/warps.h"
 
 namespace j2k::kernels {
 

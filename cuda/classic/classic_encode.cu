@@ -1,5 +1,5 @@
 #include "cuda/common/device.cuh"
-#include "src/plan/classic_passes.h"
+#include "src/coding/classic_passes.h"
 
 namespace j2k::kernels {
 namespace {

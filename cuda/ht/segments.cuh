@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/ht/team.cuh"
-#include "src/plan/ht_segments.h"
+#include "src/coding/ht_segments.h"
 
 namespace j2k::kernels {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cuda/common/intrinsics.cuh"
-#include "src/plan/sample_formats.h"
+#include "src/coding/sample_formats.h"
 
 namespace j2k::kernels {
 

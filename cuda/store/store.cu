@@ -1,5 +1,5 @@
 #include "cuda/common/device.cuh"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k::kernels {
 namespace {

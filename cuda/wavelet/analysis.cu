@@ -3,7 +3,7 @@
 #include <type_traits>
 
 #include "cuda/wavelet/cell_place.cuh"
-#include "src/plan/analysis_math.h"
+#include "src/coding/analysis_math.h"
 
 namespace j2k::kernels {
 namespace {

@@ -1,8 +1,8 @@
-// Which job a warp of a wavelet kernel has, and which cell each lane, as src/plan/warps.h lays them out.
+// Which job a warp of a wavelet kernel has, and which cell each lane, as src/jobs/warps.h lays them out.
 #pragma once
 
 #include "cuda/common/device.cuh"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k::kernels {
 

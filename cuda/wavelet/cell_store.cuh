@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "cuda/common/device.cuh"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k::kernels {
 

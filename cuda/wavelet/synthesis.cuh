@@ -15,7 +15,7 @@ constexpr int SynthesisBlocks(bool irreversible, int stores) {
 }
 
 // Runs SynthesisJobs of one kind: a level of the inverse wavelet (T.800 annex F), both directions in registers.
-// Threads: a warp per slice, and a lane per cell, as src/plan/warps.h lays them out. All lanes of a warp walk the same
+// Threads: a warp per slice, and a lane per cell, as src/jobs/warps.h lays them out. All lanes of a warp walk the same
 //          number of rows, and reach every shuffle.
 // Shared:  each warp's job.
 // Bounds:  every load is mirrored into the job's rectangle, and every store clipped to its window.

@@ -41,7 +41,7 @@ def shape_of(height: int, width: int, channels: int, layout: str) -> tuple[int, 
 
 
 class Placement(NamedTuple):
-    """Pictures of one shape, as in python/src/fields.h. The default is one that the library refuses."""
+    """Pictures of one shape, as in src/fields/python_fields.h. The default is one that the library refuses."""
 
     address: int = 0
     memory: str = "host"

@@ -11,7 +11,7 @@
 #include <string>
 #include <type_traits>
 
-#include "python/src/fields.h"
+#include "src/fields/python_fields.h"
 
 namespace j2k::python {
 

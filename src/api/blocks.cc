@@ -4,12 +4,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "src/api/decode_batch.h"
-#include "src/api/encode_batch.h"
-#include "src/api/surfaces.h"
+#include "src/batch/decode_batch.h"
+#include "src/batch/encode_batch.h"
+#include "src/batch/surfaces.h"
 #include "src/encode/settings.h"
 #include "src/encode/tile_part_writer.h"
-#include "src/plan/level_jobs.h"
+#include "src/wave/level_jobs.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k {

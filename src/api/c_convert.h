@@ -7,7 +7,7 @@
 #include <memory_resource>
 #include <type_traits>
 
-#include "src/api/c_fields.h"
+#include "src/fields/c_fields.h"
 #include "src/base/errors.h"
 
 struct j2k_image {

@@ -1,5 +1,5 @@
-#include "src/api/access.h"
-#include "src/api/submission.h"
+#include "src/batch/access.h"
+#include "src/batch/submission.h"
 
 namespace j2k {
 

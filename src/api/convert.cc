@@ -1,11 +1,11 @@
 // What is done with surfaces outside a decode or an encode.
 #include <algorithm>
 
-#include "src/api/access.h"
-#include "src/api/decode_batch.h"
-#include "src/api/surfaces.h"
-#include "src/plan/piece_outputs.h"
-#include "src/plan/surface_conversion.h"
+#include "src/batch/access.h"
+#include "src/batch/decode_batch.h"
+#include "src/batch/surfaces.h"
+#include "src/decode/piece_outputs.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k {
 namespace {

@@ -1,12 +1,12 @@
 // Encoding pictures: whole, and tile by tile.
 #include <algorithm>
 
-#include "src/api/encode_batch.h"
-#include "src/api/surfaces.h"
+#include "src/batch/encode_batch.h"
+#include "src/batch/surfaces.h"
 #include "src/codestream/marker_writer.h"
 #include "src/encode/image_item.h"
 #include "src/encode/input_channels.h"
-#include "src/plan/surface_conversion.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k {
 namespace {

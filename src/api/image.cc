@@ -1,5 +1,5 @@
-#include "src/api/access.h"
-#include "src/plan/picture.h"
+#include "src/batch/access.h"
+#include "src/decode/picture.h"
 
 namespace j2k {
 namespace {

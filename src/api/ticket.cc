@@ -1,4 +1,4 @@
-#include "src/api/batch.h"
+#include "src/batch/batch.h"
 
 namespace j2k {
 

@@ -5,7 +5,7 @@
 
 #include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
-#include "src/plan/analysis_math.h"
+#include "src/coding/analysis_math.h"
 
 namespace j2k::cpu {
 namespace {

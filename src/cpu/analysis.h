@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "src/plan/encode_jobs.h"
+#include "src/jobs/encode_jobs.h"
 
 namespace j2k::cpu {
 

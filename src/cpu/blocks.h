@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 
 namespace j2k::cpu {
 

@@ -12,7 +12,7 @@
 #include "src/cpu/classic_schedule.h"
 #include "src/cpu/mq_decoder.h"
 #include "src/cpu/reconstruct.h"
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k::cpu {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "src/cpu/clones.h"
-#include "src/plan/classic_passes.h"
+#include "src/coding/classic_passes.h"
 
 namespace j2k::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "src/plan/classic_planes.h"
-#include "src/plan/encode_jobs.h"
+#include "src/coding/classic_planes.h"
+#include "src/jobs/encode_jobs.h"
 
 namespace j2k::cpu {
 

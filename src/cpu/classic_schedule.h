@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k::cpu {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "src/cpu/clones.h"
-#include "src/plan/sample_formats.h"
-#include "src/plan/surface_conversion.h"
+#include "src/coding/sample_formats.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k::cpu {
 namespace {

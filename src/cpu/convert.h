@@ -4,7 +4,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
-#include "src/plan/fragment.h"
+#include "src/wave/job_tables.h"
 
 namespace j2k::cpu {
 

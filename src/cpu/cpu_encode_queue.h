@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "src/cpu/fast_kernels.h"
-#include "src/executor/encode_wave.h"
+#include "src/batch/encode_wave.h"
 
 namespace j2k::cpu {
 

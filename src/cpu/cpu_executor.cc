@@ -13,7 +13,7 @@
 #include "src/cpu/job_runner.h"
 #include "src/cpu/strip_decoder.h"
 #include "src/cpu/synthesis.h"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "src/plan/encode_jobs.h"
-#include "src/plan/jobs.h"
+#include "src/jobs/encode_jobs.h"
+#include "src/jobs/jobs.h"
 
 namespace j2k::cpu {
 

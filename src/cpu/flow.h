@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "src/plan/wave.h"
+#include "src/wave/wave.h"
 
 namespace j2k::cpu {
 

@@ -9,7 +9,7 @@
 #include "src/cpu/blocks.h"
 #include "src/cpu/ht_readers.h"
 #include "src/cpu/reconstruct.h"
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 #include "src/tables/ht_codewords.h"
 
 namespace j2k::cpu {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "src/plan/ht_segments.h"
+#include "src/coding/ht_segments.h"
 
 namespace j2k::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "src/executor/executor.h"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k::cpu {
 

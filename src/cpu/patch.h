@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "src/base/geometry.h"
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 
 namespace j2k::cpu {
 

@@ -8,7 +8,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 
 namespace j2k::cpu {
 

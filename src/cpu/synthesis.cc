@@ -7,7 +7,7 @@
 
 #include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
-#include "src/plan/sample_math.h"
+#include "src/coding/sample_math.h"
 
 namespace j2k::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "src/plan/level_jobs.h"
+#include "src/wave/level_jobs.h"
 
 namespace j2k {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/plan/classic_jobs.h"
-#include "src/plan/copy_jobs.h"
-#include "src/plan/fragment.h"
+#include "src/jobs/classic_jobs.h"
+#include "src/jobs/copy_jobs.h"
+#include "src/wave/job_tables.h"
 
 namespace j2k {
 

@@ -1,6 +1,6 @@
 #include "src/encode/input_channels.h"
 
-#include "src/plan/surface_conversion.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k {
 namespace {

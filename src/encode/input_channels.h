@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/encode/encode_item.h"
-#include "src/plan/convert_jobs.h"
+#include "src/jobs/convert_jobs.h"
 
 namespace j2k {
 

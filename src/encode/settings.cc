@@ -6,10 +6,10 @@
 
 #include "src/codestream/marker_writer.h"
 #include "src/codestream/markers.h"
-#include "src/container/box_writer.h"
-#include "src/container/boxes.h"
+#include "src/boxes/box_writer.h"
+#include "src/boxes/boxes.h"
 #include "src/encode/presets.h"
-#include "src/plan/ycbcr.h"
+#include "src/pixels/ycbcr.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "j2k/context.hpp"
-#include "src/plan/surface_format.h"
-#include "src/plan/wave.h"
+#include "src/pixels/surface_format.h"
+#include "src/wave/wave.h"
 #include "src/runtime/costs.h"
 #include "src/runtime/pools.h"
 #include "src/runtime/thread_pool.h"

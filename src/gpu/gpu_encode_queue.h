@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "src/executor/encode_wave.h"
+#include "src/batch/encode_wave.h"
 #include "src/gpu/wave_stream.h"
 
 namespace j2k::gpu {

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "src/gpu/device.h"
-#include "src/plan/fragment.h"
-#include "src/plan/surface_format.h"
+#include "src/wave/job_tables.h"
+#include "src/pixels/surface_format.h"
 
 namespace j2k::gpu {
 

@@ -1,6 +1,6 @@
 #include "src/transcode/file_frame.h"
 
-#include "src/container/box_writer.h"
+#include "src/boxes/box_writer.h"
 
 namespace j2k {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "src/codestream/markers.h"
-#include "src/container/box_writer.h"
+#include "src/boxes/box_writer.h"
 #include "src/encode/settings.h"
-#include "src/plan/picture.h"
+#include "src/decode/picture.h"
 
 namespace j2k {
 namespace {

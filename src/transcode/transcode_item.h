@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "src/plan/block_planner.h"
+#include "src/decode/block_planner.h"
 #include "src/transcode/file_rewriter.h"
 
 namespace j2k {

@@ -5,7 +5,7 @@
 
 #include "src/cpu/blocks.h"
 #include "src/cpu/fast_kernels.h"
-#include "src/plan/jobs.h"
+#include "src/jobs/jobs.h"
 #include "tests/forge/random.h"
 #include "tests/support/catch.h"
 

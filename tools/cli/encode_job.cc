@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "tools/cli/names.h"
+#include "src/fields/words.h"
 #include "tools/imageio/error.h"
 
 namespace j2k::cli {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/names.h"
+#include "src/fields/words.h"
 #include "tools/imageio/error.h"
 
 namespace j2k::cli {

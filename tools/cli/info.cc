@@ -10,7 +10,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
-#include "tools/cli/names.h"
+#include "src/fields/words.h"
 #include "tools/imageio/error.h"
 #include "tools/imageio/text.h"
 

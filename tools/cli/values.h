@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/names.h"
+#include "src/fields/words.h"
 #include "tools/imageio/text.h"
 
 namespace j2k::cli {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "src/plan/ht_coding.h"
+#include "src/coding/ht_coding.h"
 #include "src/tables/ht_codewords.h"
 
 namespace j2k::cpu {

@@ -29,8 +29,8 @@
 #include "src/cpu/simd/classic_tables.h"
 #include "src/cpu/simd/ht_tables.h"
 #include "src/cpu/simd/mel.h"
-#include "src/plan/analysis_math.h"
-#include "src/plan/sample_math.h"
+#include "src/coding/analysis_math.h"
+#include "src/coding/sample_math.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/cpu/simd/kernels.cc"

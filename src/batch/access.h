@@ -1,0 +1,66 @@
+// The private side of the public classes.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "j2k/j2k.hpp"
+#include "src/base/guard.h"
+#include "src/decode/parsed_file.h"
+#include "src/runtime/pools.h"
+
+namespace j2k {
+
+struct Image::State {
+  State(Source source, const Limits& limits) : file(std::move(source), limits) {}
+
+  ParsedFile file;
+  ImageInfo info;
+};
+
+struct Access {
+  using ImageState = Image::State;
+
+  static Image MakeImage(std::shared_ptr<ImageState> state) { return Image(std::move(state)); }
+  // Null if the image has been moved from.
+  static const ParsedFile* FileOf(const Image& image) {
+    return image.state_ != nullptr ? &image.state_->file : nullptr;
+  }
+
+  static Buffer MakeBuffer(SharedAllocation allocation, size_t offset, size_t size) {
+    Buffer buffer;
+    buffer.data_ = allocation->data() + offset;
+    buffer.size_ = size;
+    buffer.allocation_ = std::move(allocation);
+    return buffer;
+  }
+  static const Allocation* AllocationOf(const Buffer& buffer) { return buffer.allocation_.get(); }
+
+  static void Extend(Buffer& buffer, size_t more) { buffer.size_ += more; }
+
+  static PixelFunction MakeFunction(std::shared_ptr<const PixelProgram> program) {
+    PixelFunction function;
+    function.program_ = std::move(program);
+    return function;
+  }
+
+  static const std::shared_ptr<Engine>& EngineOf(const Context& context) { return context.engine_; }
+
+  template <class T>
+  static Ticket<T> MakeTicket(std::unique_ptr<Batch<T>> batch) {
+    return Ticket<T>(std::move(batch));
+  }
+};
+
+// Waits for a batch of one.
+template <class T>
+Result<T> OnlyResult(Result<Ticket<T>> ticket) noexcept {
+  return Guarded([&]() -> Result<T> {
+    J2K_TRY(ticket.status());
+    T& result = ticket->Wait()[0];
+    J2K_TRY(result.status);
+    return std::move(result);
+  });
+}
+
+}  // namespace j2k

@@ -1,0 +1,108 @@
+#include "src/batch/engine.h"
+
+#include <cstdlib>
+
+#include "absl/strings/numbers.h"
+#include "src/cpu/cpu_executor.h"
+#include "src/gpu/gpu_executor.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kMostThreads = 1024;
+// Estimates are rough, and offsets in an arena have 32 bits.
+constexpr uint64_t kMostWaveBytes = uint64_t{7} << 29;
+// Pinned memory is slow to get, and scarce.
+constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
+constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.
+constexpr uint64_t kTablesInBudget = 8;
+
+Result<std::optional<int>> NamedDevice(const ContextOptions& options) {
+  const char* text = std::getenv("J2K_DEVICE");
+  if (options.device || text == nullptr || *text == '\0') return options.device;
+  int ordinal = 0;
+  if (!absl::SimpleAtoi(text, &ordinal))
+    return InvalidArgument("J2K_DEVICE is \"", text, "\", which is not a device number");
+  return std::optional(ordinal);
+}
+
+Result<std::unique_ptr<Executor>> MakeExecutor(const ContextOptions& options, const ThreadPool& threads) {
+  if (options.backend == Backend::kCpu) return MakeCpuExecutor(options, threads);
+  J2K_ASSIGN(const std::optional<int> device, NamedDevice(options));
+#if J2K_HAVE_CUDA
+  Result<std::unique_ptr<Executor>> gpu = MakeGpuExecutor(device.value_or(0), options, threads);
+#else
+  Result<std::unique_ptr<Executor>> gpu =
+      Failure(StatusCode::kNoDevice, "this build has no CUDA executor: it was made without a CUDA toolkit");
+#endif
+  if (gpu.ok() || options.backend != Backend::kAuto || device) return gpu;
+  return MakeCpuExecutor(options, threads);
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
+  if (options.threads > kMostThreads)
+    return InvalidArgument(options.threads, " threads are more than the ", kMostThreads, " allowed");
+  auto engine = std::make_unique<Engine>(options);
+  J2K_ASSIGN(engine->executor_, MakeExecutor(options, engine->threads_));
+  return std::shared_ptr<Engine>(engine.release(), [](Engine* last) {
+    if (last->executor().pools().InOwnProcess()) std::default_delete<Engine>()(last);
+  });
+}
+
+Status Engine::CheckProcess() const {
+  if (executor_->pools().InOwnProcess()) return {};
+  return InvalidArgument("a context cannot be used after fork(); start the child process afresh, and create one there");
+}
+
+Result<Memory> Engine::Resolve(Memory memory) const {
+  const Memory own = executor_->traits().own_memory;
+  if (memory > Memory::kPinned) return InvalidArgument("unknown kind of memory");
+  if (memory == Memory::kDevice && own != Memory::kDevice) return InvalidArgument("a CPU context has no device memory");
+  return memory == Memory::kAuto ? own : memory;
+}
+
+uint64_t Engine::wave_bytes() const {
+  return std::min(kMostWaveBytes, executor_->pools().BudgetOf(executor_->traits().own_memory) / kWavesInBudget);
+}
+
+uint64_t Engine::staging_bytes() const {
+  return std::min(kMostStagingBytes, executor_->pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
+}
+
+uint64_t Engine::table_bytes() const { return executor_->pools().BudgetOf(Memory::kHost) / kTablesInBudget; }
+
+std::unique_ptr<Workspace> Engine::TakeWorkspace() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_workspaces_.empty()) return std::make_unique<Workspace>();
+  std::unique_ptr<Workspace> workspace = std::move(idle_workspaces_.back());
+  idle_workspaces_.pop_back();
+  return workspace;
+}
+
+Status Engine::Charge(Workspace& workspace, size_t more) const {
+  const size_t bytes = workspace.wave.memory() + more;
+  if (workspace.charge != nullptr && bytes <= workspace.charge->size()) return {};
+  workspace.charge.reset();
+  J2K_ASSIGN(workspace.charge, executor_->Acquire({Memory::kHost, bytes, kChargeOnly}));
+  return {};
+}
+
+void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
+  const auto charged = [](const auto& one) { return one->charge != nullptr ? one->charge->size() : 0; };
+  const std::scoped_lock lock(mutex_);
+  // The pools cannot take back what idle tables hold, so that is kept small.
+  size_t idle = charged(workspace);
+  for (const auto& other : idle_workspaces_) idle += charged(other);
+  if (idle > table_bytes() / 2) workspace->DropTables();
+  idle_workspaces_.push_back(std::move(workspace));
+}
+
+void Engine::Trim() {
+  executor_->pools().Trim();
+  const std::scoped_lock lock(mutex_);
+  idle_workspaces_.clear();
+}
+
+}  // namespace j2k

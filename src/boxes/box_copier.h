@@ -1,0 +1,20 @@
+// Carries a file's boxes over to one with another codestream.
+#pragma once
+
+#include <vector>
+
+#include "src/boxes/boxes.h"
+
+namespace j2k {
+
+// What lies on either side of the codestream's box.
+struct KeptBoxes {
+  std::vector<uint8_t> before;
+  std::vector<uint8_t> after;
+};
+
+// Copies all byte for byte, but that the file type's brands become those of `format`, kJp2 or kJph, and that indices of
+// the old codestream are left out.
+Result<KeptBoxes> KeepBoxes(Bytes file, const Boxes& boxes, FileFormat format, Warnings& warnings);
+
+}  // namespace j2k

@@ -1,0 +1,92 @@
+// The encoders' masks over groups of 8 columns by 4 rows. A mask has a bit for each sample in scan order: bit
+// 4 * column + row. Both executors compile it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "src/base/host_device.h"
+#include "src/jobs/encode_jobs.h"
+
+namespace j2k {
+
+inline constexpr uint32_t kFirstRow = 0x11111111;
+inline constexpr uint32_t kLastRow = 0x88888888;
+
+// The samples of a group that has so many of its block's columns and rows from its corner on.
+J2K_HOST_DEVICE uint32_t InsideMask(uint32_t columns, uint32_t rows) {
+  return (15U >> (4 - std::min(rows, 4U))) * kFirstRow >> 4 * (8 - std::min(columns, 8U));
+}
+
+// The coefficients of the group at (x, y), by row and column; zeros outside the block.
+J2K_HOST_DEVICE void LoadGroup(const uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y,
+                               uint32_t (&values)[4][8]) {
+  struct alignas(16) Four {
+    uint32_t values[4];
+  };
+  const uint32_t offset = job.in + y * job.pitch + 4 * x;
+  if (x + 8 <= job.width && y + 4 <= job.height && (offset | job.pitch) % 16 == 0) {
+    for (uint32_t n = 0; n < 8; ++n) {
+      const Four four = reinterpret_cast<const Four*>(arena + (offset + n / 2 * job.pitch))[n % 2];
+      for (uint32_t i = 0; i < 4; ++i) values[n / 2][n % 2 * 4 + i] = four.values[i];
+    }
+    return;
+  }
+  for (uint32_t row = 0; row < 4; ++row) {
+    const auto* line = reinterpret_cast<const uint32_t*>(arena + (offset + row * job.pitch));
+    for (uint32_t i = 0; i < 8; ++i) values[row][i] = x + i < job.width && y + row < job.height ? line[i] : 0;
+  }
+}
+
+// A group's mask, and what each of its samples sees of the mask above and below itself.
+struct MaskRows {
+  MaskRows() = default;
+  J2K_HOST_DEVICE MaskRows(uint32_t above, uint32_t mask, uint32_t below)
+      : own(mask),
+        north((above >> 3 & kFirstRow) | (mask << 1 & ~kFirstRow)),
+        south((below << 3 & kLastRow) | (mask >> 1 & ~kLastRow)) {}
+
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t any() const { return own | north | south; }
+
+  uint32_t own = 0;
+  uint32_t north = 0;
+  uint32_t south = 0;
+};
+
+// What each sample sees of a mask beside itself.
+J2K_HOST_DEVICE uint32_t West(uint32_t own, uint32_t left) { return own << 4 | left >> 28; }
+J2K_HOST_DEVICE uint32_t East(uint32_t own, uint32_t right) { return own >> 4 | right << 28; }
+
+// A group's significance, with that of the groups above and below.
+struct GroupColumn {
+  uint32_t above, own, below;
+
+  [[nodiscard]] J2K_HOST_DEVICE MaskRows With(uint32_t mask) const { return {above, mask, below}; }
+};
+
+// The significance in and around a group, when a pass comes to it.
+struct GroupScene {
+  MaskRows left;
+  GroupColumn before;
+  MaskRows right;
+
+  // The samples that have a significant neighbour when their column's turn comes, if the group ends up as `after`.
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t Neighboured(uint32_t after) const {
+    const MaskRows old = before.With(before.own);
+    return West(before.With(after).any(), left.any()) | old.north | old.south | East(old.any(), right.any());
+  }
+
+  // What a significance pass codes. Each member that has a 1 in `bits` brings in the neighbours that come after it.
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t Members(uint32_t inside, uint32_t bits) const {
+    const uint32_t open = inside & ~before.own;
+    uint32_t members = open & Neighboured(before.own);
+    for (uint32_t fresh = 0; fresh != (members & bits);) {
+      fresh = members & bits;
+      const MaskRows spread(0, fresh, 0);
+      members |= open & (spread.north | spread.any() << 4);
+    }
+    return members;
+  }
+};
+
+}  // namespace j2k

@@ -1,0 +1,88 @@
+// Floats to and from the samples of a surface, for both executors.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "src/jobs/convert_jobs.h"
+#include "src/coding/sample_math.h"
+
+namespace j2k {
+
+// A NaN gives `low`.
+J2K_HOST_DEVICE float ClampFloat(float value, float low, float high) {
+#ifdef __CUDA_ARCH__
+  return fminf(fmaxf(value, low), high);
+#else
+  const float above = value > low ? value : low;
+  return above < high ? above : high;
+#endif
+}
+
+// So that a weight of 0 keeps a caller's infinity or NaN out of the other channels.
+J2K_HOST_DEVICE float Finite(float value) { return ClampFloat(value, -0x1p100F, 0x1p100F); }
+
+// These two round to the nearest, ties to even. `value` is not a NaN.
+J2K_HOST_DEVICE uint32_t ToBfloat16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+J2K_HOST_DEVICE uint32_t ToFloat16(float value) {
+#ifdef __CUDA_ARCH__
+  uint32_t result;
+  asm("{ .reg .b16 half; cvt.rn.f16.f32 half, %1; mov.b32 %0, {half, half}; }" : "=r"(result) : "f"(value));
+  return result;  // Only the low half is stored.
+#else
+  const uint32_t sign = std::bit_cast<uint32_t>(value) >> 16 & 0x8000;
+  const float magnitude = fabsf(value);
+  if (magnitude >= 65520) return sign | 0x7C00;
+  if (magnitude < 0x1p-14F) return sign | static_cast<uint32_t>(rintf(magnitude * 0x1p24F));
+  const uint32_t bits = std::bit_cast<uint32_t>(magnitude) - (112U << 23);
+  return sign | (bits + 0xFFF + (bits >> 13 & 1)) >> 13;
+#endif
+}
+
+J2K_HOST_DEVICE float FromFloat16(uint32_t half) {
+  const uint32_t bits = (half & 0x8000) << 16 | (half & 0x7FFF) << 13;
+  return (half & 0x7C00) == 0x7C00 ? std::bit_cast<float>(bits | 0x7F800000) : std::bit_cast<float>(bits) * 0x1p112F;
+}
+
+// Calls `body` with a function from a value, which is in range, to a word whose low bytes are its sample.
+template <class Body>
+J2K_HOST_DEVICE auto WithConverter(SampleFormat format, uint32_t shift, Body body) {
+  // The sum's low bits are the rounded value, sooner than a conversion gives them.
+  if (format < SampleFormat::kI32)
+    return body([=](float v) { return std::bit_cast<uint32_t>(v + 0x1.8p23F) << shift; });
+  if (format == SampleFormat::kF16) return body([](float v) { return ToFloat16(v); });
+  if (format == SampleFormat::kF32) return body([](float v) { return std::bit_cast<uint32_t>(v); });
+  if (format == SampleFormat::kBf16) return body([](float v) { return ToBfloat16(v); });
+  return body([](float v) { return static_cast<uint32_t>(Round(v)); });
+}
+
+// Calls `body` with a function from the address of a sample to its value. Only int32_t samples have a palette.
+template <class Body>
+J2K_HOST_DEVICE void WithLoader(SampleFormat format, const ComposeSource& source, const uint8_t* arena, Body body) {
+  const auto half = [](uint64_t at) { return uint32_t{*reinterpret_cast<const uint16_t*>(at)}; };
+  switch (format) {
+    case SampleFormat::kU8:
+      return body([](uint64_t at) { return static_cast<float>(*reinterpret_cast<const uint8_t*>(at)); });
+    case SampleFormat::kU16:
+      return body([&](uint64_t at) { return static_cast<float>(half(at)); });
+    case SampleFormat::kI16:
+      return body([](uint64_t at) { return static_cast<float>(*reinterpret_cast<const int16_t*>(at)); });
+    case SampleFormat::kI32:
+      return body([&](uint64_t at) {
+        return static_cast<float>(LookUp(source, arena, *reinterpret_cast<const int32_t*>(at)));
+      });
+    case SampleFormat::kF32:
+      return body([](uint64_t at) { return Finite(*reinterpret_cast<const float*>(at)); });
+    case SampleFormat::kF16:
+      return body([&](uint64_t at) { return Finite(FromFloat16(half(at))); });
+    default:
+      return body([&](uint64_t at) { return Finite(std::bit_cast<float>(half(at) << 16)); });
+  }
+}
+
+}  // namespace j2k

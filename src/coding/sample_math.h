@@ -1,0 +1,173 @@
+// What a job means for one sample. Both executors compile these, so they round alike.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "src/base/host_device.h"
+#include "src/jobs/jobs.h"
+#include "src/tables/transforms.h"
+
+namespace j2k {
+
+// Damaged data can overflow, which must do no more than give wrong pixels.
+J2K_HOST_DEVICE int32_t WrappingAdd(int32_t a, int32_t b) { return static_cast<int32_t>(static_cast<uint32_t>(a) + b); }
+J2K_HOST_DEVICE int32_t WrappingSubtract(int32_t a, int32_t b) {
+  return static_cast<int32_t>(static_cast<uint32_t>(a) - b);
+}
+// floor((a + b) / 2), even where the sum needs 33 bits.
+J2K_HOST_DEVICE int32_t Average(int32_t a, int32_t b) { return (a & b) + ((a ^ b) >> 1); }
+
+// Step `kStep` of synthesis updates the even samples if it is even, else the odd ones, from their two neighbours.
+template <class T>
+inline constexpr int kLiftingSteps = 2;
+template <>
+inline constexpr int kLiftingSteps<float> = 4;
+
+// T.800 F.3.8.1, the 5/3 filter.
+template <int kStep>
+J2K_HOST_DEVICE int32_t Lift(int32_t sample, int32_t left, int32_t right) {
+  if (kStep == 0) return WrappingSubtract(sample, WrappingAdd(Average(left, right), 1) >> 1);
+  return WrappingAdd(sample, Average(left, right));
+}
+
+// T.800 F.3.8.2, the 9/7 filter, whose gains are in BandView::scale.
+template <int kStep>
+J2K_HOST_DEVICE float Lift(float sample, float left, float right) {
+  constexpr float kEven = kStep == 0 ? kDelta97 : kBeta97;
+  constexpr float kOdd = kStep == 1 ? kGamma97 : kAlpha97;
+  return fmaf(kStep % 2 == 0 ? -kEven : -kOdd, left + right, sample);
+}
+
+// The position in [begin, end) that `position` mirrors to.
+J2K_HOST_DEVICE int32_t Mirror(int32_t position, int32_t begin, int32_t end) {
+  if (position >= begin && position < end) return position;
+  const int32_t period = 2 * (end - 1 - begin);
+  if (period == 0) return begin;
+  const int32_t phase = (position < begin ? begin - position : position - begin) % period;
+  return begin + (2 * phase > period ? period - phase : phase);
+}
+
+// Where its band, low-pass if it is even, holds a position of the line [begin, end), which starts at 0 or 1.
+// A line of one sample lacks one of the bands. That one reads as zeros, and lifting then copies or halves the sample,
+// as the standard asks.
+J2K_HOST_DEVICE uint32_t MirroredIndex(int32_t position, uint32_t begin, uint32_t end) {
+  const auto first = static_cast<int32_t>(begin);
+  const int32_t index = (Mirror(position, first, static_cast<int32_t>(end)) >> 1) - ((position & 1) != 0 ? 0 : first);
+  return index < 0 ? 0 : index;
+}
+
+// A stored coefficient as the input of lifting.
+template <class T, class Stored>
+J2K_HOST_DEVICE T Scaled(Stored value, [[maybe_unused]] float scale) {
+  if constexpr (std::is_same_v<T, float>) {
+    return static_cast<float>(value) * scale;
+  } else {
+    return value;
+  }
+}
+
+// The inverse RCT (G.2.2).
+J2K_HOST_DEVICE void InverseMct(int32_t& y_to_red, int32_t& cb_to_green, int32_t& cr_to_blue) {
+  const int32_t green = WrappingSubtract(y_to_red, Average(cb_to_green, cr_to_blue) >> 1);
+  y_to_red = WrappingAdd(cr_to_blue, green);
+  cr_to_blue = WrappingAdd(cb_to_green, green);
+  cb_to_green = green;
+}
+
+// The inverse ICT (G.3.2).
+J2K_HOST_DEVICE void InverseMct(float& y_to_red, float& cb_to_green, float& cr_to_blue) {
+  const float y = y_to_red;
+  const float cb = cb_to_green;
+  y_to_red = fmaf(kRedFromCr, cr_to_blue, y);
+  cb_to_green = fmaf(kGreenFromCr, cr_to_blue, fmaf(kGreenFromCb, cb, y));
+  cr_to_blue = fmaf(kBlueFromCb, cb, y);
+}
+
+J2K_HOST_DEVICE int32_t Round(int32_t value) { return value; }
+
+// To the nearest, ties to even, saturating.
+J2K_HOST_DEVICE int32_t Round(float value) {
+#ifdef __CUDA_ARCH__
+  return __float2int_rn(value);
+#else
+  if (value >= 0x1p31F) return INT32_MAX;
+  return value > -0x1p31F ? static_cast<int32_t>(rintf(value)) : INT32_MIN;
+#endif
+}
+
+J2K_HOST_DEVICE int32_t Clamp(int32_t value, int32_t low, int32_t high) {
+  const int32_t above = value < low ? low : value;
+  return above > high ? high : above;
+}
+
+template <class T>
+J2K_HOST_DEVICE int32_t FinishSample(T value, const Target& target) {
+  return (Clamp(Round(value), ~target.max, target.max) + target.bias) ^ target.flip;
+}
+
+J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_t sample) {
+  if (sample_bytes == 1) {
+    *reinterpret_cast<uint8_t*>(address) = static_cast<uint8_t>(sample);
+  } else if (sample_bytes == 2) {
+    *reinterpret_cast<uint16_t*>(address) = static_cast<uint16_t>(sample);
+  } else {
+    *reinterpret_cast<int32_t*>(address) = sample;
+  }
+}
+
+J2K_HOST_DEVICE uint32_t SourceIndex(uint32_t position, uint32_t repeat, int32_t first, uint32_t size) {
+  // Nearly all subsampling is by 1 or 2, which needs no division.
+  const uint32_t index = repeat <= 2 ? position >> (repeat - 1) : position / repeat;
+  return Clamp(WrappingAdd(static_cast<int32_t>(index), first), 0, static_cast<int32_t>(size) - 1);
+}
+J2K_HOST_DEVICE uint32_t SourceColumn(const ComposeSource& source, uint32_t x) {
+  return SourceIndex(x * source.step_x + source.phase_x, source.repeat_x, source.first_x, source.width);
+}
+J2K_HOST_DEVICE uint32_t SourceRow(const ComposeSource& source, uint32_t y) {
+  return SourceIndex(y * source.step_y + source.phase_y, source.repeat_y, source.first_y, source.height);
+}
+
+J2K_HOST_DEVICE int32_t LookUp(const ComposeSource& source, const uint8_t* arena, int32_t sample) {
+  if (source.palette_entries == 0) return sample;
+  return reinterpret_cast<const int32_t*>(
+      arena + source.palette)[Clamp(sample, 0, static_cast<int32_t>(source.palette_entries) - 1)];
+}
+
+J2K_HOST_DEVICE int32_t ReadSource(const ComposeSource& source, const uint8_t* arena, uint32_t x, uint32_t y) {
+  if (source.width == 0 || source.height == 0) return 0;
+  const uint32_t index = SourceRow(source, y) * source.width + SourceColumn(source, x);
+  return LookUp(source, arena, reinterpret_cast<const int32_t*>(arena + source.offset)[index]);
+}
+
+// Makes and stores the job's pixel of that number, counted row by row.
+J2K_HOST_DEVICE void ComposePixel(const ComposeJob& job, const uint8_t* arena, uint32_t pixel) {
+  const uint32_t x = pixel % job.width;
+  const uint32_t y = pixel / job.width;
+  int32_t sample = 0;
+  if (job.source_count == 1) {
+    sample = ReadSource(job.sources[0], arena, x, y);
+  } else {
+    float sum = 0;
+    for (const ComposeSource& source : job.sources) {
+      if (source.weight != 0)
+        sum = fmaf(source.weight, static_cast<float>(ReadSource(source, arena, x, y)) - source.center, sum);
+    }
+    sample = Clamp(Round(sum), job.min, job.max);
+  }
+  StoreSample(job.address + y * job.pitch + uint64_t{x} * job.pixel_stride, job.sample_bytes, sample);
+}
+
+// The job that a slice belongs to, given the first slice of each.
+J2K_HOST_DEVICE uint32_t JobOfSlice(const uint32_t* first_slices, uint32_t jobs, uint32_t slice) {
+  uint32_t first = 0;
+  while (jobs > 1) {
+    const uint32_t half = jobs / 2;
+    if (first_slices[first + half] <= slice) first += half;
+    jobs -= half;
+  }
+  return first;
+}
+
+}  // namespace j2k

@@ -1,0 +1,232 @@
+#include "src/decode/block_planner.h"
+
+#include <algorithm>
+
+#include "src/tables/classic_contexts.h"
+
+namespace j2k {
+namespace {
+
+constexpr int kMostMagnitudeBits = 31;
+constexpr int kMostPlanes = 85;  // Their passes can be counted in a byte.
+constexpr uint32_t kLongestCleanup = 65534;
+constexpr uint32_t kLongestFill = 2048;   // Bytes of a row; one warp clears a FillJob.
+constexpr uint32_t kColumnAlignment = 8;  // Puts whole blocks on 16-byte borders.
+
+// OpenJPH signals none for a lossless 1-bit picture with no wavelet, and codes one.
+int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
+  const bool only_ht = (band.resolution.block_style & (style::kHt | style::kMixed)) == style::kHt;
+  if (band.magnitude_bits != 0 || band.roi_shift != 0 || !only_ht || !IsReversible(band.format))
+    return band.magnitude_bits;
+  Warn(warnings, "a lossless HT subband has no bit-planes, and is taken to have one");
+  return 1;
+}
+
+}  // namespace
+
+BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragment& fragment, Warnings& warnings)
+    : packets_(packets),
+      layers_(layers),
+      fragment_(fragment),
+      warnings_(warnings),
+      first_block_(fragment.blocks.size()),
+      first_run_(fragment.runs.size()),
+      parsed_before_(packets.block_count()) {}
+
+BlockJob BlockPlanner::StartBand(const BandRequest& band) {
+  const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
+  planes_ = magnitude_bits + band.roi_shift;
+  too_deep_ = too_deep_ || magnitude_bits > kMostMagnitudeBits;
+  BlockJob job{};
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, kMostMagnitudeBits));
+  job.roi_shift = band.roi_shift;
+  job.style = band.resolution.block_style;
+  job.orientation = band.orientation;
+  job.format = band.format;
+  return job;
+}
+
+[[gnu::flatten]] Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
+  const Resolution& resolution = band.resolution;
+  const CellSize size = resolution.block_size;
+  const Rect bounds = resolution.BandBounds(band.orientation);
+  const Rect cells = CellsOf(band.window, size);
+  const Rect area = AreaOf(cells, size, bounds);
+  blocks_covered_ += cells.area();
+
+  const size_t blocks_before = fragment_.blocks.size();
+  const size_t fills_before = fragment_.fills.size();
+  const uint64_t scratch_before = fragment_.scratch_bytes;
+  const uint32_t sample_size = CoefficientBytes(band.format);
+  const uint32_t left = area.x0 / kColumnAlignment * kColumnAlignment;
+  const uint64_t pitch = RoundUp(uint64_t{area.x1 - left} * sample_size, 32);
+  const uint32_t buffer = fragment_.Allocate(pitch * area.height());
+  const auto offset_of = [&](uint32_t x, uint32_t y) {
+    return static_cast<uint32_t>(buffer + (y - area.y0) * pitch + uint64_t{x - left} * sample_size);
+  };
+
+  BlockJob job = StartBand(band);
+  job.pitch = static_cast<uint32_t>(pitch);
+  const Rect precincts = CellsOf(band.window, resolution.band_precinct_size);
+  for (uint32_t py = precincts.y0; py < precincts.y1; ++py) {
+    for (uint32_t px = precincts.x0; px < precincts.x1; ++px) {
+      const CodeBlock* blocks = packets_.BlocksOf(resolution.PrecinctNumber(px, py));
+      if (blocks != nullptr) blocks += packets_.BlocksBefore(resolution.PrecinctNumber(px, py), band.orientation);
+      const Rect own = resolution.BlocksOf(px, py, band.orientation);
+      const Rect wanted = Intersect(cells, own);
+      for (uint32_t y = wanted.y0; y < wanted.y1; ++y) {
+        const Rect row = AreaOf({wanted.x0, y, wanted.x1, y + 1}, size, bounds);
+
+        const size_t first = size_t{y - own.y0} * own.width() + (wanted.x0 - own.x0);
+        PlanRow(blocks != nullptr ? blocks + first : nullptr, row, size, offset_of(row.x0, row.y0), job);
+      }
+    }
+  }
+  J2K_TRY(failure_);
+  if (fragment_.blocks.size() > blocks_before) return BandView{offset_of(band.window.x0, band.window.y0), job.pitch, 0};
+  fragment_.fills.resize(fills_before);
+  fragment_.scratch_bytes = scratch_before;
+  return BandView{};
+}
+
+[[gnu::flatten]] BlockJob* BlockPlanner::PlanAlone(const CodeBlock& block, uint32_t width, uint32_t height,
+                                                   const BlockJob& shared) {
+  BlockJob* job = AddJob(block, width, height, shared);
+  if (job == nullptr) return nullptr;
+  job->pitch = static_cast<uint32_t>(RoundUp(uint64_t{width} * CoefficientBytes(shared.format), 32));
+  job->out = fragment_.Allocate(uint64_t{job->pitch} * height);
+  return job;
+}
+
+// `shared` is only ever copied, since copying just after a change would stall.
+BlockJob* BlockPlanner::AddJob(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared) {
+  if (block.first_chunk == kNoIndex) return nullptr;
+  BlockJob& job = fragment_.blocks.emplace_back(shared);
+  job.data = static_cast<uint32_t>(packed_size_);
+  job.width = static_cast<uint16_t>(width);
+  job.height = static_cast<uint16_t>(height);
+  block.state == BlockState::kHt ? FillHt(block, job) : FillClassic(block, job);
+  if (job.passes != 0) return &job;
+  fragment_.blocks.pop_back();
+  return nullptr;
+}
+
+void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out,
+                           const BlockJob& shared) {
+  const uint32_t sample_size = CoefficientBytes(shared.format);
+  bool filling = false;
+  for (uint32_t x = area.x0, width = 0, i = 0; x < area.x1; x += width, out += width * sample_size, ++i) {
+    width = RestOfCell(x, size.x, area.x1);
+    if (BlockJob* job = blocks != nullptr ? AddJob(blocks[i], width, area.height(), shared) : nullptr) {
+      job->out = out;
+      filling = false;
+      continue;
+    }
+    if (!filling || fragment_.fills.back().row_bytes >= kLongestFill) {
+      fragment_.fills.emplace_back() = {out, shared.pitch, 0, area.height()};
+    }
+    fragment_.fills.back().row_bytes += width * sample_size;
+    filling = true;
+  }
+}
+
+bool BlockPlanner::SetPlane(int skipped_planes, BlockJob& job) {
+  const int plane = planes_ - 1 - skipped_planes;
+  const int magnitude_bits = planes_ - job.roi_shift;
+  if (plane < 0) {
+    failure_ = Malformed("a code-block skips ", skipped_planes, " bit-planes, and its subband has ", planes_);
+  } else if (plane >= job.magnitude_bits + job.roi_shift ||
+             (job.roi_shift != 0 && magnitude_bits > kMostMagnitudeBits)) {
+    failure_ = Unsupported("coefficients of more than ", kMostMagnitudeBits, " magnitude bits");
+  } else if (planes_ > kMostPlanes) {
+    failure_ = Unsupported("an ROI shift of ", +job.roi_shift);
+  } else {
+    job.plane = static_cast<uint8_t>(plane);
+    return true;
+  }
+  return false;
+}
+
+void BlockPlanner::AddRun(const Chunk& chunk, bool first) {
+  packed_size_ += chunk.length;
+  if (Fragment::Run* last = first ? nullptr : &fragment_.runs.back();
+      last != nullptr && (chunk.length == 0 || last->data + last->size == chunk.data)) {
+    last->size += chunk.length;
+  } else {
+    fragment_.runs.emplace_back() = {chunk.data, chunk.length};
+  }
+}
+
+void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
+  if ((job.style & style::kHt) != 0) job.style &= ~(style::kHt | style::kMixed | style::kBypass | style::kTerminateAll);
+  if (packets_.chunk(block.first_chunk).layer >= layers_) return;
+  // Grok writes such blocks in 1-bit pictures.
+  if (block.zero_planes == planes_) return Warn(warnings_, "a code-block has passes but no bit-planes; it is empty");
+  if (!SetPlane(block.zero_planes, job)) return;
+  std::vector<uint32_t>& lengths = fragment_.words;
+  job.extra = static_cast<uint32_t>(lengths.size());
+  uint32_t passes = 0;
+  for (uint32_t i = block.first_chunk; i != kNoIndex && packets_.chunk(i).layer < layers_; i = packets_.chunk(i).next) {
+    const Chunk& chunk = packets_.chunk(i);
+    AddRun(chunk, i == block.first_chunk);
+    job.length += chunk.length;
+    passes = chunk.first_pass + chunk.passes;
+    if (!HasSeveralSegments(job.style)) continue;
+    if (StartsSegment(job.style, chunk.first_pass)) lengths.push_back(0);
+    lengths.back() += chunk.length;
+  }
+  const uint32_t possible = 3U * job.plane + 1;
+  if (passes > possible) Warn(warnings_, "a code-block has more passes than its bit-planes hold; the rest are ignored");
+  job.passes = static_cast<uint8_t>(std::min(passes, possible));
+}
+
+// Each HT set stands alone, so only the last that has bytes is decoded.
+void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
+  const Chunk* cleanup = nullptr;
+  for (uint32_t i = block.first_chunk; i != kNoIndex && packets_.chunk(i).layer < layers_; i = packets_.chunk(i).next) {
+    if (const Chunk& chunk = packets_.chunk(i); chunk.first_pass % 3 == 0 && chunk.length != 0) cleanup = &chunk;
+  }
+  if (cleanup == nullptr || !SetPlane(block.zero_planes + cleanup->first_pass / 3, job)) return;
+  if (cleanup->length < 2 || cleanup->length > kLongestCleanup) {
+    failure_ = Malformed("an HT cleanup segment of ", cleanup->length, " bytes");
+    return;
+  }
+  AddRun(*cleanup, true);
+  job.length = cleanup->length;
+  job.passes = 1;
+  for (uint32_t i = cleanup->next; i != kNoIndex && job.plane > 0; i = packets_.chunk(i).next) {
+    const Chunk& chunk = packets_.chunk(i);
+    if (chunk.layer >= layers_ || chunk.first_pass % 3 == 0) break;
+    AddRun(chunk, false);
+    job.extra += chunk.length;
+    job.passes = static_cast<uint8_t>(job.passes + chunk.passes);
+  }
+  if (job.extra == 0) job.passes = 1;
+}
+
+void BlockPlanner::Finish(const ImageTask& image, uint32_t tile) {
+  const std::span<const Fragment::Run> runs = std::span(fragment_.runs).subspan(first_run_);
+  if (runs.empty()) return;
+  Fragment::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), image.index, tile, too_deep_},
+                                .first_run = static_cast<uint32_t>(first_run_),
+                                .stretch = nullptr,
+                                .size = packed_size_,
+                                .pinned_allocation = image.pinned_allocation};
+  if (runs.size() == fragment_.blocks.size() - first_block_ && image.picture.file->source().in_memory()) {
+    const uint8_t* begin = runs[0].data;
+    const uint8_t* end = begin;
+    for (const Fragment::Run& run : runs) {
+      begin = std::min(begin, run.data);
+      end = std::max(end, run.data + run.size);
+    }
+    // Packet headers come along; a partial decode leaves out whatever more there is.
+    if (const auto size = static_cast<uint64_t>(end - begin);
+        size <= packed_size_ + packed_size_ / 16 + 4 * runs.size()) {
+      payload.stretch = begin;
+      payload.size = size;
+    }
+  }
+  fragment_.tiles.push_back(payload);
+}
+
+}  // namespace j2k

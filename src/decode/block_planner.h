@@ -1,0 +1,64 @@
+// Turns the code-blocks of one subband into BlockJobs and FillJobs.
+#pragma once
+
+#include "src/wave/job_tables.h"
+
+namespace j2k {
+
+struct BandRequest {
+  const Resolution& resolution;
+  Orientation orientation;
+  Rect window;  // The coefficients needed.
+  int magnitude_bits;
+  uint8_t roi_shift;
+  CoefficientFormat format;
+};
+
+// Plans the blocks of one tile, band by band.
+class BlockPlanner {
+ public:
+  BlockPlanner(const PacketReader& packets, uint32_t layers, Fragment& fragment, Warnings& warnings);
+
+  // Gives the band its memory, and a view of the window in it. The view's scale is left to the caller.
+  Result<BandView> Plan(const BandRequest& band);
+
+  // In place of Plan, for blocks that no wavelet will read: StartBand gives what the jobs of a band share, and
+  // PlanAlone gives a block a job with memory of its own, or null if it has nothing to decode. Check failure()
+  // afterwards.
+  BlockJob StartBand(const BandRequest& band);
+  BlockJob* PlanAlone(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared);
+  [[nodiscard]] const Status& failure() const { return failure_; }
+
+  // Records the tile's compressed bytes, once all bands are planned.
+  void Finish(const ImageTask& image, uint32_t tile);
+
+  // Those planned, or those parsed since this planner was made, whichever are more.
+  [[nodiscard]] uint64_t blocks_covered() const {
+    return std::max<uint64_t>(blocks_covered_,
+                              packets_.block_count() - std::min(packets_.block_count(), parsed_before_));
+  }
+
+ private:
+  BlockJob* AddJob(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared);
+  // These complete a job, and set `passes` to 0 if the block has nothing to decode.
+  void FillClassic(const CodeBlock& block, BlockJob& job);
+  void FillHt(const CodeBlock& block, BlockJob& job);
+  void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& shared);
+  bool SetPlane(int skipped_planes, BlockJob& job);
+  void AddRun(const Chunk& chunk, bool first);
+
+  const PacketReader& packets_;
+  uint32_t layers_;
+  Fragment& fragment_;
+  Warnings& warnings_;
+  size_t first_block_;
+  size_t first_run_;
+  size_t parsed_before_;
+  uint64_t packed_size_ = 0;
+  uint64_t blocks_covered_ = 0;
+  bool too_deep_ = false;
+  int planes_ = 0;  // Of the band in hand, with its ROI shift.
+  Status failure_;
+};
+
+}  // namespace j2k

@@ -1,0 +1,103 @@
+#include "src/decode/output_plan.h"
+
+#include <algorithm>
+
+namespace j2k {
+namespace {
+
+// Each job looks through all outputs for its own.
+constexpr size_t kMostOwnedOutputs = 16;
+
+// The colours of sYCC share the first three inputs.
+PerComponent<Linear> ListInputs(const Picture& picture, PerComponent<Delivery::Input>& inputs) {
+  PerComponent<Linear> samples;
+  const auto mixed = std::ranges::find(picture.channels, 3U, &Channel::source_count);
+  for (size_t s = 0; mixed != picture.channels.end() && s < 3; ++s)
+    inputs.push_back({mixed->sources[s], mixed->spacing});
+  for (const Channel& channel : picture.channels) {
+    if (channel.source_count == 1) {
+      samples.push_back(Linear::Of(static_cast<uint32_t>(inputs.size())));
+      inputs.push_back({channel.sources[0], channel.spacing});
+      continue;
+    }
+    Linear& sum = samples.emplace_back();
+    for (uint32_t s = 0; s < 3; ++s) sum.Add(channel.sources[s].weight, {{{s, 1}}, -channel.sources[s].center});
+  }
+  return samples;
+}
+
+// Whether the format's chroma begins on an even sample of the grid; and with `in_tiles`, does so in every tile.
+bool ChromaIsAligned(const Picture& picture, const FormatTraits& format, bool in_tiles) {
+  const ImageGrid& grid = picture.file->grid();
+  const Spacing spacing = picture.channels[0].spacing;
+  const Rect whole = Subsample(picture.region, spacing);
+  if (whole.x0 % format.dx != 0 || whole.y0 % format.dy != 0) return false;
+  const Rect tiles = grid.TilesOf(picture.region);
+  const auto aligned = [&](uint32_t count, uint32_t first, uint32_t size, uint64_t step, uint32_t shared) {
+    return !in_tiles || count == 1 || shared == 1 || (first % (step * shared) == 0 && size % (step * shared) == 0);
+  };
+  return aligned(tiles.width(), grid.tile_x0, grid.tile_width, spacing.x, format.dx) &&
+         aligned(tiles.height(), grid.tile_y0, grid.tile_height, spacing.y, format.dy);
+}
+
+bool OneJobStoresAll(const Picture& picture, const Surface& surface, Delivery& delivery) {
+  if (delivery.groups.size() != 1) return false;
+  const ConvertGroup& group = delivery.groups[0];
+  if (group.inputs.empty() || !ChromaIsAligned(picture, TraitsOf(surface.format), true)) return false;
+  const auto on_grid = [&](uint32_t c) {
+    return c < picture.file->grid().components.size() && picture.SpacingOf(c) == picture.channels[0].spacing;
+  };
+  const auto component = [&](uint32_t input) { return delivery.inputs[input].source.component; };
+  const uint32_t first = component(group.inputs[0]);
+  if (std::ranges::all_of(group.inputs, [&](uint32_t i) { return component(i) == first; })) return on_grid(first);
+  delivery.joins_trio = std::ranges::all_of(group.inputs, [&](uint32_t i) { return component(i) < 3; }) && on_grid(0) &&
+                        on_grid(1) && on_grid(2);
+  return delivery.joins_trio;
+}
+
+// A constant goes with the first output.
+bool EachOutputHasItsComponent(const Picture& picture, const Surface& surface, Delivery& delivery) {
+  const std::span<const ConvertedChannel> outputs = delivery.conversion.outputs;
+  if (delivery.conversion.program != kPlainConversion || outputs.size() > kMostOwnedOutputs ||
+      !ChromaIsAligned(picture, TraitsOf(surface.format), false))
+    return false;
+  PerComponent<uint32_t> owners;
+  for (size_t o = 0; o < outputs.size(); ++o) {
+    const auto& terms = outputs[o].value.terms;
+    if (terms.size() > 1 || (terms.empty() && o == 0)) return false;
+    const uint32_t owner = terms.empty() ? owners[0] : delivery.inputs[terms[0].input].source.component;
+    Spacing grid = GridOf(picture, surface, o);
+    if (surface.format != PixelFormat::kChannels) grid = {grid.x * outputs[o].spacing.x, grid.y * outputs[o].spacing.y};
+    if (picture.SpacingOf(owner) != grid || (outputs.size() > kMostMixed && std::ranges::count(owners, owner) != 0))
+      return false;
+    owners.push_back(owner);
+  }
+  delivery.owners = std::move(owners);
+  return true;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Delivery>> PlanDelivery(Picture& picture, const PictureInfo& info,
+                                                     const Surface& surface) {
+  auto delivery = std::make_shared<Delivery>();
+  const PerComponent<Linear> samples = ListInputs(picture, delivery->inputs);
+  J2K_ASSIGN(delivery->conversion, MakeConversion(info, {}, samples, surface));
+  J2K_ASSIGN(delivery->groups, GroupOutputs(delivery->conversion, surface.format != PixelFormat::kChannels));
+  bool has_palette = false;
+  for (const ConvertGroup& group : delivery->groups) {
+    for (const uint32_t i : group.inputs) {
+      delivery->inputs[i].used = true;
+      has_palette = has_palette || delivery->inputs[i].source.palette != nullptr;
+    }
+  }
+  // Outputs that are all constant still need a tile to carry their job.
+  delivery->inputs[0].used = delivery->inputs[0].used || std::ranges::none_of(delivery->inputs, &Delivery::Input::used);
+  picture.composed = has_palette || !(OneJobStoresAll(picture, surface, *delivery) ||
+                                      EachOutputHasItsComponent(picture, surface, *delivery));
+  for (uint32_t c = 0; delivery->joins_trio && c < 3; ++c)
+    delivery->inputs.push_back({{.component = c}, picture.channels[0].spacing, true});
+  return std::shared_ptr<const Delivery>(std::move(delivery));
+}
+
+}  // namespace j2k

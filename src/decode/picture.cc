@@ -1,0 +1,277 @@
+#include "src/decode/picture.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/codestream/expansion.h"
+#include "src/pixels/surface_format.h"
+#include "src/pixels/ycbcr.h"
+
+namespace j2k {
+namespace {
+
+using Channels = PerComponent<Channel>;
+
+Result<Rect> ResolveRegion(const ImageGrid& grid, const DecodeOptions& options) {
+  if (options.tile && options.region) return InvalidArgument("ask for either a region or a tile, not both");
+  if (options.tile) {
+    if (*options.tile < grid.tile_count()) return grid.TileBounds(*options.tile);
+    return InvalidArgument("there is no tile ", *options.tile, "; the file has ", grid.tile_count(), ", from 0");
+  }
+  if (!options.region) return grid.bounds;
+  const auto [x, y, width, height] = *options.region;
+  if (width == 0 || height == 0) return InvalidArgument("the region is empty");
+  const Rect& bounds = grid.bounds;
+  if (uint64_t{x} + width > bounds.width() || uint64_t{y} + height > bounds.height()) {
+    return InvalidArgument("the region of ", width, " x ", height, " at (", x, ", ", y,
+                           ") reaches outside the image of ", bounds.width(), " x ", bounds.height());
+  }
+  return Rect{bounds.x0 + x, bounds.y0 + y, bounds.x0 + x + width, bounds.y0 + y + height};
+}
+
+Channel MakeChannel(const Picture& picture, uint32_t component, const PaletteColumn* palette) {
+  const ComponentFormat& format = picture.file->grid().components[component];
+  Channel channel;
+  channel.info.depth = palette != nullptr ? palette->depth : format.depth;
+  channel.info.is_signed = palette != nullptr ? palette->is_signed : picture.IsSigned(component);
+  channel.spacing = format.spacing();
+  channel.sources[0] = {component, palette};
+  return channel;
+}
+
+// Some writers leave cmap out, or send only its first channel through the palette.
+bool MappingNeedsRepair(const Boxes& boxes, size_t components) {
+  if (boxes.mapping.empty()) return true;
+  if (components != 1 || boxes.mapping.size() != boxes.palette.size()) return false;
+  return !std::ranges::all_of(boxes.mapping, [](const ChannelMapping& m) { return m.palette_column.has_value(); });
+}
+
+Result<Channels> MapComponents(const Picture& picture, bool raw, Warnings& warnings) {
+  const Boxes& boxes = picture.file->boxes();
+  const size_t components = picture.file->grid().components.size();
+  Channels channels;
+  if (!raw) J2K_TRY(boxes.channel_damage);
+  if (raw || boxes.palette.empty()) {
+    if (!raw && !boxes.mapping.empty())
+      Warn(warnings, "a component mapping box comes without a palette, and is ignored");
+    for (uint32_t c = 0; c < components; ++c) channels.push_back(MakeChannel(picture, c, nullptr));
+    return channels;
+  }
+  if (MappingNeedsRepair(boxes, components)) {
+    Warn(warnings,
+         "the component mapping box does not fit the palette; all its columns are looked up with component 0");
+    for (const PaletteColumn& column : boxes.palette) channels.push_back(MakeChannel(picture, 0, &column));
+    return channels;
+  }
+  for (const auto& [component, column] : boxes.mapping) {
+    if (component >= components || column.value_or(0) >= boxes.palette.size()) {
+      return Malformed("the component mapping box names a component or palette column that does not exist");
+    }
+    channels.push_back(MakeChannel(picture, component, column ? &boxes.palette[*column] : nullptr));
+  }
+  return channels;
+}
+
+// Gives the channels their roles, and sorts them: colours by association, then alpha, then the rest.
+void ApplyDefinitions(std::span<const ChannelDefinition> definitions, uint32_t colors, Channels& channels,
+                      Warnings& warnings) {
+  constexpr uint32_t kAlphaRank = 1 << 16;
+  constexpr uint32_t kOtherRank = kAlphaRank + 1;
+  PerComponent<std::pair<uint32_t, uint32_t>> ranks;  // And the channel's place.
+  for (uint32_t i = 0; i < channels.size(); ++i) ranks.emplace_back(kOtherRank, i);
+  bool has_color = false;
+  for (const auto& [index, type, association] : definitions) {
+    if (index >= channels.size()) {
+      Warn(warnings, "the channel definition box names a channel that does not exist");
+    } else if (ranks[index].first == kOtherRank && type <= 2) {
+      channels[index].info.role = static_cast<ChannelRole>(type);
+      ranks[index].first = type == 0 ? association : kAlphaRank;
+      has_color = has_color || type == 0;
+    }
+  }
+  if (colors == 0) colors = channels.size() >= 3 ? 3 : 1;
+  for (uint32_t i = 0, color = 0; !has_color && i < channels.size() && color < colors; ++i) {
+    if (ranks[i].first != kOtherRank) continue;
+    channels[i].info.role = ChannelRole::kColor;
+    ranks[i].first = ++color;
+  }
+  if (std::ranges::is_sorted(ranks)) return;
+  std::ranges::sort(ranks);
+  const Channels unsorted = channels;
+  for (size_t i = 0; i < ranks.size(); ++i) channels[i] = unsorted[ranks[i].second];
+}
+
+// Replaces the first three channels, Y, Cb and Cr, by R, G and B in the format of Y.
+void ConvertYcbcr(Ycbcr ycbcr, Channels& channels) {
+  const Matrix3 matrix = RgbFromYcbcr(ycbcr.matrix);
+  const std::array<Channel, 3> ycc = {channels[0], channels[1], channels[2]};
+  const SampleCoding rgb = CodingOf(ycc[0].info.depth, ycc[0].info.is_signed);
+  for (size_t row = 0; row < 3; ++row) {
+    channels[row].info = ycc[0].info;
+    channels[row].source_count = 3;
+    for (size_t column = 0; column < 3; ++column) {
+      const SampleCoding own = CodingOf(ycc[column].info.depth, ycc[column].info.is_signed, ycbcr.range, column > 0);
+      const double gain = rgb.gain / own.gain;
+      ChannelSource& source = channels[row].sources[column] = ycc[column].sources[0];
+      source.weight = static_cast<float>(matrix[row][column] * gain);
+      source.center = static_cast<float>(own.offset - (column == 0 ? rgb.offset / gain : 0));
+    }
+  }
+}
+
+bool HasSubsampledChroma(const Channels& channels) {
+  return channels.size() >= 3 && channels[1].spacing == channels[2].spacing &&
+         channels[1].spacing != channels[0].spacing;
+}
+
+// The coarsest grid that holds the samples of them all.
+Spacing CommonGrid(const Channels& channels) {
+  Spacing common = channels[0].spacing;
+  for (const Channel& c : channels) common = {std::gcd(common.x, c.spacing.x), std::gcd(common.y, c.spacing.y)};
+  return common;
+}
+
+void ShareOneGrid(Channels& channels) {
+  const Spacing common = CommonGrid(channels);
+  for (Channel& channel : channels) channel.spacing = common;
+}
+
+Status KeepOnly(std::span<const uint32_t> wanted, Channels& channels) {
+  Channels kept;
+  for (const uint32_t index : wanted) {
+    if (index >= channels.size()) {
+      return InvalidArgument("there is no channel ", index, "; the picture has ", channels.size(), ", from 0");
+    }
+    kept.push_back(channels[index]);
+  }
+  channels = std::move(kept);
+  return {};
+}
+
+Status ResolveChannels(const DecodeOptions& options, Layout layout, bool needs_colors, Picture& picture,
+                       Warnings& warnings) {
+  const Boxes& boxes = picture.file->boxes();
+  const bool raw = options.raw_components;
+  Channels& channels = picture.channels;
+  J2K_ASSIGN(channels, MapComponents(picture, raw, warnings));
+  picture.color_space = options.color_space.value_or(raw ? ColorSpace::kUnspecified : boxes.color_space);
+  if (options.ycbcr) J2K_TRY(CheckYcbcr(*options.ycbcr));
+  if (options.ycbcr || (needs_colors && !options.color_space && picture.color_space == ColorSpace::kUnspecified &&
+                        HasSubsampledChroma(channels)))
+    picture.color_space = ColorSpace::kSycc;
+  const uint32_t colors =
+      !raw && picture.color_space == boxes.color_space ? boxes.colors : ColorCount(picture.color_space);
+  ApplyDefinitions(raw ? std::span<const ChannelDefinition>() : boxes.definitions, colors, channels, warnings);
+  if (colors > channels.size()) {
+    if (options.color_space || options.ycbcr)
+      return InvalidArgument("that colour space needs ", colors, " channels, and there are ", channels.size());
+    Warn(warnings, "the colour space has more colours than the image has channels, and is ignored");
+    picture.color_space = ColorSpace::kUnspecified;
+  }
+  if (picture.color_space == ColorSpace::kSycc) {
+    ShareOneGrid(channels);
+    ConvertYcbcr(options.ycbcr.value_or(kSyccEncoding), channels);
+    picture.color_space = ColorSpace::kSrgb;
+  }
+  if (!options.channels.empty()) {
+    // The space still holds only if its colours stay in their places.
+    for (uint32_t i = 0; i < colors; ++i) {
+      if (i >= options.channels.size() || options.channels[i] != i) picture.color_space = ColorSpace::kUnspecified;
+    }
+    J2K_TRY(KeepOnly(options.channels, channels));
+  }
+  if (options.upsample || layout == Layout::kInterleaved) ShareOneGrid(channels);
+  return {};
+}
+
+// Sizes the channels, decides how they are made, and checks what the components that they need would cost.
+Status ResolveComponents(uint32_t reduce, Picture& picture) {
+  const MainHeader& header = picture.file->header();
+  const auto has_palette = [](const Channel& c) { return c.sources[0].palette != nullptr; };
+  picture.reduce = std::ranges::any_of(picture.channels, has_palette) ? 0 : reduce;
+  PerComponent<uint8_t> used(header.grid.components.size(), 0);
+  uint64_t delivered = 0;
+  uint64_t decoded = 0;
+  uint64_t blocks = 0;
+  uint64_t rows = 0;
+  for (Channel& channel : picture.channels) {
+    picture.composed = picture.composed || channel.source_count > 1 || has_palette(channel) ||
+                       used[channel.sources[0].component] != 0 ||
+                       channel.spacing != header.grid.components[channel.sources[0].component].spacing();
+    for (const ChannelSource& source : std::span(channel.sources).first(channel.source_count)) {
+      const uint32_t c = source.component;
+      if (std::exchange(used[c], 1) != 0) continue;
+      const CodingStyle& style = header.coding.components[c].style;
+      const uint32_t depth = header.grid.components[c].depth;
+      if (depth > (picture.IsSigned(c) ? 32U : 31U))
+        return Unsupported("samples of ", depth, " bits, which do not fit an i32");
+      if (reduce > style.levels) {
+        return InvalidArgument("cannot reduce ", reduce, " times: component ", c, " has ", +style.levels,
+                               " wavelet levels");
+      }
+      const Rect samples = Subsample(picture.region, picture.SpacingOf(c));
+      decoded = SaturatingAdd(decoded, samples.area());
+      rows += samples.height();
+      // A strip that is thinner than a block still takes whole ones.
+      const auto across = [](uint32_t size, uint32_t shift) { return std::max(size >> shift, std::min(size, 1U)); };
+      blocks = SaturatingAdd(
+          blocks, uint64_t{across(samples.width(), style.block.x)} * across(samples.height(), style.block.y));
+    }
+    channel.spacing = channel.spacing.Reduced(reduce);
+    const Rect rect = Subsample(picture.region, channel.spacing);
+    channel.info.width = rect.width();
+    channel.info.height = rect.height();
+    delivered = SaturatingAdd(delivered, rect.area());
+  }
+  picture.needs_all_packets = picture.region == header.grid.bounds && picture.reduce == 0 &&
+                              picture.layers >= header.coding.style.layers && std::ranges::count(used, 0) == 0;
+
+  const Limits& limits = picture.file->limits();
+  // Whatever the limit, sizes in bytes must stay far from overflow.
+  J2K_TRY(CheckLimit(std::max(delivered, decoded), std::min(limits.max_samples, uint64_t{1} << 48), "samples",
+                     "max_samples"));
+  const Rect tiles = header.grid.TilesOf(picture.region);
+  J2K_TRY(CheckLimit(tiles.area(), limits.max_tiles, "tiles", "max_tiles"));
+  J2K_TRY(CheckLimit(tiles.area() * used.size(), limits.max_tile_components, "tile-components", "max_tile_components"));
+  uint64_t resolutions = 0;
+  for (const ComponentCoding& component : header.coding.components) resolutions += component.style.levels + 1U;
+  J2K_TRY(
+      Allowance(picture.file->source().size(), limits)
+          .Check(std::max(delivered, decoded), SaturatingMultiply(rows, tiles.width()), resolutions * tiles.area()));
+  return CheckLimit(blocks, limits.max_blocks, "code-blocks", kBlocksLimit);
+}
+
+}  // namespace
+
+Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
+                               bool needs_colors) {
+  Picture picture;
+  picture.file = &file;
+  picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;
+  picture.skip_mct = options.skip_mct;
+  picture.allow_truncated = options.allow_truncated;
+  picture.is_signed = options.is_signed;
+  J2K_ASSIGN(picture.region, ResolveRegion(file.grid(), options));
+  J2K_TRY(ResolveChannels(options, layout, needs_colors, picture, warnings));
+  J2K_TRY(ResolveComponents(options.reduce, picture));
+  return picture;
+}
+
+PictureInfo Picture::Describe() const {
+  PictureInfo info;
+  info.color_space = color_space;
+  info.channels.reserve(channels.size());
+  const Spacing common = CommonGrid(channels);
+  for (const Channel& channel : channels) {
+    ChannelInfo& added = info.channels.emplace_back(channel.info);
+    added.dx = static_cast<uint32_t>(channel.spacing.x / common.x);
+    added.dy = static_cast<uint32_t>(channel.spacing.y / common.y);
+    info.width = std::max(info.width, channel.info.width);
+    info.height = std::max(info.height, channel.info.height);
+  }
+  info.type = TypeFor(info.channels);
+  return info;
+}
+
+}  // namespace j2k

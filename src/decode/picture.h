@@ -1,0 +1,54 @@
+// Turns a file and a caller's options into the channels to deliver, and the components that each is made from.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "j2k/decode.hpp"
+#include "src/decode/parsed_file.h"
+
+namespace j2k {
+
+struct ChannelSource {
+  uint32_t component = 0;
+  const PaletteColumn* palette = nullptr;
+  float weight = 1;
+  float center = 0;
+};
+
+struct Channel {
+  ChannelInfo info;
+  Spacing spacing;            // Of its samples on the reference grid, reduction included.
+  uint32_t source_count = 1;  // 3 for a colour that is converted from sYCC.
+  std::array<ChannelSource, 3> sources{};
+};
+
+struct Picture {
+  const ParsedFile* file = nullptr;
+  Rect region;          // On the reference grid.
+  uint32_t reduce = 0;  // Wavelet levels left out: none under a palette, whose indices must not be filtered.
+  uint32_t layers = 0;
+  bool skip_mct = false;
+  bool allow_truncated = false;
+  std::optional<bool> is_signed;
+  ColorSpace color_space = ColorSpace::kUnspecified;
+  PerComponent<Channel> channels;
+  // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
+  bool composed = false;
+  bool needs_all_packets = false;
+
+  [[nodiscard]] bool IsSigned(uint32_t component) const {
+    return is_signed.value_or(file->grid().components[component].is_signed);
+  }
+  [[nodiscard]] Spacing SpacingOf(uint32_t component) const {
+    return file->grid().components[component].spacing().Reduced(reduce);
+  }
+  [[nodiscard]] PictureInfo Describe() const;
+};
+
+// With `needs_colors`, subsampled chroma in no known colour space is taken as sYCC's.
+Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
+                               bool needs_colors = false);
+
+}  // namespace j2k

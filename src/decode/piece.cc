@@ -1,0 +1,147 @@
+#include "src/decode/piece.h"
+
+#include "src/decode/output_plan.h"
+
+namespace j2k {
+namespace {
+
+// Coefficients, the low bands of each level, and the block coder's state.
+constexpr uint64_t kScratchBytesPerSample = 8;
+// The tables for one resolution of a tile-component take about as much memory as this many samples.
+constexpr uint64_t kSamplesPerResolution = 256;
+constexpr uint64_t kTableBytesPerBlock = 160;
+// Below this many samples a side, the code-blocks and filter margins of a piece hardly shrink with it.
+constexpr uint32_t kSmallestSide = 64;
+
+// The samples of a component that the samples `rect` of a channel repeat or pick.
+Rect SourceWindowOf(const Rect& rect, Spacing channel, Spacing component, const Rect& bounds) {
+  if (rect.empty() || bounds.empty()) return {};
+  const auto source = [](uint32_t v, uint64_t from, uint64_t to, uint32_t low, uint32_t end) {
+    return static_cast<uint32_t>(std::clamp<uint64_t>(v * from / to, low, end - 1));
+  };
+  return {source(rect.x0, channel.x, component.x, bounds.x0, bounds.x1),
+          source(rect.y0, channel.y, component.y, bounds.y0, bounds.y1),
+          source(rect.x1 - 1, channel.x, component.x, bounds.x0, bounds.x1) + 1,
+          source(rect.y1 - 1, channel.y, component.y, bounds.y0, bounds.y1) + 1};
+}
+
+// The points of the reference grid from a window's first sample to its last.
+Rect Footprint(const Rect& window, Spacing s) {
+  if (window.empty()) return {};
+  return {static_cast<uint32_t>(window.x0 * s.x), static_cast<uint32_t>(window.y0 * s.y),
+          static_cast<uint32_t>((window.x1 - 1) * s.x + 1), static_cast<uint32_t>((window.y1 - 1) * s.y + 1)};
+}
+
+}  // namespace
+
+Rect DeliveredArea(const Piece& piece) {
+  const ImageTask& image = *piece.image;
+  if (image.delivery == nullptr) return piece.area;
+  const FormatTraits& format = TraitsOf(image.surface->format);
+  if (format.dx == 1) return piece.area;
+  const Rect& region = image.picture.region;
+  const Spacing grid = image.picture.channels[0].spacing;
+  const auto snap = [](uint32_t edge, uint32_t first, uint64_t step, uint32_t shared) {
+    const uint64_t origin = CeilDiv(first, step);
+    return (origin + RoundUp(CeilDiv(edge, step) - origin, shared)) * step;
+  };
+  return Clip(snap(piece.area.x0, region.x0, grid.x, format.dx), snap(piece.area.y0, region.y0, grid.y, format.dy),
+              snap(piece.area.x1, region.x0, grid.x, format.dx), snap(piece.area.y1, region.y0, grid.y, format.dy),
+              region);
+}
+
+Piece MakePiece(ImageTask& image, const Rect& area) {
+  const Picture& picture = image.picture;
+  const ImageGrid& grid = picture.file->grid();
+  Piece piece;
+  piece.image = &image;
+  piece.area = area;
+  piece.windows.resize(grid.components.size());
+  const Rect written = DeliveredArea(piece);
+  const auto need = [&](const ChannelSource& source, Spacing channel) {
+    const Spacing spacing = picture.SpacingOf(source.component);
+    Rect& window = piece.windows[source.component];
+    window = picture.composed ? Enclose(window, SourceWindowOf(Subsample(written, channel), channel, spacing,
+                                                               Subsample(grid.bounds, spacing)))
+                              : Subsample(written, spacing);
+  };
+  uint64_t delivered = 0;
+  for (const Channel& channel : picture.channels) {
+    delivered += Subsample(written, channel.spacing).area();
+    for (uint32_t s = 0; image.delivery == nullptr && s < channel.source_count; ++s)
+      need(channel.sources[s], channel.spacing);
+  }
+  for (size_t i = 0; image.delivery != nullptr && i < image.delivery->inputs.size(); ++i) {
+    if (const Delivery::Input& input = image.delivery->inputs[i]; input.used) need(input.source, input.grid);
+  }
+  Rect footprint;
+  uint64_t decoded = 0;
+  uint64_t resolutions = 0;
+  for (uint32_t c = 0; c < piece.windows.size(); ++c) {
+    footprint = Enclose(footprint, Footprint(piece.windows[c], picture.SpacingOf(c)));
+    decoded += piece.windows[c].area();
+    const CodingStyle& style = picture.file->header().coding.components[c].style;
+    resolutions += style.levels + 1U;
+    piece.table_bytes += CellsOf(piece.windows[c], style.block).area() * kTableBytesPerBlock;
+  }
+  // A composed channel can have pixels where its component has no samples at all; a tile must still carry its job.
+  piece.tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);
+  piece.samples = std::max({decoded, delivered, piece.tiles.area() * resolutions * kSamplesPerResolution});
+  if (picture.composed) piece.compose_bytes = RoundUp(decoded * sizeof(int32_t), 16);
+  for (size_t p = 0; image.staged && p < PlaneCount(piece); ++p)
+    piece.staging_bytes += PartOfPlane(piece, p).staging_bytes();
+  return piece;
+}
+
+uint64_t Piece::EstimateBytes() const {
+  const MainHeader& header = image->picture.file->header();
+  const double share = static_cast<double>(area.area()) / static_cast<double>(header.grid.bounds.area());
+  const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
+  // A reduced or otherwise partial decode leaves most of the file alone.
+  return samples * kScratchBytesPerSample + compose_bytes + staging_bytes + std::min(coded, 4 * samples);
+}
+
+std::optional<std::pair<Piece, Piece>> Split(const Piece& piece, bool inside_tiles) {
+  const Picture& picture = piece.image->picture;
+  const ImageGrid& grid = picture.file->grid();
+  const Rect tiles = grid.TilesOf(piece.area);
+  const Rect middle_tile = grid.AreaOfTiles({(tiles.x0 + tiles.x1) / 2, (tiles.y0 + tiles.y1) / 2, tiles.x1, tiles.y1});
+  const uint64_t smallest = uint64_t{kSmallestSide} << picture.reduce;
+  Rect first = piece.area;
+  Rect second = piece.area;
+  if (tiles.height() > 1) {
+    first.y1 = second.y0 = middle_tile.y0;
+  } else if (tiles.width() > 1) {
+    first.x1 = second.x0 = middle_tile.x0;
+  } else if (!inside_tiles || std::max(first.width(), first.height()) <= smallest) {
+    return std::nullopt;
+  } else if (first.height() >= first.width()) {
+    first.y1 = second.y0 = first.y0 + (first.height() / 2 & ~7U);
+  } else {
+    first.x1 = second.x0 = first.x0 + (first.width() / 2 & ~7U);
+  }
+  piece.image->share_tiles = piece.image->share_tiles || tiles.area() == 1;
+  return std::pair(MakePiece(*piece.image, first), MakePiece(*piece.image, second));
+}
+
+size_t PlaneCount(const Piece& piece) { return piece.image->surface->planes.size(); }
+
+PlanePart PartOfPlane(const Piece& piece, size_t plane) {
+  const Picture& picture = piece.image->picture;
+  const Surface& surface = *piece.image->surface;
+  const Spacing spacing = GridOf(picture, surface, plane);
+  const PlaneShape shape = ShapeOf(surface, picture.channels.size(), plane);
+  const Rect whole = Subsample(picture.region, spacing);
+  const Rect own = Subsample(DeliveredArea(piece), spacing);
+  const Rect part =
+      Subsample({own.x0 - whole.x0, own.y0 - whole.y0, own.x1 - whole.x0, own.y1 - whole.y0}, {shape.dx, shape.dy});
+  const size_t stride = SizeOf(surface.type) * shape.samples;
+  PlanePart result{nullptr, 0, part.width() * stride, part.height(), static_cast<uint32_t>(stride)};
+  if (const Plane& place = surface.planes[plane]; place.data != nullptr && !part.empty()) {
+    result.pitch = place.pitch;
+    result.data = static_cast<uint8_t*>(place.data) + part.y0 * place.pitch + part.x0 * stride;
+  }
+  return result;
+}
+
+}  // namespace j2k

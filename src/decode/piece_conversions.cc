@@ -1,0 +1,155 @@
+// The part of PieceOutputs that is for surfaces that convert.
+#include <algorithm>
+
+#include "src/decode/output_plan.h"
+#include "src/decode/piece_outputs.h"
+#include "src/pixels/surface_conversion.h"
+
+namespace j2k {
+namespace {
+
+constexpr uint32_t kParameterAlignment = 16;
+
+uint32_t TakeWords(Fragment& fragment, size_t bytes) {
+  const size_t first = fragment.words.size();
+  fragment.words.resize(first + CeilDiv(bytes, 4));
+  return static_cast<uint32_t>(first);
+}
+
+// Gives the word at which the job will lie. Neighbours share their parameters.
+uint32_t AddConversion(Fragment::Converter converter, const Conversion& conversion, Fragment& fragment) {
+  const std::span<const uint8_t> parameters = conversion.parameters;
+  const Fragment::Converter* last = fragment.converters.empty() ? nullptr : &fragment.converters.back();
+  if (last != nullptr && last->parameters.data() == parameters.data() && last->parameters.size() == parameters.size()) {
+    converter.job.store.parameters = last->job.store.parameters;
+  } else if (!parameters.empty()) {
+    converter.job.store.parameters = TakeWords(fragment, parameters.size() + kParameterAlignment);
+  }
+  converter.parameters = parameters;
+  converter.word = TakeWords(fragment, converter.bytes);
+  return fragment.converters.emplace_back(converter).word;
+}
+
+}  // namespace
+
+void AddConvertPass(const Fragment::Converter& converter, const Conversion& conversion, Fragment& fragment) {
+  SynthesisJob job{};
+  job.conversion = AddConversion(converter, conversion, fragment);
+  fragment.synthesis.push_back({job, {0, {}, conversion.program}, ConvertSlices(converter.job)});
+}
+
+void WriteConversions(const Fragment& fragment, uint32_t words_offset, uint8_t* words, uint64_t arena) {
+  uint32_t written = 0;
+  for (const Fragment::Converter& converter : fragment.converters) {
+    ConvertJob job = converter.job;
+    Relocate(job, fragment.AddressOf(converter.from, arena), fragment.AddressOf(converter.to, arena));
+    for (ConvertInput& input : job.inputs) input.source.palette = words_offset + 4 * input.source.palette;
+    job.store.parameters = static_cast<uint32_t>(RoundUp(words_offset + 4 * job.store.parameters, kParameterAlignment));
+    if (!converter.parameters.empty() && std::exchange(written, job.store.parameters) != job.store.parameters)
+      std::ranges::copy(converter.parameters, words + (job.store.parameters - words_offset));
+    // A failed image would be shown whatever its scratch memory held before.
+    if (converter.image != nullptr && converter.image->failed && converter.bytes == sizeof(ConvertJob)) {
+      job.input_count = job.store.whole = 0;
+      job.store.packed = false;
+      job.store.chroma = Chroma::kNone;
+    }
+    std::copy_n(reinterpret_cast<const uint8_t*>(&job), converter.bytes, words + size_t{4} * converter.word);
+  }
+}
+
+// `corner` is in samples of the job's grid, from the piece's top left.
+PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing corner) const {
+  PerComponent<SampleRows> rows;
+  for (const uint32_t o : group.outputs) {
+    const SamplePlace& place = channels_[o];
+    const Spacing shared = group.averages ? piece_.image->delivery->conversion.outputs[o].spacing : Spacing();
+    rows.push_back({place.address + corner.y / shared.y * place.pitch + corner.x / shared.x * place.pixel_stride,
+                    place.pitch, place.pixel_stride});
+  }
+  return rows;
+}
+
+void PieceOutputs::AddConvertPasses(Fragment& fragment) const {
+  const ImageTask& image = *piece_.image;
+  const Delivery& delivery = *image.delivery;
+  for (const ConvertGroup& group : delivery.groups) {
+    const Spacing grid = GridOf(image.picture, *image.surface, group.outputs[0]);
+    const Rect rect = Subsample(DeliveredArea(piece_), grid);
+    if (rect.empty()) continue;
+    ConvertJob job{MakeStore(delivery.conversion, group, RowsOf(group, {0, 0}), kInOrder),
+                   rect.width(),
+                   rect.height(),
+                   static_cast<uint32_t>(group.inputs.size()),
+                   SampleFormat::kI32,
+                   {}};
+    for (size_t i = 0; i < group.inputs.size(); ++i) {
+      const ChannelSource& source = delivery.inputs[group.inputs[i]].source;
+      const SamplePlace& place = components_[source.component];
+      job.inputs[i] = {{place.address, place.pitch, 4}, MakeSource(source, grid, rect, fragment)};
+      job.inputs[i].source.center = source.center;
+    }
+    AddConvertPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .image = &image}, delivery.conversion,
+                   fragment);
+  }
+}
+
+// The store for the job of these components, whose inputs they are.
+PixelStore PieceOutputs::StoreOf(uint32_t first, uint32_t count, const Rect& window) const {
+  const Delivery& delivery = *piece_.image->delivery;
+  ConvertGroup owned;
+  for (uint32_t o = 0; o < delivery.owners.size(); ++o) {
+    if (delivery.owners[o] - first >= count) continue;
+    owned.outputs.push_back(o);
+    for (const Linear::Term& term : delivery.conversion.outputs[o].value.terms) owned.inputs.push_back(term.input);
+  }
+  const ConvertGroup& group = delivery.owners.empty() ? delivery.groups[0] : owned;
+  PerComponent<uint32_t> slots;
+  for (const uint32_t input : group.inputs) slots.push_back(delivery.inputs[input].source.component - first);
+  const Rect& whole = piece_.windows[first + slots[0]];
+  PixelStore store =
+      MakeStore(delivery.conversion, group, RowsOf(group, {window.x0 - whole.x0, window.y0 - whole.y0}), slots);
+  // A component that is no argument of a function must not show through as one.
+  store.mixes_before = store.mixes_before || delivery.conversion.arguments.size() < count;
+  return store;
+}
+
+void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const {
+  const ImageTask& image = *piece_.image;
+  if (image.delivery == nullptr || image.picture.composed) return;
+  const Delivery& delivery = *image.delivery;
+  Fragment::Synthesis& last = fragment.synthesis.back();
+  const uint32_t own = last.key.kind.stores;
+  const uint32_t count = delivery.joins_trio ? 3 : own;
+  Fragment::Converter converter{.from = Base::kTiles, .to = channels_[0].base, .image = &image};
+  if (last.key.kind.wavelet && own == count) {
+    converter.job.store = StoreOf(first, count, window);
+    converter.bytes = sizeof(PixelStore);
+    last.job.conversion = AddConversion(converter, delivery.conversion, fragment);
+    last.key.program = delivery.conversion.program;
+    return;
+  }
+
+  // The tile goes through scratch memory. If its trio is three jobs, the first of them plans the pass for all.
+  last.job.pixel_stride = last.job.sample_bytes = 4;
+  const uint32_t slot = own == count ? 0 : first;
+  if (slot == 0) {
+    converter.job = {StoreOf(first, count, window), window.width(), window.height(), count, SampleFormat::kI32, {}};
+    const uint64_t pitch = RoundUp(uint64_t{4} * window.width(), 16);
+    for (ConvertInput& input : std::span(converter.job.inputs, count))
+      input = MakeInput({std::exchange(fragment.tile_bytes, fragment.tile_bytes + pitch * window.height()), pitch, 4},
+                        window.width(), window.height());
+    AddConvertPass(converter, delivery.conversion, fragment);
+  }
+  const ConvertInput* input = fragment.converters.back().job.inputs + slot;
+  for (auto& [component, base] : std::span(fragment.components).last(own)) {
+    component.target.address = input->rows.address;
+    component.target.pitch = input++->rows.pitch;
+    base = Base::kTiles;
+  }
+}
+
+bool PieceOutputs::joins_trio() const {
+  return piece_.image->delivery != nullptr && piece_.image->delivery->joins_trio;
+}
+
+}  // namespace j2k

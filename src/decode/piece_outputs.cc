@@ -1,0 +1,132 @@
+#include "src/decode/piece_outputs.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace j2k {
+namespace {
+
+struct AxisMapping {
+  uint32_t step, phase, repeat;
+  int32_t first;
+};
+
+// From a channel's samples, beginning at `start`, to those of a component's window. One spacing divides the other, but
+// for a common power of two.
+AxisMapping MapAxis(uint32_t start, uint64_t channel, uint64_t component, uint32_t window_start) {
+  const uint64_t common = std::gcd(channel, component);
+  const uint64_t step = channel / common;
+  const uint64_t repeat = component / common;
+  // A step of 2^32 leaves a single sample, so it need not be exact.
+  return {static_cast<uint32_t>(std::min<uint64_t>(step, UINT32_MAX)), static_cast<uint32_t>(start * step % repeat),
+          static_cast<uint32_t>(repeat), static_cast<int32_t>(start * step / repeat - window_start)};
+}
+
+int32_t LargestSigned(uint32_t depth) { return static_cast<int32_t>((uint64_t{1} << (depth - 1)) - 1); }
+
+}  // namespace
+
+PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piece.windows.size()) {
+  const ImageTask& image = *piece.image;
+  const Picture& picture = image.picture;
+  const auto sample_bytes = static_cast<uint8_t>(SizeOf(image.surface->type));
+  uint64_t staging = piece.staging_offset;
+  for (size_t p = 0; p < PlaneCount(piece); ++p) {
+    const PlanePart part = PartOfPlane(piece, p);
+    SamplePlace place{reinterpret_cast<uintptr_t>(part.data), part.pitch, part.pixel_stride, sample_bytes,
+                      Base::kCaller};
+    if (image.staged) place = {staging, part.row_bytes, part.pixel_stride, sample_bytes, Base::kArena};
+    staging += part.staging_bytes();
+    for (uint32_t byte = 0; byte < part.pixel_stride; byte += sample_bytes, place.address += sample_bytes) {
+      channels_.push_back(place);
+    }
+  }
+  if (!picture.composed && image.delivery != nullptr) {
+    for (size_t c = 0; c < components_.size(); ++c) components_[c].sample_bytes = piece.windows[c].empty() ? 0 : 4;
+    return;
+  }
+  if (!picture.composed) {
+    for (size_t i = 0; i < channels_.size(); ++i) components_[picture.channels[i].sources[0].component] = channels_[i];
+    return;
+  }
+  uint64_t offset = piece.compose_offset;
+  for (size_t c = 0; c < components_.size(); ++c) {
+    const Rect& window = piece.windows[c];
+    if (!window.empty()) components_[c] = {offset, uint64_t{4} * window.width(), 4, 4, Base::kArena};
+    offset += 4 * window.area();
+  }
+}
+
+Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
+  const SamplePlace& place = components_[component];
+  if (place.sample_bytes == 0) return {};
+  const Picture& picture = piece_.image->picture;
+  const ComponentFormat& format = picture.file->grid().components[component];
+  const Rect& whole = piece_.windows[component];
+  Target target{};
+  target.address =
+      place.address + (window.y0 - whole.y0) * place.pitch + uint64_t{window.x0 - whole.x0} * place.pixel_stride;
+  target.pitch = place.pitch;
+  target.max = LargestSigned(format.depth);
+  if (!picture.IsSigned(component)) target.bias = target.max + 1;
+  // The same bits under the other sign: the top bit of the level-shifted form is inverted.
+  if (picture.IsSigned(component) != format.is_signed) target.flip = format.is_signed ? target.bias : ~target.max;
+  return target;
+}
+
+ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect,
+                                       Fragment& fragment) const {
+  const Rect& window = piece_.windows[from.component];
+  const Spacing own = piece_.image->picture.SpacingOf(from.component);
+  const AxisMapping x = MapAxis(rect.x0, spacing.x, own.x, window.x0);
+  const AxisMapping y = MapAxis(rect.y0, spacing.y, own.y, window.y0);
+  ComposeSource source{static_cast<uint32_t>(components_[from.component].address),
+                       window.width(),
+                       window.height(),
+                       x.step,
+                       y.step,
+                       x.phase,
+                       y.phase,
+                       x.repeat,
+                       y.repeat,
+                       x.first,
+                       y.first,
+                       0,
+                       0,
+                       from.weight,
+                       window.empty() ? 0 : from.center};
+  if (from.palette != nullptr) {
+    source.palette = static_cast<uint32_t>(fragment.words.size());
+    source.palette_entries = static_cast<uint32_t>(from.palette->entries.size());
+    fragment.words.insert(fragment.words.end(), from.palette->entries.begin(), from.palette->entries.end());
+  }
+  return source;
+}
+
+void PieceOutputs::AddComposeJobs(Fragment& fragment) const {
+  const Picture& picture = piece_.image->picture;
+  if (picture.composed && piece_.image->delivery != nullptr) return AddConvertPasses(fragment);
+  for (size_t i = 0; picture.composed && i < channels_.size(); ++i) {
+    const Channel& channel = picture.channels[i];
+    const SamplePlace& place = channels_[i];
+    const Rect rect = Subsample(piece_.area, channel.spacing);
+    if (rect.empty()) continue;
+    const int32_t max = LargestSigned(channel.info.depth + (channel.info.is_signed ? 0 : 1));
+    ComposeJob job{place.address,
+                   place.pitch,
+                   rect.width(),
+                   rect.height(),
+                   place.pixel_stride,
+                   place.sample_bytes,
+                   channel.source_count,
+                   channel.info.is_signed ? ~max : 0,
+                   max,
+                   {}};
+    for (uint32_t s = 0; s < channel.source_count; ++s) {
+      job.sources[s] = MakeSource(channel.sources[s], channel.spacing, rect, fragment);
+    }
+    fragment.composes.push_back({job, place.base, piece_.image});
+  }
+}
+
+}  // namespace j2k

@@ -1,0 +1,52 @@
+// Where the pixels of a piece go: straight to the channels, through scratch memory and ComposeJobs, or
+// through ConvertJobs.
+#pragma once
+
+#include "src/wave/job_tables.h"
+
+namespace j2k {
+
+// Where the samples of a channel or component lie.
+struct SamplePlace {
+  uint64_t address = 0;  // Of the first in the piece.
+  uint64_t pitch = 0;
+  uint32_t pixel_stride = 0;
+  uint8_t sample_bytes = 0;  // 0 for a component that is not needed.
+  Base base = Base::kCaller;
+};
+
+struct Conversion;
+struct ConvertGroup;
+
+class PieceOutputs {
+ public:
+  explicit PieceOutputs(const Piece& piece);
+
+  [[nodiscard]] const Piece& piece() const { return piece_; }
+  [[nodiscard]] const SamplePlace& of_component(uint32_t component) const { return components_[component]; }
+  // For a window that lies within the component's.
+  [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
+  void AddComposeJobs(Fragment& fragment) const;
+
+  // Whether a conversion wants the first three components in one job.
+  [[nodiscard]] bool joins_trio() const;
+  // Makes the fragment's last job, whose components begin at `first`, convert its pixels if the surface needs that:
+  // in its store if it can, and else by a further pass.
+  void ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const;
+
+ private:
+  void AddConvertPasses(Fragment& fragment) const;
+  [[nodiscard]] PerComponent<SampleRows> RowsOf(const ConvertGroup& group, Spacing corner) const;
+  [[nodiscard]] PixelStore StoreOf(uint32_t first, uint32_t count, const Rect& window) const;
+  ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, Fragment& fragment) const;
+
+  const Piece& piece_;
+  PerComponent<SamplePlace> channels_;
+  PerComponent<SamplePlace> components_;
+};
+
+void AddConvertPass(const Fragment::Converter& converter, const Conversion& conversion, Fragment& fragment);
+// Writes the fragment's Converters over its words, which lie at that offset and at `words`.
+void WriteConversions(const Fragment& fragment, uint32_t words_offset, uint8_t* words, uint64_t arena);
+
+}  // namespace j2k

@@ -1,0 +1,89 @@
+// The working memory and the results of a classic block that is encoded. This too is compiled for the device.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "src/base/host_device.h"
+#include "src/jobs/encode_jobs.h"
+
+namespace j2k {
+
+// Room for this many passes is enough.
+constexpr uint32_t MostPasses(const EncodeJob& job) { return 3U * job.most_bits; }
+constexpr uint32_t PassesOf(const EncodeJob& job, uint32_t planes) {
+  return planes == 0 ? 0 : std::max(3 * planes + job.last_passes, 6U) - 5;
+}
+
+// Distortion is measured with this many bit-planes below the step.
+constexpr uint32_t FractionPlanes(const EncodeJob& job) {
+  return job.listed && job.irreversible ? std::min(3, 31 - job.most_bits) : 0;
+}
+
+// What the coder notes at the end of a pass.
+struct PassRecord {
+  uint32_t bits;        // Of its segment so far: those of raw passes, or the MQ coder's shifts.
+  uint16_t first_word;  // Of its segment.
+  uint16_t top;         // The low bits of C + A.
+  float gain;           // By how much it lowers the squared error.
+};
+
+// The parts of a block's slot. Its code is written as words, far enough on to be turned into stuffed bytes in place.
+// Noise takes a bit for each bit-plane and the sign, and the MQ coder wastes less than an eighth of that.
+struct ClassicSlot {
+  constexpr explicit ClassicSlot(const EncodeJob& job)
+      : word_count(uint32_t{job.width} * job.height * (job.most_bits + 2U) * 9 / 256 + 3 * MostPasses(job) + 4),
+        words((word_count / 15 + 4) * 4),
+        records(words + 4 * word_count),
+        size(records + MostPasses(job) * static_cast<uint32_t>(sizeof(PassRecord))) {}
+
+  uint32_t word_count;
+  uint32_t words;  // Offsets from the slot.
+  uint32_t records;
+  uint32_t size;
+};
+
+// What a block that is `listed` leaves at EncodeJob::list.
+struct PassList {
+  static constexpr uint32_t Bytes(const EncodeJob& job) { return 4 + 4 * MostPasses(job); }
+  constexpr PassList(const EncodeJob& job, void* start)
+      : residual(static_cast<float*>(start)), ends(static_cast<uint16_t*>(start) + 2), slopes(ends + MostPasses(job)) {}
+
+  float* residual;  // The squared error that is left after all passes.
+  uint16_t* ends;   // For each pass, the bytes that decoding it needs, with those of earlier segments.
+  // For each pass, gain over PassCost on the convex hull, as bits 15 to 30 of a float. They never rise, and a block is
+  // best cut where they fall.
+  uint16_t* slopes;
+};
+
+inline constexpr uint32_t kSlopeShift = 15;
+
+// In bits: the passes from `first` up to `end`, with roughly what a packet header spends on them.
+constexpr uint32_t PassCost(const uint16_t* ends, uint32_t first, uint32_t end) {
+  return 8U * (ends[end - 1] - (first == 0 ? -2 : ends[first - 1])) + end - first;
+}
+
+// On the device, blocks share a bundle if their sides round up to the same powers of two, and their bit-planes to the
+// same multiple of four. A lower class has larger blocks.
+inline constexpr uint32_t kClassicClasses = 9 * 9 * 9;
+constexpr uint32_t RoomForPlanes(const EncodeJob& job) { return (job.most_bits + FractionPlanes(job) + 3) / 4 * 4; }
+J2K_HOST_DEVICE uint32_t ClassOf(const EncodeJob& job) {
+  const auto halvings = [](uint32_t side) { return 9 - TopBit((side - 1) | 3); };
+  return (halvings(job.width) * 9 + halvings(job.height)) * 9 + 8 - RoomForPlanes(job) / 4;
+}
+
+// The device sorts the blocks of each class by their work, into this many bins.
+inline constexpr uint32_t kWorkBins = 64;
+
+// A group of 8 columns by 4 rows has these words, and then one for each bit-plane.
+enum GroupWord : uint32_t {
+  kSignificantWord,
+  kNegativeWord,
+  kVisitedWord,  // By this bit-plane's significance pass.
+  kRefinedWord,
+  kGroupWords,
+};
+
+constexpr uint32_t GroupCount(uint32_t width, uint32_t height) { return (width + 7) / 8 * ((height + 3) / 4); }
+
+}  // namespace j2k

@@ -1,0 +1,81 @@
+// How jobs are dealt to warps, and the scratch memory that this takes. The planner and the kernels share it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "src/jobs/jobs.h"
+
+namespace j2k {
+
+inline constexpr uint32_t kWarpSize = 32;
+
+enum class BundleKind : uint8_t {
+  kClassic,
+  kHtPlain,
+  kHtGeneral,  // Has refinement passes or an ROI shift, or is wider than kWidestPlainHt.
+};
+inline constexpr uint32_t kBundleKinds = 3;
+inline constexpr uint32_t kWidestPlainHt = 4 * kWarpSize;
+
+// Up to 32 code-blocks of one kind, and of like size and cost, that the lanes of a warp decode side by side.
+// The blocks of an HT bundle also have coefficients of one size.
+struct alignas(16) Bundle {
+  uint32_t first;    // Index into the wave's table of block numbers.
+  uint32_t scratch;  // Offset.
+  uint16_t width;    // The largest of its blocks'.
+  uint16_t height;
+  uint8_t count;
+  uint8_t planes;  // Classic: the most bit-planes that one of its blocks has passes in.
+  BundleKind kind;
+  uint8_t cost;  // A logarithm of the work, so that the longest bundles can start first.
+};
+
+// Blocks whose sides round up to the same powers of two may share a bundle. It is below 256.
+constexpr uint32_t ShapeClass(uint32_t width, uint32_t height) {
+  return std::bit_width((width - 1) | 3) << 4 | std::bit_width((height - 1) | 3);
+}
+
+// A classic block is worked on in groups of 8 columns by 4 rows. A group has a word for each of these, and then a word
+// of magnitude bits per bit-plane: significance, sign, visited, refined.
+inline constexpr uint32_t kClassicStateWords = 4;
+constexpr uint32_t GroupsAcross(uint32_t width) { return (width + 7) / 8; }
+constexpr uint32_t Stripes(uint32_t height) { return (height + 3) / 4; }
+constexpr uint32_t ClassicPlanes(uint32_t passes) { return (passes + 4) / 3; }
+
+// An HT block has a word for each pair of quads, 4 columns by 2 rows, in rows of whole 16-byte vectors. A general one
+// has a second such table behind the first.
+constexpr uint32_t PairPitch(uint32_t width) { return (width + 15) / 16 * 4; }
+constexpr uint32_t PairTableWords(const Bundle& b) { return PairPitch(b.width) * ((b.height + 1U) / 2); }
+constexpr uint32_t PairTables(const Bundle& b) { return b.kind == BundleKind::kHtGeneral ? 2 : 1; }
+
+// The MagSgn kernel gives each pair of quads in a row a lane, up to a whole warp. A bundle then takes as many warps as
+// a block takes lanes.
+constexpr uint32_t LanesPerHtBlock(uint32_t width) {
+  uint32_t lanes = 1;
+  while (lanes < kWarpSize && 4 * lanes < width) lanes *= 2;
+  return lanes;
+}
+
+constexpr uint32_t ScratchBytes(const Bundle& b) {
+  if (b.kind != BundleKind::kClassic) return 4 * b.count * PairTables(b) * PairTableWords(b);
+  return 4 * kWarpSize * GroupsAcross(b.width) * Stripes(b.height) * (kClassicStateWords + b.planes);
+}
+
+// A lane of the wavelet takes a cell: 4 columns of one segment. Each segment has a spare cell at either end, to feed
+// the filter; the cells of all segments are lined up, and consecutive warps overlap by two of them.
+inline constexpr uint32_t kCellWidth = 4;
+inline constexpr uint32_t kCellsPerWarp = kWarpSize - 2;
+
+constexpr uint32_t CellsPerSegment(const SynthesisJob& job) {
+  return (job.window_x1 - (job.window_x0 & ~1U) + kCellWidth - 1) / kCellWidth + 2;
+}
+constexpr uint32_t RowPairs(const SynthesisJob& job) { return (job.window_y1 + 1) / 2 - job.window_y0 / 2; }
+constexpr uint32_t Segments(const SynthesisJob& job) {
+  return (RowPairs(job) + job.segment_pairs - 1) / job.segment_pairs;
+}
+constexpr uint32_t SynthesisWarps(const SynthesisJob& job) {
+  return (Segments(job) * CellsPerSegment(job) - 2 + kCellsPerWarp - 1) / kCellsPerWarp;
+}
+
+}  // namespace j2k

@@ -1,0 +1,36 @@
+// The geometry of a wavelet job, in either direction.
+#pragma once
+
+#include <algorithm>
+
+#include "src/wave/job_tables.h"
+
+namespace j2k {
+
+// `step` is 1 for the finest level. What follows the geometry is left to the caller.
+inline SynthesisJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t step, const PlanOptions& options) {
+  // Each segment reads a few rows of its neighbours again, so they are as tall as still keeps the executor busy.
+  const uint64_t samples = options.wave_samples >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
+  const uint64_t pairs = samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
+  const uint32_t x = support.x0 & ~1U;
+  const uint32_t y = support.y0 & ~1U;
+  SynthesisJob job{};
+  job.x0 = support.x0 - x;
+  job.y0 = support.y0 - y;
+  job.x1 = support.x1 - x;
+  job.y1 = support.y1 - y;
+  job.window_x0 = window.x0 - x;
+  job.window_y0 = window.y0 - y;
+  job.window_x1 = window.x1 - x;
+  job.window_y1 = window.y1 - y;
+  job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.for_warps ? 4 : 32, 32));
+  job.segment_pairs =
+      static_cast<uint8_t>(RowPairs(job) <= job.segment_pairs ? RowPairs(job) : CeilDiv(RowPairs(job), Segments(job)));
+  return job;
+}
+
+inline uint32_t SlicesOf(const SynthesisJob& job, const PlanOptions& options) {
+  return options.for_warps ? SynthesisWarps(job) : Segments(job);
+}
+
+}  // namespace j2k
