@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(j2k VERSION 0.1.0 DESCRIPTION "JPEG 2000 and HTJ2K on the GPU" LANGUAGES C CXX)
+project(j2k VERSION 0.2.0 DESCRIPTION "JPEG 2000 and HTJ2K on the GPU" LANGUAGES C CXX)
 
 option(J2K_CUDA "Build the CUDA executor if there is a CUDA toolkit" ON)
 option(J2K_BUILD_TOOLS "Build j2k-cli, j2k-conformance and j2k-bench" ${PROJECT_IS_TOP_LEVEL})

@@ -17,7 +17,7 @@ struct BundleParams {
   uint8_t* arena;
   uint32_t blocks;   // BlockJob[]
   uint32_t order;    // uint32_t[], numbers of blocks.
-  uint32_t faults;   // BlockFault[], by block.
+  uint32_t results;  // For each block, a BlockFault when decoding and a CodedBlock when encoding.
   uint32_t bundles;  // Bundle[count]
   uint32_t count;
   uint32_t warps_per_bundle;  // A power of two, up to 32. Each kernel says what it makes of more than one.
@@ -31,7 +31,7 @@ struct FillParams {
 
 struct SliceParams {
   uint8_t* arena;
-  uint32_t jobs;          // SynthesisJob[count] or ComposeJob[count]
+  uint32_t jobs;          // WaveletJob[count] or ComposeJob[count]
   uint32_t first_slices;  // uint32_t[count]
   uint32_t count;
   uint32_t slices;
@@ -39,7 +39,7 @@ struct SliceParams {
 };
 
 struct EncodeParams {
-  BundleParams work;  // Its `blocks` are EncodeJob[], and its `faults` CodedBlock[].
+  BundleParams work;  // Its `blocks` are EncodeJob[].
   uint32_t bands;     // BandCoding[]
 };
 
@@ -61,7 +61,7 @@ struct CompactParams {
 
 }  // namespace j2k::kernels
 
-// X(Y, name, wavelet, irreversible, narrow, stores): one kernel for each SynthesisKind.
+// X(Y, name, wavelet, irreversible, narrow, stores): one kernel for each WaveletKind.
 #define J2K_SYNTHESIS_KERNELS(X, Y)                   \
   X(Y, Level53, true, false, false, 0)                \
   X(Y, Level53Narrow, true, false, true, 0)           \

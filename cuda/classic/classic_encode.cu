@@ -25,7 +25,7 @@ J2K_DEVICE BandCoding BandOf(const ClassicParams& p, const EncodeJob& job) {
   return At<BandCoding>(p.work.arena, p.bands)[job.band];
 }
 J2K_DEVICE CodedBlock& ResultOf(const ClassicParams& p, uint32_t number) {
-  return At<CodedBlock>(p.work.arena, p.work.faults)[number];
+  return At<CodedBlock>(p.work.arena, p.work.results)[number];
 }
 J2K_DEVICE GroupStore<kWarpSize> StoreOf(const ClassicParams& p, const Bundle& bundle, uint32_t slot) {
   return {p.work.arena, bundle.scratch + 4 * slot, bundle.width, bundle.height};

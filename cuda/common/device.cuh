@@ -25,7 +25,7 @@ J2K_DEVICE BlockJob LoadBlock(const BundleParams& p, uint32_t number) {
   return At<BlockJob>(p.arena, p.blocks)[number];
 }
 J2K_DEVICE void Report(const BundleParams& p, uint32_t number, BlockFault fault) {
-  At<BlockFault>(p.arena, p.faults)[number] = fault;
+  At<BlockFault>(p.arena, p.results)[number] = fault;
 }
 
 // For kernels with a block per lane: which bundle, and which of its blocks, this lane has. The more warps a bundle is

@@ -118,7 +118,7 @@ J2K_DEVICE BandCoding BandOf(const EncodeParams& p, const EncodeJob& job) {
   return At<BandCoding>(p.work.arena, p.bands)[job.band];
 }
 J2K_DEVICE CodedBlock& ResultOf(const EncodeParams& p, uint32_t number) {
-  return At<CodedBlock>(p.work.arena, p.work.faults)[number];
+  return At<CodedBlock>(p.work.arena, p.work.results)[number];
 }
 
 // For a block per lane. False if this lane has none to code.

@@ -24,14 +24,14 @@ J2K_DEVICE void FetchConversion(uint8_t* arena, uint32_t offset, Part& shared) {
   __syncwarp();
 }
 
-// The last stage of a SynthesisJob that converts: colour, level shift and clamping, and then its PixelStore.
+// The last stage of a WaveletJob that converts: colour, level shift and clamping, and then its PixelStore.
 template <class T, int kComponents, class Function>
 class ConvertingStore {
  public:
   static_assert(kCellWidth == kPatchWidth);
 
   // `x` is the cell's first column, which may lie before the window.
-  J2K_DEVICE ConvertingStore(const SynthesisJob& job, const SynthesisComponent* components, const PixelStore& store,
+  J2K_DEVICE ConvertingStore(const WaveletJob& job, const SynthesisComponent* components, const PixelStore& store,
                              const uint8_t* arena, int32_t x)
       : job_(job),
         components_(components),
@@ -74,7 +74,7 @@ class ConvertingStore {
     return pixels;
   }
 
-  const SynthesisJob& job_;
+  const WaveletJob& job_;
   const SynthesisComponent* components_;
   const PixelStore& store_;
   const uint8_t* arena_;
@@ -87,7 +87,7 @@ template <bool kIrreversible, bool kNarrow, int kComponents, class Function>
 J2K_DEVICE void SynthesizeAndConvert(const SliceParams& p, WarpJob<SynthesisComponent>& shared, PixelStore& store) {
   using Store = ConvertingStore<std::conditional_t<kIrreversible, float, int32_t>, kComponents, Function>;
   Synthesize<true, kIrreversible, kNarrow, kComponents>(
-      p, shared, [&](const SynthesisJob& job, const SynthesisComponent* components, int32_t x) {
+      p, shared, [&](const WaveletJob& job, const SynthesisComponent* components, int32_t x) {
         FetchConversion(p.arena, job.conversion, store);
         return Store(job, components, store, p.arena, x);
       });
@@ -102,7 +102,7 @@ J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
   if (Warp() >= p.slices) return;
   const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
   const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
-  FetchConversion(p.arena, At<SynthesisJob>(p.arena, p.jobs)[index].conversion, job);
+  FetchConversion(p.arena, At<WaveletJob>(p.arena, p.jobs)[index].conversion, job);
   const uint32_t first = (Warp() - first_slices[index]) * kPatchesPerSlice;
   const uint32_t end = min(first + kPatchesPerSlice, Patches(job));
   for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);

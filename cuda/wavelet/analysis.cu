@@ -44,7 +44,7 @@ class CellAnalysis {
   static constexpr int32_t kDelay = kLiftingSteps<T> / 2;
 
   // Columns come first, as the 5/3 filter requires.
-  J2K_DEVICE void Advance(const SynthesisJob& job, CellRows<T>& rows) {
+  J2K_DEVICE void Advance(const WaveletJob& job, CellRows<T>& rows) {
     if (IsLoneOdd(job.y0, job.y1)) {
       for (T& value : rows.even) value = Negate(value);
     }
@@ -55,7 +55,7 @@ class CellAnalysis {
   }
 
  private:
-  static J2K_DEVICE void Across(const SynthesisJob& job, T (&row)[kCellWidth]) {
+  static J2K_DEVICE void Across(const WaveletJob& job, T (&row)[kCellWidth]) {
     if (IsLoneOdd(job.x0, job.x1)) {
       row[0] = Negate(row[0]);
       row[2] = Negate(row[2]);
@@ -75,7 +75,7 @@ struct alignas(8) Two {
 
 // Stores row `y` of a cell: its even columns to one band and its odd ones to the next, or all to LL without a wavelet.
 template <bool kWavelet, class T>
-J2K_DEVICE void StoreRow(uint8_t* arena, const SynthesisJob& job, const AnalysisComponent& component, int32_t x,
+J2K_DEVICE void StoreRow(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
                          uint32_t y, const T (&row)[kCellWidth]) {
   if (y < job.y0 || y >= job.y1) return;
   const auto has = [&](uint32_t i) { return x + i >= job.x0 && x + i < job.x1; };
@@ -103,7 +103,7 @@ J2K_DEVICE void StoreRow(uint8_t* arena, const SynthesisJob& job, const Analysis
 
 // The same for rows `y` and `y + 1` of a cell that lies wholly inside a rectangle with an even left edge.
 template <class T>
-J2K_DEVICE void StoreInner(uint8_t* arena, const SynthesisJob& job, const AnalysisComponent& component, int32_t x,
+J2K_DEVICE void StoreInner(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
                            uint32_t y, const CellRows<T>& rows) {
 #pragma unroll
   for (uint32_t b = 0; b < 4; ++b) {
@@ -116,7 +116,7 @@ J2K_DEVICE void StoreInner(uint8_t* arena, const SynthesisJob& job, const Analys
 
 // Whether a cell's samples are one run in each row, aligned to four of them.
 template <int kComponents>
-J2K_DEVICE bool IsOneRun(const SynthesisJob& job, const AnalysisComponent* components, int32_t x) {
+J2K_DEVICE bool IsOneRun(const WaveletJob& job, const AnalysisComponent* components, int32_t x) {
   const SampleSource& first = components[0].source;
   bool run = job.x0 == 0 && x >= 0 && x + kCellWidth <= job.x1 && job.pixel_stride == kComponents * job.sample_bytes &&
              ((first.address | first.pitch) & (4 * job.sample_bytes - 1)) == 0;
@@ -148,7 +148,7 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
   constexpr int32_t kDelay = kWavelet ? CellAnalysis<T>::kDelay : 0;
   if (Warp() >= p.slices) return;
   const CellPlace cell = FindCell(p, kComponents, shared);
-  const SynthesisJob& job = shared.job;
+  const WaveletJob& job = shared.job;
   const auto index = [](int32_t position, uint32_t begin, uint32_t end) {
     return Mirror(position, static_cast<int32_t>(begin), static_cast<int32_t>(end)) - begin;
   };

@@ -15,7 +15,7 @@ class CellLoader {
   // The bits as they were loaded. Nothing waits for the memory until they are scaled.
   using Raw = CellRows<int32_t>;
 
-  J2K_DEVICE CellLoader(uint8_t* arena, const SynthesisJob& job, int32_t x) : arena_(arena), job_(job) {
+  J2K_DEVICE CellLoader(uint8_t* arena, const WaveletJob& job, int32_t x) : arena_(arena), job_(job) {
 #pragma unroll
     for (int32_t i = 0; i < 4; ++i) columns_[i] = Index(x + i, job.x0, job.x1);
   }
@@ -62,7 +62,7 @@ class CellLoader {
   }
 
   uint8_t* arena_;
-  const SynthesisJob& job_;
+  const WaveletJob& job_;
   uint32_t columns_[kCellWidth];
 };
 

@@ -15,7 +15,7 @@ struct CellRows {
 // What a warp needs to know of its job. In shared memory it costs no registers.
 template <class Component>
 struct WarpJob {
-  SynthesisJob job;
+  WaveletJob job;
   Component components[3];
 };
 
@@ -37,11 +37,11 @@ template <class Component>
 J2K_DEVICE CellPlace FindCell(const SliceParams& p, uint32_t components, WarpJob<Component>& shared) {
   const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
   const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
-  const SynthesisJob* own = At<SynthesisJob>(p.arena, p.jobs) + index;
+  const WaveletJob* own = At<WaveletJob>(p.arena, p.jobs) + index;
   CopyWords(own, &shared.job, 1);
   CopyWords(At<Component>(p.arena, p.components) + own->first_component, shared.components, components);
   __syncwarp();
-  const SynthesisJob& job = shared.job;
+  const WaveletJob& job = shared.job;
   const uint32_t place_in_line = (Warp() - first_slices[index]) * kCellsPerWarp + Lane();
   const uint32_t cell = place_in_line % CellsPerSegment(job);
   const uint32_t segment = place_in_line / CellsPerSegment(job);

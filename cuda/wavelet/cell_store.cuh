@@ -1,4 +1,4 @@
-// The last stage of a SynthesisJob: colour, level shift, clamping and the store, for a row of one lane's cell.
+// The last stage of a WaveletJob: colour, level shift, clamping and the store, for a row of one lane's cell.
 #pragma once
 
 #include <type_traits>
@@ -19,14 +19,14 @@ J2K_DEVICE void StoreFour(uint64_t address, uint32_t sample_bytes, int32_t a, in
   }
 }
 
-// `kStores` is as in SynthesisKind.
+// `kStores` is as in WaveletKind.
 template <class T, int kStores>
 class CellStore {
  public:
   static constexpr int kComponents = kStores == 0 ? 1 : kStores;
 
   // `x` is the cell's first column, which may lie before the window.
-  J2K_DEVICE CellStore(const SynthesisJob& job, const SynthesisComponent* components, int32_t x)
+  J2K_DEVICE CellStore(const WaveletJob& job, const SynthesisComponent* components, int32_t x)
       : job_(job), components_(components), column_(x - static_cast<int32_t>(job.window_x0)) {
     columns_ = LowBits(min(job.window_x1 - x, kCellWidth)) & (column_ < 0 ? ~1U : ~0U);
   }
@@ -91,7 +91,7 @@ class CellStore {
            int64_t{column_} * static_cast<int32_t>(job_.pixel_stride);
   }
 
-  const SynthesisJob& job_;
+  const WaveletJob& job_;
   const SynthesisComponent* components_;
   int32_t column_;    // In the window.
   uint32_t columns_;  // A bit for each that the window has.

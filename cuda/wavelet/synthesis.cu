@@ -10,9 +10,8 @@ template <bool kWavelet, bool kIrreversible, bool kNarrow, int kStores>
 J2K_DEVICE void SynthesizePlainly(const SliceParams& p, WarpJob<SynthesisComponent>& shared) {
   using Store = CellStore<std::conditional_t<kIrreversible, float, int32_t>, kStores>;
   Synthesize<kWavelet, kIrreversible, kNarrow, Store::kComponents>(
-      p, shared, [](const SynthesisJob& job, const SynthesisComponent* components, int32_t x) {
-        return Store(job, components, x);
-      });
+      p, shared,
+      [](const WaveletJob& job, const SynthesisComponent* components, int32_t x) { return Store(job, components, x); });
 }
 
 }  // namespace

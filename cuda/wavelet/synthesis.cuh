@@ -14,7 +14,7 @@ constexpr int SynthesisBlocks(bool irreversible, int stores) {
   return irreversible ? 3 : 4;
 }
 
-// Runs SynthesisJobs of one kind: a level of the inverse wavelet (T.800 annex F), both directions in registers.
+// Runs WaveletJobs of one kind: a level of the inverse wavelet (T.800 annex F), both directions in registers.
 // Threads: a warp per slice, and a lane per cell, as src/jobs/warps.h lays them out. All lanes of a warp walk the same
 //          number of rows, and reach every shuffle.
 // Shared:  each warp's job.
@@ -26,7 +26,7 @@ J2K_DEVICE void Synthesize(const SliceParams& p, WarpJob<SynthesisComponent>& sh
   constexpr int32_t kDelay = kWavelet ? CellSynthesis<T>::kDelay : 0;
   if (Warp() >= p.slices) return;
   const auto [x, top, stores] = FindCell(p, kComponents, shared);
-  const SynthesisJob& job = shared.job;
+  const WaveletJob& job = shared.job;
   const int32_t end = 2 * (job.segment_pairs + kDelay);
 
   using Loader = CellLoader<T, kWavelet, kNarrow>;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -62,6 +63,9 @@ struct BatchOptions {
   // later. It does not order host or pinned memory, which must be ready at the call.
   Stream stream = nullptr;
   bool timings = false;  // Fills BatchReport::timings, which only a Ticket has.
+  // The submitting thread asks this before each wave. Once it gives true, the requests that are not yet under way in
+  // full fail with kCancelled.
+  std::function<bool()> cancelled{};
 };
 
 // Bytes that a pool holds, in use or idle.

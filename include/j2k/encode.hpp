@@ -107,6 +107,15 @@ struct EncodeOptions {
   uint32_t frame_rate = 24;  // Frames a second, for the cinema presets.
 };
 
+// The library calls these two on the thread that submits the request or waits for it. A failure or an exception of
+// theirs fails that request.
+//
+// Gives the pixels of a region of the picture, which must last until the next call. The regions go from top to bottom
+// and may overlap, and the library may go through the picture several times. A region starts on a multiple of 8 pixels.
+using PixelSource = std::function<Result<Surface>(const Region& region)>;
+// Takes a part of a file of `file_size` bytes, which lasts only for the call. Each byte comes once, in any order.
+using FileSink = std::function<Status(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes)>;
+
 struct EncodeRequest {
   // It needs `width`, `height` and `channels`, and of those `depth`, `is_signed`, `dx`, `dy` and `role`. A role that is
   // unspecified is taken as a colour while the space lacks one, and an unspecified space as grey or sRGB.
@@ -117,6 +126,9 @@ struct EncodeRequest {
   Surface input{};
   EncodeOptions options{};
   Memory memory = Memory::kHost;  // Of the file. kPinned saves a copy, and kDevice leaves it on the GPU.
+  // With these, neither the picture nor the file has to fit in memory.
+  PixelSource source{};  // In place of `input`.
+  FileSink sink{};       // In place of EncodedImage::bytes.
 };
 
 struct J2K_API EncodedImage {
@@ -124,6 +136,7 @@ struct J2K_API EncodedImage {
   Backend backend = Backend::kAuto;
   Memory memory = Memory::kHost;
   Buffer bytes;  // The whole file. Images of a batch may share one allocation, which then lives as long as any of them.
+  std::vector<std::string> warnings;  // What the format could not hold, and default limits that the file passes.
 };
 
 using EncodeTicket = Ticket<EncodedImage>;

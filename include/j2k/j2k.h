@@ -34,6 +34,7 @@ enum {
   J2K_DEVICE_ERROR,
   J2K_IO_ERROR,
   J2K_INTERNAL,
+  J2K_CANCELLED,
 };
 
 // The loaded library's, as "major.minor.patch".

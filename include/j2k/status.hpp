@@ -22,6 +22,7 @@ enum class StatusCode : uint8_t {
   kDeviceError,      // The driver reported a failure.
   kIoError,          // A file or a RangeReader failed.
   kInternal,         // A defect in the library.
+  kCancelled,        // BatchOptions::cancelled stopped the batch.
 };
 
 // A short lower-case name, such as "truncated".

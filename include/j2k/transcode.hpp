@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "j2k/decode.hpp"
+#include "j2k/encode.hpp"
 #include "j2k/image.hpp"
 #include "j2k/surface.hpp"
 #include "j2k/ticket.hpp"
@@ -34,6 +35,9 @@ struct TranscodeRequest {
   std::span<const uint8_t> bytes{};  // The file, borrowed until the batch is done.
   TranscodeOptions options{};
   Memory memory = Memory::kHost;  // Of the new file. kPinned saves a copy, and kDevice leaves it on the GPU.
+  // With these, neither file has to fit in memory.
+  std::optional<Image> image{};  // In place of `bytes`.
+  FileSink sink{};               // In place of TranscodedImage::bytes.
 };
 
 struct J2K_API TranscodedImage {

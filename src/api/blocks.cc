@@ -9,8 +9,8 @@
 #include "src/batch/surfaces.h"
 #include "src/encode/settings.h"
 #include "src/encode/tile_part_writer.h"
-#include "src/wave/level_jobs.h"
 #include "src/tables/classic_contexts.h"
+#include "src/wave/level_jobs.h"
 
 namespace j2k {
 namespace {
@@ -55,7 +55,7 @@ Status CheckSegments(const Block& block, size_t payload_size) {
 }
 
 // Decodes the block into a buffer of its own, and gives a view of that.
-BandView AddBlockJob(const Block& block, Bytes payload, uint32_t index, Fragment& fragment) {
+BandView AddBlockJob(const Block& block, Bytes payload, uint32_t index, JobTables& fragment) {
   const Plane& plane = block.coefficients;
   const uint32_t size = std::accumulate(block.segments.begin(), block.segments.end(), 0U);
   BlockJob job{};
@@ -88,9 +88,9 @@ BandView AddBlockJob(const Block& block, Bytes payload, uint32_t index, Fragment
 
 // Moves the coefficients to the caller's memory: integers through a clamp that is too wide to bite, floats as they are.
 void AddStoreJob(const Block& block, const Plane& plane, BandView view, const PlanOptions& options,
-                 Fragment& fragment) {
+                 JobTables& fragment) {
   const Rect area{0, 0, plane.width, plane.height};
-  SynthesisJob job = MakeLevelJob(area, area, 0, options);
+  WaveletJob job = MakeLevelJob(area, area, 0, options);
   job.first_component = static_cast<uint32_t>(fragment.components.size());
   job.pixel_stride = job.sample_bytes = 4;
   const bool floats = block.step.has_value();
@@ -179,7 +179,7 @@ Result<std::vector<Status>> DecodeBlocks(const Context& context, std::span<const
     std::unique_ptr<Workspace> workspace = engine->TakeWorkspace();
     for (size_t first = 0; first < blocks.size(); first += per_wave) {
       std::vector<uint32_t> indices;
-      workspace->wave.PlanJobs(plan, 1, engine->threads(), [&](size_t, Fragment& fragment) {
+      workspace->wave.PlanJobs(plan, 1, engine->threads(), [&](size_t, JobTables& fragment) {
         for (auto i = static_cast<uint32_t>(first); i < std::min(first + per_wave, blocks.size()); ++i) {
           const Block& block = blocks[i];
           const Result<Plane> plane = CheckShape(block, *engine, locator);

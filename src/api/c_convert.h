@@ -7,8 +7,8 @@
 #include <memory_resource>
 #include <type_traits>
 
-#include "src/fields/c_fields.h"
 #include "src/base/errors.h"
+#include "src/fields/c_fields.h"
 
 struct j2k_image {
   explicit j2k_image(j2k::Image opened) : image(std::move(opened)) {}

@@ -52,7 +52,7 @@ Status Run(const std::shared_ptr<Engine>& engine, const SurfaceConversion& conve
            const BatchOptions& options) {
   DecodeBatch batch(engine, 1, false);
   std::unique_ptr<Workspace> workspace = engine->TakeWorkspace();
-  workspace->wave.PlanJobs(engine->executor().traits().plan, 1, engine->threads(), [&](size_t, Fragment& fragment) {
+  workspace->wave.PlanJobs(engine->executor().traits().plan, 1, engine->threads(), [&](size_t, JobTables& fragment) {
     for (const ConvertJob& job : conversion.Jobs(to)) AddConvertPass({.job = job}, conversion.conversion(), fragment);
   });
   if (!workspace->wave.Place()) return InvalidArgument("the picture has too many channels");

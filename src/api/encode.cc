@@ -80,8 +80,13 @@ Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
           J2K_ASSIGN(result.memory, engine_->Resolve(requests[i].memory));
           J2K_ASSIGN(EncodeSettings settings, ResolveSettings(requests[i].picture, requests[i].options));
           const Rect area = settings.header.grid.bounds;
+          result.warnings = settings.warnings;
+          batch->sinks[i] = requests[i].sink;
+          J2K_ASSIGN(const Surface input, requests[i].source
+                                              ? Call(requests[i].source, Region{0, 0, area.width(), area.height()})
+                                              : requests[i].input);
           J2K_ASSIGN(std::unique_ptr<EncodeItem> item,
-                     MakeItem(std::move(settings), requests[i].input, area, true, plan, *engine_, locator));
+                     MakeItem(std::move(settings), input, area, true, plan, *engine_, locator));
           return item;
         },
         options);

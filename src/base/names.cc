@@ -17,7 +17,7 @@ const char* Version() noexcept { return J2K_VERSION; }
 const char* Name(StatusCode code) noexcept {
   static constexpr std::array kNames = {"ok",           "invalid_argument", "truncated",     "malformed",
                                         "unsupported",  "limit_exceeded",   "out_of_memory", "no_device",
-                                        "device_error", "io_error",         "internal"};
+                                        "device_error", "io_error",         "internal",      "cancelled"};
   return LookUp(code, kNames, "unknown");
 }
 

@@ -34,6 +34,13 @@ class Batch {
     const Status status = Guarded([&] {
       J2K_TRY(engine_->CheckProcess());
       Collect();
+      if constexpr (requires { results_[0].bytes; }) {
+        for (size_t i = 0; i < results_.size(); ++i) {
+          if (!sinks[i] || !results_[i].status.ok()) continue;
+          const Buffer file = std::exchange(results_[i].bytes, {});
+          results_[i].status = sinks[i](file.size(), 0, {file.data(), file.size()});
+        }
+      }
       report_ = costs_.Report(timed_stages_);
       return Status();
     });
@@ -43,10 +50,12 @@ class Batch {
     }
   }
 
+  std::vector<FileSink> sinks;
+
  protected:
   // `timed_stages` are those to report, in order.
   Batch(std::shared_ptr<Engine> engine, size_t count, std::span<const Stage> timed_stages)
-      : engine_(std::move(engine)), timed_stages_(timed_stages), results_(count) {}
+      : sinks(count), engine_(std::move(engine)), timed_stages_(timed_stages), results_(count) {}
 
   [[nodiscard]] Engine& engine() const { return *engine_; }
 

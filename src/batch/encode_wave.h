@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "src/wave/placed_items.h"
 #include "src/executor/executor.h"
+#include "src/wave/placed_items.h"
 
 namespace j2k {
 

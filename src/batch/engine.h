@@ -13,7 +13,7 @@ namespace j2k {
 // The state of one request while its batch is being submitted.
 struct RequestState {
   std::optional<ParsedFile> own_file;  // For a request that is given as bytes.
-  ImageTask task;
+  OpenRequest task;
   absl::InlinedVector<Piece, 1> pieces;
 };
 

@@ -63,7 +63,7 @@ class Submission {
     const DecodeRequest& request = requests_[i];
     RequestState& state = StateOf(i);
     DecodedImage& result = results_[i];
-    ImageTask& task = state.task;
+    OpenRequest& task = state.task;
     task.index = static_cast<uint32_t>(i);
     task.failed = false;
     task.blocks = task.work = 0;
@@ -78,9 +78,9 @@ class Submission {
     result.picture = task.picture.Describe();
     J2K_ASSIGN(result.surface, ResolveSurface(request.output, result.picture, engine_, outputs));
     task.surface = &result.surface;
-    task.delivery = nullptr;
+    task.output_plan = nullptr;
     if (Converts(request.output)) {
-      J2K_ASSIGN(task.delivery, PlanDelivery(task.picture, result.picture, result.surface));
+      J2K_ASSIGN(task.output_plan, PlanOutput(task.picture, result.picture, result.surface));
       result.surface.function = {};
       result.surface.parameters = {};
     }
@@ -177,6 +177,11 @@ class Submission {
   void Start(std::vector<Piece*> pieces) {
     std::erase_if(pieces, [](const Piece* piece) { return piece->image->failed; });
     if (pieces.empty()) return;
+    if (options_.cancelled && options_.cancelled()) {
+      for (const Piece* piece : pieces)
+        Fail(piece->image->index, Failure(StatusCode::kCancelled, "the batch was cancelled"));
+      return;
+    }
     std::vector<std::pair<uint64_t, uint64_t>> before;
     before.reserve(pieces.size());
     for (const Piece* piece : pieces) before.emplace_back(piece->image->blocks, piece->image->work);
@@ -208,7 +213,7 @@ class Submission {
     std::vector<uint32_t> images;
     size_t kept = 0;  // The tiles that an Image keeps are its own affair.
     for (const Piece* piece : pieces) {
-      const ImageTask& image = *piece->image;
+      const OpenRequest& image = *piece->image;
       if (image.failed || (!images.empty() && images.back() == image.index)) continue;
       images.push_back(image.index);
       if (image.share_tiles && !requests_[image.index].image) kept += image.picture.file->kept_memory();

@@ -75,13 +75,20 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 
   struct File {
     std::unique_ptr<FileRewriter> rewriter;  // A file of one piece has it only until that is planned.
+    FetchedBytes fetched;
     size_t first_piece = 0;
     absl::InlinedVector<FilePiece, 1> pieces;  // None if it did not open.
   };
 
   Status Open(size_t index) {
     const TranscodeRequest& request = requests_[index];
-    auto rewriter = std::make_unique<FileRewriter>(request.bytes, request.options, engine().limits());
+    sinks[index] = request.sink;
+    Bytes bytes = request.bytes;
+    if (request.image) {
+      const Source& source = Access::FileOf(*request.image)->source();
+      J2K_ASSIGN(bytes, source.Fetch(0, source.size(), files_[index].fetched));
+    }
+    auto rewriter = std::make_unique<FileRewriter>(bytes, request.options, engine().limits());
     J2K_TRY(rewriter->Open(results()[index].warnings));
     files_[index].rewriter = std::move(rewriter);
     return {};
@@ -134,7 +141,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
   }
 
   // A whole file's headers go while this thread has them in its cache. A wave that is halved reads them again.
-  std::unique_ptr<EncodeItem> PlanPiece(FilePiece& piece, uint32_t index, Fragment& fragment) {
+  std::unique_ptr<EncodeItem> PlanPiece(FilePiece& piece, uint32_t index, JobTables& fragment) {
     File& file = files_[piece.file];
     auto item = std::make_unique<TranscodeItem>(piece.run, piece.destination.coder);
     const Status opened = file.rewriter != nullptr ? Status() : Open(piece.file);
@@ -152,7 +159,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
     {
       const HostStage timer(Stage::kParse, costs());
       wave.PlanJobs(engine().executor().traits().plan, fragments, engine().threads().InShares(),
-                    [&](size_t f, Fragment& fragment) {
+                    [&](size_t f, JobTables& fragment) {
                       for (size_t i = first_of(f); i < first_of(f + 1); ++i) {
                         items[i] = PlanPiece(*pieces_[first + i], static_cast<uint32_t>(i), fragment);
                       }

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "src/jobs/encode_jobs.h"
 #include "src/coding/sample_math.h"
+#include "src/jobs/encode_jobs.h"
 
 namespace j2k {
 
@@ -50,7 +50,7 @@ J2K_HOST_DEVICE int32_t LevelShift(int32_t sample, const SampleSource& source, u
 
 // Calls `body` with a null pointer to the type of the job's samples.
 template <class Body>
-J2K_HOST_DEVICE void WithSampleType(const SynthesisJob& job, const SampleSource& source, Body body) {
+J2K_HOST_DEVICE void WithSampleType(const WaveletJob& job, const SampleSource& source, Body body) {
   if (job.sample_bytes == 1) return body(static_cast<const uint8_t*>(nullptr));
   if (job.sample_bytes == 4) return body(static_cast<const int32_t*>(nullptr));
   if (source.is_i16 != 0) return body(static_cast<const int16_t*>(nullptr));

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "src/jobs/classic_jobs.h"
 #include "src/coding/group_masks.h"
 #include "src/coding/ht_coding.h"
+#include "src/jobs/classic_jobs.h"
 
 namespace j2k {
 

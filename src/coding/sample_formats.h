@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "src/jobs/convert_jobs.h"
 #include "src/coding/sample_math.h"
+#include "src/jobs/convert_jobs.h"
 
 namespace j2k {
 

@@ -3,16 +3,16 @@
 #include <atomic>
 #include <utility>
 
+#include "src/coding/analysis_math.h"
 #include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
-#include "src/coding/analysis_math.h"
 
 namespace j2k::cpu {
 namespace {
 
 // Gives bits that are 0 if all samples were in range.
 template <class T>
-uint32_t Load(const SynthesisJob& job, const SampleSource source, bool from_caller, Patch<T>& patch) {
+uint32_t Load(const WaveletJob& job, const SampleSource source, bool from_caller, Patch<T>& patch) {
   const auto index = [](int32_t position, uint32_t begin, uint32_t end) {
     return Mirror(position, static_cast<int32_t>(begin), static_cast<int32_t>(end)) - begin;
   };
@@ -36,7 +36,7 @@ uint32_t Load(const SynthesisJob& job, const SampleSource source, bool from_call
 }
 
 template <class T, int... kSteps>
-void Split(const SynthesisJob& job, Patch<T>& patch, std::integer_sequence<int, kSteps...> /*steps*/) {
+void Split(const WaveletJob& job, Patch<T>& patch, std::integer_sequence<int, kSteps...> /*steps*/) {
   constexpr int kLast = kLiftingSteps<T> - 1;
   const auto negate = [](T sample, T /*before*/, T /*after*/) { return Negate(sample); };
   if (IsLoneOdd(job.y0, job.y1)) patch.LiftColumns(0, negate);
@@ -46,7 +46,7 @@ void Split(const SynthesisJob& job, Patch<T>& patch, std::integer_sequence<int, 
 }
 
 template <class T>
-void Store(const SynthesisJob& job, const AnalysisComponent& component, bool wavelet, const Rect& area, Patch<T>& patch,
+void Store(const WaveletJob& job, const AnalysisComponent& component, bool wavelet, const Rect& area, Patch<T>& patch,
            uint8_t* arena) {
   const uint32_t stride = wavelet ? 2 : 1;
   for (uint32_t y = area.y0; y < area.y1; ++y) {
@@ -62,7 +62,7 @@ void Store(const SynthesisJob& job, const AnalysisComponent& component, bool wav
 }
 
 template <class T>
-void AnalyzeSegment(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
+void AnalyzeSegment(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
                     uint8_t* arena) {
   const uint32_t count = std::max<uint32_t>(kind.stores, 1);
   std::array<Patch<T>, 3> patches;
@@ -83,14 +83,14 @@ void AnalyzeSegment(const SynthesisJob& job, const AnalysisComponent* components
   if (strays != 0) std::atomic_ref(arena[components[0].source.fault]).store(1, std::memory_order_relaxed);
 }
 
-J2K_CLONED void AnalyzeFloats(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind,
+J2K_CLONED void AnalyzeFloats(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind,
                               uint32_t segment, uint8_t* arena) {
   AnalyzeSegment<float>(job, components, kind, segment, arena);
 }
 
 }  // namespace
 
-void Analyze(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
+void Analyze(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
              uint8_t* arena) {
   (kind.irreversible ? AnalyzeFloats : AnalyzeSegment<int32_t>)(job, components, kind, segment, arena);
 }

@@ -8,7 +8,7 @@
 namespace j2k::cpu {
 
 // Runs one segment of a job. `components` are the job's own.
-void Analyze(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
+void Analyze(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
              uint8_t* arena);
 
 }  // namespace j2k::cpu

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "src/cpu/clones.h"
 #include "src/coding/sample_formats.h"
+#include "src/cpu/clones.h"
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k::cpu {
@@ -115,13 +115,13 @@ PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
 
 }  // namespace
 
-void Convert(const SynthesisJob& pass, uint32_t slice, const uint8_t* arena) {
+void Convert(const WaveletJob& pass, uint32_t slice, const uint8_t* arena) {
   ConvertJob job;
   std::memcpy(&job, arena + pass.conversion, sizeof(job));
   ConvertPatches(job, slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(job)), arena);
 }
 
-void SynthesizeAndConvert(const SynthesisJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
+void SynthesizeAndConvert(const WaveletJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
                           uint32_t y1, const uint8_t* arena, RowSynthesis synthesize) {
   constexpr uint32_t kPartWidth = 512;
   constexpr uint32_t kPartHeight = 64;
@@ -129,7 +129,7 @@ void SynthesizeAndConvert(const SynthesisJob& job, std::span<const SynthesisComp
   thread_local std::vector<int32_t> samples(3 * kPitch * kPartHeight / 4);
   PixelStore store;
   std::memcpy(&store, arena + job.conversion, sizeof(store));
-  SynthesisJob part = job;
+  WaveletJob part = job;
   part.pixel_stride = part.sample_bytes = 4;
   std::array<SynthesisComponent, 3> own{};
   for (uint32_t top = y0, bottom = 0; top < y1; top = bottom) {

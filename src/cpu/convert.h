@@ -9,18 +9,18 @@
 namespace j2k::cpu {
 
 // Whether its jobs are conversions alone, with no wavelet.
-inline bool IsConvertPass(SynthesisKey key) { return key.program != 0 && key.kind.stores == 0; }
+inline bool IsConvertPass(WaveletKey key) { return key.program != 0 && key.kind.stores == 0; }
 
 // Runs one slice of the ConvertJob that `pass` names.
-void Convert(const SynthesisJob& pass, uint32_t slice, const uint8_t* arena);
+void Convert(const WaveletJob& pass, uint32_t slice, const uint8_t* arena);
 
 // Must store rows [y0, y1) of the job that it is given, which is a part of the caller's.
 using RowSynthesis =
-    absl::FunctionRef<void(const SynthesisJob& job, const SynthesisComponent* components, uint32_t y0, uint32_t y1)>;
+    absl::FunctionRef<void(const WaveletJob& job, const SynthesisComponent* components, uint32_t y0, uint32_t y1)>;
 
 // Runs rows [y0, y1) of a job that converts, in parts that stay in a cache. They are cut at multiples of 64 rows from
 // y0 made even, so a segment stays whole.
-void SynthesizeAndConvert(const SynthesisJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
+void SynthesizeAndConvert(const WaveletJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
                           uint32_t y1, const uint8_t* arena, RowSynthesis synthesize);
 
 }  // namespace j2k::cpu

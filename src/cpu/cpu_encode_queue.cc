@@ -29,9 +29,9 @@ class CpuEncodeQueue final : public EncodeQueue {
   Status Wait() override { return {}; }
 
   Status Transform() override {
-    for (const SynthesisLaunch& launch : layout_.analysis) {
-      runner_.ForEachSlice<SynthesisJob>(
-          StageOf(launch, Stage::kLoad), launch.work, [&](const SynthesisJob& job, uint32_t segment) {
+    for (const WaveletLaunch& launch : layout_.analysis) {
+      runner_.ForEachSlice<WaveletJob>(
+          StageOf(launch, Stage::kLoad), launch.work, [&](const WaveletJob& job, uint32_t segment) {
             if (launch.key.program != 0) return Convert(job, segment, mirror());
             analyze_(job, runner_.At<AnalysisComponent>(layout_.components) + job.first_component, launch.key.kind,
                      segment, mirror());

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "src/cpu/fast_kernels.h"
 #include "src/batch/encode_wave.h"
+#include "src/cpu/fast_kernels.h"
 
 namespace j2k::cpu {
 

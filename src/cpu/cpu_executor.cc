@@ -6,6 +6,7 @@
 #include <shared_mutex>
 
 #include "src/base/errors.h"
+#include "src/coding/sample_math.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/compose.h"
 #include "src/cpu/convert.h"
@@ -13,7 +14,6 @@
 #include "src/cpu/job_runner.h"
 #include "src/cpu/strip_decoder.h"
 #include "src/cpu/synthesis.h"
-#include "src/coding/sample_math.h"
 
 namespace j2k {
 namespace {
@@ -42,19 +42,19 @@ class WaveRunner : cpu::JobRunner {
       const FillJob& job = At<FillJob>(layout_.fills.offset)[i];
       for (size_t y = 0; y < job.rows; ++y) std::memset(arena() + job.out + y * job.pitch, 0, job.row_bytes);
     });
-    for (const SynthesisLaunch& launch : layout_.synthesis) {
+    for (const WaveletLaunch& launch : layout_.synthesis) {
       if (cpu::IsConvertPass(launch.key)) continue;
-      ForEachSlice<SynthesisJob>(
+      ForEachSlice<WaveletJob>(
           StageOf(launch, Stage::kStore), launch.work,
-          [&](const SynthesisJob& job, uint32_t segment) { SynthesizeSegment(job, launch.key, segment); });
+          [&](const WaveletJob& job, uint32_t segment) { SynthesizeSegment(job, launch.key, segment); });
     }
   }
 
   void Compose(const cpu::FastKernels* kernels) {
-    for (const SynthesisLaunch& launch : layout_.synthesis) {
+    for (const WaveletLaunch& launch : layout_.synthesis) {
       if (!cpu::IsConvertPass(launch.key)) continue;
-      ForEachSlice<SynthesisJob>(Stage::kStore, launch.work,
-                                 [&](const SynthesisJob& job, uint32_t slice) { cpu::Convert(job, slice, arena()); });
+      ForEachSlice<WaveletJob>(Stage::kStore, launch.work,
+                               [&](const WaveletJob& job, uint32_t slice) { cpu::Convert(job, slice, arena()); });
     }
     const auto compose = kernels != nullptr ? kernels->compose : cpu::Compose;
     ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose,
@@ -66,13 +66,13 @@ class WaveRunner : cpu::JobRunner {
   }
 
  private:
-  void SynthesizeSegment(const SynthesisJob& job, SynthesisKey key, uint32_t segment) const {
+  void SynthesizeSegment(const WaveletJob& job, WaveletKey key, uint32_t segment) const {
     const SynthesisComponent* components = At<SynthesisComponent>(layout_.components) + job.first_component;
     if (key.program == 0) return cpu::Synthesize(job, components, key.kind, segment, arena());
     const uint32_t top = (job.window_y0 & ~1U) + 2 * segment * job.segment_pairs;
     cpu::SynthesizeAndConvert(job, {components, key.kind.stores}, std::max(top, job.window_y0),
                               std::min(top + 2 * job.segment_pairs, job.window_y1), arena(),
-                              [&](const SynthesisJob& part, const SynthesisComponent* own, uint32_t, uint32_t) {
+                              [&](const WaveletJob& part, const SynthesisComponent* own, uint32_t, uint32_t) {
                                 cpu::Synthesize(part, own, key.kind, segment, arena());
                               });
   }

@@ -19,8 +19,8 @@ struct BlockTask {
 
 // Rows [y0, y1) of a job's window. Only the rows of the bands that these need have to exist.
 struct SynthesisRows {
-  const SynthesisJob* job;
-  SynthesisKind kind;
+  const WaveletJob* job;
+  WaveletKind kind;
   uint32_t y0, y1;
   SynthesisComponent components[3];
   uintptr_t bands[3][4];  // Addresses, in place of BandView::offset.
@@ -33,7 +33,7 @@ struct FastKernels {
   void (*synthesize)(const SynthesisRows& rows);
   // As Compose(), Analyze(), EncodeHtBlock() and EncodeClassicBlock().
   void (*compose)(const ComposeJob& job, uint32_t slice, const uint8_t* arena);
-  void (*analyze)(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
+  void (*analyze)(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
                   uint8_t* arena);
   CodedBlock (*encode_ht)(const EncodeJob& job, BandCoding band, uint8_t* arena);
   CodedBlock (*encode_classic)(const EncodeJob& job, BandCoding band, uint8_t* arena);

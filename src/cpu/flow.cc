@@ -18,12 +18,12 @@ uint32_t BandLength(uint32_t begin, uint32_t end, bool wavelet, bool high) {
   return high ? end / 2 : (end + 1) / 2 - begin;
 }
 
-void AddLevels(const Fragment& fragment, const SynthesisComponent* components, Flow& flow) {
+void AddLevels(const JobTables& fragment, const SynthesisComponent* components, Flow& flow) {
   uint32_t first_level = 0;
-  for (const Fragment::Synthesis& synthesis : fragment.synthesis) {
+  for (const JobTables::Synthesis& synthesis : fragment.synthesis) {
     if (IsConvertPass(synthesis.key)) continue;
-    const SynthesisJob& job = synthesis.job;
-    const SynthesisKind kind = synthesis.key.kind;
+    const WaveletJob& job = synthesis.job;
+    const WaveletKind kind = synthesis.key.kind;
     const auto level = static_cast<uint32_t>(flow.levels.size());
     flow.levels.push_back({&synthesis, {}, job.window_y0});
     flow.levels.back().bands.fill(Flow::kNone);
@@ -50,7 +50,7 @@ bool LinkLevels(const SynthesisComponent* components, const uint8_t* arena, Flow
       ++tree;
       continue;
     }
-    const Fragment::Synthesis& synthesis = *flow.levels[l].synthesis;
+    const JobTables::Synthesis& synthesis = *flow.levels[l].synthesis;
     const uint64_t offset =
         components[synthesis.job.first_component].target.address - reinterpret_cast<uintptr_t>(arena);
     const auto band = std::ranges::lower_bound(flow.bands, offset, {}, &Flow::Band::offset);
@@ -78,7 +78,7 @@ bool LinkParts(Flow& flow) {
 
 }  // namespace
 
-bool Flow::Assign(const Fragment& fragment, const WaveLayout& layout, const uint8_t* arena) {
+bool Flow::Assign(const JobTables& fragment, const WaveLayout& layout, const uint8_t* arena) {
   const auto* components = TableAt<SynthesisComponent>(arena, layout.components);
   bands.reserve(4 * fragment.components.size());
   levels.reserve(fragment.synthesis.size());

@@ -37,7 +37,7 @@ struct Flow {
   };
 
   struct Level {
-    const Fragment::Synthesis* synthesis;
+    const JobTables::Synthesis* synthesis;
     std::array<uint32_t, 12> bands;  // By slot; kNone for one of zeros.
     uint32_t next_row;
   };
@@ -49,7 +49,7 @@ struct Flow {
   };
 
   // From the written tables. False if some job's results go to no other job.
-  [[nodiscard]] bool Assign(const Fragment& fragment, const WaveLayout& layout, const uint8_t* arena);
+  [[nodiscard]] bool Assign(const JobTables& fragment, const WaveLayout& layout, const uint8_t* arena);
 
   std::vector<Part> parts;
   std::vector<Band> bands;  // By offset.

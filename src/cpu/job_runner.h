@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "src/executor/executor.h"
 #include "src/coding/sample_math.h"
+#include "src/executor/executor.h"
 
 namespace j2k::cpu {
 

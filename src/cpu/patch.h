@@ -64,7 +64,7 @@ class Patch {
 
 // Calls `body` with each part of one segment of the job's window that fits a patch.
 template <class Body>
-void ForEachPatch(const SynthesisJob& job, uint32_t segment, Body body) {
+void ForEachPatch(const WaveletJob& job, uint32_t segment, Body body) {
   const uint32_t top = (job.window_y0 & ~1U) + 2 * segment * job.segment_pairs;
   for (uint32_t x = job.window_x0; x < job.window_x1; x += Patch<float>::kWidth) {
     body(Rect{x, std::max(top, job.window_y0), std::min(x + Patch<float>::kWidth, job.window_x1),

@@ -80,7 +80,7 @@ class TreeDecoder {
 
   // The end of the rows of its level that a band has the samples for.
   static uint32_t Reach(const Flow::Level& level, const Flow::Band& band) {
-    const SynthesisJob& job = level.synthesis->job;
+    const WaveletJob& job = level.synthesis->job;
     if (band.ready_rows == band.rows) return job.window_y1;
     if (!level.synthesis->key.kind.wavelet) return job.y0 + band.ready_rows;
     return 2 * (std::max(band.ready_rows, kRowsBelow) - kRowsBelow);
@@ -188,7 +188,7 @@ class TreeDecoder {
 
   void Synthesize(Flow::Level& level, uint32_t end, const Flow::Band* into) {
     const Stopwatch watch;
-    const SynthesisJob& job = level.synthesis->job;
+    const WaveletJob& job = level.synthesis->job;
     SynthesisRows rows{&job, level.synthesis->key.kind, level.next_row, end, {}, {}};
     const uint32_t count = std::max<uint32_t>(rows.kind.stores, 1);
     std::copy_n(At<SynthesisComponent>(layout_.components) + job.first_component, count, rows.components);
@@ -205,15 +205,14 @@ class TreeDecoder {
       slice.y0 = std::max(rows.y0, top + static_cast<uint32_t>(first));
       slice.y1 = top + static_cast<uint32_t>(last);
       if (level.synthesis->key.program == 0) return kernels_.synthesize(slice);
-      SynthesizeAndConvert(
-          job, {rows.components, count}, slice.y0, slice.y1, arena_,
-          [&](const SynthesisJob& part, const SynthesisComponent* components, uint32_t y0, uint32_t y1) {
-            slice.job = &part;
-            slice.y0 = y0;
-            slice.y1 = y1;
-            std::copy_n(components, count, slice.components);
-            kernels_.synthesize(slice);
-          });
+      SynthesizeAndConvert(job, {rows.components, count}, slice.y0, slice.y1, arena_,
+                           [&](const WaveletJob& part, const SynthesisComponent* components, uint32_t y0, uint32_t y1) {
+                             slice.job = &part;
+                             slice.y0 = y0;
+                             slice.y1 = y1;
+                             std::copy_n(components, count, slice.components);
+                             kernels_.synthesize(slice);
+                           });
     });
     level.next_row = end;
     shares_[static_cast<size_t>(rows.kind.wavelet ? Stage::kWavelet : Stage::kStore)] += watch.Milliseconds();

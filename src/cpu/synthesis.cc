@@ -5,15 +5,15 @@
 #include <bit>
 #include <utility>
 
+#include "src/coding/sample_math.h"
 #include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
-#include "src/coding/sample_math.h"
 
 namespace j2k::cpu {
 namespace {
 
 template <class T>
-void Interleave(const SynthesisJob& job, const SynthesisComponent& component, bool narrow, const uint8_t* arena,
+void Interleave(const WaveletJob& job, const SynthesisComponent& component, bool narrow, const uint8_t* arena,
                 Patch<T>& patch) {
   const int32_t width = patch.width();
   typename Patch<T>::Columns columns{};
@@ -40,7 +40,7 @@ void Merge(Patch<T>& patch, std::integer_sequence<int, kSteps...> /*steps*/) {
 }
 
 template <class T>
-void CopyBand(const SynthesisJob& job, const BandView& band, const Rect& area, const uint8_t* arena, Patch<T>& patch) {
+void CopyBand(const WaveletJob& job, const BandView& band, const Rect& area, const uint8_t* arena, Patch<T>& patch) {
   for (uint32_t y = area.y0; y < area.y1; ++y) {
     const T* from =
         reinterpret_cast<const T*>(arena + band.offset + size_t{y - job.y0} * band.pitch) + (area.x0 - job.x0);
@@ -50,7 +50,7 @@ void CopyBand(const SynthesisJob& job, const BandView& band, const Rect& area, c
 }
 
 template <class T>
-void StoreRow(const SynthesisJob job, const Target target, bool finish, const T* values, uint32_t x, uint32_t y,
+void StoreRow(const WaveletJob job, const Target target, bool finish, const T* values, uint32_t x, uint32_t y,
               uint32_t count) {
   if (target.address == 0) return;
   const uint64_t address =
@@ -62,8 +62,8 @@ void StoreRow(const SynthesisJob job, const Target target, bool finish, const T*
 }
 
 template <class T>
-void SynthesizeSegment(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind,
-                       uint32_t segment, const uint8_t* arena) {
+void SynthesizeSegment(const WaveletJob& job, const SynthesisComponent* components, WaveletKind kind, uint32_t segment,
+                       const uint8_t* arena) {
   const uint32_t count = std::max<uint32_t>(kind.stores, 1);
   std::array<Patch<T>, 3> patches;
   ForEachPatch(job, segment, [&](const Rect& area) {
@@ -87,14 +87,14 @@ void SynthesizeSegment(const SynthesisJob& job, const SynthesisComponent* compon
   });
 }
 
-J2K_CLONED void SynthesizeFloats(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind,
+J2K_CLONED void SynthesizeFloats(const WaveletJob& job, const SynthesisComponent* components, WaveletKind kind,
                                  uint32_t segment, const uint8_t* arena) {
   SynthesizeSegment<float>(job, components, kind, segment, arena);
 }
 
 }  // namespace
 
-void Synthesize(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind, uint32_t segment,
+void Synthesize(const WaveletJob& job, const SynthesisComponent* components, WaveletKind kind, uint32_t segment,
                 const uint8_t* arena) {
   (kind.irreversible ? SynthesizeFloats : SynthesizeSegment<int32_t>)(job, components, kind, segment, arena);
 }

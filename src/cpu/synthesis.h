@@ -8,7 +8,7 @@
 namespace j2k::cpu {
 
 // Runs one segment of a job. `components` are the job's own.
-void Synthesize(const SynthesisJob& job, const SynthesisComponent* components, SynthesisKind kind, uint32_t segment,
+void Synthesize(const WaveletJob& job, const SynthesisComponent* components, WaveletKind kind, uint32_t segment,
                 const uint8_t* arena);
 
 }  // namespace j2k::cpu

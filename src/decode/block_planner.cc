@@ -24,13 +24,13 @@ int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
 
 }  // namespace
 
-BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, Fragment& fragment, Warnings& warnings)
+BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, JobTables& tables, Warnings& warnings)
     : packets_(packets),
       layers_(layers),
-      fragment_(fragment),
+      tables_(tables),
       warnings_(warnings),
-      first_block_(fragment.blocks.size()),
-      first_run_(fragment.runs.size()),
+      first_block_(tables.blocks.size()),
+      first_run_(tables.runs.size()),
       parsed_before_(packets.block_count()) {}
 
 BlockJob BlockPlanner::StartBand(const BandRequest& band) {
@@ -54,13 +54,13 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const Rect area = AreaOf(cells, size, bounds);
   blocks_covered_ += cells.area();
 
-  const size_t blocks_before = fragment_.blocks.size();
-  const size_t fills_before = fragment_.fills.size();
-  const uint64_t scratch_before = fragment_.scratch_bytes;
+  const size_t blocks_before = tables_.blocks.size();
+  const size_t fills_before = tables_.fills.size();
+  const uint64_t scratch_before = tables_.scratch_bytes;
   const uint32_t sample_size = CoefficientBytes(band.format);
   const uint32_t left = area.x0 / kColumnAlignment * kColumnAlignment;
   const uint64_t pitch = RoundUp(uint64_t{area.x1 - left} * sample_size, 32);
-  const uint32_t buffer = fragment_.Allocate(pitch * area.height());
+  const uint32_t buffer = tables_.Allocate(pitch * area.height());
   const auto offset_of = [&](uint32_t x, uint32_t y) {
     return static_cast<uint32_t>(buffer + (y - area.y0) * pitch + uint64_t{x - left} * sample_size);
   };
@@ -83,9 +83,9 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
     }
   }
   J2K_TRY(failure_);
-  if (fragment_.blocks.size() > blocks_before) return BandView{offset_of(band.window.x0, band.window.y0), job.pitch, 0};
-  fragment_.fills.resize(fills_before);
-  fragment_.scratch_bytes = scratch_before;
+  if (tables_.blocks.size() > blocks_before) return BandView{offset_of(band.window.x0, band.window.y0), job.pitch, 0};
+  tables_.fills.resize(fills_before);
+  tables_.scratch_bytes = scratch_before;
   return BandView{};
 }
 
@@ -94,20 +94,20 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   BlockJob* job = AddJob(block, width, height, shared);
   if (job == nullptr) return nullptr;
   job->pitch = static_cast<uint32_t>(RoundUp(uint64_t{width} * CoefficientBytes(shared.format), 32));
-  job->out = fragment_.Allocate(uint64_t{job->pitch} * height);
+  job->out = tables_.Allocate(uint64_t{job->pitch} * height);
   return job;
 }
 
 // `shared` is only ever copied, since copying just after a change would stall.
 BlockJob* BlockPlanner::AddJob(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared) {
   if (block.first_chunk == kNoIndex) return nullptr;
-  BlockJob& job = fragment_.blocks.emplace_back(shared);
+  BlockJob& job = tables_.blocks.emplace_back(shared);
   job.data = static_cast<uint32_t>(packed_size_);
   job.width = static_cast<uint16_t>(width);
   job.height = static_cast<uint16_t>(height);
   block.state == BlockState::kHt ? FillHt(block, job) : FillClassic(block, job);
   if (job.passes != 0) return &job;
-  fragment_.blocks.pop_back();
+  tables_.blocks.pop_back();
   return nullptr;
 }
 
@@ -122,10 +122,10 @@ void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize s
       filling = false;
       continue;
     }
-    if (!filling || fragment_.fills.back().row_bytes >= kLongestFill) {
-      fragment_.fills.emplace_back() = {out, shared.pitch, 0, area.height()};
+    if (!filling || tables_.fills.back().row_bytes >= kLongestFill) {
+      tables_.fills.emplace_back() = {out, shared.pitch, 0, area.height()};
     }
-    fragment_.fills.back().row_bytes += width * sample_size;
+    tables_.fills.back().row_bytes += width * sample_size;
     filling = true;
   }
 }
@@ -149,11 +149,11 @@ bool BlockPlanner::SetPlane(int skipped_planes, BlockJob& job) {
 
 void BlockPlanner::AddRun(const Chunk& chunk, bool first) {
   packed_size_ += chunk.length;
-  if (Fragment::Run* last = first ? nullptr : &fragment_.runs.back();
+  if (ByteRange* last = first ? nullptr : &tables_.runs.back();
       last != nullptr && (chunk.length == 0 || last->data + last->size == chunk.data)) {
     last->size += chunk.length;
   } else {
-    fragment_.runs.emplace_back() = {chunk.data, chunk.length};
+    tables_.runs.emplace_back() = {chunk.data, chunk.length};
   }
 }
 
@@ -163,7 +163,7 @@ void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
   // Grok writes such blocks in 1-bit pictures.
   if (block.zero_planes == planes_) return Warn(warnings_, "a code-block has passes but no bit-planes; it is empty");
   if (!SetPlane(block.zero_planes, job)) return;
-  std::vector<uint32_t>& lengths = fragment_.words;
+  std::vector<uint32_t>& lengths = tables_.words;
   job.extra = static_cast<uint32_t>(lengths.size());
   uint32_t passes = 0;
   for (uint32_t i = block.first_chunk; i != kNoIndex && packets_.chunk(i).layer < layers_; i = packets_.chunk(i).next) {
@@ -204,18 +204,18 @@ void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
   if (job.extra == 0) job.passes = 1;
 }
 
-void BlockPlanner::Finish(const ImageTask& image, uint32_t tile) {
-  const std::span<const Fragment::Run> runs = std::span(fragment_.runs).subspan(first_run_);
+void BlockPlanner::Finish(const OpenRequest& image, uint32_t tile) {
+  const std::span<const ByteRange> runs = std::span(tables_.runs).subspan(first_run_);
   if (runs.empty()) return;
-  Fragment::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), image.index, tile, too_deep_},
-                                .first_run = static_cast<uint32_t>(first_run_),
-                                .stretch = nullptr,
-                                .size = packed_size_,
-                                .pinned_allocation = image.pinned_allocation};
-  if (runs.size() == fragment_.blocks.size() - first_block_ && image.picture.file->source().in_memory()) {
+  JobTables::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), image.index, tile, too_deep_},
+                                 .first_run = static_cast<uint32_t>(first_run_),
+                                 .stretch = nullptr,
+                                 .size = packed_size_,
+                                 .pinned_allocation = image.pinned_allocation};
+  if (runs.size() == tables_.blocks.size() - first_block_ && image.picture.file->source().in_memory()) {
     const uint8_t* begin = runs[0].data;
     const uint8_t* end = begin;
-    for (const Fragment::Run& run : runs) {
+    for (const ByteRange& run : runs) {
       begin = std::min(begin, run.data);
       end = std::max(end, run.data + run.size);
     }
@@ -226,7 +226,7 @@ void BlockPlanner::Finish(const ImageTask& image, uint32_t tile) {
       payload.size = size;
     }
   }
-  fragment_.tiles.push_back(payload);
+  tables_.tiles.push_back(payload);
 }
 
 }  // namespace j2k

@@ -17,7 +17,7 @@ struct BandRequest {
 // Plans the blocks of one tile, band by band.
 class BlockPlanner {
  public:
-  BlockPlanner(const PacketReader& packets, uint32_t layers, Fragment& fragment, Warnings& warnings);
+  BlockPlanner(const PacketReader& packets, uint32_t layers, JobTables& tables, Warnings& warnings);
 
   // Gives the band its memory, and a view of the window in it. The view's scale is left to the caller.
   Result<BandView> Plan(const BandRequest& band);
@@ -30,7 +30,7 @@ class BlockPlanner {
   [[nodiscard]] const Status& failure() const { return failure_; }
 
   // Records the tile's compressed bytes, once all bands are planned.
-  void Finish(const ImageTask& image, uint32_t tile);
+  void Finish(const OpenRequest& image, uint32_t tile);
 
   // Those planned, or those parsed since this planner was made, whichever are more.
   [[nodiscard]] uint64_t blocks_covered() const {
@@ -49,7 +49,7 @@ class BlockPlanner {
 
   const PacketReader& packets_;
   uint32_t layers_;
-  Fragment& fragment_;
+  JobTables& tables_;
   Warnings& warnings_;
   size_t first_block_;
   size_t first_run_;

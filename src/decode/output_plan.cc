@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMostOwnedOutputs = 16;
 
 // The colours of sYCC share the first three inputs.
-PerComponent<Linear> ListInputs(const Picture& picture, PerComponent<Delivery::Input>& inputs) {
+PerComponent<Linear> ListInputs(const Picture& picture, PerComponent<OutputPlan::Input>& inputs) {
   PerComponent<Linear> samples;
   const auto mixed = std::ranges::find(picture.channels, 3U, &Channel::source_count);
   for (size_t s = 0; mixed != picture.channels.end() && s < 3; ++s)
@@ -40,64 +40,65 @@ bool ChromaIsAligned(const Picture& picture, const FormatTraits& format, bool in
          aligned(tiles.height(), grid.tile_y0, grid.tile_height, spacing.y, format.dy);
 }
 
-bool OneJobStoresAll(const Picture& picture, const Surface& surface, Delivery& delivery) {
-  if (delivery.groups.size() != 1) return false;
-  const ConvertGroup& group = delivery.groups[0];
+bool OneJobStoresAll(const Picture& picture, const Surface& surface, OutputPlan& output_plan) {
+  if (output_plan.groups.size() != 1) return false;
+  const ConvertGroup& group = output_plan.groups[0];
   if (group.inputs.empty() || !ChromaIsAligned(picture, TraitsOf(surface.format), true)) return false;
   const auto on_grid = [&](uint32_t c) {
     return c < picture.file->grid().components.size() && picture.SpacingOf(c) == picture.channels[0].spacing;
   };
-  const auto component = [&](uint32_t input) { return delivery.inputs[input].source.component; };
+  const auto component = [&](uint32_t input) { return output_plan.inputs[input].source.component; };
   const uint32_t first = component(group.inputs[0]);
   if (std::ranges::all_of(group.inputs, [&](uint32_t i) { return component(i) == first; })) return on_grid(first);
-  delivery.joins_trio = std::ranges::all_of(group.inputs, [&](uint32_t i) { return component(i) < 3; }) && on_grid(0) &&
-                        on_grid(1) && on_grid(2);
-  return delivery.joins_trio;
+  output_plan.joins_trio = std::ranges::all_of(group.inputs, [&](uint32_t i) { return component(i) < 3; }) &&
+                           on_grid(0) && on_grid(1) && on_grid(2);
+  return output_plan.joins_trio;
 }
 
 // A constant goes with the first output.
-bool EachOutputHasItsComponent(const Picture& picture, const Surface& surface, Delivery& delivery) {
-  const std::span<const ConvertedChannel> outputs = delivery.conversion.outputs;
-  if (delivery.conversion.program != kPlainConversion || outputs.size() > kMostOwnedOutputs ||
+bool EachOutputHasItsComponent(const Picture& picture, const Surface& surface, OutputPlan& output_plan) {
+  const std::span<const ConvertedChannel> outputs = output_plan.conversion.outputs;
+  if (output_plan.conversion.program != kPlainConversion || outputs.size() > kMostOwnedOutputs ||
       !ChromaIsAligned(picture, TraitsOf(surface.format), false))
     return false;
   PerComponent<uint32_t> owners;
   for (size_t o = 0; o < outputs.size(); ++o) {
     const auto& terms = outputs[o].value.terms;
     if (terms.size() > 1 || (terms.empty() && o == 0)) return false;
-    const uint32_t owner = terms.empty() ? owners[0] : delivery.inputs[terms[0].input].source.component;
+    const uint32_t owner = terms.empty() ? owners[0] : output_plan.inputs[terms[0].input].source.component;
     Spacing grid = GridOf(picture, surface, o);
     if (surface.format != PixelFormat::kChannels) grid = {grid.x * outputs[o].spacing.x, grid.y * outputs[o].spacing.y};
     if (picture.SpacingOf(owner) != grid || (outputs.size() > kMostMixed && std::ranges::count(owners, owner) != 0))
       return false;
     owners.push_back(owner);
   }
-  delivery.owners = std::move(owners);
+  output_plan.owners = std::move(owners);
   return true;
 }
 
 }  // namespace
 
-Result<std::shared_ptr<const Delivery>> PlanDelivery(Picture& picture, const PictureInfo& info,
+Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const PictureInfo& info,
                                                      const Surface& surface) {
-  auto delivery = std::make_shared<Delivery>();
-  const PerComponent<Linear> samples = ListInputs(picture, delivery->inputs);
-  J2K_ASSIGN(delivery->conversion, MakeConversion(info, {}, samples, surface));
-  J2K_ASSIGN(delivery->groups, GroupOutputs(delivery->conversion, surface.format != PixelFormat::kChannels));
+  auto output_plan = std::make_shared<OutputPlan>();
+  const PerComponent<Linear> samples = ListInputs(picture, output_plan->inputs);
+  J2K_ASSIGN(output_plan->conversion, MakeConversion(info, {}, samples, surface));
+  J2K_ASSIGN(output_plan->groups, GroupOutputs(output_plan->conversion, surface.format != PixelFormat::kChannels));
   bool has_palette = false;
-  for (const ConvertGroup& group : delivery->groups) {
+  for (const ConvertGroup& group : output_plan->groups) {
     for (const uint32_t i : group.inputs) {
-      delivery->inputs[i].used = true;
-      has_palette = has_palette || delivery->inputs[i].source.palette != nullptr;
+      output_plan->inputs[i].used = true;
+      has_palette = has_palette || output_plan->inputs[i].source.palette != nullptr;
     }
   }
   // Outputs that are all constant still need a tile to carry their job.
-  delivery->inputs[0].used = delivery->inputs[0].used || std::ranges::none_of(delivery->inputs, &Delivery::Input::used);
-  picture.composed = has_palette || !(OneJobStoresAll(picture, surface, *delivery) ||
-                                      EachOutputHasItsComponent(picture, surface, *delivery));
-  for (uint32_t c = 0; delivery->joins_trio && c < 3; ++c)
-    delivery->inputs.push_back({{.component = c}, picture.channels[0].spacing, true});
-  return std::shared_ptr<const Delivery>(std::move(delivery));
+  output_plan->inputs[0].used =
+      output_plan->inputs[0].used || std::ranges::none_of(output_plan->inputs, &OutputPlan::Input::used);
+  picture.composed = has_palette || !(OneJobStoresAll(picture, surface, *output_plan) ||
+                                      EachOutputHasItsComponent(picture, surface, *output_plan));
+  for (uint32_t c = 0; output_plan->joins_trio && c < 3; ++c)
+    output_plan->inputs.push_back({{.component = c}, picture.channels[0].spacing, true});
+  return std::shared_ptr<const OutputPlan>(std::move(output_plan));
 }
 
 }  // namespace j2k

@@ -4,12 +4,12 @@
 
 #include <memory>
 
-#include "src/pixels/conversion.h"
 #include "src/decode/picture.h"
+#include "src/pixels/conversion.h"
 
 namespace j2k {
 
-struct Delivery {
+struct OutputPlan {
   struct Input {
     ChannelSource source;
     Spacing grid;  // Of the channel that it is read for.
@@ -25,7 +25,7 @@ struct Delivery {
 };
 
 // `surface` is resolved. It also sets whether the picture is composed.
-Result<std::shared_ptr<const Delivery>> PlanDelivery(Picture& picture, const PictureInfo& info, const Surface& surface);
+Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const PictureInfo& info, const Surface& surface);
 
 // The grid that a channel of the surface lies on, before the format's own subsampling.
 inline Spacing GridOf(const Picture& picture, const Surface& surface, size_t channel) {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
-#include "src/codestream/tile.h"
 #include "src/boxes/boxes.h"
+#include "src/codestream/tile.h"
 
 namespace j2k {
 

@@ -35,8 +35,8 @@ Rect Footprint(const Rect& window, Spacing s) {
 }  // namespace
 
 Rect DeliveredArea(const Piece& piece) {
-  const ImageTask& image = *piece.image;
-  if (image.delivery == nullptr) return piece.area;
+  const OpenRequest& image = *piece.image;
+  if (image.output_plan == nullptr) return piece.area;
   const FormatTraits& format = TraitsOf(image.surface->format);
   if (format.dx == 1) return piece.area;
   const Rect& region = image.picture.region;
@@ -50,7 +50,7 @@ Rect DeliveredArea(const Piece& piece) {
               region);
 }
 
-Piece MakePiece(ImageTask& image, const Rect& area) {
+Piece MakePiece(OpenRequest& image, const Rect& area) {
   const Picture& picture = image.picture;
   const ImageGrid& grid = picture.file->grid();
   Piece piece;
@@ -68,11 +68,11 @@ Piece MakePiece(ImageTask& image, const Rect& area) {
   uint64_t delivered = 0;
   for (const Channel& channel : picture.channels) {
     delivered += Subsample(written, channel.spacing).area();
-    for (uint32_t s = 0; image.delivery == nullptr && s < channel.source_count; ++s)
+    for (uint32_t s = 0; image.output_plan == nullptr && s < channel.source_count; ++s)
       need(channel.sources[s], channel.spacing);
   }
-  for (size_t i = 0; image.delivery != nullptr && i < image.delivery->inputs.size(); ++i) {
-    if (const Delivery::Input& input = image.delivery->inputs[i]; input.used) need(input.source, input.grid);
+  for (size_t i = 0; image.output_plan != nullptr && i < image.output_plan->inputs.size(); ++i) {
+    if (const OutputPlan::Input& input = image.output_plan->inputs[i]; input.used) need(input.source, input.grid);
   }
   Rect footprint;
   uint64_t decoded = 0;

@@ -12,7 +12,7 @@
 namespace j2k {
 
 // One image of a batch, as the planner sees it.
-struct ImageTask {
+struct OpenRequest {
   uint32_t index = 0;        // In the batch.
   bool staged = false;       // The executor cannot write the surface, so the pixels go to the arena first.
   bool share_tiles = false;  // Its tiles are parsed once and kept, as others will want them too.
@@ -22,14 +22,14 @@ struct ImageTask {
 
   // Tells apart the pinned allocations that files lie in; 0 if this one lies in none.
   uintptr_t pinned_allocation = 0;
-  const Surface* surface = nullptr;                 // With nothing left automatic.
-  std::shared_ptr<const struct Delivery> delivery;  // Null unless the surface converts.
+  const Surface* surface = nullptr;                      // With nothing left automatic.
+  std::shared_ptr<const struct OutputPlan> output_plan;  // Null unless the surface converts.
   Picture picture;
 };
 
 // What the submitting thread reads of each comes first, here and above, since other cores have written it.
 struct Piece {
-  ImageTask* image = nullptr;
+  OpenRequest* image = nullptr;
   float wave_share = 0;        // Of a full wave.
   Rect tiles;                  // The indices of the tiles that hold the windows.
   uint64_t samples = 0;        // Decoded or delivered, whichever is more; for tiny tiles, what their tables are worth.
@@ -48,7 +48,7 @@ struct Piece {
   [[nodiscard]] uint64_t EstimateBytes() const;
 };
 
-Piece MakePiece(ImageTask& image, const Rect& area);
+Piece MakePiece(OpenRequest& image, const Rect& area);
 
 // The area whose pixels it writes: its own, with the edges moved so that none cuts the pixels of a chroma sample apart.
 Rect DeliveredArea(const Piece& piece);

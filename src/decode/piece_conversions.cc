@@ -10,39 +10,39 @@ namespace {
 
 constexpr uint32_t kParameterAlignment = 16;
 
-uint32_t TakeWords(Fragment& fragment, size_t bytes) {
-  const size_t first = fragment.words.size();
-  fragment.words.resize(first + CeilDiv(bytes, 4));
+uint32_t TakeWords(JobTables& tables, size_t bytes) {
+  const size_t first = tables.words.size();
+  tables.words.resize(first + CeilDiv(bytes, 4));
   return static_cast<uint32_t>(first);
 }
 
 // Gives the word at which the job will lie. Neighbours share their parameters.
-uint32_t AddConversion(Fragment::Converter converter, const Conversion& conversion, Fragment& fragment) {
+uint32_t AddConversion(JobTables::Converter converter, const Conversion& conversion, JobTables& tables) {
   const std::span<const uint8_t> parameters = conversion.parameters;
-  const Fragment::Converter* last = fragment.converters.empty() ? nullptr : &fragment.converters.back();
+  const JobTables::Converter* last = tables.converters.empty() ? nullptr : &tables.converters.back();
   if (last != nullptr && last->parameters.data() == parameters.data() && last->parameters.size() == parameters.size()) {
     converter.job.store.parameters = last->job.store.parameters;
   } else if (!parameters.empty()) {
-    converter.job.store.parameters = TakeWords(fragment, parameters.size() + kParameterAlignment);
+    converter.job.store.parameters = TakeWords(tables, parameters.size() + kParameterAlignment);
   }
   converter.parameters = parameters;
-  converter.word = TakeWords(fragment, converter.bytes);
-  return fragment.converters.emplace_back(converter).word;
+  converter.word = TakeWords(tables, converter.bytes);
+  return tables.converters.emplace_back(converter).word;
 }
 
 }  // namespace
 
-void AddConvertPass(const Fragment::Converter& converter, const Conversion& conversion, Fragment& fragment) {
-  SynthesisJob job{};
-  job.conversion = AddConversion(converter, conversion, fragment);
-  fragment.synthesis.push_back({job, {0, {}, conversion.program}, ConvertSlices(converter.job)});
+void AddConvertPass(const JobTables::Converter& converter, const Conversion& conversion, JobTables& tables) {
+  WaveletJob job{};
+  job.conversion = AddConversion(converter, conversion, tables);
+  tables.synthesis.push_back({job, {0, {}, conversion.program}, ConvertSlices(converter.job)});
 }
 
-void WriteConversions(const Fragment& fragment, uint32_t words_offset, uint8_t* words, uint64_t arena) {
+void WriteConversions(const JobTables& tables, uint32_t words_offset, uint8_t* words, uint64_t arena) {
   uint32_t written = 0;
-  for (const Fragment::Converter& converter : fragment.converters) {
+  for (const JobTables::Converter& converter : tables.converters) {
     ConvertJob job = converter.job;
-    Relocate(job, fragment.AddressOf(converter.from, arena), fragment.AddressOf(converter.to, arena));
+    Relocate(job, tables.AddressOf(converter.from, arena), tables.AddressOf(converter.to, arena));
     for (ConvertInput& input : job.inputs) input.source.palette = words_offset + 4 * input.source.palette;
     job.store.parameters = static_cast<uint32_t>(RoundUp(words_offset + 4 * job.store.parameters, kParameterAlignment));
     if (!converter.parameters.empty() && std::exchange(written, job.store.parameters) != job.store.parameters)
@@ -62,70 +62,70 @@ PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing
   PerComponent<SampleRows> rows;
   for (const uint32_t o : group.outputs) {
     const SamplePlace& place = channels_[o];
-    const Spacing shared = group.averages ? piece_.image->delivery->conversion.outputs[o].spacing : Spacing();
+    const Spacing shared = group.averages ? piece_.image->output_plan->conversion.outputs[o].spacing : Spacing();
     rows.push_back({place.address + corner.y / shared.y * place.pitch + corner.x / shared.x * place.pixel_stride,
                     place.pitch, place.pixel_stride});
   }
   return rows;
 }
 
-void PieceOutputs::AddConvertPasses(Fragment& fragment) const {
-  const ImageTask& image = *piece_.image;
-  const Delivery& delivery = *image.delivery;
-  for (const ConvertGroup& group : delivery.groups) {
+void PieceOutputs::AddConvertPasses(JobTables& tables) const {
+  const OpenRequest& image = *piece_.image;
+  const OutputPlan& output_plan = *image.output_plan;
+  for (const ConvertGroup& group : output_plan.groups) {
     const Spacing grid = GridOf(image.picture, *image.surface, group.outputs[0]);
     const Rect rect = Subsample(DeliveredArea(piece_), grid);
     if (rect.empty()) continue;
-    ConvertJob job{MakeStore(delivery.conversion, group, RowsOf(group, {0, 0}), kInOrder),
+    ConvertJob job{MakeStore(output_plan.conversion, group, RowsOf(group, {0, 0}), kInOrder),
                    rect.width(),
                    rect.height(),
                    static_cast<uint32_t>(group.inputs.size()),
                    SampleFormat::kI32,
                    {}};
     for (size_t i = 0; i < group.inputs.size(); ++i) {
-      const ChannelSource& source = delivery.inputs[group.inputs[i]].source;
+      const ChannelSource& source = output_plan.inputs[group.inputs[i]].source;
       const SamplePlace& place = components_[source.component];
-      job.inputs[i] = {{place.address, place.pitch, 4}, MakeSource(source, grid, rect, fragment)};
+      job.inputs[i] = {{place.address, place.pitch, 4}, MakeSource(source, grid, rect, tables)};
       job.inputs[i].source.center = source.center;
     }
-    AddConvertPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .image = &image}, delivery.conversion,
-                   fragment);
+    AddConvertPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .image = &image}, output_plan.conversion,
+                   tables);
   }
 }
 
 // The store for the job of these components, whose inputs they are.
 PixelStore PieceOutputs::StoreOf(uint32_t first, uint32_t count, const Rect& window) const {
-  const Delivery& delivery = *piece_.image->delivery;
+  const OutputPlan& output_plan = *piece_.image->output_plan;
   ConvertGroup owned;
-  for (uint32_t o = 0; o < delivery.owners.size(); ++o) {
-    if (delivery.owners[o] - first >= count) continue;
+  for (uint32_t o = 0; o < output_plan.owners.size(); ++o) {
+    if (output_plan.owners[o] - first >= count) continue;
     owned.outputs.push_back(o);
-    for (const Linear::Term& term : delivery.conversion.outputs[o].value.terms) owned.inputs.push_back(term.input);
+    for (const Linear::Term& term : output_plan.conversion.outputs[o].value.terms) owned.inputs.push_back(term.input);
   }
-  const ConvertGroup& group = delivery.owners.empty() ? delivery.groups[0] : owned;
+  const ConvertGroup& group = output_plan.owners.empty() ? output_plan.groups[0] : owned;
   PerComponent<uint32_t> slots;
-  for (const uint32_t input : group.inputs) slots.push_back(delivery.inputs[input].source.component - first);
+  for (const uint32_t input : group.inputs) slots.push_back(output_plan.inputs[input].source.component - first);
   const Rect& whole = piece_.windows[first + slots[0]];
   PixelStore store =
-      MakeStore(delivery.conversion, group, RowsOf(group, {window.x0 - whole.x0, window.y0 - whole.y0}), slots);
+      MakeStore(output_plan.conversion, group, RowsOf(group, {window.x0 - whole.x0, window.y0 - whole.y0}), slots);
   // A component that is no argument of a function must not show through as one.
-  store.mixes_before = store.mixes_before || delivery.conversion.arguments.size() < count;
+  store.mixes_before = store.mixes_before || output_plan.conversion.arguments.size() < count;
   return store;
 }
 
-void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const {
-  const ImageTask& image = *piece_.image;
-  if (image.delivery == nullptr || image.picture.composed) return;
-  const Delivery& delivery = *image.delivery;
-  Fragment::Synthesis& last = fragment.synthesis.back();
+void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const {
+  const OpenRequest& image = *piece_.image;
+  if (image.output_plan == nullptr || image.picture.composed) return;
+  const OutputPlan& output_plan = *image.output_plan;
+  JobTables::Synthesis& last = tables.synthesis.back();
   const uint32_t own = last.key.kind.stores;
-  const uint32_t count = delivery.joins_trio ? 3 : own;
-  Fragment::Converter converter{.from = Base::kTiles, .to = channels_[0].base, .image = &image};
+  const uint32_t count = output_plan.joins_trio ? 3 : own;
+  JobTables::Converter converter{.from = Base::kTiles, .to = channels_[0].base, .image = &image};
   if (last.key.kind.wavelet && own == count) {
     converter.job.store = StoreOf(first, count, window);
     converter.bytes = sizeof(PixelStore);
-    last.job.conversion = AddConversion(converter, delivery.conversion, fragment);
-    last.key.program = delivery.conversion.program;
+    last.job.conversion = AddConversion(converter, output_plan.conversion, tables);
+    last.key.program = output_plan.conversion.program;
     return;
   }
 
@@ -136,12 +136,12 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, Fragment& 
     converter.job = {StoreOf(first, count, window), window.width(), window.height(), count, SampleFormat::kI32, {}};
     const uint64_t pitch = RoundUp(uint64_t{4} * window.width(), 16);
     for (ConvertInput& input : std::span(converter.job.inputs, count))
-      input = MakeInput({std::exchange(fragment.tile_bytes, fragment.tile_bytes + pitch * window.height()), pitch, 4},
+      input = MakeInput({std::exchange(tables.tile_bytes, tables.tile_bytes + pitch * window.height()), pitch, 4},
                         window.width(), window.height());
-    AddConvertPass(converter, delivery.conversion, fragment);
+    AddConvertPass(converter, output_plan.conversion, tables);
   }
-  const ConvertInput* input = fragment.converters.back().job.inputs + slot;
-  for (auto& [component, base] : std::span(fragment.components).last(own)) {
+  const ConvertInput* input = tables.converters.back().job.inputs + slot;
+  for (auto& [component, base] : std::span(tables.components).last(own)) {
     component.target.address = input->rows.address;
     component.target.pitch = input++->rows.pitch;
     base = Base::kTiles;
@@ -149,7 +149,7 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, Fragment& 
 }
 
 bool PieceOutputs::joins_trio() const {
-  return piece_.image->delivery != nullptr && piece_.image->delivery->joins_trio;
+  return piece_.image->output_plan != nullptr && piece_.image->output_plan->joins_trio;
 }
 
 }  // namespace j2k

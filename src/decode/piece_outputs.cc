@@ -27,7 +27,7 @@ int32_t LargestSigned(uint32_t depth) { return static_cast<int32_t>((uint64_t{1}
 }  // namespace
 
 PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piece.windows.size()) {
-  const ImageTask& image = *piece.image;
+  const OpenRequest& image = *piece.image;
   const Picture& picture = image.picture;
   const auto sample_bytes = static_cast<uint8_t>(SizeOf(image.surface->type));
   uint64_t staging = piece.staging_offset;
@@ -41,7 +41,7 @@ PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piec
       channels_.push_back(place);
     }
   }
-  if (!picture.composed && image.delivery != nullptr) {
+  if (!picture.composed && image.output_plan != nullptr) {
     for (size_t c = 0; c < components_.size(); ++c) components_[c].sample_bytes = piece.windows[c].empty() ? 0 : 4;
     return;
   }
@@ -75,7 +75,7 @@ Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
 }
 
 ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect,
-                                       Fragment& fragment) const {
+                                       JobTables& tables) const {
   const Rect& window = piece_.windows[from.component];
   const Spacing own = piece_.image->picture.SpacingOf(from.component);
   const AxisMapping x = MapAxis(rect.x0, spacing.x, own.x, window.x0);
@@ -96,16 +96,16 @@ ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacin
                        from.weight,
                        window.empty() ? 0 : from.center};
   if (from.palette != nullptr) {
-    source.palette = static_cast<uint32_t>(fragment.words.size());
+    source.palette = static_cast<uint32_t>(tables.words.size());
     source.palette_entries = static_cast<uint32_t>(from.palette->entries.size());
-    fragment.words.insert(fragment.words.end(), from.palette->entries.begin(), from.palette->entries.end());
+    tables.words.insert(tables.words.end(), from.palette->entries.begin(), from.palette->entries.end());
   }
   return source;
 }
 
-void PieceOutputs::AddComposeJobs(Fragment& fragment) const {
+void PieceOutputs::AddComposeJobs(JobTables& tables) const {
   const Picture& picture = piece_.image->picture;
-  if (picture.composed && piece_.image->delivery != nullptr) return AddConvertPasses(fragment);
+  if (picture.composed && piece_.image->output_plan != nullptr) return AddConvertPasses(tables);
   for (size_t i = 0; picture.composed && i < channels_.size(); ++i) {
     const Channel& channel = picture.channels[i];
     const SamplePlace& place = channels_[i];
@@ -123,9 +123,9 @@ void PieceOutputs::AddComposeJobs(Fragment& fragment) const {
                    max,
                    {}};
     for (uint32_t s = 0; s < channel.source_count; ++s) {
-      job.sources[s] = MakeSource(channel.sources[s], channel.spacing, rect, fragment);
+      job.sources[s] = MakeSource(channel.sources[s], channel.spacing, rect, tables);
     }
-    fragment.composes.push_back({job, place.base, piece_.image});
+    tables.composes.push_back({job, place.base, piece_.image});
   }
 }
 

@@ -26,27 +26,27 @@ class PieceOutputs {
   [[nodiscard]] const SamplePlace& of_component(uint32_t component) const { return components_[component]; }
   // For a window that lies within the component's.
   [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
-  void AddComposeJobs(Fragment& fragment) const;
+  void AddComposeJobs(JobTables& tables) const;
 
   // Whether a conversion wants the first three components in one job.
   [[nodiscard]] bool joins_trio() const;
-  // Makes the fragment's last job, whose components begin at `first`, convert its pixels if the surface needs that:
+  // Makes the tables' last job, whose components begin at `first`, convert its pixels if the surface needs that:
   // in its store if it can, and else by a further pass.
-  void ConvertLastJob(uint32_t first, const Rect& window, Fragment& fragment) const;
+  void ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
 
  private:
-  void AddConvertPasses(Fragment& fragment) const;
+  void AddConvertPasses(JobTables& tables) const;
   [[nodiscard]] PerComponent<SampleRows> RowsOf(const ConvertGroup& group, Spacing corner) const;
   [[nodiscard]] PixelStore StoreOf(uint32_t first, uint32_t count, const Rect& window) const;
-  ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, Fragment& fragment) const;
+  ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, JobTables& tables) const;
 
   const Piece& piece_;
   PerComponent<SamplePlace> channels_;
   PerComponent<SamplePlace> components_;
 };
 
-void AddConvertPass(const Fragment::Converter& converter, const Conversion& conversion, Fragment& fragment);
-// Writes the fragment's Converters over its words, which lie at that offset and at `words`.
-void WriteConversions(const Fragment& fragment, uint32_t words_offset, uint8_t* words, uint64_t arena);
+void AddConvertPass(const JobTables::Converter& converter, const Conversion& conversion, JobTables& tables);
+// Writes the tables' Converters over its words, which lie at that offset and at `words`.
+void WriteConversions(const JobTables& tables, uint32_t words_offset, uint8_t* words, uint64_t arena);
 
 }  // namespace j2k

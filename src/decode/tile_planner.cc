@@ -4,8 +4,8 @@
 
 #include "src/codestream/expansion.h"
 #include "src/decode/block_planner.h"
-#include "src/wave/level_jobs.h"
 #include "src/tables/transforms.h"
+#include "src/wave/level_jobs.h"
 
 namespace j2k {
 namespace {
@@ -22,17 +22,17 @@ Rect Support(const Rect& window, const Rect& bounds, bool reversible) {
 
 class TilePlanner {
  public:
-  TilePlanner(const PieceOutputs& outputs, Tile& tile, const PlanOptions& options, Fragment& fragment, TileNote& note)
+  TilePlanner(const PieceOutputs& outputs, Tile& tile, const PlanOptions& options, JobTables& tables, TileNote& note)
       : outputs_(outputs),
         picture_(outputs.piece().image->picture),
         grid_(picture_.file->grid()),
         tile_(tile),
         coding_(tile.coding()),
         options_(options),
-        fragment_(fragment),
+        tables_(tables),
         note_(note),
         layers_(std::min<uint32_t>(picture_.layers, coding_.style.layers)),
-        blocks_(tile.packets(), layers_, fragment, note.warnings) {}
+        blocks_(tile.packets(), layers_, tables, note.warnings) {}
 
   // Works out what each resolution must give, and reads the packets for that.
   Status Parse() {
@@ -56,7 +56,7 @@ class TilePlanner {
   }
 
   Status Plan(uint32_t number) {
-    const size_t first_block = fragment_.blocks.size();
+    const size_t first_block = tables_.blocks.size();
     const auto components = static_cast<uint32_t>(grid_.components.size());
     for (uint32_t c = 0; c < components;) {
       const uint32_t count =
@@ -64,12 +64,12 @@ class TilePlanner {
       J2K_TRY(PlanComponents(c, count));
       c += count;
     }
-    const ImageTask& image = *outputs_.piece().image;
+    const OpenRequest& image = *outputs_.piece().image;
     const uint64_t blocks = image.blocks.fetch_add(blocks_.blocks_covered(), std::memory_order_relaxed);
     J2K_TRY(CheckLimit(blocks + blocks_.blocks_covered(), picture_.file->limits().max_blocks, "or more code-blocks",
                        kBlocksLimit));
     uint64_t work = 0;
-    for (const BlockJob& job : std::span(fragment_.blocks).subspan(first_block)) {
+    for (const BlockJob& job : std::span(tables_.blocks).subspan(first_block)) {
       work += uint32_t{job.width} * job.height * job.passes;
     }
     J2K_TRY(CheckLimit(image.work.fetch_add(work, std::memory_order_relaxed) + work, picture_.file->limits().max_work,
@@ -185,12 +185,12 @@ class TilePlanner {
       // Cells begin at an even column, and are stored as vectors if that one is aligned.
       const uint32_t indent = (window.x0 & 1) * 4;
       const uint64_t pitch = RoundUp(uint64_t{4} * window.width() + indent, 32);
-      low = {fragment_.Allocate(pitch * window.height()) + indent, static_cast<uint32_t>(pitch), 1};
+      low = {tables_.Allocate(pitch * window.height()) + indent, static_cast<uint32_t>(pitch), 1};
       level.target = {.address = low.offset, .pitch = pitch, .max = 0, .bias = 0, .flip = 0, .unused = 0};
-      const SynthesisKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0}};
-      SynthesisJob& job = AddJob(SupportOf(c, r), window, key);
+      const WaveletKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0}};
+      WaveletJob& job = AddJob(SupportOf(c, r), window, key);
       job.pixel_stride = job.sample_bytes = 4;
-      fragment_.components.push_back({level, Base::kFragment});
+      tables_.components.push_back({level, Base::kFragment});
     }
     return low;
   }
@@ -205,7 +205,7 @@ class TilePlanner {
       narrow = wavelet && narrow && FitsNarrow(c, TopOf(c));
     }
     const Rect window = WindowOf(first, TopOf(first));
-    std::array<Fragment::Component, 3> parts{};
+    std::array<JobTables::Component, 3> parts{};
     const SamplePlace* stored = &outputs_.of_component(first);
     for (uint32_t c = first; c < first + count; ++c) {
       auto& [part, base] = parts[c - first];
@@ -217,24 +217,24 @@ class TilePlanner {
       base = outputs_.of_component(c).base;
       if (stored->sample_bytes == 0) stored = &outputs_.of_component(c);
     }
-    const SynthesisKey key{static_cast<uint8_t>(wavelet ? 1 : 0),
-                           {wavelet, !IsReversible(first), narrow, static_cast<uint8_t>(count)}};
-    SynthesisJob& job = AddJob(wavelet ? SupportOf(first, TopOf(first)) : window, window, key);
+    const WaveletKey key{static_cast<uint8_t>(wavelet ? 1 : 0),
+                         {wavelet, !IsReversible(first), narrow, static_cast<uint8_t>(count)}};
+    WaveletJob& job = AddJob(wavelet ? SupportOf(first, TopOf(first)) : window, window, key);
     job.pixel_stride = stored->pixel_stride;
     job.sample_bytes = stored->sample_bytes;
     job.mct = count == 3 && mct_;
     job.packed = count == 3 && IsPackedTrio();
-    fragment_.components.insert(fragment_.components.end(), parts.begin(), parts.begin() + count);
-    outputs_.ConvertLastJob(first, window, fragment_);
+    tables_.components.insert(tables_.components.end(), parts.begin(), parts.begin() + count);
+    outputs_.ConvertLastJob(first, window, tables_);
     return {};
   }
 
   // The job's components are the next to be added.
-  SynthesisJob& AddJob(const Rect& support, const Rect& window, SynthesisKey key) {
-    SynthesisJob job = MakeLevelJob(support, window, key.step, options_);
-    job.first_component = static_cast<uint32_t>(fragment_.components.size());
-    fragment_.zero_row_bytes = std::max(fragment_.zero_row_bytes, 4 * job.x1);
-    return fragment_.synthesis.emplace_back(Fragment::Synthesis{job, key, SlicesOf(job, options_)}).job;
+  WaveletJob& AddJob(const Rect& support, const Rect& window, WaveletKey key) {
+    WaveletJob job = MakeLevelJob(support, window, key.step, options_);
+    job.first_component = static_cast<uint32_t>(tables_.components.size());
+    tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, 4 * job.x1);
+    return tables_.synthesis.emplace_back(JobTables::Synthesis{job, key, SlicesOf(job, options_)}).job;
   }
 
   const PieceOutputs& outputs_;
@@ -243,7 +243,7 @@ class TilePlanner {
   Tile& tile_;
   const TileCoding& coding_;
   const PlanOptions& options_;
-  Fragment& fragment_;
+  JobTables& tables_;
   TileNote& note_;
   uint32_t layers_;
   BlockPlanner blocks_;
@@ -252,43 +252,43 @@ class TilePlanner {
   Rects supports_;
 };
 
-Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, Fragment& fragment,
+Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
                     TileNote& note) {
   const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
-  const ImageTask& image = *outputs.piece().image;
+  const OpenRequest& image = *outputs.piece().image;
   const ParsedFile& file = *image.picture.file;
-  SharedTile* shared = image.share_tiles ? fragment.held_tiles.emplace_back(file.KeepTile(number)).get() : nullptr;
+  SharedTile* shared = image.share_tiles ? tables.held_tiles.emplace_back(file.KeepTile(number)).get() : nullptr;
   const auto lock = shared != nullptr ? std::unique_lock(shared->mutex) : std::unique_lock<std::mutex>();
-  Tile& tile = shared != nullptr ? shared->tile : fragment.tile;
+  Tile& tile = shared != nullptr ? shared->tile : tables.tile;
   if (shared == nullptr || !shared->open) {
     J2K_TRY(file.OpenTile(number, !image.picture.needs_all_packets, tile, note.warnings));
     if (shared != nullptr) shared->open = true;
   }
-  TilePlanner planner(outputs, tile, options, fragment, note);
+  TilePlanner planner(outputs, tile, options, tables, note);
   const Status parsed = planner.Parse();
   if (shared != nullptr) file.CountMemory(*shared);
-  if (options.timings) fragment.parse_time += Clock::now() - start;
+  if (options.timings) tables.parse_time += Clock::now() - start;
   return parsed.ok() ? planner.Plan(number) : parsed;
 }
 
 }  // namespace
 
-void PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, Fragment& fragment) {
-  const size_t blocks = fragment.blocks.size();
-  const size_t runs = fragment.runs.size();
-  const size_t fills = fragment.fills.size();
-  const size_t synthesis = fragment.synthesis.size();
-  const uint64_t scratch = fragment.scratch_bytes;
+void PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, JobTables& tables) {
+  const size_t blocks = tables.blocks.size();
+  const size_t runs = tables.runs.size();
+  const size_t fills = tables.fills.size();
+  const size_t synthesis = tables.synthesis.size();
+  const uint64_t scratch = tables.scratch_bytes;
   TileNote note{outputs.piece().image, {}, {}, false};
-  if (const Status status = ParseAndPlan(outputs, tile, options, fragment, note); !status.ok()) {
+  if (const Status status = ParseAndPlan(outputs, tile, options, tables, note); !status.ok()) {
     note.failure = At(status, absl::StrCat("tile ", tile));
-    fragment.blocks.resize(blocks);
-    fragment.runs.resize(runs);
-    fragment.fills.resize(fills);
-    fragment.synthesis.resize(synthesis);
-    fragment.scratch_bytes = scratch;
+    tables.blocks.resize(blocks);
+    tables.runs.resize(runs);
+    tables.fills.resize(fills);
+    tables.synthesis.resize(synthesis);
+    tables.scratch_bytes = scratch;
   }
-  if (!note.failure.ok() || !note.warnings.empty() || note.partial) fragment.notes.push_back(std::move(note));
+  if (!note.failure.ok() || !note.warnings.empty() || note.partial) tables.notes.push_back(std::move(note));
 }
 
 }  // namespace j2k

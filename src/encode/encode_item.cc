@@ -12,9 +12,9 @@ constexpr size_t kLongestCopy = 16 << 10;  // One warp makes it.
 
 }  // namespace
 
-void EncodeTables::AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
+void EncodeTables::AddAnalysis(const Rect& area, WaveletKey key, uint32_t pixel_stride, uint32_t sample_bytes,
                                const PlanOptions& options) {
-  SynthesisJob job = MakeLevelJob(area, area, key.step, options);
+  WaveletJob job = MakeLevelJob(area, area, key.step, options);
   job.first_component = static_cast<uint32_t>(components.size());
   job.pixel_stride = pixel_stride;
   job.sample_bytes = static_cast<uint8_t>(sample_bytes);

@@ -15,8 +15,8 @@ namespace j2k {
 // The jobs of an item. Their offsets count from the item's own coefficients, slots, input and bands.
 struct EncodeTables {
   struct Analysis {
-    SynthesisJob job;
-    SynthesisKey key;  // Step 1 is the finest level.
+    WaveletJob job;
+    WaveletKey key;  // Step 1 is the finest level.
     uint32_t slices;
   };
 
@@ -40,7 +40,7 @@ struct EncodeTables {
   bool classic = false;                 // All its blocks are; else they are HT.
   bool refines = false;
   uint32_t bands = 0;
-  const Fragment* decoded_in = nullptr;  // In transcoding, where its coefficients are; good until it is placed.
+  const JobTables* decoded_in = nullptr;  // In transcoding, where its coefficients are; good until it is placed.
   uint64_t list_bytes = 0;
   uint64_t group_bytes = 0;  // At most what the blocks take of their bundles' scratch memory.
   uint64_t coefficient_bytes = 0;
@@ -70,7 +70,7 @@ struct EncodeTables {
   }
 
   // The job's components are the next to be added.
-  void AddAnalysis(const Rect& area, SynthesisKey key, uint32_t pixel_stride, uint32_t sample_bytes,
+  void AddAnalysis(const Rect& area, WaveletKey key, uint32_t pixel_stride, uint32_t sample_bytes,
                    const PlanOptions& options);
 
   [[nodiscard]] uint64_t bytes() const {

@@ -1,7 +1,7 @@
 #include "src/encode/image_item.h"
 
-#include "src/codestream/marker_writer.h"
 #include "src/boxes/box_writer.h"
+#include "src/codestream/marker_writer.h"
 
 namespace j2k {
 

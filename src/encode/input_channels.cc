@@ -41,7 +41,7 @@ Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area,
         reinterpret_cast<void*>(uintptr_t{EncodeTables::Take(tables.coefficient_bytes, plane.pitch * plane.height)});
   }
   for (const ConvertJob& job : conversion.Jobs(planes)) {
-    SynthesisJob pass{};
+    WaveletJob pass{};
     pass.conversion = static_cast<uint32_t>(tables.conversions.size() * sizeof(ConvertJob));
     tables.analysis.push_back({pass, {0, {}, kPlainConversion}, ConvertSlices(job)});
     tables.conversions.push_back(job);

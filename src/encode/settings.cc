@@ -4,10 +4,10 @@
 #include <bit>
 #include <cmath>
 
-#include "src/codestream/marker_writer.h"
-#include "src/codestream/markers.h"
 #include "src/boxes/box_writer.h"
 #include "src/boxes/boxes.h"
+#include "src/codestream/marker_writer.h"
+#include "src/codestream/markers.h"
 #include "src/encode/presets.h"
 #include "src/pixels/ycbcr.h"
 #include "src/tables/block_style.h"
@@ -225,7 +225,7 @@ Status CheckFormat(Coder coder, FileFormat format) {
 }
 
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
-  EncodeSettings settings{picture, options, {}, {}, {}};
+  EncodeSettings settings{picture, options, {}, {}, {}, {}};
   J2K_TRY(ApplyPreset(settings));
   if (!settings.options.format) settings.options.format = FormatOf(*settings.options.coder);
   const EncodeOptions& o = settings.options;

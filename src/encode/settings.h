@@ -15,6 +15,7 @@ struct EncodeSettings {
   MainHeader header;      // Its quantisation is set by SetSteps.
   std::optional<uint64_t> target_bytes;
   std::optional<uint64_t> component_bytes;  // A cap on each of the first three tile-parts.
+  Warnings warnings;
 
   [[nodiscard]] bool has_target() const { return target_bytes || options.psnr; }
   [[nodiscard]] bool cuts_blocks() const {

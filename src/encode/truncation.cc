@@ -12,7 +12,7 @@ constexpr uint32_t kMostMisses = 256;
 
 }  // namespace
 
-double Truncation::Run::Slope() const {
+double Truncation::PassGroup::Slope() const {
   return std::bit_cast<float>((2U * slope + (slope != 0 ? 1 : 0)) << (kSlopeShift - 1));
 }
 
@@ -31,14 +31,14 @@ Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
     }
   }
   // A radix sort by falling slope.
-  std::vector<Run> spare(runs_.size());
+  std::vector<PassGroup> spare(runs_.size());
   for (const uint32_t shift : {0, 8}) {
-    const auto digit = [&](const Run& run) { return 255 - (run.slope >> shift & 255); };
+    const auto digit = [&](const PassGroup& run) { return 255 - (run.slope >> shift & 255); };
     std::array<uint32_t, 256> next{};
-    for (const Run& run : runs_) ++next[digit(run)];
+    for (const PassGroup& run : runs_) ++next[digit(run)];
     uint32_t total = 0;
     for (uint32_t& count : next) total += std::exchange(count, total);
-    for (const Run& run : runs_) spare[next[digit(run)]++] = run;
+    for (const PassGroup& run : runs_) spare[next[digit(run)]++] = run;
     runs_.swap(spare);
   }
   errors_.assign(runs_.size() + 1, residual);
@@ -52,7 +52,7 @@ Quota Truncation::Select(const Quota& quota) {
   uint32_t misses = 0;
   double forgone = 0;  // The gain of the runs that were passed over.
   for (reached_ = 0; reached_ < runs_.size() && misses < kMostMisses; ++reached_) {
-    const Run& run = runs_[reached_];
+    const PassGroup& run = runs_[reached_];
     const size_t group = std::ranges::upper_bound(group_ends_, run.block) - group_ends_.begin();
     if (passes_[run.block] != run.first ||
         (group < kCappedGroups && spent.group_bits[group] + run.cost > quota.group_bits[group])) {
@@ -83,7 +83,7 @@ const uint8_t* Truncation::Cut(std::span<const double> ends) {
   cuts_.assign(passes_.size() * layers, 0);
   size_t layer = 0;
   double cost = 0;
-  for (const Run& run : std::span(runs_).first(reached_)) {
+  for (const PassGroup& run : std::span(runs_).first(reached_)) {
     if (run.end > passes_[run.block]) continue;
     if (layer < ends.size() && cost > 0 && cost + run.cost > ends[layer]) ++layer;
     cost += run.cost;

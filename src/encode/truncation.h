@@ -40,7 +40,7 @@ class Truncation {
 
  private:
   // Passes of one block that have the same slope.
-  struct Run {
+  struct PassGroup {
     uint32_t block;
     uint32_t cost;
     uint16_t slope;
@@ -52,7 +52,7 @@ class Truncation {
   };
 
   std::array<uint32_t, kCappedGroups> group_ends_;
-  std::vector<Run> runs_;
+  std::vector<PassGroup> runs_;
   // The error before each run, and after the last. They are summed from the end, since the first gains can be so large
   // that subtracting them would leave only rounding.
   std::vector<double> errors_;

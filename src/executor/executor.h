@@ -9,10 +9,10 @@
 
 #include "j2k/context.hpp"
 #include "src/pixels/surface_format.h"
-#include "src/wave/wave.h"
 #include "src/runtime/costs.h"
 #include "src/runtime/pools.h"
 #include "src/runtime/thread_pool.h"
+#include "src/wave/wave.h"
 
 namespace j2k {
 
@@ -103,7 +103,7 @@ class Executor {
   std::shared_ptr<Pools> pools_;
 };
 
-inline Stage StageOf(const SynthesisLaunch& launch, Stage without_wavelet) {
+inline Stage StageOf(const WaveletLaunch& launch, Stage without_wavelet) {
   return launch.key.kind.wavelet ? Stage::kWavelet : without_wavelet;
 }
 

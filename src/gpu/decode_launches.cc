@@ -66,7 +66,7 @@ class DecodeLauncher {
   }
 
   Status Synthesize(bool finest) {
-    for (const SynthesisLaunch& launch : layout_.synthesis) {
+    for (const WaveletLaunch& launch : layout_.synthesis) {
       if ((launch.key.step <= 1) != finest) continue;
       J2K_TRY(stream_.Run(StageOf(launch, Stage::kStore), [&] {
         J2K_ASSIGN(const auto kernel, kernels_.ForSynthesis(launch.key));

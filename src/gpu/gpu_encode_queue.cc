@@ -98,7 +98,7 @@ class GpuEncodeQueue final : public EncodeQueue {
   Status SendMirrored(uint32_t offset, size_t size) { return stream_.Send(arena_ + offset, mirror() + offset, size); }
 
   Status Analyze(bool finest) {
-    for (const SynthesisLaunch& launch : layout_.analysis) {
+    for (const WaveletLaunch& launch : layout_.analysis) {
       if ((launch.key.step <= 1) != finest) continue;
       J2K_TRY(stream_.Run(StageOf(launch, Stage::kLoad), [&] {
         return stream_.Launch(kernels_.ForAnalysis(launch.key), launch.work.slices,

@@ -29,9 +29,9 @@ Status KernelSet::Load() {
 }
 
 #define J2K_MATCH(unused, name, ...) \
-  if (key.kind == SynthesisKind{__VA_ARGS__}) return name;
+  if (key.kind == WaveletKind{__VA_ARGS__}) return name;
 
-Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(SynthesisKey key) const {
+Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(WaveletKey key) const {
   if (key.program > kPlainConversion) {
     J2K_ASSIGN(CUfunction function, programs_.Find(key));
     return Kernel<kernels::SliceParams>{function};
@@ -44,7 +44,7 @@ Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(SynthesisKey key) c
   return Kernel<kernels::SliceParams>();
 }
 
-Kernel<kernels::SliceParams> KernelSet::ForAnalysis(SynthesisKey key) const {
+Kernel<kernels::SliceParams> KernelSet::ForAnalysis(WaveletKey key) const {
   if (key.program == kPlainConversion) return ConvertPixels;
   J2K_ANALYSIS_KERNELS(J2K_MATCH, _)
   return {};

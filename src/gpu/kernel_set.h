@@ -28,8 +28,8 @@ class KernelSet {
   Status Load();
 
   // It may have to compile a pixel function's kernel.
-  Result<Kernel<kernels::SliceParams>> ForSynthesis(SynthesisKey key) const;
-  [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(SynthesisKey key) const;
+  Result<Kernel<kernels::SliceParams>> ForSynthesis(WaveletKey key) const;
+  [[nodiscard]] Kernel<kernels::SliceParams> ForAnalysis(WaveletKey key) const;
   [[nodiscard]] PixelPrograms& programs() const { return programs_; }
 
 #define J2K_DECLARE(name, Params, file) Kernel<kernels::Params> name;  // NOLINT(bugprone-macro-parentheses)

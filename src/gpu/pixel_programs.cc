@@ -15,9 +15,9 @@ struct Definition {
   const char* text;
 };
 
-Definition DefinitionOf(SynthesisKind kind) {
-#define J2K_MATCH(unused, name, ...)      \
-  if (kind == SynthesisKind{__VA_ARGS__}) \
+Definition DefinitionOf(WaveletKind kind) {
+#define J2K_MATCH(unused, name, ...)    \
+  if (kind == WaveletKind{__VA_ARGS__}) \
     return {#name, "J2K_DEFINE_CONVERTING(CallersFunction, " #name ", " #__VA_ARGS__ ")"};
   J2K_CONVERTING_KERNELS(J2K_MATCH, _)
 #undef J2K_MATCH
@@ -44,12 +44,12 @@ Result<PixelProgram> PixelPrograms::Compile(std::string_view source) {
   return PixelProgram{{}, static_cast<uint16_t>(kFirstNumber + index), programs_[index].parameter_bytes};
 }
 
-Result<CUfunction> PixelPrograms::Find(SynthesisKey key) {
+Result<CUfunction> PixelPrograms::Find(WaveletKey key) {
   const std::scoped_lock lock(mutex_);
   return Build(programs_[key.program - kFirstNumber], key.kind);
 }
 
-Result<CUfunction> PixelPrograms::Build(Program& program, SynthesisKind kind) {
+Result<CUfunction> PixelPrograms::Build(Program& program, WaveletKind kind) {
   const auto [name, text] = DefinitionOf(kind);
   if (const auto found = program.kernels.find(name); found != program.kernels.end()) return found->second;
   J2K_ASSIGN(const int architecture, device_.Architecture());

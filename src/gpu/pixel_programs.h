@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "src/gpu/device.h"
-#include "src/wave/job_tables.h"
 #include "src/pixels/surface_format.h"
+#include "src/wave/job_tables.h"
 
 namespace j2k::gpu {
 
@@ -24,7 +24,7 @@ class PixelPrograms {
   // Builds the pass of its own, which proves the source. Each last level of the wavelet takes as long again, so those
   // are built when they are first needed.
   Result<PixelProgram> Compile(std::string_view source);
-  Result<CUfunction> Find(SynthesisKey key);
+  Result<CUfunction> Find(WaveletKey key);
 
  private:
   struct Program {
@@ -34,7 +34,7 @@ class PixelPrograms {
   };
 
   // The mutex is held.
-  Result<CUfunction> Build(Program& program, SynthesisKind kind);
+  Result<CUfunction> Build(Program& program, WaveletKind kind);
 
   const Device& device_;
   std::mutex mutex_;

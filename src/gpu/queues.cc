@@ -18,8 +18,8 @@ Queues::~Queues() {
   for (const std::vector<CUevent>& events : idle_events_) {
     for (CUevent event : events) device_.driver().cuEventDestroy(event);
   }
-  for (const Lane& lane : lanes_) {
-    if (lane.stream != nullptr) device_.driver().cuStreamDestroy(lane.stream);
+  for (const StreamSlot& slot : slots_) {
+    if (slot.stream != nullptr) device_.driver().cuStreamDestroy(slot.stream);
   }
   if (last_steps_ != nullptr) device_.driver().cuStreamDestroy(last_steps_);
 }
@@ -33,23 +33,23 @@ Status Queues::CreateStream(CUstream& stream) {
 
 Status Queues::Create() {
   J2K_TRY(CreateStream(last_steps_));
-  for (size_t i = 0; i < kUsualLanes; ++i) J2K_TRY(CreateStream(lanes_[i].stream));
+  for (size_t i = 0; i < kUsualSlots; ++i) J2K_TRY(CreateStream(slots_[i].stream));
   return {};
 }
 
 CUstream Queues::TakeStream(Stream caller) {
   const uint64_t tag = StreamTag(caller);
   const std::scoped_lock lock(mutex_);
-  Lane* chosen = &lanes_[next_lane_ % kUsualLanes];
-  for (size_t i = 0; i < lanes_.size(); ++i) {
-    Lane& lane = lanes_[i < kUsualLanes ? next_lane_++ % kUsualLanes : i];
-    if (lane.waves != 0 && lane.caller != tag) continue;
-    if (lane.stream == nullptr) {
+  StreamSlot* chosen = &slots_[next_slot_ % kUsualSlots];
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    StreamSlot& slot = slots_[i < kUsualSlots ? next_slot_++ % kUsualSlots : i];
+    if (slot.waves != 0 && slot.caller != tag) continue;
+    if (slot.stream == nullptr) {
       const Device::Scope scope(device_);
-      if (!CreateStream(lane.stream).ok()) break;
+      if (!CreateStream(slot.stream).ok()) break;
     }
-    lane.caller = tag;
-    chosen = &lane;
+    slot.caller = tag;
+    chosen = &slot;
     break;
   }
   ++chosen->waves;
@@ -58,7 +58,7 @@ CUstream Queues::TakeStream(Stream caller) {
 
 void Queues::GiveBack(CUstream stream) noexcept {
   const std::scoped_lock lock(mutex_);
-  --std::ranges::find(lanes_, stream, &Lane::stream)->waves;
+  --std::ranges::find(slots_, stream, &StreamSlot::stream)->waves;
 }
 
 Result<CUevent> Queues::TakeEvent(bool timed) {

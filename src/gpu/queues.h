@@ -33,22 +33,22 @@ class Queues {
   void GiveBack(CUevent event, bool timed) noexcept;
 
  private:
-  struct Lane {
+  struct StreamSlot {
     CUstream stream = nullptr;
     uint64_t caller = 0;  // The tag of the stream that its waves are for.
     size_t waves = 0;
   };
 
   // The driver has 8 hardware queues by default, and the caller and the last steps need one each.
-  static constexpr size_t kUsualLanes = 6;
+  static constexpr size_t kUsualSlots = 6;
 
   Status CreateStream(CUstream& stream);
 
   const Device& device_;
   CUstream last_steps_ = nullptr;
   std::mutex mutex_;
-  std::array<Lane, 32> lanes_{};
-  size_t next_lane_ = 0;
+  std::array<StreamSlot, 32> slots_{};
+  size_t next_slot_ = 0;
   std::array<std::vector<CUevent>, 2> idle_events_;  // Each has room for all events.
   size_t events_ = 0;
 };

@@ -1,5 +1,5 @@
 // Jobs that convert pixels between a picture and a surface. Offsets are as in jobs.h, and this too is compiled for the
-// device. Each belongs to a SynthesisJob, and runs either as the last store of its wavelet or as a pass of its own.
+// device. Each belongs to a WaveletJob, and runs either as the last store of its wavelet or as a pass of its own.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace j2k {
 
-// SynthesisKey::program for a conversion with no function of the caller's. Higher numbers name those.
+// WaveletKey::program for a conversion with no function of the caller's. Higher numbers name those.
 inline constexpr uint16_t kPlainConversion = 1;
 
 inline constexpr uint32_t kMostMixed = 4;  // Inputs of a job, and outputs.

@@ -19,8 +19,8 @@ struct SampleSource {
   uint32_t is_i16;
 };
 
-// Analysis is described as the synthesis that it undoes: by a SynthesisJob whose window is its whole rectangle, and a
-// SynthesisKind whose `stores` counts the components that are loaded from a caller's samples. Bands are written as
+// Analysis is described as the synthesis that it undoes: by a WaveletJob whose window is its whole rectangle, and a
+// WaveletKind whose `stores` counts the components that are loaded from a caller's samples. Bands are written as
 // int32_t, or as floats times BandView::scale.
 struct AnalysisComponent {
   BandView bands[4];

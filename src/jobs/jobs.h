@@ -70,14 +70,14 @@ struct FillJob {
   uint32_t rows;
 };
 
-// The samples that a SynthesisJob reads from one subband.
+// The samples that a WaveletJob reads from one subband.
 struct BandView {
   uint32_t offset;  // Of the first sample that the job reads.
   uint32_t pitch;   // Bytes. 0 for a band that is all zeros, which then points to the wave's row of zeros.
   float scale;      // Irreversible only: takes a stored value to the input of the lifting steps, with its gain.
 };
 
-// Where a SynthesisJob writes one component.
+// Where a WaveletJob writes one component.
 //   sample = (clamp(value, -half, half - 1) + bias) ^ flip
 struct Target {
   uint64_t address;  // Of the sample at the window's top left, in the executor's address space; 0: not stored.
@@ -90,13 +90,13 @@ struct Target {
 
 // One level of the inverse wavelet over a rectangle, for one component or for three, and what follows it.
 // Coordinates are relative to an even position of the resolution, so they keep its parity.
-struct SynthesisJob {
+struct WaveletJob {
   // The rectangle that the bands cover, [x0, x1) x [y0, y1), mirrored at its edges. x0 and y0 are 0 or 1.
   uint32_t x0, y0, x1, y1;
   // The part of it that is written.
   uint32_t window_x0, window_y0, window_x1, window_y1;
   uint32_t first_component;  // Index into the wave's table of SynthesisComponent.
-  uint32_t conversion;       // Offset of a ConvertJob, if the job's SynthesisKey has a program.
+  uint32_t conversion;       // Offset of a ConvertJob, if the job's WaveletKey has a program.
   uint32_t pixel_stride;     // Bytes between a target's samples in a row.
   uint8_t sample_bytes;      // Of the targets: 1, 2 or 4.
   bool mct;                  // Three components: apply the inverse RCT or ICT.
@@ -109,14 +109,14 @@ struct SynthesisComponent {
   Target target;      // For a level that is not the last: the next level's LL, written as int32_t or float, unclamped.
 };
 
-// Which kernel runs a SynthesisJob.
-struct SynthesisKind {
+// Which kernel runs a WaveletJob.
+struct WaveletKind {
   bool wavelet;       // False: the LL band is the picture.
   bool irreversible;  // Floats and 9/7, as against integers and 5/3.
   bool narrow;        // HL, LH and HH are in a 16-bit format. LL never is.
   uint8_t stores;     // Components stored as finished samples: 1 or 3. 0 for a level that is not the last.
 
-  friend constexpr bool operator==(const SynthesisKind&, const SynthesisKind&) = default;
+  friend constexpr bool operator==(const WaveletKind&, const WaveletKind&) = default;
 };
 
 // A decoded component, as int32_t samples, that a ComposeJob reads.

@@ -67,14 +67,14 @@ constexpr uint32_t ScratchBytes(const Bundle& b) {
 inline constexpr uint32_t kCellWidth = 4;
 inline constexpr uint32_t kCellsPerWarp = kWarpSize - 2;
 
-constexpr uint32_t CellsPerSegment(const SynthesisJob& job) {
+constexpr uint32_t CellsPerSegment(const WaveletJob& job) {
   return (job.window_x1 - (job.window_x0 & ~1U) + kCellWidth - 1) / kCellWidth + 2;
 }
-constexpr uint32_t RowPairs(const SynthesisJob& job) { return (job.window_y1 + 1) / 2 - job.window_y0 / 2; }
-constexpr uint32_t Segments(const SynthesisJob& job) {
+constexpr uint32_t RowPairs(const WaveletJob& job) { return (job.window_y1 + 1) / 2 - job.window_y0 / 2; }
+constexpr uint32_t Segments(const WaveletJob& job) {
   return (RowPairs(job) + job.segment_pairs - 1) / job.segment_pairs;
 }
-constexpr uint32_t SynthesisWarps(const SynthesisJob& job) {
+constexpr uint32_t WaveletWarps(const WaveletJob& job) {
   return (Segments(job) * CellsPerSegment(job) - 2 + kCellsPerWarp - 1) / kCellsPerWarp;
 }
 

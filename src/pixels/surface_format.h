@@ -16,7 +16,7 @@ struct PixelProgram {
   static const PixelProgram* Of(const PixelFunction& function) { return function.program_.get(); }
 
   std::weak_ptr<const void> engine;
-  uint16_t number = 0;  // For SynthesisKey::program.
+  uint16_t number = 0;  // For WaveletKey::program.
   size_t parameter_bytes = 0;
 };
 

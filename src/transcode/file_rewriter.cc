@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "src/codestream/markers.h"
 #include "src/boxes/box_writer.h"
-#include "src/encode/settings.h"
+#include "src/codestream/markers.h"
 #include "src/decode/picture.h"
+#include "src/encode/settings.h"
 
 namespace j2k {
 namespace {

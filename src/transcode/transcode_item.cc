@@ -12,7 +12,7 @@ constexpr uint32_t kMostPlanes = 31;
 
 }  // namespace
 
-void TranscodeItem::Plan(const FileRewriter& file, uint32_t index, Fragment& fragment) {
+void TranscodeItem::Plan(const FileRewriter& file, uint32_t index, JobTables& fragment) {
   const size_t blocks = fragment.blocks.size();
   const size_t runs = fragment.runs.size();
   const size_t tiles = fragment.tiles.size();
@@ -39,7 +39,7 @@ void TranscodeItem::Plan(const FileRewriter& file, uint32_t index, Fragment& fra
 }
 
 Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32_t index, PacketOrder& order,
-                               Fragment& fragment) {
+                               JobTables& fragment) {
   const ParsedFile& source = file.source();
   TileFindings& findings = run_.findings;
   Tile& tile = fragment.tile;
@@ -85,7 +85,7 @@ Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32
   if (&coding != &source.header().coding)
     J2K_TRY(file.WriteTileCoding(coding, findings, plan_.parts[first_part].segments));
 
-  ImageTask task;
+  OpenRequest task;
   task.index = index;
   task.picture.file = &source;
   task.pinned_allocation = run_.pinned_allocation;

@@ -11,7 +11,7 @@ namespace j2k {
 
 // A run of a file's tiles.
 struct TileRun {
-  uintptr_t pinned_allocation;  // As for ImageTask.
+  uintptr_t pinned_allocation;  // As for OpenRequest.
   uint32_t first;
   uint32_t end;
   TileFindings findings{};
@@ -25,7 +25,7 @@ class TranscodeItem final : public EncodeItem {
 
   // Adds the decoding jobs to `fragment`, as those of image `index`. A failure leaves it with no job, and comes out of
   // Pack. It does not need `file` afterwards.
-  void Plan(const FileRewriter& file, uint32_t index, Fragment& fragment);
+  void Plan(const FileRewriter& file, uint32_t index, JobTables& fragment);
   void Fail(Status failure) { failure_ = std::move(failure); }
 
   void Quantize(std::span<BandCoding> bands) const override;
@@ -38,7 +38,7 @@ class TranscodeItem final : public EncodeItem {
     uint32_t planes;  // Of its subband, from the lowest that the block has passes in.
   };
 
-  Status PlanTile(const FileRewriter& file, uint32_t number, uint32_t index, PacketOrder& order, Fragment& fragment);
+  Status PlanTile(const FileRewriter& file, uint32_t number, uint32_t index, PacketOrder& order, JobTables& fragment);
   Result<BandBlocks> PlanPrecinct(const FileRewriter& file, const Tile& tile, uint32_t number, BlockPlanner& planner);
   Status Recode(BlockJob& job, uint32_t block, int band_planes, uint8_t style);
 

@@ -51,24 +51,24 @@ void SortKeys(std::vector<uint64_t>& keys, std::vector<uint64_t>& spare) {
 
 }  // namespace
 
-void MakeBundles(Fragment& fragment) {
-  std::vector<uint64_t>& keys = fragment.sort_keys;
-  keys.resize(fragment.blocks.size());
-  for (uint32_t i = 0; i < keys.size(); ++i) keys[i] = SortKey(fragment.blocks[i], i);
-  SortKeys(keys, fragment.sort_spare);
+void MakeBundles(JobTables& tables) {
+  std::vector<uint64_t>& keys = tables.sort_keys;
+  keys.resize(tables.blocks.size());
+  for (uint32_t i = 0; i < keys.size(); ++i) keys[i] = SortKey(tables.blocks[i], i);
+  SortKeys(keys, tables.sort_spare);
 
-  fragment.order.resize(keys.size());
+  tables.order.resize(keys.size());
   for (uint32_t i = 0; i < keys.size();) {
     const uint64_t bundle_class = keys[i] >> kClassShift;
-    const BlockJob& heaviest = fragment.blocks[static_cast<uint32_t>(keys[i])];
+    const BlockJob& heaviest = tables.blocks[static_cast<uint32_t>(keys[i])];
     const uint32_t first = i;
     uint16_t width = 0;
     uint16_t height = 0;
     for (const auto end = std::min<size_t>(i + kWarpSize, keys.size());
          i < end && keys[i] >> kClassShift == bundle_class; ++i) {
-      const auto number = fragment.order[i] = static_cast<uint32_t>(keys[i]);
-      width = std::max(width, fragment.blocks[number].width);
-      height = std::max(height, fragment.blocks[number].height);
+      const auto number = tables.order[i] = static_cast<uint32_t>(keys[i]);
+      width = std::max(width, tables.blocks[number].width);
+      height = std::max(height, tables.blocks[number].height);
     }
     Bundle bundle{first,
                   0,
@@ -82,8 +82,8 @@ void MakeBundles(Fragment& fragment) {
     const uint32_t work =
         uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * std::min(heaviest.length, 1U << 20);
     bundle.cost = static_cast<uint8_t>(Logarithm(work, 3));
-    bundle.scratch = fragment.Allocate(ScratchBytes(bundle), 128);
-    fragment.bundles.push_back(bundle);
+    bundle.scratch = tables.Allocate(ScratchBytes(bundle), 128);
+    tables.bundles.push_back(bundle);
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace j2k {
 
-// Sorts the fragment's blocks so that like ones share a warp, and gives each bundle its scratch memory.
-void MakeBundles(Fragment& fragment);
+// Sorts the tables' blocks so that like ones share a warp, and gives each bundle its scratch memory.
+void MakeBundles(JobTables& tables);
 
 }  // namespace j2k

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
+#include "src/decode/piece.h"
 #include "src/jobs/convert_jobs.h"
 #include "src/jobs/jobs.h"
-#include "src/decode/piece.h"
 #include "src/jobs/warps.h"
 
 namespace j2k {
@@ -18,9 +18,9 @@ namespace j2k {
 enum class Base : uint8_t { kCaller, kArena, kFragment, kTiles };
 
 // Synthesis jobs that one launch runs. Higher steps come first; step 1 is the last level of the wavelet.
-struct SynthesisKey {
+struct WaveletKey {
   uint8_t step;
-  SynthesisKind kind;
+  WaveletKind kind;
   uint16_t program = 0;  // Not 0 if the jobs convert their samples; see convert_jobs.h.
 
   [[nodiscard]] constexpr uint32_t rank() const {
@@ -32,7 +32,7 @@ struct SynthesisKey {
 
 // What a tile says about its image.
 struct TileNote {
-  ImageTask* image;
+  OpenRequest* image;
   Status failure;
   Warnings warnings;
   bool partial;
@@ -46,34 +46,34 @@ struct BlockOrigin {
   bool too_deep;  // Its headers allow more than 31 magnitude bits.
 };
 
-struct Fragment {
-  // A run of compressed bytes. A tile's runs are either packed together, or sent as the stretch of the file that they
-  // lie in, which needs each block to be one run.
-  struct Run {
-    const uint8_t* data;
-    uint32_t size;
-  };
+// A run of compressed bytes. A tile's runs are either packed together, or sent as the stretch of the file that they
+// lie in, which needs each block to be one run.
+struct ByteRange {
+  const uint8_t* data;
+  uint32_t size;
+};
 
+struct JobTables {
   struct TilePayload {
     BlockOrigin origin;
     uint32_t first_run;
     const uint8_t* stretch;  // Null if the runs are packed.
     uint64_t size;
     uintptr_t pinned_allocation;
-    uint32_t offset = 0;        // In the arena.
-    bool staged = true;         // Whether the fragment copies it there.
-    const Run* runs = nullptr;  // Set once the table has stopped growing.
+    uint32_t offset = 0;              // In the arena.
+    bool staged = true;               // Whether the fragment copies it there.
+    const ByteRange* runs = nullptr;  // Set once the table has stopped growing.
   };
 
   struct Synthesis {
-    SynthesisJob job;
-    SynthesisKey key;
+    WaveletJob job;
+    WaveletKey key;
     uint32_t slices;
     uint32_t group = 0;  // Index into `groups`.
   };
 
   struct SynthesisGroup {
-    SynthesisKey key;
+    WaveletKey key;
     uint32_t jobs;
     uint32_t slices;
     uint32_t first_job = 0;  // In the wave's table.
@@ -88,7 +88,7 @@ struct Fragment {
   struct Compose {
     ComposeJob job;
     Base base;
-    const ImageTask* image;
+    const OpenRequest* image;
   };
 
   // A ConvertJob, which is written among the words. The offsets of its palettes and parameters are in words too.
@@ -96,7 +96,7 @@ struct Fragment {
     ConvertJob job{};
     Base from = Base::kCaller;
     Base to = Base::kCaller;
-    const ImageTask* image = nullptr;
+    const OpenRequest* image = nullptr;
     uint32_t bytes = sizeof(ConvertJob);  // Of its start, as far as that is needed.
     uint32_t word = 0;
     std::span<const uint8_t> parameters{};
@@ -108,7 +108,7 @@ struct Fragment {
   };
 
   std::vector<BlockJob> blocks;  // `data` counts from the tile's packed runs, and a classic `extra` is in `words`.
-  std::vector<Run> runs;
+  std::vector<ByteRange> runs;
   std::vector<TilePayload> tiles;
   std::vector<uint32_t> words;  // Segment lengths and palettes.
   std::vector<FillJob> fills;

@@ -8,13 +8,13 @@
 namespace j2k {
 
 // `step` is 1 for the finest level. What follows the geometry is left to the caller.
-inline SynthesisJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t step, const PlanOptions& options) {
+inline WaveletJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t step, const PlanOptions& options) {
   // Each segment reads a few rows of its neighbours again, so they are as tall as still keeps the executor busy.
   const uint64_t samples = options.wave_samples >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
   const uint64_t pairs = samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
   const uint32_t x = support.x0 & ~1U;
   const uint32_t y = support.y0 & ~1U;
-  SynthesisJob job{};
+  WaveletJob job{};
   job.x0 = support.x0 - x;
   job.y0 = support.y0 - y;
   job.x1 = support.x1 - x;
@@ -29,8 +29,8 @@ inline SynthesisJob MakeLevelJob(const Rect& support, const Rect& window, uint32
   return job;
 }
 
-inline uint32_t SlicesOf(const SynthesisJob& job, const PlanOptions& options) {
-  return options.for_warps ? SynthesisWarps(job) : Segments(job);
+inline uint32_t SlicesOf(const WaveletJob& job, const PlanOptions& options) {
+  return options.for_warps ? WaveletWarps(job) : Segments(job);
 }
 
 }  // namespace j2k

@@ -41,7 +41,7 @@ Needs NeedsOf(const EncodeTables& tables) {
 
 // The place of the key's launch in a short list, or its size.
 template <class Launches>
-size_t PlaceOf(const Launches& launches, SynthesisKey key) {
+size_t PlaceOf(const Launches& launches, WaveletKey key) {
   return std::ranges::find(launches, key.rank(), [](const auto& l) { return l.key.rank(); }) - launches.begin();
 }
 
@@ -91,8 +91,8 @@ PlacedItems::PlacedItems(std::span<const std::unique_ptr<EncodeItem>> items, boo
   layout_.class_starts = cursor.Table<uint32_t>(class_starts_.size()).offset;
   layout_.bundles = cursor.Table<Bundle>(bundles_.size());
   layout_.components = cursor.Table<AnalysisComponent>(components).offset;
-  for (SynthesisLaunch& launch : layout_.analysis) {
-    launch.work.jobs = cursor.Table<SynthesisJob>(launch.work.jobs.count);
+  for (WaveletLaunch& launch : layout_.analysis) {
+    launch.work.jobs = cursor.Table<WaveletJob>(launch.work.jobs.count);
     launch.work.first_slices = cursor.Table<uint32_t>(launch.work.jobs.count).offset;
   }
   for (size_t i = 0; i < items.size(); ++i) {
@@ -189,7 +189,7 @@ void PlacedItems::PlaceClassicScratch(ArenaCursor& cursor) {
 }
 
 void PlacedItems::PlaceAnalysis() {
-  std::vector<SynthesisLaunch>& launches = layout_.analysis;
+  std::vector<WaveletLaunch>& launches = layout_.analysis;
   for (Run& run : runs_) {
     for (Launch& own : run.launches) {
       const size_t place = PlaceOf(launches, own.key);
@@ -199,7 +199,7 @@ void PlacedItems::PlaceAnalysis() {
       own.first_slice = std::exchange(work.slices, work.slices + own.slices);
     }
   }
-  std::ranges::sort(launches, {}, [](const SynthesisLaunch& l) { return l.key.rank(); });
+  std::ranges::sort(launches, {}, [](const WaveletLaunch& l) { return l.key.rank(); });
 }
 
 void PlacedItems::Write(uint8_t* mirror, uint64_t arena, ParallelLoop loop) const {
@@ -276,7 +276,7 @@ void PlacedItems::WriteRun(const Run& run, uint8_t* mirror, uint64_t arena) cons
       const SlicedJobs& work = layout_.analysis[PlaceOf(layout_.analysis, key)].work;
       job.first_component += placements_[i].first_component;
       job.conversion += placements_[i].conversions;
-      reinterpret_cast<SynthesisJob*>(mirror + work.jobs.offset)[own.first_job] = job;
+      reinterpret_cast<WaveletJob*>(mirror + work.jobs.offset)[own.first_job] = job;
       reinterpret_cast<uint32_t*>(mirror + work.first_slices)[own.first_job++] = own.first_slice;
       own.first_slice += slices;
     }

@@ -37,7 +37,7 @@ struct EncodeLayout {
   uint32_t places = 0;
   bool reads_surfaces = false;  // Some input is not staged.
   uint32_t components = 0;
-  std::vector<SynthesisLaunch> analysis;  // In the order to run them.
+  std::vector<WaveletLaunch> analysis;  // In the order to run them.
 
   // What the host has a copy of.
   [[nodiscard]] uint64_t mirrored_bytes() const {
@@ -71,7 +71,7 @@ class PlacedItems {
     Bundle shape;
   };
   struct Launch {
-    SynthesisKey key;
+    WaveletKey key;
     uint32_t jobs, slices, first_job, first_slice;
   };
   // Neighbouring items, which one task counts and later writes.

@@ -8,9 +8,9 @@
 namespace j2k {
 namespace {
 
-class FragmentWriter {
+class TableWriter {
  public:
-  FragmentWriter(Fragment& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena)
+  TableWriter(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena)
       : fragment_(fragment), place_(fragment.placement), layout_(layout), out_(out), arena_(arena) {}
 
   void Write() {
@@ -40,10 +40,10 @@ class FragmentWriter {
   }
 
   void WriteTile(size_t index) {
-    const Fragment::TilePayload& tile = fragment_.tiles[index];
-    const Fragment::TilePayload* next = index + 1 < fragment_.tiles.size() ? &tile + 1 : nullptr;
+    const JobTables::TilePayload& tile = fragment_.tiles[index];
+    const JobTables::TilePayload* next = index + 1 < fragment_.tiles.size() ? &tile + 1 : nullptr;
     const size_t end_block = next != nullptr ? next->origin.first_block : fragment_.blocks.size();
-    const Fragment::Run* runs = fragment_.runs.data() + tile.first_run;
+    const ByteRange* runs = fragment_.runs.data() + tile.first_run;
     BlockJob* table = At<BlockJob>(layout_.blocks.offset) + place_.first_block;
     for (size_t b = tile.origin.first_block, i = 0; b < end_block; ++b, ++i) {
       BlockJob job = fragment_.blocks[b];
@@ -65,16 +65,16 @@ class FragmentWriter {
       *components++ = component;
     }
     absl::InlinedVector<const SlicedJobs*, 32> launches;
-    for (const Fragment::SynthesisGroup& group : fragment_.groups) {
+    for (const JobTables::SynthesisGroup& group : fragment_.groups) {
       launches.push_back(
           &std::ranges::find(layout_.synthesis, group.key.rank(), [](const auto& l) { return l.key.rank(); })->work);
     }
-    for (Fragment::Synthesis& synthesis : fragment_.synthesis) {
-      Fragment::SynthesisGroup& group = fragment_.groups[synthesis.group];
+    for (JobTables::Synthesis& synthesis : fragment_.synthesis) {
+      JobTables::SynthesisGroup& group = fragment_.groups[synthesis.group];
       const SlicedJobs& work = *launches[synthesis.group];
       synthesis.job.first_component += place_.first_component;
       synthesis.job.conversion = WordOffset(synthesis.job.conversion);
-      At<SynthesisJob>(work.jobs.offset)[group.first_job] = synthesis.job;
+      At<WaveletJob>(work.jobs.offset)[group.first_job] = synthesis.job;
       At<uint32_t>(work.first_slices)[group.first_job++] = group.first_slice;
       group.first_slice += synthesis.slices;
     }
@@ -83,7 +83,7 @@ class FragmentWriter {
   void WriteComposes() {
     uint32_t index = place_.first_compose;
     uint32_t slice = place_.first_compose_slice;
-    for (Fragment::Compose& compose : fragment_.composes) {
+    for (JobTables::Compose& compose : fragment_.composes) {
       compose.job.address = Address(compose.job.address, compose.base);
       for (ComposeSource& source : compose.job.sources) source.palette = WordOffset(source.palette);
       At<ComposeJob>(layout_.compose.jobs.offset)[index] = compose.job;
@@ -92,8 +92,8 @@ class FragmentWriter {
     }
   }
 
-  Fragment& fragment_;
-  const Fragment::Placement& place_;
+  JobTables& fragment_;
+  const JobTables::Placement& place_;
   const WaveLayout& layout_;
   uint8_t* out_;
   uint64_t arena_;
@@ -101,13 +101,13 @@ class FragmentWriter {
 
 }  // namespace
 
-void Gather(const Fragment::Run* runs, const uint8_t* stretch, size_t size, uint8_t* to) {
+void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t* to) {
   if (stretch != nullptr) return void(std::copy_n(stretch, size, to));
   for (const uint8_t* end = to + size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
 }
 
-void WriteFragment(Fragment& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena) {
-  FragmentWriter(fragment, layout, out, arena).Write();
+void WriteTables(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena) {
+  TableWriter(fragment, layout, out, arena).Write();
 }
 
 }  // namespace j2k

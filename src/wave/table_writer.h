@@ -9,9 +9,9 @@ namespace j2k {
 
 // Writes a placed fragment's jobs, with their final offsets, and stages its compressed bytes. `out` is the memory of
 // `layout.written`, and `arena` the address at which the executor sees the arena.
-void WriteFragment(Fragment& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena);
+void WriteTables(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena);
 
 // Copies `size` bytes from `stretch`, or if that is null, from whole runs.
-void Gather(const Fragment::Run* runs, const uint8_t* stretch, size_t size, uint8_t* to);
+void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t* to);
 
 }  // namespace j2k

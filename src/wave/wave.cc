@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/decode/tile_planner.h"
 #include "src/wave/bundler.h"
 #include "src/wave/table_writer.h"
-#include "src/decode/tile_planner.h"
 
 namespace j2k {
 namespace {
@@ -19,10 +19,10 @@ constexpr uint64_t kLeastDirectUpload = 64 << 10;
 constexpr uint64_t kLongestGap = 4 << 10;
 constexpr uint32_t kLongCopy = 256 << 10;
 
-void FinishFragment(const PlanOptions& options, Fragment& fragment) {
+void FinishFragment(const PlanOptions& options, JobTables& fragment) {
   if (options.for_warps) MakeBundles(fragment);
-  std::vector<Fragment::SynthesisGroup>& groups = fragment.groups;
-  for (Fragment::Synthesis& synthesis : fragment.synthesis) {
+  std::vector<JobTables::SynthesisGroup>& groups = fragment.groups;
+  for (JobTables::Synthesis& synthesis : fragment.synthesis) {
     const auto found = std::ranges::find(groups, synthesis.key.rank(), [](const auto& g) { return g.key.rank(); });
     synthesis.group = static_cast<uint32_t>(found - groups.begin());
     if (found == groups.end()) groups.push_back({synthesis.key, 0, 0});
@@ -67,7 +67,7 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, size_t thre
   }
 }
 
-void Wave::PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, Fragment& fragment) const {
+void Wave::PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, JobTables& fragment) const {
   const auto start = std::chrono::steady_clock::now();
   fragment.Clear();
   for (size_t p = std::ranges::upper_bound(first_tiles_, first_tile) - first_tiles_.begin() - 1;
@@ -90,7 +90,7 @@ void Wave::PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOption
 }
 
 void Wave::PlanJobs(const PlanOptions& options, size_t fragments, ParallelLoop loop,
-                    absl::FunctionRef<void(size_t, Fragment&)> add_jobs) {
+                    absl::FunctionRef<void(size_t, JobTables&)> add_jobs) {
   PlacePieces({});
   UseFragments(fragments);
   loop(fragments, [&](size_t f) {
@@ -102,7 +102,7 @@ void Wave::PlanJobs(const PlanOptions& options, size_t fragments, ParallelLoop l
 
 void Wave::UseFragments(size_t count) {
   used_ = 0;
-  while (fragments_.size() < count) fragments_.push_back(std::make_unique<Fragment>());
+  while (fragments_.size() < count) fragments_.push_back(std::make_unique<JobTables>());
   used_ = count;
 }
 
@@ -156,20 +156,20 @@ bool Wave::Place() {
 }
 
 void Wave::PlaceTables(ArenaCursor& cursor) {
-  Fragment::Placement next{};
+  JobTables::Placement next{};
   uint64_t ordered = 0;
   std::array<uint32_t, kBundleKinds> bundles{};
   layout_.widest_bundle = {};
   for (const auto& fragment : fragments()) {
     // Composing a failed image would show it whatever its scratch memory held before.
-    std::erase_if(fragment->composes, [](const Fragment::Compose& c) { return c.image->failed; });
+    std::erase_if(fragment->composes, [](const JobTables::Compose& c) { return c.image->failed; });
     fragment->placement = next;
     next.first_block += static_cast<uint32_t>(fragment->blocks.size());
     next.first_word += static_cast<uint32_t>(fragment->words.size());
     next.first_fill += static_cast<uint32_t>(fragment->fills.size());
     next.first_component += static_cast<uint32_t>(fragment->components.size());
     next.first_compose += static_cast<uint32_t>(fragment->composes.size());
-    for (const Fragment::Compose& compose : fragment->composes) next.first_compose_slice += ComposeSlices(compose.job);
+    for (const JobTables::Compose& compose : fragment->composes) next.first_compose_slice += ComposeSlices(compose.job);
     ordered += fragment->order.size();
     for (const Bundle& bundle : fragment->bundles) {
       const auto kind = static_cast<size_t>(bundle.kind);
@@ -189,10 +189,10 @@ void Wave::PlaceTables(ArenaCursor& cursor) {
 }
 
 void Wave::PlaceSynthesis(ArenaCursor& cursor) {
-  std::vector<SynthesisLaunch>& launches = layout_.synthesis;
+  std::vector<WaveletLaunch>& launches = layout_.synthesis;
   launches.clear();
   for (const auto& fragment : fragments()) {
-    for (Fragment::SynthesisGroup& group : fragment->groups) {
+    for (JobTables::SynthesisGroup& group : fragment->groups) {
       auto launch = std::ranges::find_if(launches, [&](const auto& l) { return l.key.rank() <= group.key.rank(); });
       if (launch == launches.end() || launch->key.rank() != group.key.rank())
         launch = launches.insert(launch, {group.key, {}});
@@ -200,14 +200,14 @@ void Wave::PlaceSynthesis(ArenaCursor& cursor) {
       group.first_slice = std::exchange(launch->work.slices, launch->work.slices + group.slices);
     }
   }
-  for (SynthesisLaunch& launch : launches) {
-    launch.work.jobs = cursor.Table<SynthesisJob>(launch.work.jobs.count);
+  for (WaveletLaunch& launch : launches) {
+    launch.work.jobs = cursor.Table<WaveletJob>(launch.work.jobs.count);
     launch.work.first_slices = cursor.Table<uint32_t>(launch.work.jobs.count).offset;
   }
 }
 
-void Wave::AddLongCopies(const Fragment::TilePayload& tile) {
-  const Fragment::Run* run = tile.runs;
+void Wave::AddLongCopies(const JobTables::TilePayload& tile) {
+  const ByteRange* run = tile.runs;
   for (uint64_t done = 0; done < tile.size;) {
     LongCopy& copy = long_copies_.emplace_back(LongCopy{run, nullptr, {static_cast<uint32_t>(tile.offset + done), 0}});
     const auto size = static_cast<uint32_t>(std::min<uint64_t>(kLongCopy, tile.size - done));
@@ -222,15 +222,15 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
   layout_.uploads.clear();
   layout_.origins.clear();
   long_copies_.clear();
-  std::vector<Fragment::TilePayload*> tiles;
+  std::vector<JobTables::TilePayload*> tiles;
   for (const auto& fragment : fragments()) {
-    for (Fragment::TilePayload& tile : fragment->tiles) {
+    for (JobTables::TilePayload& tile : fragment->tiles) {
       tile.runs = fragment->runs.data() + tile.first_run;
       tiles.push_back(&tile);
       layout_.origins.emplace_back(tile.origin).first_block += fragment->placement.first_block;
     }
   }
-  const auto continues = [](const Fragment::TilePayload& a, const Fragment::TilePayload& b) {
+  const auto continues = [](const JobTables::TilePayload& a, const JobTables::TilePayload& b) {
     return b.stretch != nullptr && b.pinned_allocation == a.pinned_allocation && b.stretch >= a.stretch + a.size &&
            static_cast<uint64_t>(b.stretch - a.stretch) - a.size <= kLongestGap;
   };
@@ -244,7 +244,7 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
         continue;
       }
     }
-    for (Fragment::TilePayload* tile : std::span(tiles).subspan(first, last + 1 - first)) {
+    for (JobTables::TilePayload* tile : std::span(tiles).subspan(first, last + 1 - first)) {
       tile->offset = cursor.Take(tile->size, 16);
       tile->staged = tile->size <= kLongCopy;
       if (!tile->staged) AddLongCopies(*tile);
@@ -269,7 +269,7 @@ void Wave::PlacePayloads(ArenaCursor& cursor) {
 
 void Wave::Write(uint8_t* out, uint64_t arena, ParallelLoop loop) {
   loop(used_, [&](size_t f) {
-    WriteFragment(*fragments_[f], layout_, out, arena);
+    WriteTables(*fragments_[f], layout_, out, arena);
     if (f == 0) WriteBundles(out);
   });
   loop(long_copies_.size(), [&](size_t i) {

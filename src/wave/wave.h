@@ -59,8 +59,8 @@ struct SlicedJobs {
   uint32_t slices = 0;
 };
 
-struct SynthesisLaunch {
-  SynthesisKey key;
+struct WaveletLaunch {
+  WaveletKey key;
   SlicedJobs work;
 };
 
@@ -91,7 +91,7 @@ struct WaveLayout {
   uint32_t words = 0;
   Extent fills;
   uint32_t components = 0;
-  std::vector<SynthesisLaunch> synthesis;  // In the order to run them.
+  std::vector<WaveletLaunch> synthesis;  // In the order to run them.
   SlicedJobs compose;
 
   bool writes_surfaces = false;  // Some image is not staged.
@@ -107,7 +107,7 @@ class Wave {
 
   // For jobs that the caller plans. Any synthesis among them writes the caller's memory.
   void PlanJobs(const PlanOptions& options, size_t fragments, ParallelLoop loop,
-                absl::FunctionRef<void(size_t, Fragment&)> add_jobs);
+                absl::FunctionRef<void(size_t, JobTables&)> add_jobs);
 
   // Places everything. False if the arena would be too large for 32-bit offsets.
   [[nodiscard]] bool Place();
@@ -118,30 +118,30 @@ class Wave {
   // Lets go of the files' tiles.
   void Release();
 
-  [[nodiscard]] std::span<const std::unique_ptr<Fragment>> fragments() const { return {fragments_.data(), used_}; }
+  [[nodiscard]] std::span<const std::unique_ptr<JobTables>> fragments() const { return {fragments_.data(), used_}; }
   [[nodiscard]] size_t memory() const;  // That the fragments hold, idle ones too.
   [[nodiscard]] const WaveLayout& layout() const { return layout_; }
 
  private:
   struct LongCopy {
-    const Fragment::Run* runs;
+    const ByteRange* runs;
     const uint8_t* stretch;
     Extent to;
   };
 
-  void PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, Fragment& fragment) const;
+  void PlanFragment(uint64_t first_tile, uint64_t end_tile, const PlanOptions& options, JobTables& fragment) const;
   void UseFragments(size_t count);
   void PlacePieces(std::span<Piece* const> pieces);
   void PlaceTables(ArenaCursor& cursor);
   void PlaceSynthesis(ArenaCursor& cursor);
-  void AddLongCopies(const Fragment::TilePayload& tile);
+  void AddLongCopies(const JobTables::TilePayload& tile);
   void PlacePayloads(ArenaCursor& cursor);
   void WriteBundles(uint8_t* out) const;
 
   std::span<Piece* const> pieces_;
   std::vector<uint64_t> first_tiles_;  // For each piece, counted over the wave; and one more for the end.
   uint64_t pieces_end_ = 0;
-  std::vector<std::unique_ptr<Fragment>> fragments_;
+  std::vector<std::unique_ptr<JobTables>> fragments_;
   size_t used_ = 0;
   std::vector<LongCopy> long_copies_;  // Staged by tasks of their own.
   WaveLayout layout_;

@@ -6,8 +6,8 @@
 #include <iomanip>
 #include <thread>
 
-#include "tools/cli/commands.h"
 #include "src/fields/words.h"
+#include "tools/cli/commands.h"
 #include "tools/imageio/error.h"
 
 namespace j2k::cli {

@@ -10,8 +10,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "tools/cli/commands.h"
 #include "src/fields/words.h"
+#include "tools/cli/commands.h"
 #include "tools/imageio/text.h"
 
 namespace j2k::cli {

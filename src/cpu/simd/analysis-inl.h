@@ -76,7 +76,7 @@ template <class T>
 class AnalysisStrip {
  public:
   // The strip has the pairs of columns [first, end).
-  AnalysisStrip(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t first,
+  AnalysisStrip(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t first,
                 uint32_t end, uint8_t* arena)
       : job_(job),
         components_(components, std::max<uint32_t>(kind.stores, 1)),
@@ -217,7 +217,7 @@ class AnalysisStrip {
     }
   }
 
-  const SynthesisJob& job_;
+  const WaveletJob& job_;
   std::span<const AnalysisComponent> components_;
   bool from_caller_;
   bool in_range_ = true;
@@ -232,7 +232,7 @@ class AnalysisStrip {
 };
 
 template <class T>
-HWY_NOINLINE void AnalyzeStrips(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind,
+HWY_NOINLINE void AnalyzeStrips(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind,
                                 uint32_t segment, uint8_t* arena) {
   const uint32_t top = 2 * segment * job.segment_pairs;
   const auto y0 = static_cast<int32_t>(std::max(top, job.y0));
@@ -244,7 +244,7 @@ HWY_NOINLINE void AnalyzeStrips(const SynthesisJob& job, const AnalysisComponent
   }
 }
 
-void AnalyzeSegment(const SynthesisJob& job, const AnalysisComponent* components, SynthesisKind kind, uint32_t segment,
+void AnalyzeSegment(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
                     uint8_t* arena) {
   if (!kind.wavelet || job.x1 - job.x0 == 1 || job.y1 - job.y0 == 1)
     return Analyze(job, components, kind, segment, arena);

@@ -19,6 +19,8 @@
 #include <vector>
 
 #include "src/base/geometry.h"
+#include "src/coding/analysis_math.h"
+#include "src/coding/sample_math.h"
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
@@ -29,8 +31,6 @@
 #include "src/cpu/simd/classic_tables.h"
 #include "src/cpu/simd/ht_tables.h"
 #include "src/cpu/simd/mel.h"
-#include "src/coding/analysis_math.h"
-#include "src/coding/sample_math.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/cpu/simd/kernels.cc"

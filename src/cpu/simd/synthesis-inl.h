@@ -33,7 +33,7 @@ class Finisher {
 struct BandColumns {
   static constexpr uint32_t kMostVectors = kStripPairs / kLanes + 1;
 
-  void Assign(const SynthesisJob& job, int32_t position, uint32_t vectors) {
+  void Assign(const WaveletJob& job, int32_t position, uint32_t vectors) {
     for (uint32_t v = 0; v < vectors; ++v, position += 2 * kLanes) {
       int32_t* own = lanes + v * kLanes;
       if (position >= static_cast<int32_t>(job.x0) && position + 2 * kLanes <= job.x1) {
@@ -188,7 +188,7 @@ class SynthesisStrip {
   }
 
   const SynthesisRows& rows_;
-  const SynthesisJob& job_;
+  const WaveletJob& job_;
   uint32_t components_;
   uint32_t x0_;
   uint32_t count_;
