@@ -9,6 +9,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/picture_file.h"
 #include "tools/cli/tasks.h"
 #include "tools/imageio/output_files.h"
 

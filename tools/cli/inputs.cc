@@ -92,28 +92,13 @@ Image Open(Input& input, const Limits& limits) {
   return imageio::ValueOf(ReadIfPiped(input) ? Image::Open(*input.piped, limits) : Image::OpenFile(input.path, limits));
 }
 
-InputBytes::InputBytes(Input& input)
-    : bytes_(ReadIfPiped(input) ? std::span<const uint8_t>(*input.piped) : mapped_.emplace(input.path).bytes()) {}
-
-PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw) : file_(input) {
-  const std::span<const uint8_t> bytes = file_.bytes();
-  if (!raw && HasRawName(input.path) && !imageio::IsPicture(bytes)) {
-    throw imageio::Error("raw samples need --raw-size and --depth");
-  }
-  reader_ = raw ? imageio::OpenRaw(bytes, *raw) : imageio::OpenPicture(bytes);
+imageio::ByteSource BytesOf(Input& input) {
+  return ReadIfPiped(input) ? imageio::ByteSource(*input.piped) : imageio::ByteSource::OfFile(input.path);
 }
 
-Surface PictureFile::Tile(const Region& tile, uint64_t bytes) {
-  if (!raster_ || tile.y != part_.y || tile.x + tile.width > part_.x + part_.width) {
-    const PictureInfo& picture = reader_->header().picture;
-    const uint64_t columns = bytes / (picture.channels.size() * SizeOf(picture.type) * tile.height);
-    const uint64_t right = std::min<uint64_t>(tile.x + std::max<uint64_t>(columns, tile.width), picture.width);
-    part_ = {tile.x / 8 * 8, tile.y, static_cast<uint32_t>(right) - tile.x / 8 * 8, tile.height};
-    raster_.reset();
-    raster_ = reader_->Read(part_);
-    file_.Forget();
-  }
-  return raster_->SurfaceOf({tile.x - part_.x, 0, tile.width, tile.height});
+InputBytes::InputBytes(Input& input) {
+  imageio::ByteSource source = BytesOf(input);
+  bytes_ = source.Read(0, source.size());
 }
 
 void Prefetch(const Input& input) {

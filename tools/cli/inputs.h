@@ -42,35 +42,18 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 // The Image may borrow from `input`.
 Image Open(Input& input, const Limits& limits);
 
-// All the bytes of a file. It may borrow from `input`.
+// The source may borrow from `input`.
+imageio::ByteSource BytesOf(Input& input);
+
+// All the bytes of a file.
 class InputBytes {
  public:
   explicit InputBytes(Input& input);
 
   [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
-  void Forget() const {
-    if (mapped_) mapped_->Forget();
-  }
 
  private:
-  std::optional<imageio::MappedFile> mapped_;
-  std::span<const uint8_t> bytes_;
-};
-
-// A picture file whose header has been read. It may borrow from `input`.
-class PictureFile {
- public:
-  PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw);
-
-  [[nodiscard]] imageio::Reader& reader() { return *reader_; }
-  // The pixels of a tile, read with as many to its right as fit in `bytes`. They last until the next call.
-  Surface Tile(const Region& tile, uint64_t bytes);
-
- private:
-  InputBytes file_;
-  std::unique_ptr<imageio::Reader> reader_;
-  Region part_;
-  std::optional<imageio::Raster> raster_;  // Of that part.
+  std::vector<uint8_t> bytes_;
 };
 
 // Asks the system to start reading all of the file.

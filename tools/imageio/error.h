@@ -10,6 +10,8 @@
 
 namespace j2k::imageio {
 
+inline constexpr char kTruncated[] = "the file is truncated";
+
 // The message is for the user. It may quote a file, so pass it through Printable().
 class Error : public std::runtime_error {
  public:

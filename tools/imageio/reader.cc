@@ -1,8 +1,5 @@
 #include "tools/imageio/reader.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -16,14 +13,6 @@ namespace {
 
 using namespace std::string_view_literals;
 using Opener = std::unique_ptr<Reader> (*)(std::string_view);
-using File = std::unique_ptr<FILE, int (*)(FILE*)>;
-
-File OpenFile(const std::filesystem::path& path) {
-  File file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) ThrowSystemError("cannot read " + path.string(), errno);
-  return file;
-}
-
 // Without the byte-order mark that an editor may put before a text file.
 std::string_view TextOf(std::span<const uint8_t> bytes) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -48,36 +37,6 @@ SampleType TypeFor(const ChannelInfo& channel) {
 }
 
 }  // namespace
-
-std::vector<uint8_t> ReadBytes(const std::filesystem::path& path, size_t limit) {
-  constexpr size_t kBytesPerRead = size_t{1} << 18;
-  const File file = OpenFile(path);
-  std::vector<uint8_t> bytes;
-  while (bytes.size() < limit && std::feof(file.get()) == 0) {
-    const size_t start = bytes.size();
-    bytes.resize(start + std::min(kBytesPerRead, limit - start));
-    bytes.resize(start + std::fread(&bytes[start], 1, bytes.size() - start, file.get()));
-    if (std::ferror(file.get()) != 0) ThrowSystemError("cannot read " + path.string(), errno);
-  }
-  return bytes;
-}
-
-MappedFile::MappedFile(const std::filesystem::path& path) {
-  const File file = OpenFile(path);
-  struct stat status{};
-  if (fstat(fileno(file.get()), &status) != 0) ThrowSystemError("cannot read " + path.string(), errno);
-  size_ = status.st_size;
-  if (size_ != 0) data_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  if (data_ == MAP_FAILED) ThrowSystemError("cannot read " + path.string(), errno);
-}
-
-MappedFile::~MappedFile() {
-  if (size_ != 0) munmap(data_, size_);
-}
-
-void MappedFile::Forget() const {
-  if (size_ != 0) madvise(data_, size_, MADV_DONTNEED);
-}
 
 Raster Reader::Read(const Region& part) {
   PictureInfo picture = header_.picture;
@@ -129,9 +88,9 @@ std::unique_ptr<Reader> OpenPicture(std::span<const uint8_t> file) {
 }
 
 Picture ReadPicture(const std::filesystem::path& path) {
-  const MappedFile file(path);
+  const std::vector<uint8_t> file = ReadBytes(path);
   try {
-    const std::unique_ptr<Reader> reader = OpenPicture(file.bytes());
+    const std::unique_ptr<Reader> reader = OpenPicture(file);
     const Raster raster = reader->Read();
     return ToPicture(reader->header().picture.channels, raster.band());
   } catch (const Error& error) {

@@ -9,30 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "tools/imageio/byte_source.h"
 #include "tools/imageio/picture.h"
 #include "tools/imageio/raster.h"
 
 namespace j2k::imageio {
-
-// All of a file or a pipe, or its first `limit` bytes.
-std::vector<uint8_t> ReadBytes(const std::filesystem::path& path, size_t limit = SIZE_MAX);
-
-// A plain file's bytes, which are read as they are needed. It must not shrink meanwhile.
-class MappedFile {
- public:
-  explicit MappedFile(const std::filesystem::path& path);
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-  ~MappedFile();
-
-  [[nodiscard]] std::span<const uint8_t> bytes() const { return {static_cast<const uint8_t*>(data_), size_}; }
-  // Lets go of the pages that have been read so far.
-  void Forget() const;
-
- private:
-  void* data_ = nullptr;
-  size_t size_ = 0;
-};
 
 // A file whose header has been read, and found to be believable for a file of its length. It borrows the bytes.
 class Reader {

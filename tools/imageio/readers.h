@@ -10,7 +10,6 @@
 namespace j2k::imageio {
 
 inline constexpr std::string_view kSpace = " \t\r\n\v\f";
-inline constexpr char kTruncated[] = "the file is truncated";
 // Deflate's longest match, 258 bytes, takes at least 2 bits.
 inline constexpr uint64_t kMaxDeflateRatio = 1032;
 
