@@ -47,7 +47,9 @@ struct DecodeOptions {
   bool upsample = false;
   // Reads each sample's bits as signed or unsigned, whatever the codestream says (DICOM's Pixel Representation).
   std::optional<bool> is_signed{};
-  // Replaces what the file says. kSycc is converted to sRGB; every other space is delivered as it is.
+  // Replaces what the file says. kSycc is converted to sRGB; every other space is delivered as it is. A file that says
+  // nothing and has subsampled chroma holds YCbCr: planes of their own sizes and video formats get its samples as they
+  // are, and any other output converts them as sYCC.
   std::optional<ColorSpace> color_space{};
   // For a file that is cut short, gives the best picture that its bytes hold in place of kTruncated.
   bool allow_truncated = false;
@@ -55,7 +57,13 @@ struct DecodeOptions {
   std::optional<Ycbcr> ycbcr{};
 };
 
-enum class ChannelRole : uint8_t { kColor, kAlpha, kPremultipliedAlpha, kUnspecified };
+enum class ChannelRole : uint8_t {
+  kColor,
+  kAlpha,
+  kPremultipliedAlpha,
+  kUnspecified,  // Nothing describes the channel. If it alone follows the colours, a pixel format takes it for alpha.
+  kOther,        // The channel is said to be neither a colour nor alpha, as an infrared band is.
+};
 
 struct ChannelInfo {
   uint32_t width = 0;
@@ -74,9 +82,13 @@ struct PictureInfo {
   ColorSpace color_space = ColorSpace::kUnspecified;
   std::vector<ChannelInfo> channels{};
   SampleType type = SampleType::kAuto;  // What SampleType::kAuto stands for.
-  // To encode or convert: the colours are this YCbCr. kSycc alone means BT.601 at full range, and no box names another,
-  // so that needs a bare codestream.
+  // To encode or convert: the colours are this YCbCr. kSycc alone means BT.601 at full range.
   std::optional<Ycbcr> ycbcr{};
+  // The code points of kCicp. A decode also sets them for kXyz, and for a kOther whose matrix it cannot undo. To encode
+  // YCbCr, they give its primaries and transfer curve, and `ycbcr` replaces their matrix and range.
+  std::optional<Cicp> cicp{};
+  // The encoding of kLab. A decode always sets it; to encode, unset means the default of T.801 M.11.7.4.1.
+  std::optional<LabEncoding> lab{};
 };
 
 // Works out the picture that these options give, to size a surface for it.

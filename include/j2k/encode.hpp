@@ -29,7 +29,7 @@ enum class TileParts : uint8_t {
 enum class Preset : uint8_t {
   kNone,
   // DICOM's transfer syntax 1.2.840.10008.1.2.4.202: lossless, RPCL, a tile-part per resolution, TLM, and enough levels
-  // to bring both sides down to 64. It sets those options, and refuses a rate. DICOM stores kCodestream.
+  // to bring both sides down to 64. It sets those options, and refuses a rate.
   kDicomLosslessRpcl,
   // Digital cinema: a classic codestream of three 12-bit channels, at most 2048 x 1080 or 4096 x 2160, within the caps
   // per frame and per component that `frame_rate` gives. They set the coder and all of the structure. A size or a PSNR
@@ -53,8 +53,9 @@ struct BlockStyle {
 
 struct EncodeOptions {
   std::optional<Coder> coder{};  // kHt or kClassic. Unset: classic for kJp2 or a preset that needs it, else HT.
-  // kJph for HT, kJp2 for classic, or kCodestream, which has no place for the boxes below. Unset: the coder's own file
-  // format, or a codestream with a cinema preset.
+  // kJph for HT, kJp2 for classic, kJpx for either, or kCodestream, which has no place for the boxes below. Unset: the
+  // coder's own file format, or a codestream with a cinema or DICOM preset. A picture whose colours JP2 or JPH cannot
+  // name, such as CMYK, is written as JPX; the result warns of that if a format or a preset was given.
   std::optional<FileFormat> format{};
   Preset preset = Preset::kNone;  // It overwrites `progression` and `tile_parts`, and for cinema `block`.
 
@@ -78,7 +79,7 @@ struct EncodeOptions {
   // HT only: codes the last bit-plane in SigProp and MagRef passes, unless a lossless block would lose a sample.
   bool refinement = false;
 
-  Size tile{};  // 0: as large as the picture.
+  Size tile{};  // A side of 0 is as large as the picture; if both are 0, see `auto_tile`.
   // The picture's offset on the reference grid, and the first tile's.
   uint32_t x0 = 0;
   uint32_t y0 = 0;
@@ -105,7 +106,19 @@ struct EncodeOptions {
   // In place of `layers`: the file's size up to the end of each layer but the last, in rising order.
   std::vector<double> layer_bits_per_pixel{};
   uint32_t frame_rate = 24;  // Frames a second, for the cinema presets.
+
+  std::vector<XmlAssociation> xml_associations{};  // For the first so many of `xml`, as ImageInfo gives them.
+  // With no `tile` and no preset, an HT file with boxes gets tiles of 1024 x 1024 if a side is longer than that. GDAL
+  // and libvips show a larger HT tile as flat grey.
+  bool auto_tile = true;
+  bool auto_tlm = true;  // Those tiles come with TLM.
 };
+
+// Refuses options that no picture could be encoded with. It gives them back with `coder` and `format` set.
+J2K_API Result<EncodeOptions> ResolveEncodeOptions(const EncodeOptions& options) noexcept;
+// Refuses what an encode of this picture would refuse before it reads a pixel. It gives the options that the file would
+// have: its format, coder, tiles, levels, layers and MCT, and all that the preset stands for.
+J2K_API Result<EncodeOptions> ResolveEncodeOptions(const EncodeOptions& options, const PictureInfo& picture) noexcept;
 
 // The library calls these two on the thread that submits the request or waits for it. A failure or an exception of
 // theirs fails that request.

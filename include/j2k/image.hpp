@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "j2k/status.hpp"
+#include "j2k/surface.hpp"
 
 namespace j2k {
 
@@ -18,14 +19,26 @@ enum class Coder : uint8_t { kClassic, kHt, kMixed };
 enum class Progression : uint8_t { kLrcp, kRlcp, kRpcl, kPcrl, kCprl };
 
 enum class ColorSpace : uint8_t {
-  kUnspecified,  // The file does not say; a bare codestream never does.
+  kUnspecified,  // The file does not say, as most bare codestreams do not.
   kGray,
   kSrgb,
   kSycc,
   kCmyk,
   kLab,
   kIcc,    // Described by the ICC profile.
-  kOther,  // An enumerated space that is none of the above.
+  kOther,  // A space that has no other name here.
+  kCicp,   // RGB or grey, described by the code points in `cicp`.
+  kXyz,    // The X'Y'Z' of digital cinema (SMPTE ST 428-1).
+};
+
+// The code points of ITU-T H.273, as in a PNG's cICP chunk. The defaults stand for sRGB.
+struct Cicp {
+  uint16_t primaries = 1;
+  uint16_t transfer = 13;
+  uint16_t matrix = 0;  // 0 means RGB.
+  bool full_range = true;
+
+  friend bool operator==(const Cicp&, const Cicp&) = default;
 };
 
 // One component of the codestream.
@@ -66,6 +79,14 @@ struct UuidBox {
   std::vector<uint8_t> bytes;
 };
 
+// The association boxes around an XML box. GMLJP2 is found by their labels.
+struct XmlAssociation {
+  std::vector<std::string> labels;  // The outermost comes first. Their bytes are the file's.
+
+  friend bool operator==(const XmlAssociation&, const XmlAssociation&) = default;
+};
+
+// What a file's headers say. Describe tells what a decode makes of that.
 struct ImageInfo {
   FileFormat format = FileFormat::kCodestream;
   uint32_t width = 0;  // On the reference grid, before any subsampling.
@@ -92,11 +113,16 @@ struct ImageInfo {
   std::optional<LabEncoding> lab;  // For kLab, unless the file leaves it to the default of T.801 M.11.7.4.1.
   std::optional<PixelDensity> capture_density;
   std::optional<PixelDensity> display_density;
-  std::vector<std::string> xml;  // The XML boxes, those inside association boxes (GMLJP2) too.
+  std::vector<std::string> xml;  // The bytes of each XML box, in the encoding that it declares.
   std::vector<UuidBox> uuids;
   std::vector<Comment> comments;  // Those of the main header.
 
   std::vector<std::string> warnings;  // Ways in which the headers bend the standard.
+
+  std::vector<XmlAssociation> xml_associations;  // One for each of `xml`.
+  std::optional<Cicp> cicp;                      // Set if the file describes its colours by code points.
+  std::optional<Ycbcr> ycbcr;                    // Set if the file says that it holds this YCbCr.
+  uint32_t codestreams = 1;                      // How many the file's boxes hold. Only the first is decoded.
 };
 
 // What a file may ask for. A file past a limit fails with kLimitExceeded before it has cost time or memory. Most are

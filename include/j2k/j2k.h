@@ -93,9 +93,11 @@ enum {
   J2K_COLOR_LAB,
   J2K_COLOR_ICC,
   J2K_COLOR_OTHER,
+  J2K_COLOR_CICP,
+  J2K_COLOR_XYZ,
 };
 typedef uint32_t j2k_channel_role;
-enum { J2K_ROLE_COLOR = 1, J2K_ROLE_ALPHA, J2K_ROLE_PREMULTIPLIED_ALPHA, J2K_ROLE_UNSPECIFIED };
+enum { J2K_ROLE_COLOR = 1, J2K_ROLE_ALPHA, J2K_ROLE_PREMULTIPLIED_ALPHA, J2K_ROLE_UNSPECIFIED, J2K_ROLE_OTHER };
 typedef uint32_t j2k_file_format;
 enum { J2K_FORMAT_CODESTREAM = 1, J2K_FORMAT_JP2, J2K_FORMAT_JPH, J2K_FORMAT_JPX };
 typedef uint32_t j2k_coder;
@@ -130,6 +132,22 @@ typedef struct j2k_ycbcr {
   j2k_ycbcr_matrix matrix;
   j2k_ycbcr_range range;
 } j2k_ycbcr;
+
+// The code points of ITU-T H.273.
+typedef struct j2k_cicp {
+  uint16_t primaries, transfer, matrix;
+  bool full_range;  // It has no default.
+} j2k_cicp;
+
+typedef struct j2k_lab_encoding {
+  uint32_t range[3], offset[3];
+  uint32_t illuminant;
+} j2k_lab_encoding;
+
+typedef struct j2k_xml_association {
+  const j2k_bytes* labels;
+  size_t labels_count;
+} j2k_xml_association;
 
 typedef struct j2k_comment {
   bool is_text;  // ISO 8859-15, or else binary. It has no default.
@@ -222,6 +240,8 @@ typedef struct j2k_picture_info {
   const j2k_channel_info* channels;
   size_t channels_count;
   const j2k_ycbcr* ycbcr;
+  const j2k_cicp* cicp;
+  const j2k_lab_encoding* lab;
 } j2k_picture_info;
 
 // A picture's place in memory. To have a decode allocate it, give no planes.
@@ -301,6 +321,12 @@ typedef struct j2k_image_info {
   size_t comments_count;
   const char* const* warnings;
   size_t warnings_count;
+  const j2k_xml_association* xml_associations;
+  size_t xml_associations_count;
+  const j2k_lab_encoding* lab;  // This and the next two are null if the file does not say.
+  const j2k_cicp* cicp;
+  const j2k_ycbcr* ycbcr;
+  uint32_t codestreams;
 } j2k_image_info;
 
 // `bytes` are borrowed, and must outlive the image and every batch that decodes it.
@@ -372,6 +398,10 @@ typedef struct j2k_encode_options {
   size_t xml_count;
   const j2k_uuid_box* uuids;
   size_t uuids_count;
+  const j2k_xml_association* xml_associations;
+  size_t xml_associations_count;
+  const bool* auto_tile;
+  const bool* auto_tlm;
 } j2k_encode_options;
 
 typedef struct j2k_encode_request {

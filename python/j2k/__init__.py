@@ -16,6 +16,7 @@ from j2k._encode import encode, submit_encode, submit_transcode, transcode
 from j2k._errors import Error, FileWarning
 from j2k._info import ChannelInfo, ComponentInfo, ImageInfo, PictureInfo, describe, info
 from j2k._ticket import BatchReport, Ticket
+from j2k._xml import Xml
 
 __all__ = [
     "BatchReport",
@@ -30,6 +31,7 @@ __all__ = [
     "PixelFunction",
     "Request",
     "Ticket",
+    "Xml",
     "__version__",
     "decode",
     "default_context",

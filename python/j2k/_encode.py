@@ -48,7 +48,8 @@ def _picture(place: _arrays.Placement, said: dict[str, Any], pixel_format: str) 
     channels = [channel] * count
     if said.get("has_alpha", count in (2, 4) and said.get("color_space") != "cmyk"):
         channels[-1] = {**channel, "role": "alpha"}
-    return {"width": place.width, "height": place.height, "color_space": said.get("color_space"), "channels": channels}
+    colors = {name: said.get(name) for name in ("color_space", "cicp", "lab")} | {"ycbcr": said.get("coded_ycbcr")}
+    return {"width": place.width, "height": place.height, "channels": channels, **colors}
 
 
 def _locate(
@@ -73,7 +74,7 @@ def submit_encode(
 ) -> Ticket:
     """Starts what encode does, and returns once the work is queued. Poll the tickets in flight, and they overlap."""
     check_errors(errors)
-    options: dict[str, Any] = dict(keywords)
+    options = _options.for_encoder(keywords)
     call = Call.take(options)
     said = _options.take(options, _options.ArrayOptions)
     listed = _options.is_batch(array)

@@ -6,6 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from j2k import _arrays, _core, _options
+from j2k._xml import Xml
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -53,10 +54,13 @@ class ImageInfo:
     lab: dict[str, Any] | None
     capture_density: tuple[float, float] | None
     display_density: tuple[float, float] | None
-    xml: list[str] = dataclasses.field(repr=False)
+    xml: list[Xml] = dataclasses.field(repr=False)
     uuids: list[tuple[bytes, bytes]] = dataclasses.field(repr=False)
     comments: list[str | bytes]
     warnings: list[str]
+    cicp: dict[str, Any] | None = None
+    ycbcr: str | None = None
+    codestreams: int = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +70,8 @@ class ChannelInfo:
     depth: int
     is_signed: bool
     role: str
+    dx: int = 1
+    dy: int = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,12 +84,15 @@ class PictureInfo:
     channels: list[ChannelInfo]
     shape: tuple[int, ...]
     dtype: str
+    cicp: dict[str, Any] | None = None
+    lab: dict[str, Any] | None = None
 
 
 def info(source: _options.Source, *, limits: _options.Limits | None = None) -> ImageInfo:
     """Reads the headers of a file, given as bytes or a path."""
     fields = _core.info(source, dict(limits or {}))
     fields["components"] = [ComponentInfo(**component) for component in fields["components"]]
+    fields["xml"] = [Xml(*box) for box in zip(fields["xml"], fields.pop("xml_associations"), strict=True)]
     fields["uuids"] = [(box["id"], box["bytes"]) for box in fields["uuids"]]
     for name in "capture_density", "display_density":
         fields[name] = fields[name] and (fields[name]["x"], fields[name]["y"])
@@ -96,6 +105,7 @@ def describe(
     """Works out what decode would give with these options, to size an array for it."""
     fields, (dtype, *sizes) = _core.describe(source, _options.with_dtype_named(options), dict(limits or {}))
     fields["channels"] = [ChannelInfo(**channel) for channel in fields["channels"]]
+    del fields["type"], fields["ycbcr"]  # `dtype` replaces the one, and only the encoder reads the other.
     height, width, channels = sizes
     shape = _arrays.shape_of(height, width, channels, (options.get("layout") or "").lower())
     return PictureInfo(**fields, shape=shape, dtype=dtype)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 import numpy as np
 import numpy.typing as npt
 
+from j2k import _xml
+
 if TYPE_CHECKING:
     from j2k._context import Context
     from j2k._core import PixelFunction
@@ -19,12 +21,13 @@ Batch: TypeAlias = list[Any] | tuple[Any, ...]
 
 Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
 Coder: TypeAlias = Literal["ht", "classic"]
-ColorSpace: TypeAlias = Literal["unspecified", "gray", "srgb", "sycc", "cmyk", "lab", "icc"]
+ColorSpace: TypeAlias = Literal["unspecified", "gray", "srgb", "sycc", "cmyk", "lab", "icc", "cicp", "xyz"]
 Errors: TypeAlias = Literal["raise", "return"]
-FileFormat: TypeAlias = Literal["codestream", "jp2", "jph"]
+FileFormat: TypeAlias = Literal["codestream", "jp2", "jph", "jpx"]
 Layout: TypeAlias = Literal["interleaved", "planar"]
 PixelFormat: TypeAlias = Literal["channels", "gray", "rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx"]
 Progression: TypeAlias = Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"]
+Ycbcr: TypeAlias = Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"]
 
 
 class Limits(TypedDict, total=False):
@@ -66,7 +69,7 @@ class DecodeOptions(TypedDict, total=False):
     skip_mct: bool
     is_signed: bool | None
     color_space: ColorSpace | None
-    coded_ycbcr: Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"] | None
+    coded_ycbcr: Ycbcr | None
     allow_truncated: bool
     dtype: Any
     layout: Layout
@@ -113,8 +116,11 @@ class EncodeOptions(TypedDict, total=False):
     icc_profile: Any  # Bytes.
     capture_density: tuple[float, float] | None
     display_density: tuple[float, float] | None
-    xml: Sequence[str]
+    xml: Sequence[Any]  # Each is str or bytes.
     uuids: Sequence[tuple[Any, Any]]  # 16 bytes, and the contents.
+    xml_associations: Sequence[Mapping[str, Any]]  # The items of info's `xml` bring their own.
+    auto_tile: bool
+    auto_tlm: bool
     pixel_format: PixelFormat
     scale: float | Sequence[float] | None
     offset: float | Sequence[float] | None
@@ -128,6 +134,9 @@ class ArrayOptions(TypedDict, total=False):
     is_signed: bool | None
     has_alpha: bool | None
     color_space: ColorSpace | None
+    coded_ycbcr: Ycbcr | None
+    cicp: Mapping[str, Any] | tuple[int, int, int, bool] | None  # primaries, transfer, matrix, full_range
+    lab: Mapping[str, Any] | None
 
 
 class TranscodeOptions(TypedDict, total=False):
@@ -158,6 +167,21 @@ def take(keywords: dict[str, Any], group: Any) -> dict[str, Any]:
     """Removes the keywords of one of the classes above, and gives those that are not None."""
     taken = {name: keywords.pop(name) for name in group.__annotations__ if name in keywords}
     return {name: value for name, value in taken.items() if value is not None}
+
+
+def for_encoder(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Spells out what encode's keywords say by their types, or just by being given."""
+    implied: dict[str, Any] = {}
+    if keywords.get("tile") is not None:
+        implied["auto_tile"] = False
+    if keywords.get("tlm") is not None:
+        implied["auto_tlm"] = False
+    given = {name: value for name, value in keywords.items() if value is not None or name not in implied}
+    documents = keywords.get("xml")
+    if isinstance(documents, list | tuple):
+        given["xml"] = [_xml.to_bytes(document) for document in documents]
+        implied["xml_associations"] = [{"labels": getattr(document, "labels", ())} for document in documents]
+    return implied | given
 
 
 def with_dtype_named(keywords: Mapping[str, Any]) -> dict[str, Any]:

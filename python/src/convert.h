@@ -1,4 +1,4 @@
-// Python values to the library's types and back, by the tables of fields.h.
+// Python values to the library's types and back, by the lists of src/fields.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -147,7 +147,8 @@ void Load(nb::handle from, T& to, const char* name) {
   } else if constexpr (std::ranges::range<T>) {
     const bool one_for_all = std::is_same_v<T, std::vector<float>> && PySequence_Check(from.ptr()) == 0;
     const nb::list items = Items(one_for_all ? nb::make_tuple(from) : from, name);
-    to.resize(items.size());
+    if constexpr (requires { to.resize(0); }) to.resize(items.size());
+    if (to.size() != items.size()) Refuse(PyExc_ValueError, name, std::to_string(to.size()) + " numbers", from);
     for (size_t i = 0; i < to.size(); ++i) Load(nb::object(items[i]), to[i], name);
   } else {
     LoadFields(from, to, name);
@@ -166,19 +167,28 @@ inline nb::object Text(const std::string& bytes, const char* encoding = "utf-8")
   return nb::steal(PyUnicode_Decode(bytes.data(), std::ssize(bytes), encoding, "replace"));
 }
 
+// These strings are kept as bytes, since only their reader knows their encoding.
+inline nb::list BytesOfEach(const std::vector<std::string>& strings) {
+  nb::list items;
+  for (const std::string& bytes : strings) items.append(nb::bytes(bytes.data(), bytes.size()));
+  return items;
+}
+
 // A struct becomes a dict.
 template <class T>
 nb::object Dump(const T& from) {
   if constexpr (std::is_arithmetic_v<T>) {
     return nb::cast(from);
-  } else if constexpr (std::is_enum_v<T>) {
-    return nb::str(cli::NameIn(Words(from), from));
+  } else if constexpr (requires { Words(from); }) {
+    return nb::str(NameIn(Words(from), from));
   } else if constexpr (Optional<T>) {
     return from ? Dump(*from) : nb::none();
   } else if constexpr (std::is_same_v<T, std::string>) {
     return Text(from);
   } else if constexpr (std::is_same_v<T, Comment>) {
     return from.is_text ? Text(from.bytes, kCommentEncoding) : nb::bytes(from.bytes.data(), from.bytes.size());
+  } else if constexpr (std::is_same_v<T, XmlAssociation>) {
+    return BytesOfEach(from.labels);
   } else if constexpr (std::is_same_v<T, StageTime>) {
     return nb::make_tuple(Name(from.stage), from.milliseconds);
   } else if constexpr (ByteRange<T>) {
@@ -189,8 +199,8 @@ nb::object Dump(const T& from) {
     return items;
   } else {
     nb::dict fields;
-    T copy = from;  // The tables take no const.
-    VisitFields(copy, [&](const char* name, const auto& field) { fields[name] = Dump(field); });
+    VisitFields(from, [&](const char* name, const auto& field) { fields[name] = Dump(field); });
+    if constexpr (std::is_same_v<T, ImageInfo>) fields["xml"] = BytesOfEach(from.xml);
     return fields;
   }
 }

@@ -52,7 +52,7 @@ template <class T>
 Result<T> Read(const char* name, const auto& from) {
   Reader read;
   T value{};
-  read(name, from, value);
+  read(name, value, from);
   J2K_TRY(read.status());
   return value;
 }
@@ -60,7 +60,7 @@ Result<T> Read(const char* name, const auto& from) {
 Result<j2k_image*> Adopt(Result<Image> image) {
   J2K_TRY(image.status());
   auto handle = std::make_unique<j2k_image>(*std::move(image));
-  Writer(handle->memory)("", handle->info, handle->image.info());
+  Writer(handle->memory)("", handle->image.info(), handle->info);
   return handle.release();
 }
 
@@ -72,8 +72,8 @@ j2k_status Submit(const j2k_context* context, const auto* c_requests, size_t cou
     Reader read;
     std::vector<Request> requests;
     BatchOptions options;
-    read("requests", c_requests, count, requests);
-    read("the batch's options", c_options, options);
+    read("requests", requests, c_requests, count);
+    read("the batch's options", options, c_options);
     J2K_TRY(read.status());
     J2K_ASSIGN(auto submitted, context->context.Submit(requests, options));
     return new j2k_ticket{.ticket = std::move(submitted), .results = std::vector<j2k_result>(count)};
@@ -84,17 +84,17 @@ template <class T>
 j2k_result ResultOf(const T& from, Writer write) {
   j2k_result to{};
   to.struct_size = sizeof(to);
-  write("", to.status, from.status.code());
-  write("", to.message, from.status.message());
-  write("", to.backend, from.backend);
-  if constexpr (requires { from.warnings; }) write("", to.warnings, to.warnings_count, from.warnings);
+  write("", from.status.code(), to.status);
+  write("", from.status.message(), to.message);
+  write("", from.backend, to.backend);
+  if constexpr (requires { from.warnings; }) write("", from.warnings, to.warnings, to.warnings_count);
   if constexpr (requires { from.merged_layers; }) to.merged_layers = from.merged_layers;
   if constexpr (requires { from.bytes; }) {
-    write("", to.memory, from.memory);
-    write("", to.bytes, from.bytes);
+    write("", from.memory, to.memory);
+    write("", from.bytes, to.bytes);
   } else if (from.status.ok()) {
-    write("", to.picture, from.picture);
-    write("", to.surface, from.surface);
+    write("", from.picture, to.picture);
+    write("", from.surface, to.surface);
     to.partial = from.partial;
   }
   return to;
@@ -172,7 +172,7 @@ j2k_status j2k_describe(const j2k_image* image, const j2k_decode_options* option
     J2K_ASSIGN(const auto order, Read<j2k::Layout>("layout", layout));
     auto description = std::make_unique<j2k::c::Description>();
     J2K_ASSIGN(description->picture, j2k::Describe(image->image, known, order));
-    Writer(description->memory)("", static_cast<j2k_picture_info&>(*description), description->picture);
+    Writer(description->memory)("", description->picture, static_cast<j2k_picture_info&>(*description));
     return description.release();
   });
 }
@@ -226,7 +226,7 @@ const j2k_batch_report* j2k_ticket_get_report(j2k_ticket* ticket) {
   const j2k_status status = Run([&]() -> Status {
     if (ticket->report.struct_size != 0) return {};
     j2k_batch_report report{};
-    std::visit([&](auto& batch) { Writer(ticket->memory)("", report, batch.Report()); }, ticket->ticket);
+    std::visit([&](auto& batch) { Writer(ticket->memory)("", batch.Report(), report); }, ticket->ticket);
     ticket->report = report;
     return {};
   });

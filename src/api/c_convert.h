@@ -1,4 +1,4 @@
-// C structs to C++ ones and back, by the tables of c_fields.h.
+// C structs to C++ ones and back, by the lists of src/fields.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ class Reader {
   [[nodiscard]] const Status& status() const { return status_; }
 
   template <class C, class T>
-  void operator()(const char* name, const C& from, T& to) {
+  void operator()(const char* name, T& to, const C& from) {
     if constexpr (std::is_same_v<C, T> && std::is_pointer_v<C>) {
       to = from;
     } else if constexpr (std::is_same_v<C, const j2k_image*>) {
@@ -47,7 +47,7 @@ class Reader {
   }
 
   template <class C, class T>
-  void operator()(const char* name, const C* from, size_t count, std::vector<T>& to) {
+  void operator()(const char* name, std::vector<T>& to, const C* from, size_t count) {
     if (from == nullptr && count != 0) return Fail(name, " is null, but its count is ", count);
     to.resize(count);
     const auto* next = reinterpret_cast<const uint8_t*>(from);
@@ -69,7 +69,7 @@ class Reader {
     if constexpr (Optional<T>) {
       typename T::value_type value{};
       Assign(name, from, value);
-      to = value;
+      to = std::move(value);
     } else if constexpr (std::is_enum_v<T>) {
       const EnumRange range = RangeOf(to);
       if (from > range.last) return Fail(name, " is ", from, ", which this version of the library does not know");
@@ -83,8 +83,8 @@ class Reader {
       const auto* first = static_cast<const typename T::value_type*>(from.data);
       to = T(first, first + from.size);
     } else {
-      C known = Known(name, from);
-      VisitFields(known, to, *this);
+      const C known = Known(name, from);
+      VisitFields(to, *this, known);
     }
   }
 
@@ -122,11 +122,11 @@ class Writer {
   explicit Writer(std::pmr::memory_resource& memory) : memory_(&memory) {}
 
   template <class C, class T>
-  void operator()(const char* name, C& to, const T& from) {
+  void operator()(const char* name, const T& from, C& to) {
     if constexpr (std::is_same_v<C, T>) {
       to = from;
     } else if constexpr (Optional<T>) {
-      if (from) (*this)(name, to, *from);
+      if (from) (*this)(name, *from, to);
     } else if constexpr (std::is_same_v<T, Stage>) {
       to = Name(from);
     } else if constexpr (std::is_enum_v<T>) {
@@ -139,20 +139,20 @@ class Writer {
       to = from.c_str();
     } else if constexpr (std::is_pointer_v<C>) {
       size_t count = 0;
-      (*this)(name, to, count, std::span(&from, 1));
+      (*this)(name, std::span(&from, 1), to, count);
     } else {
       if constexpr (SizeTagged<C>) to.struct_size = sizeof(C);
-      VisitFields(to, from, *this);
+      VisitFields(from, *this, to);
     }
   }
 
   template <class C>
-  void operator()(const char* name, const C*& to, size_t& count, const auto& from) {
+  void operator()(const char* name, const auto& from, const C*& to, size_t& count) {
     count = from.size();
     if (count == 0) return;
     C* items = std::pmr::polymorphic_allocator<C>(memory_).allocate(count);
     std::uninitialized_value_construct_n(items, count);
-    for (size_t i = 0; i < count; ++i) (*this)(name, items[i], from[i]);
+    for (size_t i = 0; i < count; ++i) (*this)(name, from[i], items[i]);
     to = items;
   }
 

@@ -78,7 +78,8 @@ Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
     batch->Start(
         [&](size_t i, EncodedImage& result, Locator& locator) -> Result<std::unique_ptr<EncodeItem>> {
           J2K_ASSIGN(result.memory, engine_->Resolve(requests[i].memory));
-          J2K_ASSIGN(EncodeSettings settings, ResolveSettings(requests[i].picture, requests[i].options));
+          J2K_ASSIGN(EncodeSettings settings,
+                     ResolveSettings(requests[i].picture, requests[i].options, requests[i].input));
           const Rect area = settings.header.grid.bounds;
           result.warnings = settings.warnings;
           batch->sinks[i] = requests[i].sink;

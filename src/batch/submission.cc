@@ -73,8 +73,7 @@ class Submission {
     J2K_ASSIGN(const ParsedFile* file, OpenFile(request, state, inputs));
     result.warnings = file->warnings();
     const Layout layout = KeepsSubsampling(request.output) ? Layout::kPlanar : Layout::kInterleaved;
-    J2K_ASSIGN(task.picture, ResolvePicture(*file, request.options, layout, result.warnings,
-                                            request.output.format != PixelFormat::kChannels));
+    J2K_ASSIGN(task.picture, ResolvePicture(*file, request.options, layout, result.warnings, request.output));
     result.picture = task.picture.Describe();
     J2K_ASSIGN(result.surface, ResolveSurface(request.output, result.picture, engine_, outputs));
     task.surface = &result.surface;

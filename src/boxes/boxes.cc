@@ -245,6 +245,7 @@ class BoxReader {
     if (box.type == Tag("resc")) metadata_->capture_density = ReadDensity(in);
     if (box.type == Tag("resd")) metadata_->display_density = ReadDensity(in);
     if (box.type == Tag("xml ")) metadata_->xml.emplace_back(payload.begin(), payload.end());
+    if (box.type == Tag("xml ")) metadata_->xml_associations.emplace_back();
     if (box.type == Tag("uuid")) ReadUuid(payload);
     if (!damage.ok()) boxes_.channel_damage = damage;
     return {};

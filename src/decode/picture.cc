@@ -245,7 +245,8 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
 }  // namespace
 
 Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
-                               bool needs_colors) {
+                               const Surface& output) {
+  const bool needs_colors = output.format != PixelFormat::kChannels;
   Picture picture;
   picture.file = &file;
   picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;

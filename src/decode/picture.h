@@ -47,8 +47,8 @@ struct Picture {
   [[nodiscard]] PictureInfo Describe() const;
 };
 
-// With `needs_colors`, subsampled chroma in no known colour space is taken as sYCC's.
+// `output` is the surface that the picture is for.
 Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
-                               bool needs_colors = false);
+                               const Surface& output = {});
 
 }  // namespace j2k

@@ -27,6 +27,8 @@ uint32_t CountLayers(const EncodeOptions& o) {
   return o.layers.value_or(static_cast<uint32_t>(std::min<size_t>(o.layer_bits_per_pixel.size(), kMostLayers)) + 1);
 }
 
+bool IsReversible(const EncodeOptions& o) { return CountRates(o) == 0 && !IsCinema(o.preset); }
+
 Status CheckCoderOptions(const EncodeOptions& o) {
   const std::vector<double>& rates = o.layer_bits_per_pixel;
   if (CountLayers(o) < 1 || CountLayers(o) > kMostLayers)
@@ -46,7 +48,7 @@ Status CheckCoderOptions(const EncodeOptions& o) {
 }
 
 Status CheckOptions(const EncodeOptions& o) {
-  J2K_TRY(CheckFormat(*o.coder, *o.format));
+  J2K_TRY(CheckFormat(*o.coder, o.format == FileFormat::kJpx ? FormatOf(*o.coder) : *o.format));
   J2K_TRY(CheckCoderOptions(o));
   if (CountRates(o) > 1) return InvalidArgument("give at most one of quality, step, bytes, bits_per_pixel and psnr");
   if (!InRange(o.quality, 1, 100)) return InvalidArgument("quality must be from 1 to 100");
@@ -54,6 +56,12 @@ Status CheckOptions(const EncodeOptions& o) {
     return InvalidArgument("step must be positive, and is a share of the samples' range");
   if (!InRange(o.bits_per_pixel, 1e-12, 1e6) || o.bytes == 0)
     return InvalidArgument("a size in bytes or bits_per_pixel must be positive");
+  if (o.visual_weighting == true && IsReversible(o))
+    return InvalidArgument("visual weighting needs a quality, step or size");
+  if (o.tile_x0 > o.x0 || o.tile_y0 > o.y0 || (o.tile.width != 0 && o.x0 - o.tile_x0 >= o.tile.width) ||
+      (o.tile.height != 0 && o.y0 - o.tile_y0 >= o.tile.height)) {
+    return InvalidArgument("the first tile must hold the picture's first pixel");
+  }
   if (o.levels > kMaxLevels) return InvalidArgument("levels must be from 0 to 32");
   if (o.progression > Progression::kCprl || o.tile_parts > TileParts::kByComponent || o.preset > Preset::kArchive) {
     return InvalidArgument("unknown progression, tile_parts or preset");
@@ -87,6 +95,13 @@ Status CheckMetadata(const EncodeOptions& o) {
   }
   size_t size = o.icc_profile.size();
   for (const std::string& xml : o.xml) size += 8 + xml.size();
+  if (o.xml_associations.size() > o.xml.size())
+    return InvalidArgument("there are more xml_associations than XML boxes");
+  for (const XmlAssociation& association : o.xml_associations) {
+    if (association.labels.size() > Limits().max_box_depth)
+      return InvalidArgument("an XML box can have at most ", Limits().max_box_depth, " labels");
+    for (const std::string& label : association.labels) size += 16 + label.size();
+  }
   for (const UuidBox& uuid : o.uuids) size += 24 + uuid.bytes.size();
   if (size > kLargestBox) return InvalidArgument("the boxes hold more than 1 GiB");
   if (o.format == FileFormat::kCodestream && (size > 0 || o.capture_density || o.display_density)) {
@@ -111,12 +126,11 @@ Status ResolveGrid(PictureInfo& picture, const EncodeOptions& o, ImageGrid& grid
   grid.tile_y0 = o.tile_y0;
   grid.tile_width = o.tile.width != 0 ? o.tile.width : grid.bounds.x1 - o.tile_x0;
   grid.tile_height = o.tile.height != 0 ? o.tile.height : grid.bounds.y1 - o.tile_y0;
-  if (!CountTiles(grid).ok())
-    return InvalidArgument("the first tile must hold the picture's first pixel, and there can be at most 65535 tiles");
+  if (!CountTiles(grid).ok()) return InvalidArgument("there can be at most 65535 tiles");
   for (ChannelInfo& c : picture.channels) {
     if (c.depth < 1 || c.depth > 31) return InvalidArgument("a channel's depth must be from 1 to 31");
     if (c.dx < 1 || c.dx > 255 || c.dy < 1 || c.dy > 255) return InvalidArgument("subsampling must be from 1 to 255");
-    if (c.role > ChannelRole::kUnspecified) return InvalidArgument("unknown channel role");
+    if (c.role > ChannelRole::kOther) return InvalidArgument("unknown channel role");
     grid.components.push_back(
         {static_cast<uint8_t>(c.depth), c.is_signed, static_cast<uint8_t>(c.dx), static_cast<uint8_t>(c.dy)});
     const Rect bounds = Subsample(grid.bounds, {c.dx, c.dy});
@@ -182,7 +196,7 @@ Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options
   return options.mct.value_or(possible && useful);
 }
 
-CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o, bool reversible) {
+CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o) {
   const auto exponents = [](Size size) {
     return CellSize{static_cast<uint8_t>(std::countr_zero(size.width)),
                     static_cast<uint8_t>(std::countr_zero(size.height))};
@@ -193,7 +207,7 @@ CodingStyle ResolveStyle(const ImageGrid& grid, const EncodeOptions& o, bool rev
   coding.levels = static_cast<uint8_t>(o.levels.value_or(DefaultLevels(side)));
   coding.block = exponents(o.block);
   coding.block_style = o.coder == Coder::kHt ? style::kHt : StyleBits(o.block_style);
-  coding.reversible = reversible;
+  coding.reversible = IsReversible(o);
   for (size_t finer = 0; finer <= coding.levels; ++finer) {
     coding.precincts[coding.levels - finer] =
         o.precincts.empty() ? CellSize{15, 15} : exponents(o.precincts[std::min(finer, o.precincts.size() - 1)]);
@@ -219,28 +233,40 @@ uint32_t DefaultLevels(uint32_t side) { return std::min<uint32_t>(kDefaultLevels
 Status CheckFormat(Coder coder, FileFormat format) {
   if (coder != Coder::kHt && coder != Coder::kClassic) return InvalidArgument("the coder must be HT or classic");
   if (format == FileFormat::kCodestream || format == FormatOf(coder)) return {};
-  return InvalidArgument(coder == Coder::kHt
-                             ? "HT blocks go in a JPH file or a bare codestream, not in JP2 or JPX"
-                             : "classic blocks go in a JP2 file or a bare codestream, not in JPH or JPX");
+  if (format >= FileFormat::kJpx) return InvalidArgument("the format must be JPH, JP2 or a bare codestream");
+  return InvalidArgument(coder == Coder::kHt ? "HT blocks go in a JPH file or a bare codestream, not in JP2"
+                                             : "classic blocks go in a JP2 file or a bare codestream, not in JPH");
 }
 
-Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options) {
+void ChooseCoderAndFormat(EncodeOptions& options) {
+  const Preset preset = options.preset;
+  const bool classic = preset == Preset::kArchive || IsCinema(preset) || options.format == FileFormat::kJp2;
+  if (!options.coder) options.coder = classic ? Coder::kClassic : Coder::kHt;
+  // PS3.5 A.4.4 forbids boxes in a DICOM frame, and an MXF track has none either.
+  const bool bare = preset == Preset::kDicomLosslessRpcl || IsCinema(preset);
+  if (!options.format) options.format = bare ? FileFormat::kCodestream : FormatOf(*options.coder);
+}
+
+Status SettleOptions(EncodeOptions& options) {
+  ChooseCoderAndFormat(options);
+  J2K_TRY(ApplyPreset(options));
+  J2K_TRY(CheckOptions(options));
+  return CheckMetadata(options);
+}
+
+Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options,
+                                       const Surface& /*input*/) {
   EncodeSettings settings{picture, options, {}, {}, {}, {}};
-  J2K_TRY(ApplyPreset(settings));
-  if (!settings.options.format) settings.options.format = FormatOf(*settings.options.coder);
+  J2K_TRY(SettleOptions(settings.options));
+  J2K_TRY(FitToPicture(settings));
   const EncodeOptions& o = settings.options;
-  J2K_TRY(CheckOptions(o));
-  J2K_TRY(CheckMetadata(o));
-  const bool reversible = CountRates(o) == 0 && !settings.target_bytes;
-  if (o.visual_weighting == true && reversible)
-    return InvalidArgument("visual weighting needs a quality, step or size");
   ImageGrid& grid = settings.header.grid;
   J2K_TRY(ResolveGrid(settings.picture, o, grid));
   J2K_TRY(ResolveColors(settings.picture, o));
   TileCoding& coding = settings.header.coding;
   coding.style = {.order = o.progression, .layers = static_cast<uint16_t>(CountLayers(o))};
   J2K_ASSIGN(coding.style.mct, ResolveMct(settings.picture, o));
-  coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o, reversible), .quantization = {}});
+  coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o), .quantization = {}});
   ApplyProfile(settings);
   std::optional<uint64_t> bytes = o.bytes;
   if (o.bits_per_pixel)

@@ -24,7 +24,14 @@ struct EncodeSettings {
   [[nodiscard]] const CodingStyle& style() const { return header.coding.components[0].style; }
 };
 
-Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options);
+// `input` is the surface that holds the pixels, if that is known by now.
+Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options,
+                                       const Surface& input = {});
+
+// Sets `coder` and `format` if they are unset. Nothing else chooses their defaults.
+void ChooseCoderAndFormat(EncodeOptions& options);
+// Does that, applies the preset, and checks all that does not depend on the picture.
+Status SettleOptions(EncodeOptions& options);
 
 // How many of the options that make a file lossy are set.
 int CountRates(const EncodeOptions& options);

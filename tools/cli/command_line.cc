@@ -1,30 +1,32 @@
 #include <CLI/CLI.hpp>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "src/fields/fields.h"
 #include "tools/cli/values.h"
 #include "tools/imageio/writer.h"
 
 namespace j2k::cli {
 namespace {
 
-constexpr char kLimitNames[] =
-    "max_samples, max_tile_components, max_blocks, max_precincts, max_packets, max_box_depth, max_components, "
-    "max_tiles, max_work, max_expansion";
 constexpr uint32_t kMaxThreads = 1024;
+
+std::string LimitNames() {
+  const Limits limits;
+  std::vector<std::string> names;
+  VisitFields(limits, [&](const char* name, const auto& /*limit*/) { names.emplace_back(name); });
+  return absl::StrJoin(names, ", ");
+}
 
 void SetLimit(const std::string& text, Limits& limits) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
-  const auto set = [&]<class T>(const char* name, T& limit) {
-    if (parts.first == name) limit = Number<T>(parts.second);
-    return parts.first == name;
-  };
-  if (!set("max_samples", limits.max_samples) && !set("max_tile_components", limits.max_tile_components) &&
-      !set("max_blocks", limits.max_blocks) && !set("max_precincts", limits.max_precincts) &&
-      !set("max_packets", limits.max_packets) && !set("max_box_depth", limits.max_box_depth) &&
-      !set("max_components", limits.max_components) && !set("max_tiles", limits.max_tiles) &&
-      !set("max_work", limits.max_work) && !set("max_expansion", limits.max_expansion)) {
-    throw UsageError("'" + parts.first + "' is not one of " + kLimitNames);
-  }
+  bool known = false;
+  VisitFields(limits, [&]<class T>(const char* name, T& limit) {
+    if (parts.first != name) return;
+    limit = Number<T>(parts.second);
+    known = true;
+  });
+  if (!known) throw UsageError("'" + parts.first + "' is not one of " + LimitNames());
 }
 
 using Text = const std::string&;
@@ -43,9 +45,9 @@ CLI::Option* AddValue(CLI::App& app, Text name, Text value_name, Text help, cons
 }
 
 void AddLimits(CLI::App& app, Limits& limits) {
-  AddValue(app, "--limit", "NAME=N", std::string("Changes a limit; may be repeated. One of ") + kLimitNames,
-           [&](Text text) { SetLimit(text, limits); })
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  AddValue(app, "--limit", "NAME=N", "Changes a limit; may be repeated. One of " + LimitNames(), [&](Text text) {
+    SetLimit(text, limits);
+  })->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void AddInputs(CLI::App& app, std::vector<std::string>& inputs) {
@@ -137,12 +139,15 @@ void Define(CLI::App& app, DecodeCommand& command) {
 
 constexpr Named<Coder> kWrittenCoders[] = {{Coder::kHt, "ht"}, {Coder::kClassic, "classic"}};
 constexpr Named<bool> kOnOff[] = {{true, "on"}, {false, "off"}};
-constexpr Named<bool BlockStyle::*> kBlockStyles[] = {{&BlockStyle::bypass, "bypass"},
-                                                      {&BlockStyle::reset, "reset"},
-                                                      {&BlockStyle::terminate_all, "terminate-all"},
-                                                      {&BlockStyle::causal, "causal"},
-                                                      {&BlockStyle::predictable, "predictable"},
-                                                      {&BlockStyle::segmentation_symbols, "segmentation-symbols"}};
+
+// A flag's words are the fields' names, with hyphens.
+std::vector<std::pair<bool*, std::string>> WordsFor(BlockStyle& style) {
+  std::vector<std::pair<bool*, std::string>> words;
+  VisitFields(style, [&](const char* name, bool& field) {
+    words.emplace_back(&field, absl::StrReplaceAll(name, {{"_", "-"}}));
+  });
+  return words;
+}
 
 double ParseQuality(Text text) {
   const double quality = ParsePositive(text);
@@ -211,7 +216,7 @@ void AddClassicOptions(CLI::App& app, EncodeOptions& options) {
   AddValue(app, "--block-style", "A,B,...",
            "Classic: bypass, reset, terminate-all, causal, predictable, segmentation-symbols", [&](Text text) {
              for (const auto part : absl::StrSplit(text, ','))
-               options.block_style.*Choice(kBlockStyles, std::string(part)) = true;
+               *Choice(WordsFor(options.block_style), std::string(part)) = true;
            });
   AddValue(app, "--frame-rate", "N", "For the caps of dci-2k and dci-4k; by default 24", [&](Text text) {
     options.frame_rate = Number<uint32_t>(text, 24, 120);

@@ -25,8 +25,8 @@ T Number(const std::string& text, T least = 0, T most = std::numeric_limits<T>::
   return *value;
 }
 
-template <class Enum, size_t kCount>
-Enum Choice(const Named<Enum> (&names)[kCount], const std::string& text) {
+// `names` is a list of Named values.
+auto Choice(const auto& names, const std::string& text) {
   std::vector<std::string> words;
   for (const auto& [value, word] : names) {
     if (absl::EqualsIgnoreCase(text, word)) return value;
