@@ -1,3 +1,4 @@
+#include "src/base/file_source.h"
 #include "src/batch/access.h"
 #include "src/decode/picture.h"
 
@@ -66,7 +67,7 @@ Result<Image> Image::Open(std::shared_ptr<RangeReader> reader, const Limits& lim
 
 Result<Image> Image::OpenFile(const std::string& path, const Limits& limits) noexcept {
   return Guarded([&]() -> Result<Image> {
-    J2K_ASSIGN(Source source, Source::MapFile(path));
+    J2K_ASSIGN(Source source, OpenFileSource(path));
     return OpenSource(std::move(source), limits);
   });
 }

@@ -1,68 +1,65 @@
 #include "src/base/source.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <algorithm>
 
-#include <cerrno>
-#include <system_error>
-
-#include "absl/cleanup/cleanup.h"
 #include "src/base/errors.h"
 
 namespace j2k {
+namespace {
 
-Result<Source> Source::MapFile(const std::string& path) {
-  const auto failure = [&](const std::string& reason) {
-    return Failure(StatusCode::kIoError, "cannot read ", path, ": ", reason);
-  };
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return failure(std::generic_category().message(errno));
-  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+// Reading fewer bytes than these from a disk takes no less time.
+constexpr uint64_t kLeastDiskRead = 4096;
 
-  struct stat facts = {};
-  if (fstat(descriptor, &facts) != 0) return failure(std::generic_category().message(errno));
-  if (!S_ISREG(facts.st_mode)) return failure("it is not a regular file");
-  const auto size = static_cast<size_t>(facts.st_size);
-  if (size == 0) return Source(Bytes());
+}  // namespace
 
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (address == MAP_FAILED) return failure(std::generic_category().message(errno));
-  Source source(Bytes(static_cast<const uint8_t*>(address), size));
-  source.mapping_ = std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); });
-  return source;
+size_t MemoryOf(const FetchedBytes& fetched) {
+  size_t total = 0;
+  for (const HeldBytes& held : fetched) total += held.bytes.size();
+  return total;
 }
 
-Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store) const {
-  if (offset >= size_ || size == 0) return Bytes();
-  size = std::min(size, size_ - offset);
-  if (in_memory()) return memory_.subspan(offset, size);
-  std::vector<uint8_t> bytes(size);
+Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) const {
+  range.end = std::min(range.end, size_);
+  if (range.begin >= range.end) return HeldBytes{.offset = range.begin};
+  least = std::min(least, range.size());
+  if (range.begin + least <= start_.end())
+    return HeldBytes{range.begin, start_.Of({range.begin, std::min(range.end, start_.end())})};
+
+  const size_t size = std::clamp(ahead, least, range.size());
+  // A caller's reader gets zeros, so that one which leaves bytes unwritten cannot show what the heap held.
+  std::unique_ptr<uint8_t[]> buffer =
+      remote_ ? std::make_unique<uint8_t[]>(size) : std::make_unique_for_overwrite<uint8_t[]>(size);
+  const std::span bytes(buffer.get(), size);
   Status status;
   try {
-    status = reader_->Read(offset, bytes);
+    status = reader_->Read(range.begin, bytes);
   } catch (...) {
     status = Failure(StatusCode::kIoError, "the reader threw an exception");
   }
-  if (!status.ok()) {
-    return Failure(StatusCode::kIoError, "reading ", size, " bytes at offset ", offset, " failed: ", status.message());
-  }
-  return Bytes(store.emplace_back(std::move(bytes)));
+  if (status.ok()) return HeldBytes{range.begin, bytes, std::shared_ptr<uint8_t[]>(std::move(buffer))};
+  if (!remote_) return status;
+  return Failure(StatusCode::kIoError, "reading ", size, " bytes at offset ", range.begin,
+                 " failed: ", status.message());
 }
+
+Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store) const {
+  if (offset >= size_) return Bytes();
+  J2K_ASSIGN(const HeldBytes held, Read({offset, offset + std::min(size, size_ - offset)}));
+  if (held.owner != nullptr) store.push_back(held);
+  return held.bytes;
+}
+
+SourceWindow::SourceWindow(const Source& source, uint64_t end, uint64_t read_ahead)
+    : source_(source), end_(end), read_ahead_(source.remote() ? read_ahead : std::max(read_ahead, kLeastDiskRead)) {}
 
 Result<Bytes> SourceWindow::View(uint64_t offset, uint64_t size) {
   if (offset >= end_) return Bytes();
-  size = std::min(size, end_ - offset);
-  if (offset < offset_ || offset + size > offset_ + held_.size()) {
+  const FileRange range{offset, offset + std::min(size, end_ - offset)};
+  if (!held_.Covers(range)) {
     held_ = {};
-    store_.clear();
-    offset_ = offset;
-    const uint64_t wanted = source_.in_memory() ? end_ : std::max(size, read_ahead_);
-    J2K_ASSIGN(held_, source_.Fetch(offset, std::min(wanted, end_ - offset), store_));
+    J2K_ASSIGN(held_, source_.Read({offset, end_}, range.size(), read_ahead_));
   }
-  return held_.subspan(offset - offset_, size);
+  return held_.Of(range);
 }
 
 }  // namespace j2k

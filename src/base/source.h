@@ -1,4 +1,4 @@
-// The bytes of a file, whether they lie in memory or behind a caller's RangeReader.
+// The bytes of a file, whether they lie in memory, on a disk or behind a caller's RangeReader.
 #pragma once
 
 #include <cstdint>
@@ -10,47 +10,82 @@
 
 namespace j2k {
 
-// Owns what has been fetched from a RangeReader.
-using FetchedBytes = std::vector<std::vector<uint8_t>>;
+// The bytes [begin, end) of a file.
+struct FileRange {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  [[nodiscard]] uint64_t size() const { return end - begin; }
+  [[nodiscard]] bool empty() const { return begin == end; }
+};
+
+// Bytes of a file that are in memory. Copies share them.
+struct HeldBytes {
+  uint64_t offset = 0;  // In the file.
+  Bytes bytes{};
+  std::shared_ptr<const void> owner{};  // Null if the bytes are the source's own.
+
+  [[nodiscard]] uint64_t end() const { return offset + bytes.size(); }
+  [[nodiscard]] bool Covers(FileRange range) const { return range.begin >= offset && range.end <= end(); }
+  // The range must be covered.
+  [[nodiscard]] Bytes Of(FileRange range) const { return bytes.subspan(range.begin - offset, range.size()); }
+};
+
+// Owns what has been fetched from a source that is not in memory.
+using FetchedBytes = std::vector<HeldBytes>;
+
+// The host memory that the bytes take.
+size_t MemoryOf(const FetchedBytes& fetched);
 
 class Source {
  public:
-  explicit Source(Bytes memory) : memory_(memory), size_(memory.size()) {}
-  explicit Source(std::shared_ptr<RangeReader> reader) : reader_(std::move(reader)), size_(reader_->Size()) {}
-  static Result<Source> MapFile(const std::string& path);
+  // The source borrows `memory`.
+  explicit Source(Bytes memory) : start_{.bytes = memory}, size_(memory.size()) {}
+  explicit Source(std::shared_ptr<RangeReader> reader)
+      : reader_(std::move(reader)), size_(reader_->Size()), remote_(true) {}
+  // A file on a disk, whose first bytes have been read. `reader` is null if those are all that it has.
+  Source(HeldBytes start, std::shared_ptr<RangeReader> reader)
+      : start_(std::move(start)), reader_(std::move(reader)), size_(reader_ ? reader_->Size() : start_.end()) {}
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] bool in_memory() const { return reader_ == nullptr; }
-  [[nodiscard]] Bytes memory() const { return memory_; }  // Empty unless in_memory().
+  // Whether the source is a caller's reader, for which every read may be a request over a network.
+  [[nodiscard]] bool remote() const { return remote_; }
+  [[nodiscard]] Bytes memory() const { return in_memory() ? start_.bytes : Bytes(); }
+  // The host memory that the source itself has taken, in bytes.
+  [[nodiscard]] size_t own_memory() const { return start_.owner != nullptr ? start_.bytes.size() : 0; }
 
-  // As much of the range as the file has. The bytes last as long as both the source and `store`.
+  // Reads the first `least` bytes of the range, or as many as the file has. The result goes on to `ahead` bytes if the
+  // file has to be read for it, and may hold all of the range if it need not be. It must not outlive the source.
+  [[nodiscard]] Result<HeldBytes> Read(FileRange range, uint64_t least, uint64_t ahead) const;
+  [[nodiscard]] Result<HeldBytes> Read(FileRange range) const { return Read(range, range.size(), 0); }
+  // Gives as much of the range as the file has. The bytes last as long as both the source and `store`.
   Result<Bytes> Fetch(uint64_t offset, uint64_t size, FetchedBytes& store) const;
 
  private:
-  Bytes memory_;
-  std::shared_ptr<const void> mapping_;
+  HeldBytes start_;  // The file's first bytes, which are all of them if there is no reader.
   std::shared_ptr<RangeReader> reader_;
   uint64_t size_;
+  bool remote_ = false;
 };
 
 // Serves the many small reads of header parsing from few larger ones.
 class SourceWindow {
  public:
-  SourceWindow(const Source& source, uint64_t end, uint64_t read_ahead)
-      : source_(source), end_(end), read_ahead_(read_ahead) {}
+  SourceWindow(const Source& source, uint64_t end, uint64_t read_ahead);
 
-  // As much of the range as lies before end(). The bytes last until the next call.
+  // Gives as much of the range as lies before end(). The bytes last until the next call.
   Result<Bytes> View(uint64_t offset, uint64_t size);
   [[nodiscard]] uint64_t end() const { return end_; }
-  [[nodiscard]] bool in_memory() const { return source_.in_memory(); }
+  [[nodiscard]] const Source& source() const { return source_; }
+  // The bytes that the last view was taken from.
+  [[nodiscard]] const HeldBytes& held() const { return held_; }
 
  private:
   const Source& source_;
   uint64_t end_;
   uint64_t read_ahead_;
-  uint64_t offset_ = 0;  // Of `held_`.
-  Bytes held_;
-  FetchedBytes store_;
+  HeldBytes held_;
 };
 
 }  // namespace j2k

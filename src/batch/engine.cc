@@ -46,6 +46,8 @@ Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
     return InvalidArgument(options.threads, " threads are more than the ", kMostThreads, " allowed");
   auto engine = std::make_unique<Engine>(options);
   J2K_ASSIGN(engine->executor_, MakeExecutor(options, engine->threads_));
+  engine->tiles_ =
+      std::make_shared<TileCache>(engine->executor_->pools().shared_from_this(), engine->threads_.threads());
   return std::shared_ptr<Engine>(engine.release(), [](Engine* last) {
     if (last->executor().pools().InOwnProcess()) std::default_delete<Engine>()(last);
   });
@@ -100,6 +102,7 @@ void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
 }
 
 void Engine::Trim() {
+  tiles_->Clear();
   executor_->pools().Trim();
   const std::scoped_lock lock(mutex_);
   idle_workspaces_.clear();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "src/decode/tile_cache.h"
 #include "src/executor/executor.h"
 
 namespace j2k {
@@ -37,6 +38,7 @@ class Engine {
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const ThreadPool& threads() const { return threads_; }
   [[nodiscard]] Executor& executor() const { return *executor_; }
+  [[nodiscard]] TileCache& tiles() const { return *tiles_; }
 
   // Fails in a child of fork(), where neither the threads nor the device exist.
   [[nodiscard]] Status CheckProcess() const;
@@ -62,6 +64,7 @@ class Engine {
   Limits limits_;
   ThreadPool threads_;
   std::unique_ptr<Executor> executor_;
+  std::shared_ptr<TileCache> tiles_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
 };

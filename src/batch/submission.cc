@@ -35,6 +35,7 @@ class Submission {
     for (size_t i = 0; i < requests_.size(); ++i) {
       if (StateOf(i).task.share_tiles) StateOf(i).own_file.reset();
     }
+    engine_.tiles().Shrink();
   }
 
  private:
@@ -68,6 +69,7 @@ class Submission {
     task.failed = false;
     task.blocks = task.work = 0;
     task.share_tiles = request.image.has_value();
+    task.tile_cache = &engine_.tiles();
     state.pieces.clear();
 
     J2K_ASSIGN(const ParsedFile* file, OpenFile(request, state, inputs));
@@ -129,6 +131,7 @@ class Submission {
       }
     }
     if (images.empty() || Allocate(memory, images).ok()) return;
+    engine_.tiles().Clear();
     // One picture that is too large must not cost the others theirs.
     for (const size_t& i : images) {
       if (const Status status = Allocate(memory, {&i, 1}); !status.ok()) Fail(i, status);
@@ -210,18 +213,16 @@ class Submission {
       return Failure(StatusCode::kOutOfMemory, "out of memory: the smallest part of the image needs more than 4 GiB");
     }
     std::vector<uint32_t> images;
-    size_t kept = 0;  // The tiles that an Image keeps are its own affair.
     for (const Piece* piece : pieces) {
       const OpenRequest& image = *piece->image;
       if (image.failed || (!images.empty() && images.back() == image.index)) continue;
       images.push_back(image.index);
-      if (image.share_tiles && !requests_[image.index].image) kept += image.picture.file->kept_memory();
     }
     if (images.empty()) {
       workspace_.DropTables();
       return {};
     }
-    J2K_TRY(engine_.Charge(workspace_, kept));
+    J2K_TRY(engine_.Charge(workspace_, 0));
     return batch_.Start(wave, std::move(images), options_);
   }
 

@@ -8,13 +8,14 @@
 
 #include "src/base/byte_reader.h"
 #include "src/base/geometry.h"
+#include "src/codestream/tile_bytes.h"
 
 namespace j2k {
 
-// Past the end it yields zeros, and overran() tells.
+// Reads bits from a cursor, without moving it. Past the end it yields zeros, and overran() tells.
 class HeaderBits {
  public:
-  explicit HeaderBits(Bytes bytes) : bytes_(bytes) {}
+  explicit HeaderBits(ByteCursor& cursor) : cursor_(&cursor), bytes_(cursor.Peek(0)) {}
 
   // The next 32 bits, the first highest.
   uint32_t Peek() {
@@ -50,14 +51,16 @@ class HeaderBits {
     return index - 1 < bytes_.size() && bytes_[index - 1] == 0xFF ? 7 : 8;
   }
 
+  // Unless the cursor has no more, `bytes_` go on beyond what is loaded, so that their end is never taken for its.
   void Load() {
-    if (position_ + 4 <= bytes_.size() && WidthAt(position_) == 8) [[likely]] {
+    if (position_ + 4 < bytes_.size() && WidthAt(position_) == 8) [[likely]] {
       const uint8_t* b = bytes_.data() + position_;
       const uint32_t word = uint32_t{b[0]} << 24 | uint32_t{b[1]} << 16 | uint32_t{b[2]} << 8 | b[3];
       if ((((word & 0x7F7F7F7F) + 0x01010101) & word & 0x80808000) == 0) [[likely]] {
         return Append(word, 32, 4);
       }
     }
+    bytes_ = cursor_->Peek(position_ + 8);
     while (available_ < 32) {
       const uint32_t width = WidthAt(position_);
       Append(position_ < bytes_.size() ? bytes_[position_] & ((1U << width) - 1) : 0, width, 1);
@@ -70,6 +73,7 @@ class HeaderBits {
     position_ += bytes;
   }
 
+  ByteCursor* cursor_;
   Bytes bytes_;
   size_t position_ = 0;
   uint64_t window_ = 0;

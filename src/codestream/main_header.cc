@@ -50,6 +50,7 @@ Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHe
   uint64_t offset = begin;
   J2K_ASSIGN(Segment segment, ReadSegment(window, offset));
   if (segment.marker != marker::kSoc) return Malformed("the codestream does not begin with an SOC marker");
+  if (segment.strays_follow) Warn(warnings, kStrayHeaderBytesWarning);
 
   CodingSegments coding;
   IndexedSegments ppm;
@@ -59,6 +60,7 @@ Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHe
     J2K_ASSIGN(const Bytes next, window.View(offset, 2));
     if (ByteReader(next).U16() == marker::kSot) break;
     J2K_ASSIGN(segment, ReadSegment(window, offset));
+    if (segment.strays_follow) Warn(warnings, kStrayHeaderBytesWarning);
     const size_t components = header.grid.components.size();
     switch (segment.marker) {
       case marker::kSiz: {

@@ -23,6 +23,13 @@ struct MainHeader {
   std::vector<TilePartLength> tile_part_lengths;  // Not checked against the file.
   bool has_packed_headers = false;
   std::vector<uint8_t> packed_headers;  // PPM, joined.
+
+  // The host memory taken by the tables that can grow large, in bytes.
+  [[nodiscard]] size_t memory() const {
+    return coding.components.size() * (sizeof(ComponentCoding) + sizeof(ComponentFormat)) +
+           coding.volumes.capacity() * sizeof(ProgressionVolume) +
+           tile_part_lengths.capacity() * sizeof(TilePartLength) + packed_headers.capacity();
+  }
 };
 
 // Reads the codestream in [begin, end) up to its first tile-part. Comments go to `comments` if it is not null.

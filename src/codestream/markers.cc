@@ -3,12 +3,27 @@
 #include <algorithm>
 #include <array>
 
+#include "src/codestream/stray_bytes.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
 namespace {
 
 constexpr uint64_t kMaxTiles = 65535;
+
+// The shortest segment that bears on the samples is a QCD of six bytes.
+constexpr uint64_t kMostStrayBytes = 5;
+
+// The standard has no marker below FF30. Those of JPEG are taken for unknown ones, but FF00 and FFFF never are markers.
+bool StartsWithMarker(Bytes bytes) {
+  return bytes.size() >= 2 && bytes[0] == 0xFF && bytes[1] != 0 && bytes[1] != 0xFF;
+}
+
+// Whether the bytes begin with a marker that Part 1 or Part 15 allows in a header, or to end one.
+bool StartsWithHeaderMarker(Bytes bytes) {
+  const uint16_t code = ByteReader(bytes).U16();
+  return (code >= marker::kCap && code <= marker::kCom) || code == marker::kSot || code == marker::kSod;
+}
 
 std::string MarkerText(uint16_t code) { return absl::StrCat("0x", absl::Hex(code, absl::kZeroPad4)); }
 
@@ -144,6 +159,22 @@ Status ReadPoc(ByteReader& in, size_t components, std::vector<ProgressionVolume>
 
 }  // namespace
 
+Result<bool> SkipStrayBytes(SourceWindow& window, uint64_t& offset) {
+  J2K_ASSIGN(const Bytes start, window.View(offset, 2));
+  if (start.size() < 2 || StartsWithMarker(start)) return false;
+  J2K_ASSIGN(const uint64_t filled,
+             SkipPadding(window, offset, [](uint8_t byte) { return byte == 0 || byte == 0xFF; }));
+  // The marker's own FF ends a run of fill.
+  const uint64_t last = std::max(filled, offset + kMostStrayBytes + 1) - 1;
+  for (uint64_t at = std::max(filled, offset + 2) - 1; at <= last; ++at) {
+    J2K_ASSIGN(const Bytes next, window.View(at, 2));
+    if (!StartsWithHeaderMarker(next)) continue;
+    offset = at;
+    return true;
+  }
+  return false;
+}
+
 Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset) {
   J2K_ASSIGN(const Bytes start, window.View(offset, 4));
   ByteReader in(start);
@@ -153,9 +184,13 @@ Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset) {
     return Malformed("expected a marker at offset ", offset, " and found ", MarkerText(segment.marker));
   }
   if (const char* feature = ForeignFeature(segment.marker)) return Unsupported(feature);
-  if ((segment.marker & 0xFFF0) == 0xFF30 || segment.marker == marker::kSoc || segment.marker == marker::kSod ||
-      segment.marker == marker::kEoc) {
+  if (segment.marker == marker::kSod || segment.marker == marker::kEoc) {
     offset += 2;
+    return segment;
+  }
+  if ((segment.marker & 0xFFF0) == 0xFF30 || segment.marker == marker::kSoc) {
+    offset += 2;
+    J2K_ASSIGN(segment.strays_follow, SkipStrayBytes(window, offset));
     return segment;
   }
   const uint32_t length = in.U16();
@@ -163,8 +198,14 @@ Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset) {
     return Truncated("the data ends inside marker segment ", MarkerText(segment.marker), " at offset ", offset);
   }
   if (length < 2) return Malformed("marker segment ", MarkerText(segment.marker), " has a length of ", length);
-  J2K_ASSIGN(segment.payload, window.View(offset + 4, length - 2));
+  const uint64_t payload = offset + 4;
   offset += 2 + length;
+  // The next marker is viewed with the payload, so that the window need not go to it and back.
+  J2K_ASSIGN(const Bytes with_next, window.View(payload, length));
+  if (!StartsWithMarker(with_next.subspan(length - 2))) {
+    J2K_ASSIGN(segment.strays_follow, SkipStrayBytes(window, offset));
+  }
+  J2K_ASSIGN(segment.payload, window.View(payload, length - 2));
   return segment;
 }
 

@@ -34,14 +34,21 @@ inline constexpr uint16_t kSod = 0xFF93;
 inline constexpr uint16_t kEoc = 0xFFD9;
 }  // namespace marker
 
+inline constexpr const char* kStrayHeaderBytesWarning = "stray bytes lie between the marker segments of a header";
+
 struct Segment {
   uint16_t marker = 0;
   Bytes payload;  // Lasts until the window's next use.
+  bool strays_follow = false;
 };
 
-// Reads the marker at `offset`, with its segment if it has one, and moves `offset` past them.
-// Refuses the markers of other parts of the standard by name.
+// Reads the marker at `offset`, with its segment if it has one, and moves `offset` past them and any stray bytes that
+// follow them in the header. Refuses the markers of other parts of the standard by name.
 Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset);
+
+// Moves `offset`, where a header should have a marker, to the next one, and tells whether it has moved. It passes only
+// bytes that cannot be what is left of a damaged segment: fill, or too few to have said anything.
+Result<bool> SkipStrayBytes(SourceWindow& window, uint64_t& offset);
 
 Result<ImageGrid> ReadSiz(Bytes payload);
 // Checks the grid's bounds and tiles, and sets how many of those there are.

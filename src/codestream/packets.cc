@@ -15,8 +15,9 @@ constexpr size_t kSopSize = 6;
 
 uint32_t FloorLog2(uint32_t value) { return 31 - std::countl_zero(value); }
 
-void SkipMarker(Bytes& bytes, uint16_t code, size_t size) {
-  if (bytes.size() >= size && (bytes[0] << 8 | bytes[1]) == code) bytes = bytes.subspan(size);
+void SkipMarker(ByteCursor& cursor, uint16_t code, size_t size) {
+  const Bytes bytes = cursor.Peek(size);
+  if (bytes.size() >= size && (bytes[0] << 8 | bytes[1]) == code) cursor.Skip(size);
 }
 
 }  // namespace
@@ -152,7 +153,7 @@ class PacketReader::HeaderParser {
 
   void AddChunk(CodeBlock& block, uint32_t passes, uint32_t length) {
     reader_.chunks_.emplace_back() = {
-        nullptr, length, number_, static_cast<uint16_t>(layer_), block.passes, static_cast<uint16_t>(passes)};
+        0, length, number_, static_cast<uint16_t>(layer_), block.passes, static_cast<uint16_t>(passes)};
     block.passes = static_cast<uint16_t>(block.passes + passes);
   }
 
@@ -173,16 +174,16 @@ void PacketReader::Reset(const TileLayout& layout, const Limits& limits) {
   chunks_.clear();
 }
 
-Status PacketReader::Read(PacketId packet, Bytes& body, Bytes* packed_headers) {
+Status PacketReader::Read(PacketId packet, ByteCursor& body, ByteCursor* packed_headers) {
   SkipMarker(body, marker::kSop, kSopSize);
-  Bytes& header = packed_headers != nullptr ? *packed_headers : body;
+  ByteCursor& header = packed_headers != nullptr ? *packed_headers : body;
   const size_t first_chunk = chunks_.size();
   HeaderBits bits(header);
   const Status status = bits.Bit() ? ReadHeader(packet, bits) : Status();
 
   if (bits.overran()) return Truncated("the data ends inside a packet header");
   J2K_TRY(status);
-  header = header.subspan(bits.Size());
+  header.Skip(bits.Size());
   SkipMarker(header, marker::kEph, 2);
   J2K_TRY(AttachBodies(first_chunk, body));
   ++precincts_[packet.precinct].layers;
@@ -222,12 +223,12 @@ Status PacketReader::Read(PacketId packet, Bytes& body, Bytes* packed_headers) {
   return parser.error() == nullptr ? Status() : Malformed("a packet header gives a code-block ", parser.error());
 }
 
-Status PacketReader::AttachBodies(size_t first_chunk, Bytes& body) {
+Status PacketReader::AttachBodies(size_t first_chunk, ByteCursor& body) {
   for (auto index = static_cast<uint32_t>(first_chunk); index < chunks_.size(); ++index) {
     Chunk& chunk = chunks_[index];
-    if (chunk.length > body.size()) return Truncated("the data ends inside a packet");
-    chunk.data = body.data();
-    body = body.subspan(chunk.length);
+    if (chunk.length > body.rest().size()) return Truncated("the data ends inside a packet");
+    chunk.offset = body.rest().begin;
+    body.Skip(chunk.length);
     CodeBlock& block = blocks_[std::exchange(chunk.next, kNoIndex)];
     (block.first_chunk == kNoIndex ? block.first_chunk : chunks_[block.last_chunk].next) = index;
     block.last_chunk = index;

@@ -15,7 +15,7 @@ inline constexpr uint32_t kNoIndex = UINT32_MAX;
 
 // The bytes that one packet adds to one codeword segment.
 struct Chunk {
-  const uint8_t* data;
+  uint64_t offset;  // In the file.
   uint32_t length;
   uint32_t next;  // The block's next chunk, or kNoIndex.
   uint16_t layer;
@@ -46,7 +46,7 @@ class PacketReader {
 
   // Reads a precinct's next packet from the start of `body`, and its header from `packed_headers` if that is not null,
   // and moves both past it. If it is cut, the chunks that are whole are kept. After a failure, read no further packet.
-  Status Read(PacketId packet, Bytes& body, Bytes* packed_headers);
+  Status Read(PacketId packet, ByteCursor& body, ByteCursor* packed_headers);
 
   [[nodiscard]] uint32_t layers_read(uint32_t precinct) const { return precincts_[precinct].layers; }
   // The precinct's blocks, subband by subband and row by row; null if all its packets were empty.
@@ -76,7 +76,7 @@ class PacketReader {
   };
 
   Status ReadHeader(PacketId packet, HeaderBits& bits);
-  Status AttachBodies(size_t first_chunk, Bytes& body);
+  Status AttachBodies(size_t first_chunk, ByteCursor& body);
 
   const TileLayout* layout_ = nullptr;
   uint64_t max_blocks_ = 0;

@@ -4,6 +4,7 @@
 
 #include "src/codestream/expansion.h"
 #include "src/codestream/markers.h"
+#include "src/codestream/stray_bytes.h"
 
 namespace j2k {
 namespace {
@@ -47,7 +48,7 @@ class Tile::HeaderReader {
 
  private:
   Status ReadPart(const TilePart& part) {
-    SourceWindow window(*tile_.source_, part.end, kReadAhead);
+    SourceWindow window(tile_.bytes_.source(), part.end, kReadAhead);
     J2K_ASSIGN(const Bytes start, window.View(part.begin, kSotSize));
     const std::optional<TilePartStart> sot = ReadSot(start);
     if (!sot || sot->tile != part.tile ||
@@ -61,10 +62,12 @@ class Tile::HeaderReader {
     IndexedSegments ppt;
     std::vector<uint8_t> plt;
     uint64_t offset = part.begin + kSotSize;
+    J2K_ASSIGN(bool has_strays, SkipStrayBytes(window, offset));
     // Some encoders end an empty part without its SOD marker.
     for (bool in_header = offset != part.end || sot->length > kSotSize; in_header;) {
       J2K_ASSIGN(const Segment segment, ReadSegment(window, offset));
       in_header = segment.marker != marker::kSod;
+      has_strays = has_strays || segment.strays_follow;
       if (segment.marker == marker::kPpt) ppt.Add(segment.payload);
       if (segment.marker == marker::kPlt && use_plt_ && !segment.payload.empty()) {
         plt.insert(plt.end(), segment.payload.begin() + 1, segment.payload.end());
@@ -74,7 +77,10 @@ class Tile::HeaderReader {
       J2K_TRY(coding_.Add(segment, tile_.header_->grid.components.size()));
     }
 
+    if (has_strays) Warn(tile_.warnings_, kStrayHeaderBytesWarning);
     tile_.bodies_.push_back({offset, part.end});
+    // The read that fetched the header of a small part has fetched its packets too.
+    if (window.held().owner != nullptr && window.held().Covers({offset, part.end})) tile_.bytes_.Adopt(window.held());
     tile_.has_packed_headers_ = tile_.has_packed_headers_ || !ppt.empty();
     tile_.packed_headers_.insert(tile_.packed_headers_.end(), part.packed_headers.begin(), part.packed_headers.end());
     ppt.AppendTo(tile_.packed_headers_);
@@ -84,16 +90,16 @@ class Tile::HeaderReader {
   }
 
   // False unless the lengths cover the body exactly.
-  bool AddPacketRanges(Bytes plt, Body body) {
+  bool AddPacketRanges(Bytes plt, FileRange body) {
     uint64_t length = 0;
     for (const uint8_t byte : plt) {
       length = length << 7 | (byte & 0x7FU);
-      if (length > body.end - body.begin) return false;
+      if (length > body.size()) return false;
       if ((byte & 0x80) != 0) continue;
       tile_.packet_ranges_.push_back({body.begin, body.begin + length});
       body.begin += std::exchange(length, 0);
     }
-    return body.begin == body.end;
+    return body.empty();
   }
 
   Tile& tile_;
@@ -105,20 +111,15 @@ class Tile::HeaderReader {
 
 Status Tile::Open(const Source& source, const MainHeader& header, const TileIndex& index, uint32_t number,
                   const Limits& limits, bool use_plt) {
-  source_ = &source;
   header_ = &header;
   limits_ = &limits;
   own_coding_.reset();
   warnings_.clear();
-  fetched_.clear();
+  bytes_.Reset(source);
   bodies_.clear();
   packet_ranges_.clear();
   has_packed_headers_ = header.has_packed_headers;
   packed_headers_.clear();
-  next_packet_ = next_body_ = 0;
-  body_ = {};
-  exhausted_ = false;
-  damage_ = {};
   shortfall_ = index.ending();
 
   const std::span<const TilePart> parts = index.PartsOf(number);
@@ -129,37 +130,53 @@ Status Tile::Open(const Source& source, const MainHeader& header, const TileInde
   J2K_TRY(reader.ReadAll(parts));
   if (index.may_hide_parts() && reader.declared_parts() != parts.size()) {
     // Asking a reader for every tile-part is slow, so that needs a reason. Without one, only whole tiles are believed.
-    doubts_tlm_ = source.in_memory() || reader.declared_parts() != 0 || parts.size() < index.most_parts();
+    doubts_tlm_ = !source.remote() || reader.declared_parts() != 0 || parts.size() < index.most_parts();
     shortfall_ = Malformed("the tile lacks packets, and TLM may hide the tile-part that has them");
     if (doubts_tlm_) return shortfall_;
   }
   if (own_coding_) J2K_TRY(Allowance(source.size(), limits).CheckTile(header.grid, *own_coding_, number));
-  packed_rest_ = packed_headers_;
 
   // Every packet takes at least one byte, so one more than that is enough to run into the end of the data.
   uint64_t most_packets = packed_headers_.size() + 1;
-  for (const Body& body : bodies_) most_packets += body.end - body.begin;
+  for (const FileRange& body : bodies_) most_packets += body.size();
   J2K_TRY(layout_.Assign(header.grid, coding(), number, most_packets, limits));
   const auto& volumes = coding().volumes.empty() ? header.coding.volumes : coding().volumes;
   J2K_TRY(order_.Assign(header.grid, coding().style, volumes, layout_, most_packets, limits));
   if (packet_ranges_.size() != order_.packets().size()) packet_ranges_.clear();
-  packets_.Reset(layout_, limits);
+  header_warnings_ = warnings_.size();
+  interrupted_ = false;
+  ForgetPackets();
   return {};
+}
+
+void Tile::ForgetPackets() {
+  packets_.Reset(layout_, *limits_);
+  sequence_ = {};
+  plt_is_wrong_ = false;
 }
 
 size_t Tile::memory() const {
   size_t total = sizeof(Tile) + packets_.memory() + layout_.resolutions.size() * sizeof(Resolution) +
                  layout_.precincts.size() * sizeof(Precinct) + order_.packets().size_bytes() +
-                 packet_ranges_.size() * sizeof(PacketRange) + packed_headers_.size();
+                 packet_ranges_.size() * sizeof(FileRange) + packed_headers_.size() + bytes_.memory();
   if (own_coding_) total += own_coding_->components.size() * sizeof(ComponentCoding);
-  for (const std::vector<uint8_t>& bytes : fetched_) total += bytes.size();
   return total;
 }
 
-Status Tile::Read(const PacketSelection& selection) {
-  if (next_packet_ == layout_.precincts.size() * coding().style.layers) return {};
+Status Tile::Read(const PacketSelection& selection, uint64_t most_held) {
+  warnings_.resize(header_warnings_);
+  most_held_ = most_held;
+  // A PLT that was wrong for other packets may be right for these, and may reach them behind the damage.
+  if (interrupted_ || plt_is_wrong_) ForgetPackets();
+  const bool all_read = sequence_.next_packet == layout_.precincts.size() * coding().style.layers;
+  if (all_read && sequence_.surplus == Surplus::kNone) return {};
+
   const auto [end, complete] = ReachOf(selection);
+  interrupted_ = true;
   J2K_TRY(ReadUpTo(selection, end));
+  interrupted_ = false;
+  if (plt_is_wrong_) Warn(warnings_, "PLT does not match the packets, and is ignored");
+  if (plt_is_wrong_ || packet_ranges_.empty()) J2K_TRY(JudgeSequence(end));
   // The POC segments for the other packets may have been in tile-parts that are lost.
   return complete ? Status() : shortfall_;
 }
@@ -168,9 +185,8 @@ Status Tile::ReadUpTo(const PacketSelection& selection, size_t end) {
   if (!packet_ranges_.empty()) {
     J2K_ASSIGN(const bool consistent, ReadThroughPlt(selection, end));
     if (consistent) return {};
-    Warn(warnings_, "PLT does not match the packets, and is ignored");
-    packet_ranges_.clear();
-    packets_.Reset(layout_, *limits_);
+    ForgetPackets();
+    plt_is_wrong_ = true;
   }
   return ReadInSequence(end);
 }
@@ -199,11 +215,13 @@ Result<bool> Tile::ReadThroughPlt(const PacketSelection& selection, size_t end) 
     if (!wanted(first)) continue;
     size_t last = first;  // Neighbours in the file are fetched together.
     while (last + 1 < end && wanted(last + 1) && packet_ranges_[last + 1].begin == packet_ranges_[last].end) ++last;
-    const uint64_t begin = packet_ranges_[first].begin;
-    J2K_ASSIGN(const Bytes run, source_->Fetch(begin, packet_ranges_[last].end - begin, fetched_));
+    const FileRange run{packet_ranges_[first].begin, packet_ranges_[last].end};
+    J2K_TRY(bytes_.Hold(run, most_held_));
+    ByteCursor cursor(bytes_, run);
     for (size_t i = first; i <= last; ++i) {
-      Bytes bytes = run.subspan(packet_ranges_[i].begin - begin, packet_ranges_[i].end - packet_ranges_[i].begin);
-      if (!packets_.Read(packets[i], bytes, nullptr).ok() || !bytes.empty()) return false;
+      const bool sound = packets_.Read(packets[i], cursor, nullptr).ok();
+      J2K_TRY(cursor.status());
+      if (!sound || cursor.rest().begin != packet_ranges_[i].end) return false;
     }
     first = last;
   }
@@ -211,49 +229,74 @@ Result<bool> Tile::ReadThroughPlt(const PacketSelection& selection, size_t end) 
 }
 
 Status Tile::ReadInSequence(size_t end) {
-  while (next_packet_ < end && !exhausted_) J2K_TRY(ReadNextPacket());
-  return next_packet_ < end ? damage_ : Status();
-}
-
-// Fails only if the source does, which a later call may try again. A flaw in the data goes to `damage_`.
-Status Tile::ReadNextPacket() {
-  while (body_.empty() && next_body_ < bodies_.size()) {
-    const Body& body = bodies_[next_body_];
-    J2K_ASSIGN(body_, source_->Fetch(body.begin, body.end - body.begin, fetched_));
-    ++next_body_;
-    // The first packets are short, and each header would wait for memory only once the last has been parsed.
-    for (size_t i = 0; i < std::min(body_.size(), kPrefetched); i += 64) __builtin_prefetch(&body_[i]);
-  }
-  if (has_packed_headers_ ? packed_rest_.empty() : body_.empty()) {
-    exhausted_ = true;
-    damage_ = ExplainMissingPackets();
-    return {};
-  }
-  // Should memory run out inside the packet, the tile is left as one that cannot be read further.
-  exhausted_ = true;
-  damage_ = Status(StatusCode::kOutOfMemory, "out of memory");
-  damage_ = packets_.Read(order_.packets()[next_packet_], body_, has_packed_headers_ ? &packed_rest_ : nullptr);
-  exhausted_ = !damage_.ok();
-  if (damage_.ok()) {
-    if (++next_packet_ == order_.packets().size() && HasUnreadData()) {
-      Warn(warnings_, "a tile has data after its last packet, and may be damaged");
+  Sequence& at = sequence_;
+  while (at.next_packet < end && !at.exhausted) {
+    while (at.body.empty() && at.next_body < bodies_.size()) at.body = bodies_[at.next_body++];
+    if (has_packed_headers_ ? at.packed_offset < packed_headers_.size() : !at.body.empty()) {
+      J2K_TRY(ReadFromBody(end));
+      continue;
     }
-  } else if (damage_.code() == StatusCode::kTruncated && next_body_ < bodies_.size()) {
-    damage_ = Malformed("packet ", next_packet_, " runs past the end of its tile-part");
+    // An encoder may end a tile after any packet. That is believed only of a codestream that is otherwise whole.
+    J2K_ASSIGN(const Surplus surplus, FindSurplus());
+    at.exhausted = true;
+    at.damage = shortfall_;
+    if (shortfall_.ok() && surplus != Surplus::kNone)
+      at.damage = Malformed("the packed packet headers end before the packets do");
   }
   return {};
 }
 
-// An encoder may end a tile after any packet. That is believed only of a codestream that is otherwise whole.
-Status Tile::ExplainMissingPackets() {
-  if (shortfall_.ok() && HasUnreadData()) return Malformed("the packed packet headers end before the packets do");
-  if (shortfall_.ok()) Warn(warnings_, "a tile ends before its last packets, which are taken as empty");
-  return shortfall_;
+// Reads at least one packet, and goes on while the tile-part in hand has more.
+Status Tile::ReadFromBody(size_t end) {
+  Sequence& at = sequence_;
+  J2K_TRY(bytes_.Hold(at.body, most_held_));
+  ByteCursor body(bytes_, at.body);
+  ByteCursor packed(packed_headers_);
+  packed.Skip(at.packed_offset);
+  // The first packets are short, and each header would wait for memory only once the last has been parsed.
+  const Bytes start = body.Peek(0);
+  for (size_t i = 0; i < std::min(start.size(), kPrefetched); i += 64) __builtin_prefetch(&start[i]);
+  do {
+    at.damage = packets_.Read(order_.packets()[at.next_packet], body, has_packed_headers_ ? &packed : nullptr);
+    J2K_TRY(body.status());
+  } while (at.damage.ok() && ++at.next_packet < end && !body.rest().empty() &&
+           !(has_packed_headers_ && packed.rest().empty()));
+  at.body = body.rest();
+  at.packed_offset = packed.rest().begin;
+  at.exhausted = !at.damage.ok();
+  if (at.damage.code() == StatusCode::kTruncated && at.next_body < bodies_.size())
+    at.damage = Malformed("packet ", at.next_packet, " runs past the end of its tile-part");
+  if (at.next_packet == order_.packets().size()) {
+    J2K_ASSIGN(at.surplus, FindSurplus());
+  }
+  return {};
 }
 
-// In the tile-part in hand; zeros are padding.
-bool Tile::HasUnreadData() const {
-  return std::ranges::any_of(body_, [](uint8_t byte) { return byte != 0; });
+Result<Tile::Surplus> Tile::FindSurplus() {
+  if (sequence_.body.empty()) return Surplus::kNone;
+  ByteCursor cursor(bytes_, sequence_.body);
+  for (Bytes bytes = cursor.Peek(1); std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
+       bytes = cursor.Peek(1)) {
+    J2K_TRY(cursor.status());
+    if (bytes.empty()) return Surplus::kNone;
+    cursor.Skip(bytes.size());
+  }
+  SourceWindow window(bytes_.source(), sequence_.body.end, 0);
+  J2K_ASSIGN(const uint64_t found, FindMarker(window, cursor.rest().begin, StartsCodestream));
+  return found != window.end() ? Surplus::kCodestream : Surplus::kData;
+}
+
+// Reports what reading in sequence has met before packet `end`.
+Status Tile::JudgeSequence(size_t end) {
+  if (sequence_.next_packet < end) {
+    if (sequence_.damage.ok()) Warn(warnings_, "a tile ends before its last packets, which are taken as empty");
+    return sequence_.damage;
+  }
+  if (end == order_.packets().size() && sequence_.surplus != Surplus::kNone) {
+    Warn(warnings_, has_later_codestream() ? kLaterCodestreamWarning
+                                           : "a tile has data after its last packet, and may be damaged");
+  }
+  return {};
 }
 
 }  // namespace j2k

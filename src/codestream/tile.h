@@ -9,6 +9,7 @@
 #include "src/codestream/main_header.h"
 #include "src/codestream/packets.h"
 #include "src/codestream/progression.h"
+#include "src/codestream/tile_bytes.h"
 #include "src/codestream/tile_index.h"
 #include "src/codestream/tile_layout.h"
 
@@ -33,7 +34,9 @@ class Tile {
               const Limits& limits, bool use_plt);
 
   // Parses the selected packets, unless an earlier call has. If some are missing or damaged, the rest stay usable.
-  Status Read(const PacketSelection& selection);
+  // The status and the warnings do not depend on earlier calls. Up to `most_held` bytes of a remote tile are fetched
+  // whole and kept.
+  Status Read(const PacketSelection& selection, uint64_t most_held = kLeastHeldTileBytes);
 
   // Whether Open failed because the index came from a TLM that is wrong, or may be.
   [[nodiscard]] bool doubts_tlm() const { return doubts_tlm_; }
@@ -41,23 +44,30 @@ class Tile {
   [[nodiscard]] const TileLayout& layout() const { return layout_; }
   // Ends early if the tile's bytes cannot hold all of its packets.
   [[nodiscard]] std::span<const PacketId> order() const { return order_.packets(); }
-  // Its chunks point into the source, or into this tile, where they stay until the next Open.
   [[nodiscard]] const PacketReader& packets() const { return packets_; }
+  // Gives the bytes of the packets' chunks.
+  [[nodiscard]] TileBytes& bytes() { return bytes_; }
+  // Those of Open, and of the last Read.
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
+  // Whether another codestream has been found after the last packet, in the tile's own bytes.
+  [[nodiscard]] bool has_later_codestream() const { return sequence_.surplus == Surplus::kCodestream; }
   [[nodiscard]] size_t memory() const;
 
  private:
   class HeaderReader;
 
-  // The packets of one tile-part.
-  struct Body {
-    uint64_t begin;
-    uint64_t end;
-  };
+  // What lies in a tile-part after the packets that have been read. Zeros are padding, and count as nothing.
+  enum class Surplus : uint8_t { kNone, kData, kCodestream };
 
-  struct PacketRange {
-    uint64_t begin;
-    uint64_t end;
+  // How far reading in sequence has come.
+  struct Sequence {
+    size_t next_packet = 0;
+    size_t next_body = 0;
+    FileRange body{};          // The rest of the tile-part in hand.
+    size_t packed_offset = 0;  // In the packed headers.
+    bool exhausted = false;
+    Status damage{};  // What stopped it, unless the encoder left the remaining packets out.
+    Surplus surplus = Surplus::kNone;
   };
 
   // Where a selection lies in the order of the packets.
@@ -68,14 +78,15 @@ class Tile {
 
   [[nodiscard]] bool Selects(const PacketSelection& selection, PacketId packet) const;
   [[nodiscard]] Reach ReachOf(const PacketSelection& selection) const;
+  void ForgetPackets();
+  // These fail only if the source does. A flaw in the data goes to `sequence_`.
   Status ReadUpTo(const PacketSelection& selection, size_t end);
   Result<bool> ReadThroughPlt(const PacketSelection& selection, size_t end);
   Status ReadInSequence(size_t end);
-  Status ReadNextPacket();
-  Status ExplainMissingPackets();
-  [[nodiscard]] bool HasUnreadData() const;
+  Status ReadFromBody(size_t end);
+  Result<Surplus> FindSurplus();
+  Status JudgeSequence(size_t end);
 
-  const Source* source_ = nullptr;
   const MainHeader* header_ = nullptr;
   const Limits* limits_ = nullptr;
   std::optional<TileCoding> own_coding_;  // With only its own volumes.
@@ -83,22 +94,20 @@ class Tile {
   PacketOrder order_;
   PacketReader packets_;
   Warnings warnings_;
-  FetchedBytes fetched_;
+  size_t header_warnings_ = 0;  // How many of them come from Open.
+  TileBytes bytes_;
+  uint64_t most_held_ = 0;
 
-  std::vector<Body> bodies_;
-  std::vector<PacketRange> packet_ranges_;  // From PLT; empty if the packets are to be read in sequence.
+  std::vector<FileRange> bodies_;         // The packets of each tile-part.
+  std::vector<FileRange> packet_ranges_;  // From PLT; empty if the packets are to be read in sequence.
   bool has_packed_headers_ = false;
   std::vector<uint8_t> packed_headers_;
   bool doubts_tlm_ = false;
   Status shortfall_;  // Why packets would be missing, if the headers give a reason.
 
-  // How far reading in sequence has come.
-  size_t next_packet_ = 0;
-  size_t next_body_ = 0;
-  Bytes body_;
-  Bytes packed_rest_;
-  bool exhausted_ = false;
-  Status damage_;  // What stopped it, unless the encoder left the remaining packets out.
+  Sequence sequence_;
+  bool plt_is_wrong_ = false;  // For the last Read.
+  bool interrupted_ = false;   // The source or the heap failed in the last Read, perhaps in the middle of a packet.
 };
 
 }  // namespace j2k

@@ -3,31 +3,29 @@
 #include <algorithm>
 
 #include "src/codestream/markers.h"
+#include "src/codestream/part_order.h"
+#include "src/codestream/stray_bytes.h"
 
 namespace j2k {
 namespace {
 
 constexpr uint64_t kPaddingWindow = 4096;
 
-// The offset of the first byte that is not zero, from `offset` on.
-Result<uint64_t> SkipZeros(SourceWindow& window, uint64_t offset) {
-  while (offset < window.end()) {
-    J2K_ASSIGN(const Bytes bytes, window.View(offset, kPaddingWindow));
-    const auto found = std::ranges::find_if(bytes, [](uint8_t byte) { return byte != 0; });
-    offset += found - bytes.begin();
-    if (found != bytes.end()) break;
-  }
-  return offset;
+// Nothing unless the bytes begin with an SOT segment that could be this codestream's.
+std::optional<TilePartStart> ReadValidSot(Bytes bytes, uint32_t tiles) {
+  const std::optional<TilePartStart> sot = ReadSot(bytes);
+  if (!sot || sot->tile >= tiles || (sot->length != 0 && sot->length < kSotSize)) return std::nullopt;
+  return sot;
 }
 
-Status WarnOfTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings) {
-  J2K_ASSIGN(const Bytes after, window.View(eoc + 2, 2));
-  if (ByteReader(after).U16() == marker::kEoc) {
-    Warn(warnings, "the EOC marker is doubled");
-  } else if (!after.empty()) {
-    Warn(warnings, "padding follows the EOC marker");
+// Gives the offset of a codestream that begins after the header of the tile-part at `part`, or the window's end.
+Result<uint64_t> FindCodestreamAfter(SourceWindow& window, uint64_t part) {
+  // A remote file would have to be fetched for this. Its tile notices the codestream, once it is read to its end.
+  if (window.source().remote()) return window.end();
+  for (uint64_t offset = part + kSotSize;;) {
+    const Result<Segment> segment = ReadSegment(window, offset);
+    if (!segment.ok() || segment->marker == marker::kSod) return FindMarker(window, offset, StartsCodestream);
   }
-  return {};
 }
 
 Status MissingEoc(Warnings& warnings) {
@@ -51,6 +49,7 @@ Result<TileIndex> TileIndex::Build(const Source& source, const MainHeader& heade
   if (header.has_packed_headers) index.SharePackedHeaders(header);
   const auto place = [](const TilePart& part) { return std::pair(part.tile, part.begin); };
   if (!std::ranges::is_sorted(index.parts_, {}, place)) std::ranges::sort(index.parts_, {}, place);
+  if (!index.from_tlm_) index.OrderParts(warnings);
   for (size_t i = 0, run = 0; index.from_tlm_ && header.grid.tile_count() > 1 && i < index.parts_.size(); ++i) {
     run = i > 0 && index.parts_[i - 1].tile == index.parts_[i].tile ? run + 1 : 1;
     index.most_parts_ = std::max(index.most_parts_, run);
@@ -80,7 +79,7 @@ Status TileIndex::TakeFromTlm(SourceWindow& window, const MainHeader& header, Wa
   }
   J2K_ASSIGN(const Bytes last, window.View(offset, 2));
   from_tlm_ = plausible && ByteReader(last).U16() == marker::kEoc;
-  if (from_tlm_) return WarnOfTrailer(window, offset, warnings);
+  if (from_tlm_) return ReadTrailer(window, offset, warnings);
   Warn(warnings, kWrongTlmWarning);
   parts_.clear();
   return {};
@@ -91,7 +90,7 @@ Status TileIndex::Scan(SourceWindow& window, const MainHeader& header, Warnings&
     J2K_ASSIGN(const Bytes bytes, window.View(offset, kSotSize));
     ByteReader in(bytes);
     const uint16_t code = in.U16();
-    if (code == marker::kEoc) return WarnOfTrailer(window, offset, warnings);
+    if (code == marker::kEoc) return ReadTrailer(window, offset, warnings);
     if (code == marker::kCom) {
       Warn(warnings, "a comment lies between tile-parts");
       offset += 2 + in.U16();
@@ -102,17 +101,17 @@ Status TileIndex::Scan(SourceWindow& window, const MainHeader& header, Warnings&
       J2K_ASSIGN(offset, SkipZeros(window, offset));
       continue;
     }
-    if (bytes.size() < kSotSize) {
-      ending_ = MissingEoc(warnings);
-      return {};
+    const std::optional<TilePartStart> sot = ReadValidSot(bytes, header.grid.tile_count());
+    if (!sot) {
+      J2K_ASSIGN(offset, PassStrayBytes(window, offset, header.grid.tile_count(), warnings));
+      if (offset == window.end()) return {};
+      continue;
     }
-    const std::optional<TilePartStart> sot = ReadSot(bytes);
-    if (!sot || sot->tile >= header.grid.tile_count() || (sot->length != 0 && sot->length < kSotSize)) {
-      Warn(warnings, "a tile-part is followed by neither another nor the EOC marker");
-      ending_ = Malformed("expected a valid SOT or EOC marker at offset ", offset);
-      return {};
-    }
-    const TilePart part{.tile = sot->tile, .begin = offset, .end = std::min(offset + sot->length, window.end())};
+    const TilePart part{.tile = sot->tile,
+                        .index = static_cast<uint8_t>(sot->index),
+                        .count = static_cast<uint8_t>(sot->count),
+                        .begin = offset,
+                        .end = std::min(offset + sot->length, window.end())};
     if (sot->length == 0) return TakeLastPart(window, part, warnings);
     parts_.push_back(part);
     offset += sot->length;
@@ -124,11 +123,32 @@ Status TileIndex::Scan(SourceWindow& window, const MainHeader& header, Warnings&
   }
 }
 
-// A part with Psot = 0 runs up to the EOC marker, which padding may follow.
+// Gives the offset of the next SOT or EOC marker, or the window's end if this codestream has none. The bytes that are
+// passed may be what is left of a tile-part, so no tile that lacks packets is believed afterwards.
+Result<uint64_t> TileIndex::PassStrayBytes(SourceWindow& window, uint64_t offset, uint32_t tiles, Warnings& warnings) {
+  const auto resumes = [&](Bytes bytes) {
+    return ReadValidSot(bytes, tiles) || ByteReader(bytes).U16() == marker::kEoc || StartsCodestream(bytes);
+  };
+  J2K_ASSIGN(const uint64_t next, FindMarker(window, offset, resumes));
+  J2K_ASSIGN(const Bytes found, window.View(next, 2));
+  const bool later_codestream = ByteReader(found).U16() == marker::kSoc;
+  if (later_codestream) NoteLaterCodestream(warnings);
+  if (later_codestream || offset + kSotSize > window.end()) {
+    ending_ = MissingEoc(warnings);
+    return window.end();
+  }
+  Warn(warnings, found.empty() ? "a tile-part is followed by neither another nor the EOC marker"
+                               : "stray bytes follow a tile-part");
+  if (ending_.ok()) ending_ = Malformed("expected a valid SOT or EOC marker at offset ", offset);
+  return next;
+}
+
+// A part with Psot = 0 runs up to the EOC marker, which padding or another codestream may follow.
 Status TileIndex::TakeLastPart(SourceWindow& window, TilePart part, Warnings& warnings) {
   Warn(warnings, "the last tile-part does not give its length (Psot = 0)");
-  const uint64_t tail_begin = window.end() - std::min(kPaddingWindow, window.end() - part.begin - kSotSize);
-  J2K_ASSIGN(const Bytes tail, window.View(tail_begin, kPaddingWindow));
+  J2K_ASSIGN(const uint64_t limit, FindCodestreamAfter(window, part.begin));
+  const uint64_t tail_begin = limit - std::min(kPaddingWindow, limit - part.begin - kSotSize);
+  J2K_ASSIGN(const Bytes tail, window.View(tail_begin, limit - tail_begin));
   const auto eoc_ends_at = [&](size_t end) {
     return end >= 2 && ByteReader(tail.subspan(end - 2)).U16() == marker::kEoc;
   };
@@ -138,11 +158,43 @@ Status TileIndex::TakeLastPart(SourceWindow& window, TilePart part, Warnings& wa
   const bool has_eoc = eoc_ends_at(end);
   while (eoc_ends_at(end)) end -= 2;
 
-  part.end = has_eoc ? tail_begin + end : window.end();
+  part.end = has_eoc ? tail_begin + end : limit;
   parts_.push_back(part);
-  if (has_eoc) return WarnOfTrailer(window, part.end, warnings);
+  if (limit != window.end()) NoteLaterCodestream(warnings);
+  if (has_eoc) return ReadTrailer(window, part.end, warnings);
   ending_ = MissingEoc(warnings);
   return {};
+}
+
+Status TileIndex::ReadTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings) {
+  const uint64_t begin = eoc + 2;
+  // DICOM requires the byte that makes the length even (PS3.5 A.4).
+  if (begin == window.end() || (begin + 1 == window.end() && window.end() % 2 == 0)) return {};
+  J2K_ASSIGN(const Bytes after, window.View(begin, 2));
+  const bool doubled = ByteReader(after).U16() == marker::kEoc;
+  J2K_ASSIGN(const uint64_t next, FindMarker(window, begin, StartsCodestream));
+  if (next != window.end()) {
+    NoteLaterCodestream(warnings);
+  } else {
+    Warn(warnings, doubled ? "the EOC marker is doubled" : "padding follows the EOC marker");
+  }
+  return {};
+}
+
+void TileIndex::NoteLaterCodestream(Warnings& warnings) {
+  has_later_codestream_ = true;
+  Warn(warnings, kLaterCodestreamWarning);
+}
+
+// The parts that cannot be read are dropped, and their tile then finds that it has too few.
+void TileIndex::OrderParts(Warnings& warnings) {
+  size_t kept = 0;
+  for (size_t first = 0, end = 0; first < parts_.size(); first = end) {
+    while (end < parts_.size() && parts_[end].tile == parts_[first].tile) ++end;
+    const size_t readable = OrderTileParts({&parts_[first], end - first}, !ending_.ok(), warnings);
+    for (size_t i = first; i < first + readable; ++i) parts_[kept++] = parts_[i];
+  }
+  parts_.resize(kept);
 }
 
 void TileIndex::SharePackedHeaders(const MainHeader& header) {

@@ -27,6 +27,8 @@ std::optional<TilePartStart> ReadSot(Bytes bytes);
 
 struct TilePart {
   uint32_t tile = 0;
+  uint8_t index = 0;  // TPsot and TNsot, unless the part comes from TLM.
+  uint8_t count = 0;
   uint64_t begin = 0;      // Of its SOT marker.
   uint64_t end = 0;        // Within the codestream, whatever Psot says.
   Bytes packed_headers{};  // Its share of PPM, in the MainHeader.
@@ -37,7 +39,7 @@ class TileIndex {
   // From TLM if `trust_tlm` is set and its lengths add up; else by going from one SOT marker to the next.
   static Result<TileIndex> Build(const Source& source, const MainHeader& header, bool trust_tlm, Warnings& warnings);
 
-  // In the order of the file.
+  // The parts are in the order in which they are to be read.
   [[nodiscard]] std::span<const TilePart> PartsOf(uint32_t tile) const;
   // If so, each part has yet to be checked against its SOT segment.
   [[nodiscard]] bool from_tlm() const { return from_tlm_; }
@@ -48,15 +50,23 @@ class TileIndex {
   [[nodiscard]] bool HasPartsOf(const TileIndex& other) const;
   // What to report for a tile that lacks packets: ok if the codestream is whole up to its EOC marker.
   [[nodiscard]] const Status& ending() const { return ending_; }
+  [[nodiscard]] bool has_later_codestream() const { return has_later_codestream_; }
+  // The host memory that the index takes, in bytes.
+  [[nodiscard]] size_t memory() const { return parts_.capacity() * sizeof(TilePart); }
 
  private:
   Status TakeFromTlm(SourceWindow& window, const MainHeader& header, Warnings& warnings);
   Status Scan(SourceWindow& window, const MainHeader& header, Warnings& warnings);
   Status TakeLastPart(SourceWindow& window, TilePart part, Warnings& warnings);
+  Result<uint64_t> PassStrayBytes(SourceWindow& window, uint64_t offset, uint32_t tiles, Warnings& warnings);
+  Status ReadTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings);
+  void NoteLaterCodestream(Warnings& warnings);
   void SharePackedHeaders(const MainHeader& header);
+  void OrderParts(Warnings& warnings);
 
   absl::InlinedVector<TilePart, 1> parts_;  // Sorted by tile.
   bool from_tlm_ = false;
+  bool has_later_codestream_ = false;
   size_t most_parts_ = 0;
   Status ending_;
 };

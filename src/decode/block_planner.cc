@@ -24,14 +24,16 @@ int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
 
 }  // namespace
 
-BlockPlanner::BlockPlanner(const PacketReader& packets, uint32_t layers, JobTables& tables, Warnings& warnings)
-    : packets_(packets),
+BlockPlanner::BlockPlanner(Tile& tile, uint32_t layers, JobTables& tables, Warnings& warnings)
+    : packets_(tile.packets()),
+      bytes_(tile.bytes()),
+      file_(bytes_.source().memory().data()),
       layers_(layers),
       tables_(tables),
       warnings_(warnings),
       first_block_(tables.blocks.size()),
       first_run_(tables.runs.size()),
-      parsed_before_(packets.block_count()) {}
+      parsed_before_(packets_.block_count()) {}
 
 BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
@@ -149,12 +151,22 @@ bool BlockPlanner::SetPlane(int skipped_planes, BlockJob& job) {
 
 void BlockPlanner::AddRun(const Chunk& chunk, bool first) {
   packed_size_ += chunk.length;
-  if (ByteRange* last = first ? nullptr : &tables_.runs.back();
-      last != nullptr && (chunk.length == 0 || last->data + last->size == chunk.data)) {
-    last->size += chunk.length;
-  } else {
-    tables_.runs.emplace_back() = {chunk.data, chunk.length};
+  if (!first && (chunk.length == 0 || chunk.offset == run_end_)) {
+    tables_.runs.back().size += chunk.length;
+    run_end_ += chunk.length;
+    if (file_ == nullptr) ranges_.back().end = run_end_;
+    return;
   }
+  run_end_ = chunk.offset + chunk.length;
+  tables_.runs.emplace_back() = {file_ != nullptr ? file_ + chunk.offset : nullptr, chunk.length};
+  if (file_ == nullptr) ranges_.push_back({chunk.offset, run_end_});
+}
+
+Status BlockPlanner::FetchRuns(std::span<ByteRange> runs) {
+  J2K_ASSIGN(const std::vector<const uint8_t*> addresses, bytes_.Fetch(ranges_, tables_.fetched));
+  for (size_t i = 0; i < runs.size(); ++i) runs[i].data = addresses[i];
+  bytes_.Shed();
+  return {};
 }
 
 void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
@@ -204,15 +216,16 @@ void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
   if (job.extra == 0) job.passes = 1;
 }
 
-void BlockPlanner::Finish(const OpenRequest& image, uint32_t tile) {
-  const std::span<const ByteRange> runs = std::span(tables_.runs).subspan(first_run_);
-  if (runs.empty()) return;
+Status BlockPlanner::Finish(const OpenRequest& image, uint32_t tile) {
+  const std::span<ByteRange> runs = std::span(tables_.runs).subspan(first_run_);
+  if (file_ == nullptr) J2K_TRY(FetchRuns(runs));
+  if (runs.empty()) return {};
   JobTables::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), image.index, tile, too_deep_},
                                  .first_run = static_cast<uint32_t>(first_run_),
                                  .stretch = nullptr,
                                  .size = packed_size_,
                                  .pinned_allocation = image.pinned_allocation};
-  if (runs.size() == tables_.blocks.size() - first_block_ && image.picture.file->source().in_memory()) {
+  if (runs.size() == tables_.blocks.size() - first_block_ && file_ != nullptr) {
     const uint8_t* begin = runs[0].data;
     const uint8_t* end = begin;
     for (const ByteRange& run : runs) {
@@ -227,6 +240,7 @@ void BlockPlanner::Finish(const OpenRequest& image, uint32_t tile) {
     }
   }
   tables_.tiles.push_back(payload);
+  return {};
 }
 
 }  // namespace j2k

@@ -17,7 +17,7 @@ struct BandRequest {
 // Plans the blocks of one tile, band by band.
 class BlockPlanner {
  public:
-  BlockPlanner(const PacketReader& packets, uint32_t layers, JobTables& tables, Warnings& warnings);
+  BlockPlanner(Tile& tile, uint32_t layers, JobTables& tables, Warnings& warnings);
 
   // Gives the band its memory, and a view of the window in it. The view's scale is left to the caller.
   Result<BandView> Plan(const BandRequest& band);
@@ -29,8 +29,9 @@ class BlockPlanner {
   BlockJob* PlanAlone(const CodeBlock& block, uint32_t width, uint32_t height, const BlockJob& shared);
   [[nodiscard]] const Status& failure() const { return failure_; }
 
-  // Records the tile's compressed bytes, once all bands are planned.
-  void Finish(const OpenRequest& image, uint32_t tile);
+  // Records the tile's compressed bytes, once all bands are planned. If the file is not in memory, this fetches the
+  // bytes of the planned blocks into the tables.
+  Status Finish(const OpenRequest& image, uint32_t tile);
 
   // Those planned, or those parsed since this planner was made, whichever are more.
   [[nodiscard]] uint64_t blocks_covered() const {
@@ -46,14 +47,19 @@ class BlockPlanner {
   void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& shared);
   bool SetPlane(int skipped_planes, BlockJob& job);
   void AddRun(const Chunk& chunk, bool first);
+  Status FetchRuns(std::span<ByteRange> runs);
 
   const PacketReader& packets_;
+  TileBytes& bytes_;
+  const uint8_t* file_;  // Null unless the file is in memory.
   uint32_t layers_;
   JobTables& tables_;
   Warnings& warnings_;
   size_t first_block_;
   size_t first_run_;
   size_t parsed_before_;
+  std::vector<FileRange> ranges_;  // Where the runs lie in a file that is not in memory.
+  uint64_t run_end_ = 0;           // The offset in the file at which the last run ends.
   uint64_t packed_size_ = 0;
   uint64_t blocks_covered_ = 0;
   bool too_deep_ = false;

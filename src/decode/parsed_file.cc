@@ -1,13 +1,17 @@
 #include "src/decode/parsed_file.h"
 
+#include <algorithm>
+
 #include "src/codestream/expansion.h"
+#include "src/decode/tile_cache.h"
 
 namespace j2k {
-namespace {
 
-constexpr size_t kMostKeptMemory = size_t{256} << 20;
-
-}  // namespace
+ParsedFile::~ParsedFile() {
+  for (const std::weak_ptr<TileCache>& noted : caches_) {
+    if (const std::shared_ptr<TileCache> cache = noted.lock()) cache->Forget(*this);
+  }
+}
 
 Status ParsedFile::Open(ImageInfo* metadata) {
   J2K_ASSIGN(boxes_, ReadBoxes(source_, limits_, metadata, warnings_));
@@ -19,45 +23,37 @@ Status ParsedFile::Open(ImageInfo* metadata) {
   return {};
 }
 
+size_t ParsedFile::memory() const {
+  const std::scoped_lock lock(mutex_);
+  return sizeof(ParsedFile) + source_.own_memory() + header_.memory() + index_.memory() +
+         (scanned_ ? scanned_->index.memory() : 0);
+}
+
 Status ParsedFile::OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const {
-  const TileIndex* index = best_index_.load(std::memory_order_acquire);
-  if (index == &index_) {
-    Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
-    if (status.ok() || !index_.from_tlm() || !tile.doubts_tlm()) return status;
-    const std::scoped_lock lock(mutex_);
-    if (!scanned_index_) {
-      J2K_ASSIGN(scanned_index_, TileIndex::Build(source_, header_, /*trust_tlm=*/false, warnings));
-      tlm_is_wrong_ = !index_.HasPartsOf(*scanned_index_);
-    }
-    index = &*scanned_index_;
-    best_index_.store(index, std::memory_order_release);
+  Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
+  if (status.ok() || !index_.from_tlm() || !tile.doubts_tlm()) return status;
+  J2K_ASSIGN(const ScannedIndex* scanned, ScanOnce());
+  for (const std::string& warning : scanned->warnings) Warn(warnings, warning);
+  return tile.Open(source_, header_, scanned->index, number, limits_, use_plt);
+}
+
+Result<const ParsedFile::ScannedIndex*> ParsedFile::ScanOnce() const {
+  const std::scoped_lock lock(mutex_);
+  if (!scanned_) {
+    ScannedIndex scanned;
+    J2K_ASSIGN(scanned.index, TileIndex::Build(source_, header_, /*trust_tlm=*/false, scanned.warnings));
+    if (!index_.HasPartsOf(scanned.index)) Warn(scanned.warnings, kWrongTlmWarning);
+    scanned_ = std::move(scanned);
   }
-  if (tlm_is_wrong_) Warn(warnings, kWrongTlmWarning);
-  return tile.Open(source_, header_, *index, number, limits_, use_plt);
+  return &*scanned_;
 }
 
-std::shared_ptr<SharedTile> ParsedFile::KeepTile(uint32_t number) const {
+void ParsedFile::NoteCache(std::weak_ptr<TileCache> cache) const {
+  const auto same = [&](const auto& noted) { return !noted.owner_before(cache) && !cache.owner_before(noted); };
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<SharedTile>& kept = kept_tiles_[number];
-  if (kept == nullptr) kept = std::make_shared<SharedTile>();
-  return kept;
-}
-
-size_t ParsedFile::kept_memory() const {
-  const std::scoped_lock lock(mutex_);
-  return kept_memory_;
-}
-
-void ParsedFile::CountMemory(SharedTile& shared) const {
-  const size_t memory = shared.tile.memory();
-  if (memory <= shared.counted_memory) return;
-  const std::scoped_lock lock(mutex_);
-  kept_memory_ += memory - std::exchange(shared.counted_memory, memory);
-  // A lone tile stays, since the next request would only parse it again.
-  if (kept_memory_ > kMostKeptMemory && kept_tiles_.size() > 1) {
-    kept_tiles_.clear();
-    kept_memory_ = 0;
-  }
+  if (std::ranges::any_of(caches_, same)) return;
+  const auto gone = std::ranges::find_if(caches_, &std::weak_ptr<TileCache>::expired);
+  (gone != caches_.end() ? *gone : caches_.emplace_back()) = std::move(cache);
 }
 
 }  // namespace j2k

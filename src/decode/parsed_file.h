@@ -1,30 +1,26 @@
-// A file with its boxes and main header read, and the tiles that it has been asked to keep.
+// A file with its boxes and main header read, and its tile-parts found.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
 #include "src/boxes/boxes.h"
 #include "src/codestream/tile.h"
 
 namespace j2k {
 
-// A parsed tile that several requests or pieces share.
-struct SharedTile {
-  std::mutex mutex;  // Guards the rest.
-  bool open = false;
-  size_t counted_memory = 0;
-  Tile tile;
-};
+class TileCache;
 
 // Once it is open, any number of threads may use it.
 class ParsedFile {
  public:
   ParsedFile(Source source, const Limits& limits) : source_(std::move(source)), limits_(limits) {}
+  ParsedFile(const ParsedFile&) = delete;
+  ParsedFile& operator=(const ParsedFile&) = delete;
+  ~ParsedFile();
 
   // `metadata`, if not null, gets what decoding does not need: profiles, comments and the like.
   Status Open(ImageInfo* metadata);
@@ -35,16 +31,26 @@ class ParsedFile {
   [[nodiscard]] const MainHeader& header() const { return header_; }
   [[nodiscard]] const ImageGrid& grid() const { return header_.grid; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
+  // Whether another codestream follows the EOC marker. One that lies inside a tile-part is found by its Tile.
+  [[nodiscard]] bool has_later_codestream() const { return index_.has_later_codestream(); }
+  // The host memory that the file's headers and its index of tile-parts take, in bytes.
+  [[nodiscard]] size_t memory() const;
 
+  // Finds the tile through TLM if there is one, and by the SOT segments if that does not fit this tile. What other
+  // tiles have shown of TLM plays no part, so the result does not depend on the order of the calls.
   Status OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const;
 
-  // The kept tile of that number, which may not be open yet.
-  [[nodiscard]] std::shared_ptr<SharedTile> KeepTile(uint32_t number) const;
-  // Call with the tile's mutex held, after reading it. Past a fixed amount of memory, all kept tiles are let go.
-  void CountMemory(SharedTile& shared) const;
-  [[nodiscard]] size_t kept_memory() const;
+  // The cache keeps tiles of this file, and is told when the file goes.
+  void NoteCache(std::weak_ptr<TileCache> cache) const;
 
  private:
+  struct ScannedIndex {
+    TileIndex index;
+    Warnings warnings;
+  };
+
+  [[nodiscard]] Result<const ScannedIndex*> ScanOnce() const;
+
   Source source_;
   Limits limits_;
   Boxes boxes_;
@@ -52,12 +58,9 @@ class ParsedFile {
   TileIndex index_;
   Warnings warnings_;
 
-  mutable std::mutex mutex_;
-  mutable std::optional<TileIndex> scanned_index_;  // Replaces an index from a TLM that is in doubt.
-  mutable bool tlm_is_wrong_ = false;               // Set with it.
-  mutable std::atomic<const TileIndex*> best_index_ = &index_;
-  mutable std::map<uint32_t, std::shared_ptr<SharedTile>> kept_tiles_;
-  mutable size_t kept_memory_ = 0;
+  mutable std::mutex mutex_;                     // Guards the rest.
+  mutable std::optional<ScannedIndex> scanned_;  // For the tiles that TLM does not fit.
+  mutable absl::InlinedVector<std::weak_ptr<TileCache>, 1> caches_;
 };
 
 }  // namespace j2k

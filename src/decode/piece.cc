@@ -32,6 +32,15 @@ Rect Footprint(const Rect& window, Spacing s) {
           static_cast<uint32_t>((window.x1 - 1) * s.x + 1), static_cast<uint32_t>((window.y1 - 1) * s.y + 1)};
 }
 
+// About how many bytes of the file the piece's code-blocks have.
+uint64_t EstimateCodedBytes(const Piece& piece) {
+  const MainHeader& header = piece.image->picture.file->header();
+  const double share = static_cast<double>(piece.area.area()) / static_cast<double>(header.grid.bounds.area());
+  const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
+  // A reduced or otherwise partial decode leaves most of the file alone.
+  return std::min(coded, 4 * piece.samples);
+}
+
 }  // namespace
 
 Rect DeliveredArea(const Piece& piece) {
@@ -87,6 +96,7 @@ Piece MakePiece(OpenRequest& image, const Rect& area) {
   // A composed channel can have pixels where its component has no samples at all; a tile must still carry its job.
   piece.tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);
   piece.samples = std::max({decoded, delivered, piece.tiles.area() * resolutions * kSamplesPerResolution});
+  if (!picture.file->source().in_memory()) piece.table_bytes += EstimateCodedBytes(piece);
   if (picture.composed) piece.compose_bytes = RoundUp(decoded * sizeof(int32_t), 16);
   for (size_t p = 0; image.staged && p < PlaneCount(piece); ++p)
     piece.staging_bytes += PartOfPlane(piece, p).staging_bytes();
@@ -94,11 +104,7 @@ Piece MakePiece(OpenRequest& image, const Rect& area) {
 }
 
 uint64_t Piece::EstimateBytes() const {
-  const MainHeader& header = image->picture.file->header();
-  const double share = static_cast<double>(area.area()) / static_cast<double>(header.grid.bounds.area());
-  const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
-  // A reduced or otherwise partial decode leaves most of the file alone.
-  return samples * kScratchBytesPerSample + compose_bytes + staging_bytes + std::min(coded, 4 * samples);
+  return samples * kScratchBytesPerSample + compose_bytes + staging_bytes + EstimateCodedBytes(*this);
 }
 
 std::optional<std::pair<Piece, Piece>> Split(const Piece& piece, bool inside_tiles) {

@@ -17,6 +17,7 @@ struct OpenRequest {
   bool staged = false;       // The executor cannot write the surface, so the pixels go to the arena first.
   bool share_tiles = false;  // Its tiles are parsed once and kept, as others will want them too.
   bool failed = false;
+  TileCache* tile_cache = nullptr;           // The context's.
   mutable std::atomic<uint64_t> blocks = 0;  // Planned so far, for the limits.
   mutable std::atomic<uint64_t> work = 0;
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/functional/function_ref.h"
 #include "src/codestream/expansion.h"
 #include "src/decode/block_planner.h"
+#include "src/decode/tile_cache.h"
 #include "src/tables/transforms.h"
 #include "src/wave/level_jobs.h"
 
@@ -32,7 +34,7 @@ class TilePlanner {
         tables_(tables),
         note_(note),
         layers_(std::min<uint32_t>(picture_.layers, coding_.style.layers)),
-        blocks_(tile.packets(), layers_, tables, note.warnings) {}
+        blocks_(tile, layers_, tables, note.warnings) {}
 
   // Works out what each resolution must give, and reads the packets for that.
   Status Parse() {
@@ -49,7 +51,7 @@ class TilePlanner {
     }
     for (uint32_t c = 0; c < wanted.size(); ++c) J2K_TRY(Select(c, wanted[c], precincts));
 
-    const Status status = tile_.Read({precincts, layers_});
+    const Status status = tile_.Read({precincts, layers_}, outputs_.piece().image->tile_cache->most_held_bytes());
     for (const std::string& warning : tile_.warnings()) Warn(note_.warnings, warning);
     note_.partial = status.code() == StatusCode::kTruncated && picture_.allow_truncated;
     return note_.partial ? Status() : status;
@@ -74,8 +76,7 @@ class TilePlanner {
     }
     J2K_TRY(CheckLimit(image.work.fetch_add(work, std::memory_order_relaxed) + work, picture_.file->limits().max_work,
                        "or more coding passes over a sample", "max_work"));
-    blocks_.Finish(image, number);
-    return {};
+    return blocks_.Finish(image, number);
   }
 
  private:
@@ -252,23 +253,42 @@ class TilePlanner {
   Rects supports_;
 };
 
-Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
-                    TileNote& note) {
+// `open` opens `tile`, if that is still to be done.
+Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, Tile& tile, absl::FunctionRef<Status()> open,
+                    const PlanOptions& options, JobTables& tables, TileNote& note) {
   const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
-  const OpenRequest& image = *outputs.piece().image;
-  const ParsedFile& file = *image.picture.file;
-  SharedTile* shared = image.share_tiles ? tables.held_tiles.emplace_back(file.KeepTile(number)).get() : nullptr;
-  const auto lock = shared != nullptr ? std::unique_lock(shared->mutex) : std::unique_lock<std::mutex>();
-  Tile& tile = shared != nullptr ? shared->tile : tables.tile;
-  if (shared == nullptr || !shared->open) {
-    J2K_TRY(file.OpenTile(number, !image.picture.needs_all_packets, tile, note.warnings));
-    if (shared != nullptr) shared->open = true;
-  }
+  J2K_TRY(open());
   TilePlanner planner(outputs, tile, options, tables, note);
   const Status parsed = planner.Parse();
-  if (shared != nullptr) file.CountMemory(*shared);
   if (options.timings) tables.parse_time += Clock::now() - start;
   return parsed.ok() ? planner.Plan(number) : parsed;
+}
+
+Status PlanOwnTile(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
+                   TileNote& note) {
+  const Picture& picture = outputs.piece().image->picture;
+  const auto open = [&] {
+    return picture.file->OpenTile(number, /*use_plt=*/!picture.needs_all_packets, tables.tile, note.warnings);
+  };
+  return ParseAndPlan(outputs, number, tables.tile, open, options, tables, note);
+}
+
+// A shared tile is opened alike whichever request comes first, and repeats its warnings to the others.
+Status PlanSharedTile(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
+                      TileNote& note) {
+  const OpenRequest& image = *outputs.piece().image;
+  const ParsedFile& file = *image.picture.file;
+  const std::shared_ptr<SharedTile> shared = image.tile_cache->Find(file, number);
+  const std::scoped_lock lock(shared->mutex);
+  const auto open = [&] {
+    Status opened = shared->open ? Status() : file.OpenTile(number, /*use_plt=*/true, shared->tile, shared->warnings);
+    shared->open = opened.ok();
+    note.warnings = shared->warnings;
+    return opened;
+  };
+  Status status = ParseAndPlan(outputs, number, shared->tile, open, options, tables, note);
+  image.tile_cache->Count(file, number, *shared);
+  return status;
 }
 
 }  // namespace
@@ -280,7 +300,8 @@ void PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& opt
   const size_t synthesis = tables.synthesis.size();
   const uint64_t scratch = tables.scratch_bytes;
   TileNote note{outputs.piece().image, {}, {}, false};
-  if (const Status status = ParseAndPlan(outputs, tile, options, tables, note); !status.ok()) {
+  const auto plan = outputs.piece().image->share_tiles ? PlanSharedTile : PlanOwnTile;
+  if (const Status status = plan(outputs, tile, options, tables, note); !status.ok()) {
     note.failure = At(status, absl::StrCat("tile ", tile));
     tables.blocks.resize(blocks);
     tables.runs.resize(runs);

@@ -49,6 +49,7 @@ Status FileRewriter::Open(Warnings& warnings) {
   J2K_TRY(CheckFormat(options_.coder, options_.format.value_or(FileFormat::kCodestream)));
   if (options_.progression > Progression::kCprl) return InvalidArgument("unknown progression");
   J2K_TRY(source_.Open(nullptr));
+  if (source_.has_later_codestream()) return SeveralCodestreams();
   warnings = source_.warnings();
   // What could not be decoded, for a limit or a feature, could not be shown to be equal.
   J2K_TRY(ResolvePicture(source_, {.raw_components = true}, Layout::kPlanar, warnings).status());

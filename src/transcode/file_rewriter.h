@@ -13,6 +13,11 @@
 
 namespace j2k {
 
+// Transcoding refuses a file in which another codestream follows the first, as it would keep only the first.
+inline Status SeveralCodestreams() {
+  return Unsupported("transcoding several codestreams in a row, such as fields or frames; give each a file of its own");
+}
+
 // What transcoding some of a file's tiles has found.
 struct TileFindings {
   void Add(const TileFindings& more);

@@ -49,10 +49,11 @@ Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32
     if (!HasStepsFor(coding.components[c], coding.components[c].style.levels))
       return Malformed("component ", c, " has fewer step sizes than subbands");
   }
-  BlockPlanner planner(tile.packets(), coding.style.layers, fragment, findings.warnings);
+  BlockPlanner planner(tile, coding.style.layers, fragment, findings.warnings);
   absl::InlinedVector<Rect, 32> precincts;
   for (const Resolution& resolution : tile.layout().resolutions) precincts.push_back(resolution.precincts);
   J2K_TRY(tile.Read({precincts, coding.style.layers}));
+  if (tile.has_later_codestream()) return SeveralCodestreams();
   for (const std::string& warning : tile.warnings()) Warn(findings.warnings, warning);
   findings.layers = std::max<uint32_t>(findings.layers, coding.style.layers);
   blocks_covered_ += planner.blocks_covered();
@@ -89,8 +90,7 @@ Status TranscodeItem::PlanTile(const FileRewriter& file, uint32_t number, uint32
   task.index = index;
   task.picture.file = &source;
   task.pinned_allocation = run_.pinned_allocation;
-  planner.Finish(task, number);
-  return {};
+  return planner.Finish(task, number);
 }
 
 [[gnu::flatten]] Result<BandBlocks> TranscodeItem::PlanPrecinct(const FileRewriter& file, const Tile& tile,

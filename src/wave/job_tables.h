@@ -120,7 +120,7 @@ struct JobTables {
   std::vector<uint32_t> order;  // Block numbers, for the bundles.
   std::vector<Bundle> bundles;
   std::vector<TileNote> notes;
-  std::vector<std::shared_ptr<SharedTile>> held_tiles;  // Runs may point into these.
+  FetchedBytes fetched;  // The runs of a file that is not in memory point into these.
   uint64_t scratch_bytes = 0;
   uint64_t tile_bytes = 0;  // For finished tiles that a pass of its own converts.
   uint32_t zero_row_bytes = 0;
@@ -145,7 +145,7 @@ struct JobTables {
     const auto bytes = [](const auto&... tables) { return ((tables.capacity() * sizeof(tables[0])) + ...); };
     return bytes(blocks, runs, tiles, words, fills, synthesis, components, composes, converters, order, bundles,
                  sort_keys, sort_spare) +
-           tile.memory();
+           MemoryOf(fetched) + tile.memory();
   }
 
   // Once it is placed in an arena at `arena`.
@@ -158,7 +158,7 @@ struct JobTables {
   void Clear() {
     const auto clear = [](auto&... tables) { (tables.clear(), ...); };
     clear(blocks, runs, tiles, words, fills, synthesis, groups, components, composes, converters, order, bundles, notes,
-          held_tiles);
+          fetched);
     scratch_bytes = tile_bytes = zero_row_bytes = 0;
     parse_time = total_time = {};
   }

@@ -304,7 +304,7 @@ size_t Wave::memory() const {
 }
 
 void Wave::Release() {
-  for (const auto& fragment : fragments()) fragment->held_tiles.clear();
+  for (const auto& fragment : fragments()) fragment->fetched.clear();
 }
 
 }  // namespace j2k

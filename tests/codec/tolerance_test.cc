@@ -50,7 +50,7 @@ TEST_CASE("the quirks of real encoders decode exactly, with a warning") {
       {"empty tile-parts", std::nullopt, [](Spec& s) { s.framing.empty_parts = true; }},
       {"no EOC", "EOC", [](Spec& s) { s.quirks.eoc_count = 0; }},
       {"two EOCs", "EOC", [](Spec& s) { s.quirks.eoc_count = 2; }},
-      {"a pad byte", "padding", [](Spec& s) { s.quirks.padding_after_eoc = 1; }},
+      {"two pad bytes", "padding", [](Spec& s) { s.quirks.padding_after_eoc = 2; }},
       {"much padding", "padding", [](Spec& s) { s.quirks.padding_after_eoc = 10000; }},
       {"padding in tiles", std::nullopt, [](Spec& s) { s.quirks.padding_in_tiles = 7; }},
       {"Psot = 0, no EOC", "EOC", [](Spec& s) { s.quirks = {.psot_zero = true, .eoc_count = 0}; }},

@@ -1,0 +1,131 @@
+#include "src/base/file_source.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "src/base/errors.h"
+
+namespace j2k {
+namespace {
+
+// A file up to this size is read whole. Of a larger one, the start is kept, where most of its headers are.
+constexpr size_t kLargestWholeFile = 16 << 10;
+constexpr size_t kKeptFileStart = 2 << 10;
+
+// The descriptors belong to the process, so the files of all contexts together keep only a small share of them.
+constexpr rlim_t kMostKeptDescriptors = 256;
+constexpr rlim_t kDescriptorShare = 8;
+std::atomic<rlim_t> kept_descriptors = 0;
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  explicit Descriptor(const char* path) : number_(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (is_open()) close(number_);
+  }
+
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+  [[nodiscard]] int number() const { return number_; }
+  void Swap(Descriptor& other) { std::swap(number_, other.number_); }
+
+ private:
+  int number_ = -1;
+};
+
+// These facts change when a file is written or another takes its name, and not when it is renamed or linked.
+auto VersionOf(const struct stat& facts) {
+  return std::tuple(facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
+}
+
+class DiskFile final : public RangeReader {
+ public:
+  explicit DiskFile(std::string path) : name_(std::move(path)) {}
+  ~DiskFile() override {
+    if (kept_.is_open()) --kept_descriptors;
+  }
+
+  // Gives the file's first bytes.
+  Result<HeldBytes> Open() {
+    Descriptor descriptor(name_.c_str());
+    if (!descriptor.is_open() || fstat(descriptor.number(), &facts_) != 0) return CannotRead(errno);
+    if (!S_ISREG(facts_.st_mode)) return CannotRead("it is not a regular file");
+    const auto start = std::make_shared<std::vector<uint8_t>>(Size() <= kLargestWholeFile ? Size() : kKeptFileStart);
+    J2K_TRY(ReadFrom(descriptor, 0, *start));
+    if (start->size() < Size()) J2K_TRY(StayInReach(descriptor));
+    return HeldBytes{0, *start, start};
+  }
+
+  [[nodiscard]] uint64_t Size() const override { return facts_.st_size; }
+
+  Status Read(uint64_t offset, std::span<uint8_t> out) override {
+    if (kept_.is_open()) return ReadFrom(kept_, offset, out);
+    const Descriptor descriptor(full_path_.c_str());
+    return descriptor.is_open() ? ReadFrom(descriptor, offset, out) : CannotRead(errno);
+  }
+
+ private:
+  // Keeps the descriptor, or else a path that still holds when the working directory has changed.
+  Status StayInReach(Descriptor& descriptor) {
+    rlimit limit = {};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (kept_descriptors++ < std::min(kMostKeptDescriptors, limit.rlim_cur / kDescriptorShare)) {
+      kept_.Swap(descriptor);
+      return {};
+    }
+    --kept_descriptors;
+    std::error_code error;
+    full_path_ = std::filesystem::absolute(name_, error).string();
+    return error ? CannotRead(error.value()) : Status();
+  }
+
+  // A write sets the file's time before it changes any byte, so the check after the read covers all that was read.
+  Status ReadFrom(const Descriptor& descriptor, uint64_t offset, std::span<uint8_t> out) const {
+    while (!out.empty()) {
+      const ssize_t count = pread(descriptor.number(), out.data(), out.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) return CannotRead(errno);
+      if (count == 0) break;
+      offset += count;
+      out = out.subspan(count);
+    }
+    struct stat now = {};
+    if (fstat(descriptor.number(), &now) != 0) return CannotRead(errno);
+    if (out.empty() && VersionOf(now) == VersionOf(facts_)) return {};
+    return CannotRead("the file has changed since it was opened");
+  }
+
+  [[nodiscard]] Status CannotRead(std::string_view reason) const {
+    return Failure(StatusCode::kIoError, "cannot read ", name_, ": ", std::string(reason));
+  }
+  [[nodiscard]] Status CannotRead(int error) const { return CannotRead(std::generic_category().message(error)); }
+
+  std::string name_;  // As the caller gave it.
+  struct stat facts_ = {};
+  Descriptor kept_;
+  std::string full_path_;  // Set if no descriptor is kept.
+};
+
+}  // namespace
+
+Result<Source> OpenFileSource(const std::string& path) {
+  auto file = std::make_shared<DiskFile>(path);
+  J2K_ASSIGN(HeldBytes start, file->Open());
+  if (start.end() == file->Size()) file = nullptr;
+  return Source(std::move(start), std::move(file));
+}
+
+}  // namespace j2k
