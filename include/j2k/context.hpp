@@ -21,8 +21,17 @@ struct CUstream_st;
 
 namespace j2k {
 
-// A cudaStream_t or CUstream of the device's primary context. Null is the default stream.
+// A cudaStream_t or CUstream of the device's primary context. Null is the default stream. A call refuses a stream that
+// is capturing a CUDA graph, and leaves the capture intact. Captures on other streams go on undisturbed.
 using Stream = CUstream_st*;
+
+// One thread for each core that the process may use, by its affinity mask and the CPU quotas of its control groups.
+J2K_API uint32_t DefaultThreads() noexcept;
+// Three quarters of the host's memory, or of the least limit among the process's control groups, in bytes.
+J2K_API size_t DefaultHostBudget() noexcept;
+// The number of the GPU that `stream` belongs to. For a default stream, it is the J2K_DEVICE environment variable, else
+// the device of the thread's current CUDA context, else 0. It may start the CUDA driver.
+J2K_API Result<int> DefaultDevice(Stream stream = nullptr) noexcept;
 
 // A caller's source of device or pinned memory, such as RMM, PyTorch's allocator or cudaMallocAsync. The pools draw on
 // it in place of the driver, within their budgets, and keep what they get until they are trimmed or need the room.
@@ -44,11 +53,13 @@ class Allocator {
 
 struct ContextOptions {
   Backend backend = Backend::kAuto;
-  std::optional<int>
-      device{};          // Unset: the J2K_DEVICE environment variable, else 0. With kAuto, naming one means CUDA.
-  uint32_t threads = 0;  // Host threads, the caller's included; 0 means one per core.
+  // Unset means DefaultDevice(). With kAuto, naming a device here or in J2K_DEVICE means CUDA.
+  std::optional<int> device{};
+  // Host threads, the caller's included. 0 means DefaultThreads(), or as many of those as the system will start.
+  uint32_t threads = 0;
   // The most that the pools may hold, in bytes: working memory, and the outputs and Buffers that the library
-  // allocates. Work that needs more is cut into waves. 0 means three quarters of the device's or the host's memory.
+  // allocates. Work that needs more is cut into waves. 0 means three quarters of the device's memory, and
+  // DefaultHostBudget().
   size_t device_budget = 0;
   size_t host_budget = 0;  // Pinned and plain together, with the tables that parsing makes.
   Limits limits{};         // For requests given as bytes; an Image has its own.
@@ -89,6 +100,11 @@ class J2K_API Context {
 
   [[nodiscard]] Backend backend() const noexcept;  // kCuda or kCpu.
   [[nodiscard]] const std::string& device_name() const noexcept;
+  // What the options came to. A CPU context has no device, and a device budget of 0.
+  [[nodiscard]] std::optional<int> device() const noexcept;
+  [[nodiscard]] uint32_t threads() const noexcept;
+  [[nodiscard]] size_t device_budget() const noexcept;
+  [[nodiscard]] size_t host_budget() const noexcept;
 
   // Starts a batch of any mix of files. It returns once they are parsed and their work is queued; on the CPU, once they
   // are decoded. Submit the next batches before waiting on this one, and they overlap. A file that fails costs only
@@ -140,8 +156,14 @@ class J2K_API Context {
   // Copies between any two of host, pinned and device memory, after the work on `stream`, and waits for the copy.
   Status Copy(void* to, const void* from, size_t size, Stream stream = nullptr) const noexcept;
 
+  // Lets `buffer` be dropped while work on any stream still uses it, as when it is handed to another library. The pools
+  // then reuse or free its memory only after they have waited for the whole device.
+  void UseOnAnyStream(const Buffer& buffer) const noexcept;
+  // Waits for the work that any stream of the device has now. Unlike cudaDeviceSynchronize, it leaves captures intact.
+  Status WaitForDevice() const noexcept;
+
   [[nodiscard]] MemoryUsage memory_usage() const noexcept;
-  // Gives the pools' idle memory back to the system.
+  // Gives the pools' idle memory back to the system, after any work that may still be using it.
   void Trim() const noexcept;
 
  private:

@@ -170,7 +170,7 @@ Result<std::vector<Status>> DecodeBlocks(const Context& context, std::span<const
                                          std::span<const Block> blocks, const BatchOptions& options) noexcept {
   return Guarded([&]() -> Result<std::vector<Status>> {
     const std::shared_ptr<Engine>& engine = Access::EngineOf(context);
-    J2K_TRY(engine->CheckProcess());
+    J2K_TRY(engine->Admit(options.stream).status());
     Locator locator(engine->executor());
     J2K_TRY(locator.LocateInput(payload).status());
     const PlanOptions& plan = engine->executor().traits().plan;
@@ -206,7 +206,7 @@ Result<EncodedBlocks> EncodeBlocks(const Context& context, std::span<Block> bloc
                                    const BatchOptions& options) noexcept {
   return Guarded([&]() -> Result<EncodedBlocks> {
     const std::shared_ptr<Engine>& engine = Access::EngineOf(context);
-    J2K_TRY(engine->CheckProcess());
+    J2K_TRY(engine->Admit(options.stream).status());
     J2K_ASSIGN(memory, engine->Resolve(memory));
     EncodeBatch batch(engine, blocks.size(), false);
     batch.Start(

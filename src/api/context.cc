@@ -1,7 +1,16 @@
 #include "src/batch/access.h"
 #include "src/batch/submission.h"
+#include "src/runtime/machine.h"
 
 namespace j2k {
+
+uint32_t DefaultThreads() noexcept { return UsableCores(); }
+
+size_t DefaultHostBudget() noexcept { return DefaultBudget(UsableMemory()); }
+
+Result<int> DefaultDevice(Stream stream) noexcept {
+  return Guarded([&] { return ChooseDevice(stream); });
+}
 
 Result<Context> Context::Create(const ContextOptions& options) noexcept {
   return Guarded([&]() -> Result<Context> {
@@ -14,10 +23,20 @@ Backend Context::backend() const noexcept { return engine_->executor().traits().
 
 const std::string& Context::device_name() const noexcept { return engine_->executor().traits().name; }
 
+std::optional<int> Context::device() const noexcept { return engine_->executor().traits().device; }
+
+uint32_t Context::threads() const noexcept { return static_cast<uint32_t>(engine_->threads().threads()); }
+
+size_t Context::device_budget() const noexcept {
+  return device() ? engine_->executor().pools().BudgetOf(Memory::kDevice) : 0;
+}
+
+size_t Context::host_budget() const noexcept { return engine_->executor().pools().BudgetOf(Memory::kHost); }
+
 Result<DecodeTicket> Context::Submit(std::span<const DecodeRequest> requests,
                                      const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<DecodeTicket> {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(options.stream).status());
     auto batch = std::make_unique<DecodeBatch>(engine_, requests.size(), options.timings);
     SubmitDecode(*engine_, requests, options, *batch);
     return Access::MakeTicket<DecodedImage>(std::move(batch));
@@ -39,10 +58,21 @@ Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {
 
 Status Context::Copy(void* to, const void* from, size_t size, Stream stream) const noexcept {
   return Guarded([&]() -> Status {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(stream).status());
     if (size == 0) return {};
     if (to == nullptr || from == nullptr) return InvalidArgument("cannot copy to or from a null pointer");
     return engine_->executor().Copy(to, from, size, stream);
+  });
+}
+
+void Context::UseOnAnyStream(const Buffer& buffer) const noexcept {
+  if (const Allocation* allocation = Access::AllocationOf(buffer)) allocation->UseOnAnyStream();
+}
+
+Status Context::WaitForDevice() const noexcept {
+  return Guarded([&]() -> Status {
+    J2K_TRY(engine_->CheckProcess());
+    return engine_->executor().WaitForDevice();
   });
 }
 

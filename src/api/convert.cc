@@ -86,7 +86,7 @@ Result<Surface> PackedAt(const Surface& surface, const PictureInfo& picture, voi
 Result<Surface> Context::Convert(const PictureInfo& picture, const Surface& from, const Surface& to,
                                  const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<Surface> {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(options.stream).status());
     J2K_ASSIGN(const PictureInfo sized, CheckPicture(picture));
     if (uint64_t{sized.width} * sized.height > kMostConvertedPixels)
       return InvalidArgument("at most 2^31 pixels can be converted at once");

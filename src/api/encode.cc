@@ -70,7 +70,7 @@ Result<Buffer> EncodeTile(const std::shared_ptr<Engine>& engine, const EncodeSet
 Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
                                      const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<EncodeTicket> {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(options.stream).status());
     PlanOptions plan = engine_->executor().traits().plan;
     for (const EncodeRequest& r : requests)
       plan.wave_samples += uint64_t{r.picture.width} * r.picture.height * r.picture.channels.size();
@@ -102,7 +102,7 @@ Result<EncodedImage> Context::Encode(const EncodeRequest& request, const BatchOp
 Status Context::EncodeTiles(const PictureInfo& picture, const EncodeOptions& encoding, const TileSource& source,
                             const ByteSink& sink, const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Status {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(options.stream).status());
     if (!source || !sink) return InvalidArgument("encoding tile by tile needs a source and a sink");
     J2K_ASSIGN(EncodeSettings settings, ResolveSettings(picture, encoding));
     if (settings.has_target())

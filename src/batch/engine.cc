@@ -6,6 +6,10 @@
 #include "src/cpu/cpu_executor.h"
 #include "src/gpu/gpu_executor.h"
 
+#if J2K_HAVE_CUDA
+#include "src/gpu/device.h"
+#endif
+
 namespace j2k {
 namespace {
 
@@ -26,20 +30,37 @@ Result<std::optional<int>> NamedDevice(const ContextOptions& options) {
   return std::optional(ordinal);
 }
 
+[[maybe_unused]] Status NoCudaInBuild() {
+  return Failure(StatusCode::kNoDevice, "this build has no CUDA executor: it was made without a CUDA toolkit");
+}
+
 Result<std::unique_ptr<Executor>> MakeExecutor(const ContextOptions& options, const ThreadPool& threads) {
   if (options.backend == Backend::kCpu) return MakeCpuExecutor(options, threads);
   J2K_ASSIGN(const std::optional<int> device, NamedDevice(options));
 #if J2K_HAVE_CUDA
-  Result<std::unique_ptr<Executor>> gpu = MakeGpuExecutor(device.value_or(0), options, threads);
+  const Result<int> ordinal = device ? *device : ChooseDevice(nullptr);
+  Result<std::unique_ptr<Executor>> gpu = ordinal.ok() ? MakeGpuExecutor(*ordinal, options, threads) : ordinal.status();
 #else
-  Result<std::unique_ptr<Executor>> gpu =
-      Failure(StatusCode::kNoDevice, "this build has no CUDA executor: it was made without a CUDA toolkit");
+  Result<std::unique_ptr<Executor>> gpu = NoCudaInBuild();
 #endif
   if (gpu.ok() || options.backend != Backend::kAuto || device) return gpu;
   return MakeCpuExecutor(options, threads);
 }
 
 }  // namespace
+
+Result<int> ChooseDevice([[maybe_unused]] Stream stream) {
+#if J2K_HAVE_CUDA
+  if (gpu::IsDefault(stream)) {
+    J2K_ASSIGN(const std::optional<int> named, NamedDevice({}));
+    if (named) return *named;
+  }
+  J2K_ASSIGN(const std::optional<int> device, gpu::DeviceOf(stream));
+  return device.value_or(0);
+#else
+  return NoCudaInBuild();
+#endif
+}
 
 Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
   if (options.threads > kMostThreads)
@@ -56,6 +77,11 @@ Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
 Status Engine::CheckProcess() const {
   if (executor_->pools().InOwnProcess()) return {};
   return InvalidArgument("a context cannot be used after fork(); start the child process afresh, and create one there");
+}
+
+Result<uint64_t> Engine::Admit(Stream stream) const {
+  J2K_TRY(CheckProcess());
+  return executor_->TagOf(stream);
 }
 
 Result<Memory> Engine::Resolve(Memory memory) const {

@@ -30,6 +30,9 @@ struct Workspace {
   }
 };
 
+// As DefaultDevice().
+Result<int> ChooseDevice(Stream stream);
+
 class Engine {
  public:
   static Result<std::shared_ptr<Engine>> Create(const ContextOptions& options);
@@ -42,6 +45,8 @@ class Engine {
 
   // Fails in a child of fork(), where neither the threads nor the device exist.
   [[nodiscard]] Status CheckProcess() const;
+  // What every call that takes a stream does first. It checks the process, and gives Executor::TagOf().
+  [[nodiscard]] Result<uint64_t> Admit(Stream stream) const;
   // Resolves kAuto, and refuses what the executor does not have.
   [[nodiscard]] Result<Memory> Resolve(Memory memory) const;
 

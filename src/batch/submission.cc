@@ -142,7 +142,7 @@ class Submission {
     uint64_t total = 0;
     for (const size_t i : images)
       total = SaturatingAdd(total, RoundUp(PackedSize(results_[i].surface), kOutputAlignment));
-    const uint64_t tag = memory == Memory::kDevice ? executor_.TagOf(options_.stream) : 0;
+    J2K_ASSIGN(const uint64_t tag, memory == Memory::kDevice ? executor_.TagOf(options_.stream) : uint64_t{0});
     J2K_ASSIGN(const SharedAllocation allocation, executor_.Acquire({memory, total, tag}));
     batch_.costs().Count(*allocation);
     size_t offset = 0;

@@ -232,7 +232,7 @@ class TranscodeBatch final : public Batch<TranscodedImage> {
 Result<TranscodeTicket> Context::Submit(std::span<const TranscodeRequest> requests,
                                         const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<TranscodeTicket> {
-    J2K_TRY(engine_->CheckProcess());
+    J2K_TRY(engine_->Admit(options.stream).status());
     auto batch = std::make_unique<TranscodeBatch>(engine_, requests.size(), options);
     batch->Start(requests);
     return Access::MakeTicket<TranscodedImage>(std::move(batch));

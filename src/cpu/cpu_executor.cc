@@ -107,7 +107,7 @@ class CpuExecutor final : public Executor {
     return AloneIfNeeded([&] { return pools().Acquire(request); });
   }
 
-  [[nodiscard]] uint64_t TagOf(Stream /*stream*/) const override { return 0; }
+  [[nodiscard]] Result<uint64_t> TagOf(Stream /*stream*/) const override { return uint64_t{0}; }
   [[nodiscard]] Result<MemoryRange> Locate(const void* /*address*/) const override { return MemoryRange(); }
 
   Status Copy(void* to, const void* from, size_t size, Stream /*stream*/) override {
@@ -127,7 +127,8 @@ class CpuExecutor final : public Executor {
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& /*options*/) override {
     return AloneIfNeeded([&] {
-      J2K_ASSIGN(SharedAllocation arena, pools().Acquire({Memory::kHost, wave->layout().arena_bytes + kOverread}));
+      J2K_ASSIGN(SharedAllocation arena,
+                 pools().Acquire({Memory::kHost, wave->layout().arena_bytes + kOverread, 0, /*working=*/true}));
       wave->costs().Count(*arena);
       wave->Begin(cpu::MakeEncodeQueue(*wave, std::move(arena), kernels_, threads_));
       wave->Wait();
@@ -151,7 +152,8 @@ class CpuExecutor final : public Executor {
   Status Write(Wave& wave, SharedAllocation& arena, Costs& costs) {
     const WaveLayout& layout = wave.layout();
     const uint64_t without_scratch = uint64_t{layout.zeros.offset} + layout.zeros.count + kOverread;
-    J2K_ASSIGN(arena, pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes}));
+    J2K_ASSIGN(arena, pools().Acquire({Memory::kHost, kernels_ != nullptr ? without_scratch : layout.arena_bytes, 0,
+                                       /*working=*/true}));
     costs.Count(*arena);
     const HostStage timer(Stage::kUpload, costs);
     wave.Write(arena->data() + layout.written.offset, reinterpret_cast<uintptr_t>(arena->data()), threads_);
@@ -176,7 +178,8 @@ class CpuExecutor final : public Executor {
     const Stopwatch watch;
     cpu::StripDecoder decoder(wave, arena, *kernels_, threads_);
     if (!decoder.Plan()) return Failure(StatusCode::kInternal, "a wave has a job whose results nothing reads");
-    J2K_ASSIGN(const SharedAllocation memory, pools().Acquire({Memory::kHost, decoder.memory_bytes()}));
+    J2K_ASSIGN(const SharedAllocation memory,
+               pools().Acquire({Memory::kHost, decoder.memory_bytes(), 0, /*working=*/true}));
     costs.Count(*memory);
     costs.AddTime(Stage::kPlan, watch.Milliseconds());
     decoder.Run(memory->data(), costs);

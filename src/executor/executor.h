@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -70,6 +71,7 @@ class Executor {
   struct Traits {
     Backend backend = Backend::kCpu;
     std::string name;
+    std::optional<int> device{};
     Memory own_memory = Memory::kHost;  // Arenas lie in it, and surfaces in it are written directly.
     uint64_t wave_samples = 0;          // Enough to keep it busy.
     PlanOptions plan;
@@ -84,10 +86,11 @@ class Executor {
 
   // As Pools::Acquire, but waits for waves in flight if that makes room.
   virtual Result<SharedAllocation> Acquire(const MemoryRequest& request) = 0;
-  // The tag for an output that is written on this stream.
-  [[nodiscard]] virtual uint64_t TagOf(Stream stream) const = 0;
+  // The tag for an output that is written on this stream. It refuses one that is capturing, or is another device's.
+  [[nodiscard]] virtual Result<uint64_t> TagOf(Stream stream) const = 0;
   [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
   virtual Status Copy(void* to, const void* from, size_t size, Stream stream) = 0;
+  virtual Status WaitForDevice() { return {}; }
   virtual Result<PixelProgram> Compile(std::string_view /*source*/) { return NoFunctionsOnCpu(); }
 
   // Starts a placed wave, which is not needed afterwards. With kOutOfMemory, a smaller one may do.

@@ -3,16 +3,48 @@
 #include <array>
 
 namespace j2k::gpu {
+namespace {
+
+constexpr uint64_t kLegacyTag = 1;
+
+// Scopes also guard releasing and waiting, which must not be given up at the first failure.
+template <class Call>
+CUresult TryTwice(Call call) {
+  return call() == CUDA_SUCCESS ? CUDA_SUCCESS : call();
+}
+
+}  // namespace
+
+// The driver's handle for a device is its number.
+Result<std::optional<int>> DeviceOf(Stream stream) {
+  J2K_ASSIGN(const Driver* driver, LoadDriver());
+  const char* doing = "finding a stream's device";
+  CUcontext context = nullptr;
+  if (!IsDefault(stream)) {
+    J2K_TRY(driver->Check(driver->cuStreamGetCtx(stream, &context), doing));
+    J2K_TRY(driver->Check(driver->cuCtxPushCurrent(context), doing));
+  }
+  CUdevice device = 0;
+  const CUresult result = driver->cuCtxGetDevice(&device);
+  if (context != nullptr) driver->cuCtxPopCurrent(&context);
+  if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return std::optional<int>();
+  J2K_TRY(driver->Check(result, doing));
+  return std::optional<int>(device);
+}
 
 Device::Scope::Scope(const Device& device)
-    : driver_(device.driver_), result_(driver_.cuCtxPushCurrent(device.context_)) {
-  // Scopes also guard releasing and waiting, which must not be given up at the first failure.
-  if (!ok()) result_ = driver_.cuCtxPushCurrent(device.context_);
+    : driver_(device.driver_), result_(TryTwice([&] { return driver_.cuCtxPushCurrent(device.context_); })) {
+  if (!ok()) return;
+  result_ = TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); });
+  CUcontext popped = nullptr;
+  if (!ok()) driver_.cuCtxPopCurrent(&popped);
 }
 
 Device::Scope::~Scope() {
+  if (!ok()) return;
+  TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); });
   CUcontext popped = nullptr;
-  if (ok()) driver_.cuCtxPopCurrent(&popped);
+  driver_.cuCtxPopCurrent(&popped);
 }
 
 Result<std::shared_ptr<const Device>> Device::Open(int ordinal) {
@@ -72,6 +104,31 @@ Result<MemoryRange> Device::Locate(const void* address) const {
   const bool host_readable = !on_device || managed != 0;
   return MemoryRange{begin, begin + size, on_device ? Memory::kDevice : Memory::kPinned, host_readable,
                      !host_readable && ordinal != ordinal_};
+}
+
+Status Device::RefuseCapture(Stream stream) const {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  J2K_CUDA_TRY(*this, "looking at the caller's stream", cuStreamIsCapturing(stream, &capture));
+  if (capture == CU_STREAM_CAPTURE_STATUS_NONE) return {};
+  return InvalidArgument("the stream is capturing a CUDA graph, and this work cannot be captured; use another stream");
+}
+
+Result<uint64_t> Device::TagOf(Stream stream) const {
+  if (IsLegacy(stream)) return kLegacyTag;  // It cannot capture, and is never destroyed.
+  const Scope scope(*this);
+  J2K_TRY(scope.status());
+  J2K_TRY(RefuseCapture(stream));
+  const char* doing = "looking at the caller's stream";
+  CUcontext context = nullptr;
+  J2K_CUDA_TRY(*this, doing, cuStreamGetCtx(stream, &context));
+  if (context != context_) {
+    J2K_ASSIGN(const std::optional<int> device, DeviceOf(stream));
+    if (device && device != ordinal_)
+      return InvalidArgument("the stream belongs to device ", *device, ", and the context to device ", ordinal_);
+  }
+  unsigned long long id = 0;
+  J2K_CUDA_TRY(*this, doing, cuStreamGetId(stream, &id));
+  return kLegacyTag + 1 + uint64_t{id};
 }
 
 }  // namespace j2k::gpu

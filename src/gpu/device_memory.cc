@@ -65,18 +65,17 @@ Status DeviceMemory::MakeUsable(const void* data, Memory memory, size_t size) co
   return {};
 }
 
-void DeviceMemory::Free(const PoolBlock& block) {
-  const auto [memory, size, tag] = block.kind;
-  if (memory == Memory::kHost) return MemorySource::Free(block);
+void DeviceMemory::Free(Memory memory, std::span<uint8_t> bytes) noexcept {
+  if (memory == Memory::kHost) return MemorySource::Free(memory, bytes);
   const Device::Scope scope(*device_);
+  if (Allocator* allocator = AllocatorOf(memory)) return allocator->Free(bytes.data(), bytes.size(), stream_);
   const Driver& driver = device_->driver();
-  if (Allocator* allocator = AllocatorOf(memory)) {
-    // The stream that may still read an output may no longer exist, so it cannot be waited for by name.
-    if (tag != 0 && driver.cuCtxSynchronize() != CUDA_SUCCESS) driver.cuCtxSynchronize();
-    return allocator->Free(block.data, size, stream_);
-  }
-  // The driver waits for queued work before it frees.
-  memory == Memory::kPinned ? driver.cuMemFreeHost(block.data) : driver.cuMemFree(DevicePointer(block.data));
+  memory == Memory::kPinned ? driver.cuMemFreeHost(bytes.data()) : driver.cuMemFree(DevicePointer(bytes.data()));
+}
+
+bool DeviceMemory::AwaitWork() noexcept {
+  const Device::Scope scope(*device_);
+  return scope.ok() && IsOver(device_->waiter().ForAllStreams());
 }
 
 }  // namespace j2k::gpu

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "src/gpu/device.h"
-#include "src/runtime/pools.h"
+#include "src/runtime/memory_source.h"
 
 namespace j2k::gpu {
 
@@ -16,8 +16,16 @@ class DeviceMemory final : public MemorySource {
         pinned_allocator_(options.pinned_allocator) {}
   ~DeviceMemory() override;
 
+  [[nodiscard]] size_t CapacityOf(Memory memory) const override {
+    return memory == Memory::kDevice ? device_->memory() : MemorySource::CapacityOf(memory);
+  }
+  [[nodiscard]] bool IsPlain(Memory memory) const override { return memory == Memory::kHost; }
+
   Result<uint8_t*> Allocate(Memory memory, size_t size) override;
-  void Free(const PoolBlock& block) override;
+  void Free(Memory memory, std::span<uint8_t> bytes) noexcept override;
+
+  bool AwaitWork() noexcept override;
+  [[nodiscard]] bool has_unseen_work() const noexcept override { return device_->waiter().has_unseen_work(); }
 
  private:
   [[nodiscard]] Allocator* AllocatorOf(Memory memory) const {

@@ -9,13 +9,13 @@ namespace {
 class GpuEncodeQueue final : public EncodeQueue {
  public:
   GpuEncodeQueue(EncodeWave& wave, WaveMemory memory, const Device& device, const KernelSet& kernels, Queues& queues,
-                 Pools& pools, const BatchOptions& options)
+                 Pools& pools, const BatchOptions& options, uint64_t tag)
       : layout_(wave.layout()),
         memory_(std::move(memory)),
         arena_(memory_.arena->data()),
         kernels_(kernels),
         pools_(pools),
-        stream_(device, queues, options, wave.costs()) {}
+        stream_(device, queues, options, tag, wave.costs()) {}
 
   [[nodiscard]] uint64_t arena_address() const override { return DevicePointer(arena_); }
   [[nodiscard]] uint8_t* mirror() const override { return memory_.pinned->data(); }
@@ -166,8 +166,8 @@ class GpuEncodeQueue final : public EncodeQueue {
 
 std::unique_ptr<EncodeQueue> MakeEncodeQueue(EncodeWave& wave, WaveMemory memory, const Device& device,
                                              const KernelSet& kernels, Queues& queues, Pools& pools,
-                                             const BatchOptions& options) {
-  return std::make_unique<GpuEncodeQueue>(wave, std::move(memory), device, kernels, queues, pools, options);
+                                             const BatchOptions& options, uint64_t tag) {
+  return std::make_unique<GpuEncodeQueue>(wave, std::move(memory), device, kernels, queues, pools, options, tag);
 }
 
 }  // namespace j2k::gpu

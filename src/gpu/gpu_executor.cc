@@ -23,14 +23,13 @@ class GpuExecutor final : public Executor {
   GpuExecutor(const std::shared_ptr<const Device>& device, const ContextOptions& options, const ThreadPool& threads)
       : Executor({.backend = Backend::kCuda,
                   .name = device->name(),
+                  .device = device->ordinal(),
                   .own_memory = Memory::kDevice,
                   .wave_samples = kWaveSamplesPerMultiprocessor * device->multiprocessors(),
                   .plan = {.for_warps = true,
                            .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors()}},
-                 std::make_shared<Pools>(
-                     std::make_unique<gpu::DeviceMemory>(device, options),
-                     options.device_budget != 0 ? options.device_budget : DefaultBudget(device->memory()),
-                     options.host_budget)),
+                 std::make_shared<Pools>(std::make_unique<gpu::DeviceMemory>(device, options), options.device_budget,
+                                         options.host_budget)),
         device_(device),
         threads_(threads),
         kernels_(*device),
@@ -48,17 +47,18 @@ class GpuExecutor final : public Executor {
     return AcquireOrWait(request);
   }
 
-  [[nodiscard]] uint64_t TagOf(Stream stream) const override { return gpu::StreamTag(stream); }
+  [[nodiscard]] Result<uint64_t> TagOf(Stream stream) const override { return device_->TagOf(stream); }
 
   [[nodiscard]] Result<MemoryRange> Locate(const void* address) const override { return device_->Locate(address); }
 
   Status Copy(void* to, const void* from, size_t size, Stream stream) override {
+    return queues_.Copy(to, from, size, stream);
+  }
+
+  Status WaitForDevice() override {
     const Device::Scope scope(*device_);
     J2K_TRY(scope.status());
-    J2K_CUDA_TRY(*device_, "copying", cuMemcpyAsync(gpu::DevicePointer(to), gpu::DevicePointer(from), size, stream));
-    const CUresult result = device_->driver().cuStreamSynchronize(stream);
-    if (result != CUDA_SUCCESS) device_->driver().cuCtxSynchronize();
-    return device_->driver().Check(result, "copying");
+    return device_->driver().Check(device_->waiter().ForAllStreams(), "waiting for the device");
   }
 
   Result<PixelProgram> Compile(std::string_view source) override {
@@ -69,18 +69,20 @@ class GpuExecutor final : public Executor {
 
   // Waves start one at a time, so all working memory belongs to waves in flight, and waiting for those frees it.
   Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) override {
-    const std::unique_lock lock = AwaitTurn(options.stream);
+    J2K_ASSIGN(const uint64_t tag, TagOf(options.stream));
+    const std::unique_lock lock = AwaitTurn(tag);
     const Device::Scope scope(*device_);
     J2K_TRY(scope.status());
     J2K_ASSIGN(gpu::WaveMemory memory, MakeRoom(wave.layout().arena_bytes, GpuWave::PinnedBytes(wave.layout())));
-    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory), options);
+    const auto running = std::make_shared<GpuWave>(*device_, queues_, threads_, std::move(memory), options, tag);
     J2K_TRY(running->Launch(wave, kernels_));
-    in_flight_.push_back({running, TagOf(options.stream)});
+    in_flight_.push_back({running, tag});
     return std::shared_ptr<RunningWave>(running);
   }
 
   Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) override {
-    const std::unique_lock lock = AwaitTurn(options.stream);
+    J2K_ASSIGN(const uint64_t tag, TagOf(options.stream));
+    const std::unique_lock lock = AwaitTurn(tag);
     J2K_ASSIGN(gpu::WaveMemory memory,
                MakeRoom(wave->layout().arena_bytes, wave->layout().mirrored_bytes() + wave->layout().source_bytes));
     // A wave asks for its output's memory later, when it cannot wait for others. So room is kept for that now.
@@ -90,8 +92,8 @@ class GpuExecutor final : public Executor {
       WaitForOldest();
     wave->costs().Count(*memory.arena);
     wave->costs().Count(*memory.pinned);
-    wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options));
-    in_flight_.push_back({wave, TagOf(options.stream)});
+    wave->Begin(gpu::MakeEncodeQueue(*wave, std::move(memory), *device_, kernels_, queues_, pools(), options, tag));
+    in_flight_.push_back({wave, tag});
     return {};
   }
 
@@ -102,8 +104,7 @@ class GpuExecutor final : public Executor {
   };
 
   // A caller with too many waves in flight waits for its own, and without the lock, since its stream may be held up.
-  std::unique_lock<std::mutex> AwaitTurn(Stream stream) {
-    const uint64_t caller = TagOf(stream);
+  std::unique_lock<std::mutex> AwaitTurn(uint64_t caller) {
     for (;;) {
       std::unique_lock lock(mutex_);
       std::erase_if(in_flight_, [](const Flight& flight) { return flight.wave->finished(); });
@@ -116,8 +117,8 @@ class GpuExecutor final : public Executor {
 
   Result<gpu::WaveMemory> MakeRoom(size_t arena_bytes, size_t pinned_bytes) {
     gpu::WaveMemory memory;
-    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, arena_bytes}));
-    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, pinned_bytes}));
+    J2K_ASSIGN(memory.arena, AcquireOrWait({Memory::kDevice, arena_bytes, 0, /*working=*/true}));
+    J2K_ASSIGN(memory.pinned, AcquireOrWait({Memory::kPinned, pinned_bytes, 0, /*working=*/true}));
     return memory;
   }
 

@@ -16,8 +16,8 @@ class GpuWave final : public RunningWave {
   static size_t PinnedBytes(const WaveLayout& layout);
 
   GpuWave(const Device& device, Queues& queues, const ThreadPool& threads, WaveMemory memory,
-          const BatchOptions& options)
-      : threads_(threads), memory_(std::move(memory)), stream_(device, queues, options, outcome_.costs) {}
+          const BatchOptions& options, uint64_t tag)
+      : threads_(threads), memory_(std::move(memory)), stream_(device, queues, options, tag, outcome_.costs) {}
 
   // Queues all the work; needs a Device::Scope. If it fails, destroying the wave waits for what was queued.
   Status Launch(Wave& wave, const KernelSet& kernels);

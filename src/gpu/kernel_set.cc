@@ -1,6 +1,18 @@
 #include "src/gpu/kernel_set.h"
 
 namespace j2k::gpu {
+namespace {
+
+struct KernelPlace {
+  const char* name;
+  KernelFile file;
+};
+
+#define J2K_PLACE(name, Params, file) KernelPlace{#name, KernelFile::file},
+constexpr std::array kKernelPlaces = {J2K_KERNELS(J2K_PLACE)};
+#undef J2K_PLACE
+
+}  // namespace
 
 KernelSet::~KernelSet() {
   const Device::Scope scope(device_);
@@ -9,22 +21,34 @@ KernelSet::~KernelSet() {
   }
 }
 
-Status KernelSet::Load() {
-  for (size_t i = 0; i < modules_.size(); ++i) {
-    CUmodule module = nullptr;
-    const CUresult result = device_.driver().cuModuleLoadData(&module, Fatbins()[i]);
+Status KernelSet::Load() { return LoadModule(KernelFile::store); }
+
+Result<CUfunction> KernelSet::Find(KernelName name) const {
+  const auto index = static_cast<size_t>(name);
+  if (functions_[index] == nullptr) J2K_TRY(LoadModule(kKernelPlaces[index].file));
+  return functions_[index].load();
+}
+
+// Loading may wait for the device, so all of a module's kernels are found at once.
+Status KernelSet::LoadModule(KernelFile file) const {
+  const std::scoped_lock lock(mutex_);
+  CUmodule& module = modules_[static_cast<size_t>(file)];
+  if (module == nullptr) {
+    CUmodule loaded = nullptr;
+    const CUresult result = device_.driver().cuModuleLoadData(&loaded, Fatbins()[static_cast<size_t>(file)]);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
       return Failure(StatusCode::kNoDevice, "this build has no kernels for the ", device_.name(),
                      "; add its architecture to J2K_CUDA_ARCHITECTURES");
     }
     J2K_TRY(device_.driver().Check(result, "loading the kernels"));
-    modules_[i] = module;
+    module = loaded;
   }
-#define J2K_FIND(name, Params, file)        \
-  J2K_CUDA_TRY(device_, "finding a kernel", \
-               cuModuleGetFunction(&(name).function, modules_[static_cast<size_t>(KernelFile::file)], #name));
-  J2K_KERNELS(J2K_FIND)
-#undef J2K_FIND
+  for (size_t i = 0; i < kKernelPlaces.size(); ++i) {
+    if (kKernelPlaces[i].file != file || functions_[i] != nullptr) continue;
+    CUfunction function = nullptr;
+    J2K_CUDA_TRY(device_, "finding a kernel", cuModuleGetFunction(&function, module, kKernelPlaces[i].name));
+    functions_[i] = function;
+  }
   return {};
 }
 
@@ -34,7 +58,7 @@ Status KernelSet::Load() {
 Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(WaveletKey key) const {
   if (key.program > kPlainConversion) {
     J2K_ASSIGN(CUfunction function, programs_.Find(key));
-    return Kernel<kernels::SliceParams>{function};
+    return Kernel<kernels::SliceParams>{.compiled = function};
   }
   if (key.program == kPlainConversion) {
     J2K_CONVERTING_KERNELS(J2K_MATCH, _)

@@ -2,16 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
 
 namespace j2k::gpu {
-
-uint64_t StreamTag(Stream stream) {
-  // This one handle names a different stream on each thread.
-  if (stream == CU_STREAM_PER_THREAD)
-    return std::hash<std::thread::id>()(std::this_thread::get_id()) | uint64_t{1} << 63;
-  return reinterpret_cast<uintptr_t>(stream != nullptr ? stream : CU_STREAM_LEGACY);
-}
 
 Queues::~Queues() {
   const Device::Scope scope(device_);
@@ -21,12 +13,14 @@ Queues::~Queues() {
   for (const StreamSlot& slot : slots_) {
     if (slot.stream != nullptr) device_.driver().cuStreamDestroy(slot.stream);
   }
-  if (last_steps_ != nullptr) device_.driver().cuStreamDestroy(last_steps_);
+  for (CUstream stream : {last_steps_, beside_legacy_}) {
+    if (stream != nullptr) device_.driver().cuStreamDestroy(stream);
+  }
 }
 
-Status Queues::CreateStream(CUstream& stream) {
+Status Queues::CreateStream(CUstream& stream, unsigned flags) {
   CUstream created = nullptr;
-  J2K_CUDA_TRY(device_, "creating a stream", cuStreamCreate(&created, CU_STREAM_NON_BLOCKING));
+  J2K_CUDA_TRY(device_, "creating a stream", cuStreamCreate(&created, flags));
   stream = created;
   return {};
 }
@@ -37,18 +31,17 @@ Status Queues::Create() {
   return {};
 }
 
-CUstream Queues::TakeStream(Stream caller) {
-  const uint64_t tag = StreamTag(caller);
+CUstream Queues::TakeStream(uint64_t caller) {
   const std::scoped_lock lock(mutex_);
   StreamSlot* chosen = &slots_[next_slot_ % kUsualSlots];
   for (size_t i = 0; i < slots_.size(); ++i) {
     StreamSlot& slot = slots_[i < kUsualSlots ? next_slot_++ % kUsualSlots : i];
-    if (slot.waves != 0 && slot.caller != tag) continue;
+    if (slot.waves != 0 && slot.caller != caller) continue;
     if (slot.stream == nullptr) {
       const Device::Scope scope(device_);
       if (!CreateStream(slot.stream).ok()) break;
     }
-    slot.caller = tag;
+    slot.caller = caller;
     chosen = &slot;
     break;
   }
@@ -59,6 +52,31 @@ CUstream Queues::TakeStream(Stream caller) {
 void Queues::GiveBack(CUstream stream) noexcept {
   const std::scoped_lock lock(mutex_);
   --std::ranges::find(slots_, stream, &StreamSlot::stream)->waves;
+}
+
+Result<CUstream> Queues::Usable(Stream caller) {
+  if (!IsLegacy(caller)) {
+    J2K_TRY(device_.RefuseCapture(caller));
+    return caller;
+  }
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = device_.driver().cuStreamIsCapturing(caller, &capture);
+  if (result == CUDA_SUCCESS) return caller;
+  if (result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    return device_.driver().Check(result, "looking at the default stream");
+  // Some blocking stream is capturing, and any use of the legacy stream would invalidate that. A blocking stream of our
+  // own does as well: its work follows what the legacy stream has now, and precedes what it gets later.
+  const std::scoped_lock lock(mutex_);
+  if (beside_legacy_ == nullptr) J2K_TRY(CreateStream(beside_legacy_, CU_STREAM_DEFAULT));
+  return beside_legacy_;
+}
+
+Status Queues::Copy(void* to, const void* from, size_t size, Stream caller) {
+  const Device::Scope scope(device_);
+  J2K_TRY(scope.status());
+  J2K_ASSIGN(CUstream stream, Usable(caller));
+  J2K_CUDA_TRY(device_, "copying", cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, stream));
+  return device_.driver().Check(device_.waiter().ForStream(stream), "copying");
 }
 
 Result<CUevent> Queues::TakeEvent(bool timed) {

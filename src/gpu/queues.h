@@ -9,10 +9,7 @@
 
 namespace j2k::gpu {
 
-// Tells a caller's streams apart. Never 0.
-uint64_t StreamTag(Stream stream);
-
-// Create() and TakeEvent() need a Device::Scope.
+// Create(), Usable() and TakeEvent() need a Device::Scope.
 class Queues {
  public:
   explicit Queues(const Device& device) : device_(device) {}
@@ -24,9 +21,15 @@ class Queues {
 
   // Successive waves get different streams, so that one's upload overlaps the kernels of others. A wave may have to
   // wait for its caller's stream, so those of different callers never share one, as long as more can be made.
-  CUstream TakeStream(Stream caller);
+  // `caller` is the tag of the caller's stream.
+  CUstream TakeStream(uint64_t caller);
   void GiveBack(CUstream stream) noexcept;
   [[nodiscard]] CUstream last_steps() const { return last_steps_; }
+
+  // The stream to use now for a caller's, without harm to any capture. It fails if the caller's is itself capturing.
+  Result<CUstream> Usable(Stream caller);
+  // Copies after the work on the caller's stream, and waits for the copy.
+  Status Copy(void* to, const void* from, size_t size, Stream caller);
 
   Result<CUevent> TakeEvent(bool timed);
   // It may still be pending: whatever waits for it has already noted what for.
@@ -42,11 +45,12 @@ class Queues {
   // The driver has 8 hardware queues by default, and the caller and the last steps need one each.
   static constexpr size_t kUsualSlots = 6;
 
-  Status CreateStream(CUstream& stream);
+  Status CreateStream(CUstream& stream, unsigned flags = CU_STREAM_NON_BLOCKING);
 
   const Device& device_;
   CUstream last_steps_ = nullptr;
   std::mutex mutex_;
+  CUstream beside_legacy_ = nullptr;  // Made when it is first needed.
   std::array<StreamSlot, 32> slots_{};
   size_t next_slot_ = 0;
   std::array<std::vector<CUevent>, 2> idle_events_;  // Each has room for all events.

@@ -58,7 +58,6 @@ Status WaveStream::Clear(uint8_t* to, size_t size) {
 }
 
 Status WaveStream::Launch(CUfunction function, uint64_t warps, void* params) {
-  if (warps == 0) return {};
   const auto blocks = static_cast<uint32_t>(CeilDiv(warps, kernels::kWarpsPerBlock));
   ++costs_.counts.launches;
   return Queued(
@@ -79,8 +78,15 @@ Status WaveStream::Order(CUstream first, CUstream then) {
   return Queued(device_.driver().cuStreamWaitEvent(then, event, 0), "ordering streams");
 }
 
-Status WaveStream::FollowCaller() { return Order(caller_, stream_); }
-Status WaveStream::LeadCaller() { return Order(stream_, caller_); }
+Status WaveStream::FollowCaller() {
+  J2K_ASSIGN(CUstream caller, queues_.Usable(caller_));
+  return Order(caller, stream_);
+}
+
+Status WaveStream::LeadCaller() {
+  J2K_ASSIGN(CUstream caller, queues_.Usable(caller_));
+  return Order(stream_, caller);
+}
 
 Status WaveStream::Seal() {
   J2K_ASSIGN(seal_, Record(stream_, false, std::nullopt));
@@ -91,11 +97,8 @@ bool WaveStream::Ready() const {
   return seal_ == nullptr || device_.driver().cuEventQuery(seal_) != CUDA_ERROR_NOT_READY;
 }
 
-// A context that cannot be waited for at all runs nothing any more.
 CUresult WaveStream::Synchronize() {
-  const Driver& driver = device_.driver();
-  const CUresult result = seal_ != nullptr ? driver.cuEventSynchronize(seal_) : driver.cuStreamSynchronize(stream_);
-  if (result != CUDA_SUCCESS) driver.cuCtxSynchronize();
+  const CUresult result = device_.waiter().ForStream(stream_, seal_);
   queued_ = 0;
   seal_ = nullptr;
   return result;

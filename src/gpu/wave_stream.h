@@ -17,11 +17,11 @@ struct WaveMemory {
 // All but the destructor need a Device::Scope.
 class WaveStream {
  public:
-  // `costs` must outlive it.
-  WaveStream(const Device& device, Queues& queues, const BatchOptions& options, Costs& costs)
+  // `tag` is that of the caller's stream. `costs` must outlive this.
+  WaveStream(const Device& device, Queues& queues, const BatchOptions& options, uint64_t tag, Costs& costs)
       : device_(device),
         queues_(queues),
-        first_stream_(queues.TakeStream(options.stream)),
+        first_stream_(queues.TakeStream(tag)),
         stream_(first_stream_),
         caller_(options.stream),
         timed_(options.timings),
@@ -42,7 +42,9 @@ class WaveStream {
   Status Clear(uint8_t* to, size_t size);
   template <class Params>
   Status Launch(Kernel<Params> kernel, uint64_t warps, Params params) {
-    return Launch(kernel.function, warps, &params);
+    if (warps == 0) return {};
+    J2K_ASSIGN(CUfunction function, kernel.Load());
+    return Launch(function, warps, &params);
   }
 
   // What is queued from here on waits for what the caller's stream has now; and the other way round.
@@ -55,7 +57,8 @@ class WaveStream {
   // Marks the point that Ready() and Wait() are about, since other waves may queue more on the same stream.
   Status Seal();
   [[nodiscard]] bool Ready() const;
-  // However it fails, the work is over when this returns. It adds the timers to the costs.
+  // Adds the timers to the costs. However it fails, memory may be released afterwards: if the work was not seen to
+  // end, the pools hold back all that they get until it is.
   Status Wait();
 
  private:

@@ -2,67 +2,62 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <mutex>
 
+#include "absl/functional/function_ref.h"
 #include "j2k/context.hpp"
+#include "src/runtime/block_store.h"
+#include "src/runtime/memory_source.h"
 
 namespace j2k {
-
-inline constexpr size_t kPoolAlignment = 256;
 
 struct MemoryRequest {
   Memory memory;  // Not kAuto.
   size_t size;
-  // Memory is reused only under the same tag. Work may still be queued on an output that has come back, so outputs are
-  // tagged with their stream. Everything else comes back idle, and has tag 0.
+  // Work may still be queued on an output that has come back, so outputs are tagged with their stream. Until that work
+  // is seen to end, only a request with the same tag gets the memory. Everything else comes back idle, and has tag 0.
   uint64_t tag = 0;
+  // Working memory comes back soon, so it may be given a block of twice its size. Other blocks are about as large as
+  // was asked for, and small ones share a slab.
+  bool working = false;
 };
 
-// The tag of a request for no memory, which only charges the budget for some that lies elsewhere.
+// The tag of a request for no memory, which only charges the budget for some that lies elsewhere, to the byte.
 inline constexpr uint64_t kChargeOnly = UINT64_MAX;
-
-struct PoolBlock {
-  MemoryRequest kind;  // With its true size.
-  uint8_t* data;
-};
-
-// Where the pools get their memory. They make one call at a time.
-class MemorySource {
- public:
-  MemorySource() = default;
-  MemorySource(const MemorySource&) = delete;
-  MemorySource& operator=(const MemorySource&) = delete;
-  virtual ~MemorySource() = default;
-
-  // This one gives plain host memory, whatever is asked for.
-  virtual Result<uint8_t*> Allocate(Memory memory, size_t size);
-  virtual void Free(const PoolBlock& block);
-};
 
 class Pools;
 
-// Goes back to its pool when it is destroyed.
+// Memory, or a charge, that goes back to its pool when it is destroyed.
 class Allocation {
  public:
-  Allocation(std::shared_ptr<Pools> pools, std::list<PoolBlock>& block, bool reused);
+  Allocation(std::shared_ptr<Pools> pools, Memory memory) : pools_(std::move(pools)), memory_(memory) {}
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
 
-  [[nodiscard]] uint8_t* data() const { return block_.front().data; }
-  [[nodiscard]] size_t size() const { return block_.front().kind.size; }
-  [[nodiscard]] Memory memory() const { return block_.front().kind.memory; }
+  [[nodiscard]] uint8_t* data() const { return data_; }
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] Memory memory() const { return memory_; }
   [[nodiscard]] const Pools* pools() const { return pools_.get(); }
   [[nodiscard]] bool reused() const { return reused_; }
 
+  // Notes that work on any stream may still be using the memory when it comes back.
+  void UseOnAnyStream() const { shared_ = true; }
+
  private:
+  friend class Pools;
+
   std::shared_ptr<Pools> pools_;
-  std::list<PoolBlock> block_;  // Of one node, so that giving it back needs no memory.
-  bool reused_;
+  BlockStore::Handle block_;
+  uint8_t* data_ = nullptr;  // Null for a charge.
+  size_t size_ = 0;
+  Memory memory_;
+  bool reused_ = true;
+  mutable std::atomic<bool> shared_ = false;
 };
 
 using SharedAllocation = std::shared_ptr<const Allocation>;
@@ -70,7 +65,7 @@ using SharedAllocation = std::shared_ptr<const Allocation>;
 // Any threads may use it at once.
 class Pools : public std::enable_shared_from_this<Pools> {
  public:
-  // A budget of 0 for the host means its default.
+  // A budget of 0 means the default.
   Pools(std::unique_ptr<MemorySource> source, size_t device_budget, size_t host_budget);
 
   // Fails with kOutOfMemory if giving up all idle memory does not make room.
@@ -79,9 +74,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
   // From here on, nothing is kept for reuse.
   void Close();
 
-  [[nodiscard]] size_t BudgetOf(Memory memory) const {
-    return memory == Memory::kDevice ? device_budget_ : host_budget_;
-  }
+  [[nodiscard]] size_t BudgetOf(Memory memory) const { return SideOf(memory).budget; }
   // What the budget has left, idle memory included.
   [[nodiscard]] size_t Spare(Memory memory) const;
   [[nodiscard]] MemoryUsage usage() const;
@@ -90,27 +83,53 @@ class Pools : public std::enable_shared_from_this<Pools> {
 
  private:
   friend class Allocation;
+  using Lock = std::unique_lock<std::mutex>;
 
-  struct Account {
-    PoolUsage held;
-    PoolUsage busy;
+  struct Pool {
+    Memory memory;
+    BlockStore store;
+    size_t charged = 0;  // Charges, and a slab that is being allocated.
+    size_t peak_held = 0;
+    size_t peak_busy = 0;
+
+    [[nodiscard]] size_t held() const { return store.held_bytes() + charged; }
+    [[nodiscard]] size_t idle() const { return store.idle_bytes(); }
+    [[nodiscard]] size_t busy() const { return held() - idle(); }
   };
 
-  Account& AccountOf(Memory memory) { return accounts_[static_cast<size_t>(memory) - 1]; }
-  [[nodiscard]] size_t Room(Memory memory, PoolUsage Account::* counted) const;
-  bool TakeIdle(const MemoryRequest& request, std::list<PoolBlock>& taken);
-  Status AllocateFresh(MemoryRequest request, std::list<PoolBlock>& taken);
-  template <class Predicate>
-  void FreeIdle(Predicate should_free);
-  void Release(std::list<PoolBlock>& block);
+  // The device's memory, or the host's, which is pinned and plain together.
+  struct Side {
+    size_t capacity;
+    size_t budget;
+  };
+
+  [[nodiscard]] const Side& SideOf(Memory memory) const { return memory == Memory::kDevice ? device_ : host_; }
+  Pool& PoolOf(Memory memory) { return pools_[static_cast<size_t>(memory) - 1]; }
+
+  // These need `mutex_`.
+  [[nodiscard]] size_t Total(Memory side, size_t (Pool::*bytes)() const) const;
+  [[nodiscard]] size_t Room(Memory side) const { return BudgetOf(side) - Total(side, &Pool::held); }
+  [[nodiscard]] size_t MostIdle(Memory side) const;
+  bool Give(const MemoryRequest& request, size_t most, Allocation& allocation);
+
+  // These need `source_mutex_` too. They let go of `lock` while they call the source.
+  Status GiveAfterMiss(const MemoryRequest& request, Allocation& allocation, Lock& lock);
+  Status AddSlab(const MemoryRequest& request, size_t block_size, Lock& lock);
+  bool Settle(Lock& lock);
+  void Shrink(Pool& pool, absl::FunctionRef<bool()> too_much, Lock& lock);
+  void ShrinkSide(Memory side, absl::FunctionRef<bool()> too_much, Lock& lock);
+
+  void Release(const Allocation& allocation) noexcept;
 
   std::unique_ptr<MemorySource> source_;
-  size_t device_budget_;
-  size_t host_budget_;
-  int process_;
+  Side device_;
+  Side host_;
+  uint32_t forks_;
+  // The source can take as long as the device's work. Only those who need it wait for that, on this mutex, which is
+  // taken before the other.
+  std::mutex source_mutex_;
   mutable std::mutex mutex_;
-  std::list<PoolBlock> idle_;  // The longest idle first.
-  std::array<Account, 3> accounts_{};
+  std::array<Pool, 3> pools_;
   bool closed_ = false;
 };
 

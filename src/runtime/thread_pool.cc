@@ -1,11 +1,11 @@
 #include "src/runtime/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <exception>
+
+#include "src/runtime/machine.h"
 
 namespace j2k {
 namespace {
@@ -31,12 +31,6 @@ bool SpinUntil(Condition condition) {
     Relax();
   }
   return true;
-}
-
-size_t UsableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
 }
 
 }  // namespace
@@ -77,10 +71,11 @@ struct ThreadPool::Loop {
 };
 
 ThreadPool::ThreadPool(size_t threads) {
+  const size_t wanted = threads != 0 ? threads : UsableCores();
   try {
-    if (threads == 0) threads = UsableCores();
-    for (size_t i = 1; i < threads; ++i) workers_.emplace_back([this, i] { Work(i); });
+    for (size_t i = 1; i < wanted; ++i) workers_.emplace_back([this, i] { Work(i); });
   } catch (...) {
+    if (threads == 0) return;
     Stop();
     throw;
   }

@@ -1,7 +1,7 @@
+// The host threads of a context.
 #pragma once
 
 #include <atomic>
-
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -15,7 +15,8 @@ namespace j2k {
 // Runs loops for any number of callers at once. A caller works on its own loop, so it never waits for a free thread.
 class ThreadPool {
  public:
-  // `threads` counts the caller; 0 means one for each core that the process may use.
+  // `threads` counts the caller; 0 means one for each core that the process may use, or as many of those as the
+  // system will start.
   explicit ThreadPool(size_t threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

@@ -2,8 +2,8 @@
 # only through LD_LIBRARY_PATH.
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
-add_library(j2k_standin SHARED devices.cc driver.cc kernel_table.cc lanes.cc memory.cc modules.cc queue.cc streams.cc
-                               ${J2K_KERNEL_SOURCES})
+add_library(j2k_standin SHARED capture.cc devices.cc driver.cc kernel_table.cc lanes.cc memory.cc modules.cc queue.cc
+                               streams.cc ${J2K_KERNEL_SOURCES})
 target_include_directories(j2k_standin PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(j2k_standin SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(j2k_standin PRIVATE Boost::context)

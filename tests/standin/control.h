@@ -13,6 +13,9 @@ struct Settings {
   int driver_version = 13000;                 // J2K_STANDIN_DRIVER_VERSION
   uint64_t total_memory = uint64_t{4} << 30;  // J2K_STANDIN_MEMORY, in bytes.
   bool reverse_lanes = false;                 // J2K_STANDIN_LANES=reverse
+  bool runs_the_build = true;                 // Otherwise the card is too old for any code in the fatbins.
+  bool freeing_waits = true;                  // Freeing memory waits for all streams, as cuda.h says that it may.
+  bool waits_fail = false;                    // Every wait fails and runs nothing, and so does freeing.
   // Calls count from 1, and 0 means never. A call that releases something still does so when it fails.
   uint64_t fail_call = 0;  // J2K_STANDIN_FAIL_CALL: this call alone fails.
   uint64_t lose_at_call =

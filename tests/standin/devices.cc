@@ -24,6 +24,7 @@ constexpr Error kErrors[] = {
     J2K_ERROR(CUDA_ERROR_NO_DEVICE, "no device"),
     J2K_ERROR(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal"),
     J2K_ERROR(CUDA_ERROR_INVALID_IMAGE, "invalid module image"),
+    J2K_ERROR(CUDA_ERROR_NO_BINARY_FOR_GPU, "no kernel image for the device"),
     J2K_ERROR(CUDA_ERROR_INVALID_CONTEXT, "invalid context"),
     J2K_ERROR(CUDA_ERROR_INVALID_HANDLE, "invalid handle"),
     J2K_ERROR(CUDA_ERROR_NOT_FOUND, "symbol not found"),
@@ -31,6 +32,11 @@ constexpr Error kErrors[] = {
     J2K_ERROR(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal memory access"),
     J2K_ERROR(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is destroyed"),
     J2K_ERROR(CUDA_ERROR_NOT_SUPPORTED, "the stand-in driver does not support this"),
+    J2K_ERROR(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not permitted during a capture"),
+    J2K_ERROR(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture is invalidated"),
+    J2K_ERROR(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a dependency on work outside the capture"),
+    J2K_ERROR(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capture"),
+    J2K_ERROR(CUDA_ERROR_CAPTURED_EVENT, "the event was recorded in a capture"),
     J2K_ERROR(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 #undef J2K_ERROR
@@ -167,9 +173,18 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   });
 }
 
-CUresult cuCtxSynchronize() {
-  return Call({.name = __func__}, [](Driver& driver) {
-    driver.Synchronize(CurrentContext());
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return Call({.name = __func__, .needs = Needs::kInit}, [&](const Driver& driver) {
+    if (CurrentContext() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    *device = driver.Ordinal(CurrentContext());
     return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuCtxSynchronize() {
+  return Call({.name = __func__, .waits = true}, [](Driver& driver) {
+    const CUresult result = driver.CheckWait(CurrentContext());
+    if (result == CUDA_SUCCESS) driver.Synchronize(CurrentContext());
+    return result;
   });
 }

@@ -62,6 +62,7 @@ CUresult NextFault(Driver& driver, const EntryPoint& entry) {
     for (CUstream stream : driver.AllStreams()) stream->queue->Drop();
   }
   if (driver.lost && entry.needs == Needs::kContext) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (entry.waits && state.settings.waits_fail) return entry.failure;
   if (state.calls != state.settings.fail_call) return CUDA_SUCCESS;
   state.failed_call = entry.name;
   return entry.failure;
@@ -69,7 +70,7 @@ CUresult NextFault(Driver& driver, const EntryPoint& entry) {
 
 // Hiding costs time in proportion to the size, at every wait.
 [[maybe_unused]] bool WorthHiding(const Allocation& allocation) {
-  return allocation.type == CU_MEMORYTYPE_DEVICE && allocation.size <= size_t{4} << 20;
+  return allocation.type == CU_MEMORYTYPE_DEVICE && !allocation.managed && allocation.size <= size_t{4} << 20;
 }
 
 }  // namespace
@@ -114,9 +115,14 @@ CUstream Driver::FindStream(CUstream handle) const {
   return streams.contains(handle) && handle->context == CurrentContext() ? handle : nullptr;
 }
 
+CUstream Driver::FindInAnyContext(CUstream handle) const {
+  return streams.contains(handle) ? handle : FindStream(handle);
+}
+
 CUresult Driver::Enqueue(CUstream handle, std::function<void()> work, const Mark& after) {
   CUstream stream = FindStream(handle);
-  if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (const CUresult result = CheckUse(stream); result != CUDA_SUCCESS) return result;
+  if (stream->capture != nullptr) return CUDA_SUCCESS;
   std::vector<Mark> marks = {after};
   CUstream legacy = &stream->context->legacy_stream;
   if (stream == legacy) {
@@ -139,7 +145,7 @@ void Driver::Run(const Mark& mark, uint64_t steps) const {
 
 CUresult Driver::Synchronize(CUstream handle) {
   CUstream stream = FindStream(handle);
-  if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (const CUresult result = CheckWait(stream); result != CUDA_SUCCESS) return result;
   // A wait on the legacy stream covers the blocking streams too.
   if (stream == &stream->context->legacy_stream) Enqueue(handle, {});
   Run(stream->queue->End());
@@ -159,6 +165,7 @@ CUresult Call(const EntryPoint& entry, const std::function<CUresult(Driver&)>& b
   const CUresult fault = NextFault(driver, entry);
   if (fault != CUDA_SUCCESS && !entry.releases) return fault;
   CUresult result = CheckNeeds(driver, entry.needs);
+  if (result == CUDA_SUCCESS && entry.unsafe) result = driver.CheckUnsafeCall();
   if (result == CUDA_SUCCESS) result = body(driver);
   return fault != CUDA_SUCCESS ? fault : result;
 }

@@ -12,10 +12,29 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <thread>
 #include <vector>
 
 #include "tests/standin/control.h"
 #include "tests/standin/queue.h"
+
+namespace j2k::standin {
+
+struct Capture {
+  CUstream origin = nullptr;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::thread::id thread = std::this_thread::get_id();
+  bool invalidated = false;
+  std::set<CUstream> unjoined{};  // Streams with captured work that no other has waited for.
+};
+
+inline uint64_t NextStreamId() {
+  static uint64_t last = 0;
+  return ++last;
+}
+
+}  // namespace j2k::standin
 
 // The types behind cuda.h's handles.
 
@@ -23,6 +42,8 @@ struct CUstream_st {
   CUcontext context = nullptr;
   bool blocking = true;  // Ordered with the legacy default stream.
   std::shared_ptr<j2k::standin::Queue> queue = std::make_shared<j2k::standin::Queue>();
+  uint64_t id = j2k::standin::NextStreamId();
+  std::shared_ptr<j2k::standin::Capture> capture{};  // Null unless it is capturing.
 };
 
 struct CUctx_st {
@@ -36,6 +57,8 @@ struct CUevent_st {
   bool timed = true;
   j2k::standin::Mark mark{};
   std::shared_ptr<std::chrono::steady_clock::time_point> time{};  // Null until recorded.
+  CUstream stream = nullptr;                                      // Where it was last recorded.
+  std::weak_ptr<j2k::standin::Capture> capture{};                 // Unexpired while that stream's capture goes on.
 };
 
 struct CUmod_st {};
@@ -49,6 +72,7 @@ struct Allocation {
   size_t size = 0;
   CUmemorytype type = CU_MEMORYTYPE_DEVICE;
   CUcontext context = nullptr;
+  bool managed = false;
 };
 
 // Live objects by their handles.
@@ -73,19 +97,31 @@ struct Driver {
   Handles<CUstream_st> streams;
   Handles<CUevent_st> events;
   Handles<CUmod_st> modules;
-  std::vector<CUstream_st> destroyed_streams;  // Their work still runs.
+  std::vector<CUstream_st> destroyed_streams;               // Their work still runs.
+  std::vector<std::unique_ptr<CUstream_st>> spare_streams;  // The next stream gets the last one's handle.
 
   [[nodiscard]] int Ordinal(CUcontext context) const { return static_cast<int>(context - contexts.data()); }
   std::vector<CUstream> AllStreams();
   // The stream of the current context that a handle names, or null.
   CUstream FindStream(CUstream handle) const;
+  CUstream FindInAnyContext(CUstream handle) const;
   CUresult Enqueue(CUstream handle, std::function<void()> work, const Mark& after = {});
   // Runs the work before `mark`, or at most `steps` operations of it.
   void Run(const Mark& mark, uint64_t steps = UINT64_MAX) const;
   // Runs all the work of a stream, or of a context.
   CUresult Synchronize(CUstream handle);
   void Synchronize(CUcontext context);
+
+  // Each gives the error for a call that conflicts with captures, and invalidates those. The calls are: one that cuda.h
+  // deems potentially unsafe, one that queues work on a stream, and one that waits for a stream or a context.
+  [[nodiscard]] CUresult CheckUnsafeCall() const;
+  [[nodiscard]] CUresult CheckUse(CUstream stream) const;
+  [[nodiscard]] CUresult CheckWait(CUstream stream) const;
+  [[nodiscard]] CUresult CheckWait(CUcontext context) const;
 };
+
+// Makes a stream wait for an event, where either is part of a capture.
+CUresult WaitInCapture(CUstream stream, const CUevent_st& event);
 
 // Under AddressSanitizer, host code that touches device memory is an error, as it is with a card. Memory is revealed
 // only while stream work runs.
@@ -106,7 +142,9 @@ enum class Needs : uint8_t { kNothing, kInit, kContext };
 struct EntryPoint {
   const char* name = nullptr;
   Needs needs = Needs::kContext;
-  bool releases = false;                  // Takes effect even when it is made to fail.
+  bool releases = false;  // Takes effect even when it is made to fail.
+  bool unsafe = false;    // A capture prohibits it, unless the capture modes say otherwise.
+  bool waits = false;
   CUresult failure = CUDA_ERROR_UNKNOWN;  // What it returns then.
 };
 

@@ -30,15 +30,19 @@ size_t DeviceBytesInUse(const Driver& driver) {
   return bytes;
 }
 
-CUresult Allocate(const char* name, CUmemorytype type, size_t size, void*& data) {
-  return Call({.name = name, .failure = CUDA_ERROR_OUT_OF_MEMORY}, [&](Driver& driver) {
+CUresult Allocate(const char* name, CUmemorytype type, size_t size, void*& data, bool managed = false) {
+  return Call({.name = name, .unsafe = true, .failure = CUDA_ERROR_OUT_OF_MEMORY}, [&](Driver& driver) {
     if (size == 0) return CUDA_ERROR_INVALID_VALUE;
     const size_t total = driver.state.settings.total_memory;
     const bool fits = type != CU_MEMORYTYPE_DEVICE || (size <= total && DeviceBytesInUse(driver) <= total - size);
     if (!fits || posix_memalign(&data, kAlignment, size) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
     std::memset(data, kPoison, size);
     Allocation& allocation = driver.allocations[Address(data)];
-    allocation = {.data = static_cast<uint8_t*>(data), .size = size, .type = type, .context = CurrentContext()};
+    allocation = {.data = static_cast<uint8_t*>(data),
+                  .size = size,
+                  .type = type,
+                  .context = CurrentContext(),
+                  .managed = managed};
     HideFromHost(allocation);
     ++driver.state.allocations;
     return CUDA_SUCCESS;
@@ -46,11 +50,12 @@ CUresult Allocate(const char* name, CUmemorytype type, size_t size, void*& data)
 }
 
 CUresult Free(const char* name, CUmemorytype type, uintptr_t address) {
-  return Call({.name = name, .releases = true}, [&](Driver& driver) {
+  return Call({.name = name, .releases = true, .unsafe = true, .waits = true}, [&](Driver& driver) {
     if (address == 0) return CUDA_SUCCESS;
     const auto found = driver.allocations.find(address);
     if (found == driver.allocations.end() || found->second.type != type) return CUDA_ERROR_INVALID_VALUE;
-    driver.Synchronize(found->second.context);
+    const Settings& settings = driver.state.settings;
+    if (settings.freeing_waits && !settings.waits_fail) driver.Synchronize(found->second.context);
     std::free(found->second.data);
     driver.allocations.erase(found);
     return CUDA_SUCCESS;
@@ -135,7 +140,7 @@ CUresult GetAttribute(const Driver& driver, CUpointer_attribute attribute, CUdev
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
       return Store<size_t>(value, allocation.size);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-      return Store<unsigned>(value, 0);
+      return Store<unsigned>(value, allocation.managed ? 1 : 0);
     default:
       return CUDA_ERROR_NOT_SUPPORTED;
   }
@@ -146,6 +151,13 @@ CUresult GetAttribute(const Driver& driver, CUpointer_attribute attribute, CUdev
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   void* data = nullptr;
   const CUresult result = Allocate(__func__, CU_MEMORYTYPE_DEVICE, size, data);
+  if (result == CUDA_SUCCESS) *address = Address(data);
+  return result;
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned /*flags*/) {
+  void* data = nullptr;
+  const CUresult result = Allocate(__func__, CU_MEMORYTYPE_DEVICE, size, data, /*managed=*/true);
   if (result == CUDA_SUCCESS) *address = Address(data);
   return result;
 }

@@ -8,11 +8,12 @@
 using namespace j2k::standin;
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return Call({.name = __func__}, [&](Driver& driver) {
+  return Call({.name = __func__, .unsafe = true}, [&](Driver& driver) {
     constexpr uint32_t kFatbinMagic = 0xBA55ED50;
     // A cubin is NVRTC's. Its kernels have the names of those with no pixel function, which then run in their place.
     if (image == nullptr || (std::memcmp(image, &kFatbinMagic, 4) != 0 && std::memcmp(image, "\177ELF", 4) != 0))
       return CUDA_ERROR_INVALID_IMAGE;
+    if (!driver.state.settings.runs_the_build) return CUDA_ERROR_NO_BINARY_FOR_GPU;
     *module = Create(driver.modules, {});
     return CUDA_SUCCESS;
   });
@@ -27,7 +28,7 @@ CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-  return Call({.name = __func__, .releases = true}, [&](Driver& driver) {
+  return Call({.name = __func__, .releases = true, .unsafe = true}, [&](Driver& driver) {
     driver.Synchronize(CurrentContext());
     return driver.modules.erase(module) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
   });
