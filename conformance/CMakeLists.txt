@@ -1,6 +1,10 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL COMPONENTS Crypto)
+if(NOT OpenSSL_FOUND)
+  message(STATUS "j2k: found no OpenSSL; j2k-conformance, its tests and the tests of real files are left out")
+  return()
+endif()
 
 # Tables and digests, which the tests of real files use too.
 add_library(j2k_conformance_support STATIC digest.cc table.cc)

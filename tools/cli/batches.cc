@@ -1,5 +1,8 @@
 #include "tools/cli/batches.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -12,6 +15,21 @@ uint64_t BatchBytes(const ContextOptions& options) {
   constexpr uint64_t kMaxBatchBytes = uint64_t{256} << 20;
   if (options.host_budget == 0) return kMaxBatchBytes;
   return std::min<uint64_t>(kMaxBatchBytes, options.host_budget / (4 * kBatchesAlive));
+}
+
+size_t BatchPieces(size_t files) {
+  constexpr size_t kMaxBatchPieces = 1024;
+  // A job has up to three files open, and three more while it is delivered. One more batch is being read.
+  constexpr size_t kDescriptorsPerPiece = 3 * (kBatchesAlive + 1) + 3 * kBatchesAlive;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return 1;
+  if (const rlimit raised{limit.rlim_max, limit.rlim_max}; setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
+  const size_t wanted = std::min(files, kMaxBatchPieces) * kDescriptorsPerPiece;
+  size_t unused = 0;
+  for (rlim_t descriptor = 0; descriptor < limit.rlim_cur && unused < wanted; ++descriptor) {
+    if (fcntl(static_cast<int>(descriptor), F_GETFD) < 0) ++unused;
+  }
+  return unused == wanted ? kMaxBatchPieces : std::max<size_t>(unused / kDescriptorsPerPiece, 1);
 }
 
 void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& work) {

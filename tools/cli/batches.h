@@ -9,6 +9,7 @@
 #include <future>
 #include <memory>
 #include <span>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -20,10 +21,28 @@
 namespace j2k::cli {
 
 inline constexpr size_t kBatchesAlive = 3;
-inline constexpr size_t kMaxBatchFiles = 1024;
 
-// The most that the pixels of a batch take, unless it is a single piece.
+// The most memory that the pixels and the inputs of a batch take, unless it is a single piece.
 uint64_t BatchBytes(const ContextOptions& options);
+
+// The most pieces that a batch of these many files has, so that the process does not run out of descriptors. It raises
+// the process's limit on them as far as it may.
+size_t BatchPieces(size_t files);
+
+// Calls `work` on a new thread, or at once if the system has none to give.
+template <class Work>
+auto RunAside(Work work) {
+  const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
+  try {
+    return std::async(std::launch::async, [task] {
+      (*task)();
+      return task->get_future().get();
+    });
+  } catch (const std::system_error&) {
+    (*task)();
+    return task->get_future();
+  }
+}
 
 // Calls `work` with 0 to `count` - 1 on several threads, which take the numbers in order.
 void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& work);
@@ -40,7 +59,12 @@ class Batches {
   using Setting = typename Job::Setting;
 
   Batches(const Setting& setting, std::span<Task> tasks)
-      : setting_(setting), options_(setting.command.common), threads_(ThreadCount(options_.context)), tasks_(tasks) {}
+      : setting_(setting),
+        options_(setting.command.common),
+        threads_(ThreadCount(options_.context)),
+        most_bytes_(BatchBytes(options_.context)),
+        most_pieces_(BatchPieces(tasks.size())),
+        tasks_(tasks) {}
 
   void Run(const Context& context, Timings& timings) {
     std::deque<std::future<BatchReport>> writing;
@@ -48,10 +72,11 @@ class Batches {
       for (; writing.size() > count; writing.pop_front()) timings.Add(writing.front().get());
     };
     for (Batch batch = Next(); !batch.empty();) {
-      std::future<Batch> next = std::async(std::launch::async, &Batches::Next, this);
+      std::future<Batch> next = RunAside([this] { return Next(); });
       drain_to(kBatchesAlive - 1);
       Submitted ticket = Submit(context, batch);
-      writing.push_back(std::async(std::launch::async, Write, std::move(batch), std::move(ticket), threads_));
+      writing.push_back(RunAside(
+          [done = Flight{std::move(batch), std::move(ticket)}, this]() mutable { return Write(std::move(done)); }));
       batch = next.get();
     }
     drain_to(0);
@@ -61,13 +86,20 @@ class Batches {
   struct Piece {
     std::shared_ptr<Job> job;
     size_t index = 0;
+    uint64_t bytes = 0;
   };
 
   using Batch = std::vector<Piece>;
   using Outcome = typename Job::Outcome;
   using Submitted = Result<Ticket<Outcome>>;
 
-  // Empty at the end.
+  // The ticket borrows from the batch's jobs, so it is destroyed first.
+  struct Flight {
+    Batch batch;
+    Submitted ticket;
+  };
+
+  // Gives an empty batch at the end.
   Batch Next() {
     Batch batch;
     while (batch.empty() && FindPiece()) {
@@ -83,9 +115,9 @@ class Batches {
   Batch Gather() {
     Batch batch;
     uint64_t bytes = 0;
-    while (batch.size() < kMaxBatchFiles && FindPiece()) {
-      bytes += next_.job->bytes_per_piece();
-      if (!batch.empty() && bytes > BatchBytes(options_.context)) break;
+    while (batch.size() < most_pieces_ && FindPiece()) {
+      bytes += next_.bytes;
+      if (!batch.empty() && bytes > most_bytes_) break;
       batch.push_back(next_);
       ++next_.index;
     }
@@ -97,6 +129,7 @@ class Batches {
     for (; !next_.job && !tasks_.empty(); tasks_ = tasks_.subspan(1)) {
       try {
         next_.job = std::make_shared<Job>(setting_, tasks_.front());
+        next_.bytes = next_.job->bytes_per_piece() + tasks_.front().input.held_bytes / next_.job->pieces();
       } catch (const std::exception& error) {
         setting_.console.Fail(tasks_.front().input.path, Explain(error));
         setting_.console.Advance(1);
@@ -113,11 +146,13 @@ class Batches {
   }
 
   // A piece that waits for the one before it waits for a thread that has already begun.
-  static BatchReport Write(const Batch& batch, Submitted ticket, size_t threads) {
+  [[nodiscard]] BatchReport Write(Flight flight) const {
+    const Batch& batch = flight.batch;
+    Submitted& ticket = flight.ticket;
     Outcome refused;
     refused.status = ticket.status();
     const std::span<const Outcome> results = ticket.ok() ? ticket->Wait() : std::span<Outcome>();
-    ForEach(batch.size(), threads,
+    ForEach(batch.size(), threads_,
             [&](size_t i) { batch[i].job->Deliver(batch[i].index, ticket.ok() ? results[i] : refused); });
     return ticket.ok() ? ticket->Report() : BatchReport{};
   }
@@ -125,6 +160,8 @@ class Batches {
   const Setting& setting_;
   const ConversionOptions& options_;
   size_t threads_;
+  uint64_t most_bytes_;
+  size_t most_pieces_;
   std::span<Task> tasks_;
   Piece next_;
 };

@@ -19,6 +19,8 @@ constexpr size_t kBarWidth = 30;
 constexpr size_t kLineWidth = 60;
 constexpr std::chrono::milliseconds kRedrawInterval{100};
 
+void PrintMessage(const std::string& line) { std::cerr << "j2k-cli: " + imageio::Printable(line) + "\n"; }
+
 }  // namespace
 
 std::string Explain(const std::exception& error) {
@@ -29,8 +31,12 @@ std::string Explain(const std::exception& error) {
   return absl::StrReplaceAll(error.what(), {{"host_budget", "--host-budget"}, {"device_budget", "--device-budget"}});
 }
 
-Console::Console(size_t files, Progress progress)
-    : files_(files), terminal_(progress == Progress::kOnTerminal && isatty(STDERR_FILENO) != 0) {
+void PrintWarning(const std::string& file, const std::string& message) { PrintMessage(file + ": warning: " + message); }
+
+Console::Console(size_t files, Progress progress, size_t skipped)
+    : files_(files),
+      skipped_before_(skipped),
+      terminal_(progress == Progress::kOnTerminal && isatty(STDERR_FILENO) != 0) {
   Draw();
 }
 
@@ -38,7 +44,8 @@ Console::~Console() { Erase(); }
 
 void Console::Warn(const std::string& file, const std::string& message) {
   const std::lock_guard lock(mutex_);
-  Print(file + ": warning: " + message);
+  Erase();
+  PrintWarning(file, message);
   Draw();
 }
 
@@ -49,17 +56,24 @@ void Console::Fail(const std::string& file, const std::string& message) {
   Draw();
 }
 
+void Console::Skip() {
+  const std::lock_guard lock(mutex_);
+  ++skipped_;
+}
+
 void Console::Advance(double files) {
   const std::lock_guard lock(mutex_);
   done_ += files;
   if (std::chrono::steady_clock::now() - drawn_at_ >= kRedrawInterval) Draw();
 }
 
-ExitStatus Console::Finish(const std::string& verb, size_t ignored, size_t already_done) {
+ExitStatus Console::Finish(const std::string& verb, size_t ignored) {
   const std::lock_guard lock(mutex_);
   Erase();
+  const size_t tried = files_ - skipped_;
+  const size_t already_done = skipped_before_ + skipped_;
   if (files_ > 1 || ignored > 0 || already_done > 0) {
-    std::string line = absl::StrCat(files_ - failed_, " of ", files_, " files ", verb);
+    std::string line = absl::StrCat(tried - failed_, " of ", tried, " files ", verb);
     if (failed_ > 0) absl::StrAppend(&line, ", ", failed_, " failed");
     if (already_done > 0) absl::StrAppend(&line, "; skipped ", already_done, " that were done");
     if (ignored > 0) absl::StrAppend(&line, "; ignored ", ignored, " of other kinds");
@@ -70,7 +84,7 @@ ExitStatus Console::Finish(const std::string& verb, size_t ignored, size_t alrea
 
 void Console::Print(const std::string& line) {
   Erase();
-  std::cerr << "j2k-cli: " + imageio::Printable(line) + "\n";
+  PrintMessage(line);
 }
 
 void Console::Draw() {

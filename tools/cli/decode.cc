@@ -1,6 +1,4 @@
 // The decode command.
-#include <iostream>
-
 #include "tools/cli/batches.h"
 #include "tools/cli/decode_job.h"
 #include "tools/imageio/error.h"
@@ -43,6 +41,8 @@ ExitStatus Run(const DecodeCommand& command) {
       {.is_input = IsJpeg2000, .output_format = PictureFormat, .output_extensions = imageio::KnownExtensions()});
   if (command.pixels.format && imageio::FormatOfExtension(tasks.extension()) != imageio::Format::kRaw)
     throw UsageError("--pixel-format is for raw files, such as .raw or .yuv");
+  if (tasks.to_standard_output() && imageio::FormatOfExtension(tasks.extension()) == imageio::Format::kPgx)
+    throw UsageError("PGX has a file for each channel, so it cannot go to standard output");
   const Context context =
       StartExecutor(options.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks.all()); });
   timings.ExecutorStarted();
@@ -55,7 +55,7 @@ ExitStatus Run(const DecodeCommand& command) {
                               .piece_bytes = BatchBytes(options.context)};
   Batches<DecodeJob>(setting, tasks.all()).Run(context, timings);
   const ExitStatus status = console.Finish("decoded", tasks.ignored());
-  if (options.timings) timings.Print(context, std::cout);
+  if (options.timings) timings.Print(context, tasks.report_stream());
   return status;
 }
 

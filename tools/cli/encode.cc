@@ -93,7 +93,7 @@ ExitStatus Run(const EncodeCommand& command) {
       .command = command, .options = options, .tasks = tasks, .console = console, .context = context};
   Batches<EncodeJob>(setting, tasks.all()).Run(context, timings);
   const ExitStatus status = console.Finish("encoded", tasks.ignored());
-  if (common.timings) timings.Print(context, std::cout);
+  if (common.timings) timings.Print(context, tasks.report_stream());
   return status;
 }
 

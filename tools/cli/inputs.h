@@ -10,14 +10,18 @@
 #include <vector>
 
 #include "j2k/image.hpp"
+#include "tools/imageio/byte_source.h"
 #include "tools/imageio/reader.h"
 
 namespace j2k::cli {
 
 struct Input {
   std::filesystem::path path;
-  std::filesystem::path name;                   // Its path within the folder that was named, or else its file name.
-  std::optional<std::vector<uint8_t>> piped{};  // All of a pipe, which can be read only once.
+  std::filesystem::path name;  // Its path within the folder that was named, or else its file name.
+  // Why it cannot be opened, if that is known: it is a folder that cannot be listed, or a pipe that has failed.
+  std::string failure{};
+  std::shared_ptr<RangeReader> piped{};  // The bytes of a pipe, which can be read only once.
+  uint64_t held_bytes = 0;               // Roughly the memory that the Image from Open() takes while it is decoded.
 };
 
 struct Inputs {
@@ -39,22 +43,11 @@ bool HasRawName(const std::filesystem::path& path);
 // that leaves none.
 Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 
-// The Image may borrow from `input`.
+// Opens a JPEG 2000 file, and sets `input.held_bytes`.
 Image Open(Input& input, const Limits& limits);
 
-// The source may borrow from `input`.
-imageio::ByteSource BytesOf(Input& input);
-
-// All the bytes of a file.
-class InputBytes {
- public:
-  explicit InputBytes(Input& input);
-
-  [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
-
- private:
-  std::vector<uint8_t> bytes_;
-};
+// Opens a picture file, or one of raw samples.
+imageio::ByteSource BytesOf(Input& input, const std::optional<imageio::RawFormat>& raw);
 
 // Asks the system to start reading all of the file.
 void Prefetch(const Input& input);

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <exception>
 #include <iostream>
 #include <variant>
@@ -9,7 +12,16 @@
 namespace j2k::cli {
 namespace {
 
+// If a standard descriptor were closed, the next file to be opened would get its number, and with it the messages. The
+// stand-ins are open in the wrong direction, so using them still fails.
+void OccupyStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 ExitStatus Main(int argc, char** argv) {
+  OccupyStandardDescriptors();
   try {
     const std::optional<Command> command = ParseCommandLine(argc, argv);
     const ExitStatus status = command ? std::visit([](const auto& c) { return Run(c); }, *command) : ExitStatus::kDone;

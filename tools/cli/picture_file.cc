@@ -7,7 +7,7 @@
 namespace j2k::cli {
 
 PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw) {
-  imageio::ByteSource source = BytesOf(input);
+  imageio::ByteSource source = BytesOf(input, raw);
   const std::span<const uint8_t> bytes = file_ = source.Read(0, source.size());
   if (!raw && HasRawName(input.path) && !imageio::IsPicture(bytes)) {
     throw imageio::Error("raw samples need --raw-size and --depth");

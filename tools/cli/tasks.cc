@@ -1,7 +1,8 @@
 #include "tools/cli/tasks.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
+#include <iostream>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -13,10 +14,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::pair<uint64_t, uint64_t>> IdentityOf(const fs::path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return std::pair<uint64_t, uint64_t>(status.st_dev, status.st_ino);
+// A socket may be both standard input and standard output, and loses nothing by that.
+std::optional<FileIdentity> IdentityOfPlainFile(const fs::path& path) {
+  std::error_code unknown;
+  return fs::is_regular_file(path, unknown) ? IdentityOf(path) : std::nullopt;
+}
+
+void CheckNotAmong(const std::set<FileIdentity>& inputs, const fs::path& file) {
+  if (const auto identity = IdentityOf(file); identity && inputs.contains(*identity)) {
+    throw imageio::Error(file.string() + " is an input, and is not replaced");
+  }
 }
 
 // The end of a name like 1.2.840.113619, as DICOM has them, or like frame.0001, is not an extension.
@@ -37,34 +44,61 @@ bool OutputIsFolder(const ConversionOptions& options, const FileKinds& kinds, bo
   return false;
 }
 
-std::string OutputExtension(const ConversionOptions& options, const FileKinds& kinds, bool into_folder) {
+void CheckStandardOutput(bool several) {
+  if (several) throw UsageError("standard output takes one file; with several inputs, -o names a folder");
+  if (isatty(STDOUT_FILENO) != 0) throw UsageError("standard output is a terminal; send it to a file or a pipe");
+}
+
+// `nameless` says what the output is, if it has no extension to go by.
+std::string OutputExtension(const ConversionOptions& options, const FileKinds& kinds, const std::string& nameless) {
   const std::string choices = ": one of " + kinds.output_extensions;
-  if (into_folder && options.format.empty() && kinds.rename) return "";
-  if (into_folder && options.format.empty()) throw UsageError("to write into a folder, give --format" + choices);
-  const std::string extension = into_folder ? options.format : fs::path(options.output).extension().string();
+  const bool by_flag = !nameless.empty();
+  if (by_flag && options.format.empty() && kinds.rename) return "";
+  if (by_flag && options.format.empty()) throw UsageError("to write " + nameless + ", give --format" + choices);
+  const std::string extension = by_flag ? options.format : fs::path(options.output).extension().string();
   if (kinds.output_format(extension).empty()) {
-    throw UsageError((into_folder ? "--format" : "the extension of " + options.output) + " must name a format" +
-                     choices);
+    throw UsageError((by_flag ? "--format" : "the extension of " + options.output) + " must name a format" + choices);
   }
   return extension.starts_with('.') ? extension : "." + extension;
 }
 
-void DropEarlierOutputs(std::vector<Task>& tasks) {
-  std::set<std::pair<uint64_t, uint64_t>> outputs;
+// Gives the one spelling of the place that `path` leads to, whether or not a file is there.
+fs::path PlaceOf(const fs::path& path) {
+  std::error_code error;
+  const fs::path place = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : place;
+}
+
+// Leaves out the inputs that lie where the outputs of other inputs go, and gives their identities.
+std::set<FileIdentity> DropEarlierOutputs(std::vector<Task>& tasks) {
+  std::map<FileIdentity, const fs::path*> outputs;
   for (const Task& task : tasks) {
     if (const auto output = IdentityOf(task.output); output && output != IdentityOf(task.input.path))
-      outputs.insert(*output);
+      outputs.emplace(*output, &task.output);
   }
-  std::erase_if(tasks, [&](const Task& task) {
-    const auto input = outputs.empty() ? std::nullopt : IdentityOf(task.input.path);
-    return input && outputs.contains(*input);
-  });
+  std::set<FileIdentity> dropped;
+  if (outputs.empty()) return dropped;
+  std::vector<Task> kept;
+  for (const Task& task : tasks) {
+    const auto input = IdentityOf(task.input.path);
+    const auto output = input ? outputs.find(*input) : outputs.end();
+    // A link to an earlier output is an input in its own right.
+    if (output != outputs.end() && output->second->filename() == task.input.path.filename() &&
+        IdentityOf(imageio::FolderOf(*output->second)) == IdentityOf(imageio::FolderOf(task.input.path))) {
+      dropped.insert(*input);
+    } else {
+      kept.push_back(task);
+    }
+  }
+  tasks = std::move(kept);
+  return dropped;
 }
 
 void CheckDistinct(const std::vector<Task>& tasks) {
-  std::map<fs::path, const Task*> by_output;
+  std::map<std::string, const Task*> by_output;
   for (const Task& task : tasks) {
-    if (const auto [earlier, added] = by_output.emplace(task.output, &task); !added) {
+    if (!task.input.failure.empty()) continue;
+    if (const auto [earlier, added] = by_output.emplace(PlaceOf(task.output), &task); !added) {
       throw UsageError(earlier->second->input.path.string() + " and " + task.input.path.string() +
                        " would both be written to " + task.output.string());
     }
@@ -88,30 +122,40 @@ FileFormat EncodedFormat(const std::string& extension, Coder coder) {
   return coder == Coder::kHt ? FileFormat::kJph : FileFormat::kJp2;
 }
 
-Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds) : force_(options.force) {
+Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds)
+    : to_standard_output_(options.output == "-" || options.output == imageio::kStandardOutput), force_(options.force) {
   if (options.output.empty()) throw UsageError("-o needs a name");
   Inputs inputs = FindInputs(options.inputs, kinds.is_input);
   ignored_ = inputs.ignored;
-  into_folder_ = OutputIsFolder(options, kinds, inputs.from_folder || inputs.files.size() > 1);
-  extension_ = OutputExtension(options, kinds, into_folder_);
+  const bool several = inputs.from_folder || inputs.files.size() > 1;
+  if (to_standard_output_) {
+    CheckStandardOutput(several);
+    extension_ = OutputExtension(options, kinds, "to standard output");
+  } else {
+    into_folder_ = OutputIsFolder(options, kinds, several);
+    extension_ = OutputExtension(options, kinds, into_folder_ ? "into a folder" : "");
+  }
   for (Input& input : inputs.files) {
-    if (const auto identity = force_ ? IdentityOf(input.path) : std::nullopt) input_files_.insert(*identity);
-    fs::path output = options.output;
+    fs::path output = to_standard_output_ ? imageio::kStandardOutput : options.output;
     if (into_folder_) output /= extension_.empty() ? kinds.rename(input.name) : WithExtension(input.name, extension_);
     tasks_.push_back({.input = std::move(input), .output = std::move(output)});
   }
-  if (kinds.rename) DropEarlierOutputs(tasks_);
+  if (kinds.rename) left_out_ = DropEarlierOutputs(tasks_);
+  for (const Task& task : tasks_) {
+    if (const auto identity = IdentityOfPlainFile(task.input.path)) input_files_.insert(*identity);
+  }
   CheckDistinct(tasks_);
 }
 
+std::ostream& Tasks::report_stream() const { return to_standard_output_ ? std::cerr : std::cout; }
+
 void Tasks::Claim(const fs::path& file) const {
+  CheckNotInput(file);
+  CheckNotAmong(left_out_, file);
   imageio::CheckReplaceable(file, force_);
-  if (const auto identity = IdentityOf(file); identity && input_files_.contains(*identity)) {
-    throw imageio::Error(file.string() + " is an input, and is not replaced");
-  }
-  std::error_code error;
-  if (into_folder_) fs::create_directories(file.parent_path(), error);
-  if (error) imageio::ThrowSystemError("cannot make the folder " + file.parent_path().string(), error.value());
+  if (into_folder_) imageio::MakeFolders(file.parent_path());
 }
+
+void Tasks::CheckNotInput(const fs::path& file) const { CheckNotAmong(input_files_, file); }
 
 }  // namespace j2k::cli

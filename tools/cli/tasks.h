@@ -3,12 +3,14 @@
 
 #include <filesystem>
 #include <functional>
+#include <ostream>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/folder_search.h"
 #include "tools/cli/inputs.h"
 
 namespace j2k::cli {
@@ -41,20 +43,29 @@ class Tasks {
 
   [[nodiscard]] std::vector<Task>& all() { return tasks_; }
   [[nodiscard]] bool into_folder() const { return into_folder_; }
-  // Empty if FileKinds::rename has named the outputs.
+  [[nodiscard]] bool to_standard_output() const { return to_standard_output_; }
+  // Where a report such as that of --timings goes: to standard output, unless the file does.
+  [[nodiscard]] std::ostream& report_stream() const;
+  // It is empty if the outputs keep their inputs' kinds, or FileKinds::rename has named the outputs.
   [[nodiscard]] const std::string& extension() const { return extension_; }
   [[nodiscard]] size_t ignored() const { return ignored_; }
 
   // Throws if `file` may not be written, and else makes its folder if OUT is one.
   void Claim(const std::filesystem::path& file) const;
+  // Throws if `file` is the input of a task, under any name.
+  void CheckNotInput(const std::filesystem::path& file) const;
 
  private:
   std::vector<Task> tasks_;
   std::string extension_;
   size_t ignored_ = 0;
   bool into_folder_ = false;
+  bool to_standard_output_;
   bool force_;
-  std::set<std::pair<uint64_t, uint64_t>> input_files_;  // Device and inode.
+  std::set<FileIdentity> input_files_;
+  // The inputs that were left out because they lie where outputs go. They may be the user's own, so --force spares
+  // them.
+  std::set<FileIdentity> left_out_;
 };
 
 }  // namespace j2k::cli

@@ -6,179 +6,147 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
-#include <cstdio>
-#include <mutex>
 #include <set>
-#include <thread>
 
-#include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
+#include "tools/imageio/file_access.h"
 
 namespace j2k::imageio {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The temporary files that exist. They are created and renamed under the lock, so a signal finds every one, and never
-// a result with half of its files renamed.
-struct Unfinished {
-  std::mutex mutex;
-  std::set<fs::path> paths;
-  uint64_t serial = 0;
-};
+constexpr size_t kBytesPerCopy = size_t{1} << 18;
 
-Unfinished& TheUnfinished() {
-  static auto* const unfinished = new Unfinished;  // The signal thread outlives static destructors.
-  return *unfinished;
-}
+// Gives 0 or an errno. Pipes, and the folders of some file systems, have nothing to flush.
+int Flush(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : errno; }
 
-void AwaitSignal(sigset_t signals) {
-  int number = 0;
-  if (sigwait(&signals, &number) != 0) return;
-  const std::lock_guard lock(TheUnfinished().mutex);
-  for (const fs::path& path : TheUnfinished().paths) unlink(path.c_str());
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-  raise(number);
-  _exit(128 + number);  // A container's first process is immune to its own signals.
-}
-
-bool IsIgnored(int number) {
-  struct sigaction action{};
-  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-bool Exists(const fs::path& path) {
-  struct stat status{};
-  return lstat(path.c_str(), &status) == 0;
-}
-
-// Like rename(), but fails with EEXIST in place of replacing a file.
-int RenameToFreeName(const fs::path& from, const fs::path& to) {
-  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
-  if (errno != EINVAL && errno != ENOSYS) return -1;
-  if (!Exists(to)) return rename(from.c_str(), to.c_str());  // NFS and others lack the atomic form.
-  errno = EEXIST;
-  return -1;
+// A new name is durable only once its folder has been flushed (fsync(2)). A folder that takes files but may not be read
+// cannot be.
+int FlushFolder(const fs::path& folder) {
+  const FileHandle handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!handle) return errno == EACCES ? 0 : errno;
+  return Flush(handle.get());
 }
 
 }  // namespace
 
-void RemoveUnfinishedFilesOnSignals() {
-  signal(SIGXFSZ, SIG_IGN);
-  signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (!IsIgnored(number)) sigaddset(&signals, number);  // As under nohup.
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread(AwaitSignal, signals).detach();
-}
-
 void CheckReplaceable(const fs::path& path, bool overwrite) {
-  if (!Exists(path)) return;
+  if (path == kStandardOutput) return;
+  if (struct stat status{}; lstat(path.c_str(), &status) != 0) {
+    if (errno == ENAMETOOLONG) ThrowSystemError("cannot write " + path.string(), ENAMETOOLONG);
+    return;
+  }
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) throw Error(path.string() + " exists and is not a plain file");
   if (!overwrite) throw Error(path.string() + " already exists; --force replaces it");
 }
 
-OutputFiles::OutputFiles(const std::vector<fs::path>& paths, bool overwrite) : overwrite_(overwrite) {
-  for (const fs::path& path : paths) {
-    CheckReplaceable(path, overwrite);
-    files_.push_back({.path = Exists(path) && fs::is_symlink(path) ? fs::canonical(path) : path});
-  }
+void MakeFolders(const fs::path& folder) {
+  std::error_code error;
+  if (fs::is_directory(folder, error)) return;
+  const fs::path parent = FolderOf(folder);
+  if (parent != folder) MakeFolders(parent);
+  const int number = fs::create_directory(folder, error) ? FlushFolder(parent) : error.value();
+  if (number != 0) ThrowSystemError("cannot make the folder " + folder.string(), number);
 }
 
-OutputFiles::~OutputFiles() {
-  if (descriptor_ >= 0) close(descriptor_);
-  const std::lock_guard lock(TheUnfinished().mutex);
-  for (const File& file : files_) {
-    if (TheUnfinished().paths.erase(file.temporary) != 0) unlink(file.temporary.c_str());
+OutputFiles::OutputFiles(const std::vector<fs::path>& paths, bool overwrite)
+    : sizes_(paths.size()),
+      overwrite_(overwrite),
+      to_standard_output_(paths.size() == 1 && paths[0] == kStandardOutput) {
+  for (const fs::path& path : paths) {
+    CheckReplaceable(path, overwrite);
+    std::error_code absent;
+    paths_.push_back(!to_standard_output_ && fs::is_symlink(path, absent) ? fs::canonical(path) : path);
   }
 }
 
 void OutputFiles::WriteAt(size_t file, uint64_t offset, std::span<const uint8_t> bytes) {
-  const int descriptor = Descriptor(file);
-  while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) Fail(file, written < 0 ? errno : ENOSPC);
-    bytes = bytes.subspan(written);
-    offset += written;
-  }
-  files_[file].size = std::max(files_[file].size, offset);
+  Check(file, WriteAtOffset(Descriptor(file), offset, bytes));
+  sizes_[file] = std::max(sizes_[file], offset + bytes.size());
 }
 
-void OutputFiles::Append(size_t file, std::span<const uint8_t> bytes) { WriteAt(file, files_.at(file).size, bytes); }
+void OutputFiles::Append(size_t file, std::span<const uint8_t> bytes) { WriteAt(file, sizes_.at(file), bytes); }
 
 void OutputFiles::Append(size_t file, std::string_view text) {
   Append(file, std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()));
 }
 
 int OutputFiles::Descriptor(size_t file) {
-  if (descriptor_ >= 0 && open_file_ == file) return descriptor_;
-  Close();
-  open_file_ = file;
-  if (files_.at(file).temporary.empty()) {
-    Create(file);
-  } else {
-    descriptor_ = open(files_[file].temporary.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (descriptor_ < 0) Fail(file, errno);
+  if (!created_) Create();
+  if (file == 0) return nameless_ ? nameless_.get() : hidden_.value().first();
+  if (!later_ || later_index_ != file) {
+    // Closing is when NFS tells of a write that failed, and the system then forgets it.
+    if (later_ && close(later_.release()) != 0) Fail(later_index_, errno);
+    later_index_ = file;
+    const fs::path name = hidden_.value().NameOf(file);
+    later_ = FileHandle(open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
+    if (!later_) Fail(file, errno);
   }
-  return descriptor_;
+  return later_.get();
 }
 
 void OutputFiles::Fail(size_t file, int number) const {
-  ThrowSystemError("cannot write " + files_.at(file).path.string(), number);
-}
-
-void OutputFiles::Create(size_t file) {
-  // A file that is replaced hands on its permissions, so that a private one stays private.
-  struct stat old{};
-  files_[file].replaces = stat(files_[file].path.c_str(), &old) == 0;
-  const mode_t mode = files_[file].replaces ? (old.st_mode & 0777) | S_IRUSR | S_IWUSR : 0666;
-
-  Unfinished& unfinished = TheUnfinished();
-  const std::lock_guard lock(unfinished.mutex);
-  fs::path temporary;
-  do {
-    temporary = files_[file].path.parent_path() / absl::StrCat(".j2k-", getpid(), "-", unfinished.serial++, ".tmp");
-    descriptor_ = open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  if (descriptor_ < 0) Fail(file, errno);
-  unfinished.paths.insert(temporary);
-  files_[file].temporary = temporary;
-}
-
-void OutputFiles::Close() {
-  if (descriptor_ >= 0 && close(std::exchange(descriptor_, -1)) != 0) Fail(open_file_, errno);
-}
-
-void OutputFiles::Rename(size_t file) {
-  File& entry = files_[file];
-  const int result =
-      overwrite_ ? rename(entry.temporary.c_str(), entry.path.c_str()) : RenameToFreeName(entry.temporary, entry.path);
-  if (result != 0) {
-    const int number = errno;
-    for (const File& earlier : std::span(files_).first(file)) {
-      if (!earlier.replaces) unlink(earlier.path.c_str());
-    }
-    Fail(file, number);
-  }
-  TheUnfinished().paths.erase(entry.temporary);
-  entry.temporary.clear();
+  ThrowSystemError(to_standard_output_ ? "cannot write to standard output" : "cannot write " + paths_.at(file).string(),
+                   number);
 }
 
 void OutputFiles::Commit() {
-  for (size_t file = 0; file < files_.size(); ++file) {
-    const int descriptor = Descriptor(file);
-    // The old contents are given up only for new ones that have reached the disk.
-    if (files_[file].replaces && fsync(descriptor) != 0 && errno != EINVAL) Fail(file, errno);
+  if (to_standard_output_) return CopyToStandardOutput();
+  for (size_t file = 0; file < paths_.size(); ++file) Settle(file);
+  Name();
+  later_ = FileHandle();
+  hidden_.reset();
+  std::set<fs::path> folders;
+  for (size_t file = 0; file < paths_.size(); ++file) {
+    if (const auto [folder, added] = folders.insert(FolderOf(paths_[file])); added) Check(file, FlushFolder(*folder));
   }
-  Close();
-  const std::lock_guard lock(TheUnfinished().mutex);
-  for (size_t file = 0; file < files_.size(); ++file) Rename(file);
+}
+
+void OutputFiles::Create() {
+  // A replacement is private until it gets the access of the old file.
+  const auto mode_of = [&](size_t file) -> mode_t { return access(paths_[file].c_str(), F_OK) == 0 ? 0600 : 0666; };
+  if (to_standard_output_) {
+    nameless_ = MakeScratchFile().handle;
+  } else {
+    hidden_.emplace(paths_);
+    if (paths_.size() == 1) nameless_ = OpenNameless(paths_[0], mode_of(0));
+    if (!nameless_) hidden_->Create(mode_of);
+  }
+  created_ = true;
+}
+
+// Makes the file all that it is to be, on the disk, before it gets its name.
+void OutputFiles::Settle(size_t file) {
+  const int descriptor = Descriptor(file);
+  const int number = overwrite_ ? CopyAccess(paths_[file], descriptor) : 0;
+  if (number != 0 && number != ENOENT) ThrowSystemError("cannot keep the access to " + paths_[file].string(), number);
+  Check(file, Flush(descriptor));
+}
+
+void OutputFiles::Name() {
+  if (FileHandle file = std::move(nameless_); file) {
+    const int number = NameNameless(file.get(), paths_[0]);
+    if (number != EEXIST || !overwrite_) return Check(0, number);
+    hidden_->Adopt(std::move(file));  // Only a file that has a name can replace another in one step.
+  }
+  hidden_->Rename(overwrite_);
+}
+
+void OutputFiles::CopyToStandardOutput() {
+  const int descriptor = Descriptor(0);
+  if (lseek(descriptor, 0, SEEK_SET) != 0) Fail(0, errno);
+  std::vector<uint8_t> buffer(kBytesPerCopy);
+  for (std::span<uint8_t> part = buffer; part.size() == buffer.size();) {
+    Check(0, ReadStream(descriptor, part));
+    Check(0, WriteStream(STDOUT_FILENO, part));
+  }
+  Check(0, Flush(STDOUT_FILENO));
+}
+
+void OutputFiles::Check(size_t file, int number) const {
+  if (number != 0) Fail(file, number);
 }
 
 }  // namespace j2k::imageio

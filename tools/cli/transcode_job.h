@@ -1,0 +1,57 @@
+// One file on its way from one block coder to the other. Neither it nor its output is ever held whole.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/earlier_output.h"
+#include "tools/cli/tasks.h"
+#include "tools/cli/verify.h"
+#include "tools/imageio/output_files.h"
+
+namespace j2k::cli {
+
+// What the jobs of a command share.
+struct TranscodeSetting {
+  const TranscodeCommand& command;
+  const TranscodeOptions& options;  // These are the command's, with the format.
+  const Tasks& tasks;
+  Console& console;
+  Verifier& verifier;
+  bool resumes;  // Outputs that are there already may be done.
+};
+
+class TranscodeJob {
+ public:
+  using Setting = TranscodeSetting;
+  using Outcome = TranscodedImage;
+
+  TranscodeJob(const TranscodeSetting& setting, Task& task);
+
+  [[nodiscard]] static size_t pieces() { return 1; }
+  [[nodiscard]] static bool ended() { return false; }
+  // The output and its tables take about as much as those of the input.
+  [[nodiscard]] uint64_t bytes_per_piece() const { return task_.input.held_bytes; }
+  [[nodiscard]] TranscodeRequest Request(size_t piece);
+  void Deliver(size_t piece, const TranscodedImage& result);
+
+ private:
+  Status Take(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes);
+  void Finish(const TranscodedImage& result);
+  void Verify(int output);
+
+  const TranscodeSetting& setting_;
+  const Task& task_;
+  std::string origin_;
+  Image image_;
+  std::optional<EarlierOutput> earlier_;
+  std::optional<imageio::OutputFiles> files_;  // It stays unset if the earlier output is whole.
+  std::string failure_;                        // Why Take() failed.
+};
+
+}  // namespace j2k::cli

@@ -1,0 +1,69 @@
+#include "tools/cli/verify.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "tools/imageio/error.h"
+
+namespace j2k::cli {
+namespace {
+
+bool SameGrid(const ImageInfo& a, const ImageInfo& b) {
+  const auto same = [](const ComponentInfo& one, const ComponentInfo& other) {
+    return one.depth == other.depth && one.is_signed == other.is_signed && one.dx == other.dx && one.dy == other.dy;
+  };
+  return a.x0 == b.x0 && a.y0 == b.y0 && a.width == b.width && a.height == b.height &&
+         std::ranges::equal(a.components, b.components, same);
+}
+
+bool SamePlanes(const Surface& a, const Surface& b) {
+  return std::ranges::equal(a.planes, b.planes, [&](const Plane& one, const Plane& other) {
+    bool same = a.type == b.type && one.width == other.width && one.height == other.height;
+    for (size_t y = 0; same && one.width != 0 && y < one.height; ++y) {
+      same = std::memcmp(static_cast<const uint8_t*>(one.data) + y * one.pitch,
+                         static_cast<const uint8_t*>(other.data) + y * other.pitch, one.width * SizeOf(a.type)) == 0;
+    }
+    return same;
+  });
+}
+
+bool SameBand(const Context& context, const Image& one, const Image& other, const Region& band) {
+  const DecodeOptions options{.region = band, .raw_components = true};
+  const Surface output{.memory = Memory::kHost, .layout = Layout::kPlanar};
+  const DecodeRequest requests[] = {{.image = one, .options = options, .output = output},
+                                    {.image = other, .options = options, .output = output}};
+  DecodeTicket ticket = imageio::ValueOf(context.Submit(requests));
+  const std::span<const DecodedImage> decoded = ticket.Wait();
+  for (const DecodedImage& image : decoded) imageio::Check(image.status);
+  return SamePlanes(decoded[0].surface, decoded[1].surface);
+}
+
+}  // namespace
+
+Verifier::Verifier(const Context& context, uint64_t band_bytes, size_t threads)
+    : context_(context), band_bytes_(band_bytes), small_bytes_(band_bytes / (2 * threads)) {}
+
+bool Verifier::SameSamples(const Image& one, const Image& other) {
+  const ImageInfo& info = one.info();
+  if (!SameGrid(info, other.info())) return false;
+  const PictureInfo picture = imageio::ValueOf(Describe(one, {.raw_components = true}, Layout::kPlanar));
+  const uint64_t row_bytes = uint64_t{info.width} * info.components.size() * SizeOf(picture.type);
+  std::unique_lock turn(large_, std::defer_lock);
+  if (info.height > small_bytes_ / row_bytes) turn.lock();
+
+  // A band has whole rows of tiles if they fit, and else of code-blocks, so that little is decoded twice.
+  const uint64_t most = band_bytes_ / row_bytes;
+  const uint64_t whole = most >= info.tile_height ? most - most % info.tile_height : std::bit_floor(most);
+  // It also has a row of every component, for which the last band may have to overlap the one before.
+  const uint64_t least = std::min(std::ranges::max(info.components, {}, &ComponentInfo::dy).dy, info.height);
+  const uint64_t rows = std::max(whole, least);
+  for (uint64_t y = 0; y < info.height; y += rows) {
+    const auto top = static_cast<uint32_t>(std::min(y, info.height - least));
+    const auto bottom = static_cast<uint32_t>(std::min<uint64_t>(y + rows, info.height));
+    if (!SameBand(context_, one, other, {.y = top, .width = info.width, .height = bottom - top})) return false;
+  }
+  return true;
+}
+
+}  // namespace j2k::cli
