@@ -13,8 +13,8 @@ namespace j2k::cli {
 // half of the host's budget to work in.
 uint64_t BatchBytes(const ContextOptions& options) {
   constexpr uint64_t kMaxBatchBytes = uint64_t{256} << 20;
-  if (options.host_budget == 0) return kMaxBatchBytes;
-  return std::min<uint64_t>(kMaxBatchBytes, options.host_budget / (4 * kBatchesAlive));
+  const uint64_t budget = options.host_budget != 0 ? options.host_budget : DefaultHostBudget();
+  return std::min<uint64_t>(kMaxBatchBytes, budget / (4 * kBatchesAlive));
 }
 
 size_t BatchPieces(size_t files) {

@@ -7,15 +7,15 @@ namespace j2k::cli {
 namespace {
 
 // Rough samples per second on one core. They only decide whether a GPU is worth starting.
-constexpr double kCpuClassicRate = 30e6;
-constexpr double kCpuHtRate = 400e6;
+constexpr double kCpuClassicDecodeRate = 30e6;
+constexpr double kCpuHtDecodeRate = 400e6;
 
 bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, std::vector<Task>& tasks) {
   for (Task& task : tasks) {
     try {
       const Image image = Open(task.input, command.common.context.limits);
       const PictureInfo picture = imageio::ValueOf(Describe(image, command.decode, Layout::kPlanar));
-      const double rate = image.info().coder == Coder::kHt ? kCpuHtRate : kCpuClassicRate;
+      const double rate = image.info().coder == Coder::kHt ? kCpuHtDecodeRate : kCpuClassicDecodeRate;
       seconds -= static_cast<double>(imageio::SampleCount(picture)) / rate;
     } catch (const imageio::Error&) {
       continue;  // It is reported in its turn.

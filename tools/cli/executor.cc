@@ -1,10 +1,7 @@
 #include "tools/cli/executor.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <iomanip>
-#include <thread>
 
 #include "src/fields/words.h"
 #include "tools/cli/commands.h"
@@ -16,22 +13,18 @@ namespace {
 // Loading the driver, creating a CUDA context and loading the kernels.
 constexpr double kGpuStartSeconds = 0.4;
 
-uint32_t UsableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(std::thread::hardware_concurrency(), 1U);
-}
-
 }  // namespace
 
-uint32_t ThreadCount(const ContextOptions& options) { return options.threads != 0 ? options.threads : UsableCores(); }
+uint32_t ThreadCount(const ContextOptions& options) {
+  return options.threads != 0 ? options.threads : DefaultThreads();
+}
 
 Context StartExecutor(ContextOptions options, const CostTest& takes_longer_than) {
   if (options.device) {
     if (options.backend == Backend::kCpu) throw UsageError("--device names a GPU, which --backend cpu rules out");
     options.backend = Backend::kCuda;
   }
-  const uint32_t cores = std::min(ThreadCount(options), UsableCores());
+  const uint32_t cores = std::min(ThreadCount(options), DefaultThreads());
   if (options.backend == Backend::kAuto && !takes_longer_than(kGpuStartSeconds * cores)) {
     options.backend = Backend::kCpu;
   }

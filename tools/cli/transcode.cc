@@ -10,13 +10,13 @@ namespace {
 namespace fs = std::filesystem;
 
 // Rough bytes of input per second on one core. It only decides whether a GPU is worth starting.
-constexpr double kCpuRate = 5e6;
+constexpr double kCpuTranscodeRate = 5e6;
 
 bool CpuTakesLongerThan(double seconds, const std::vector<Task>& tasks) {
   for (const Task& task : tasks) {
     std::error_code error;
     const uintmax_t size = fs::file_size(task.input.path, error);
-    if (!error) seconds -= static_cast<double>(size) / kCpuRate;
+    if (!error) seconds -= static_cast<double>(size) / kCpuTranscodeRate;
     if (seconds < 0) return true;
   }
   return false;
