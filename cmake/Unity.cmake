@@ -1,55 +1,17 @@
-# With J2K_UNITY, compiles the sources of a folder several at a time. Most of the cost of a file is its headers and their
-# templates, so this halves that of a cold build, and of clang-tidy.
+# With J2K_UNITY, CMake compiles the sources that a target has in one folder as one unit. Most of the cost of a file is
+# its headers and their templates, so this shortens a cold build, and a run of clang-tidy.
 #
-# Two files share a unit only if neither mentions a name that the other keeps to itself. The search for those names is
-# by text, and relies on the project's formatting. If it misses one, the compiler reports a clash: rename it.
-
-# Sets `names` to what the file's macros and unnamed namespaces define, and `words` to the names that it mentions.
-function(j2k_scan_names path)
-  file(READ ${path} text)
-  string(REPLACE "\n}  // namespace\n" "\n@" text "${text}")
-  string(REGEX REPLACE "//[^\n]*|\"[^\"\n]*\"|\\[\\[[^]]*\\]\\]|\nusing [^=\n]*;" "" text "${text}")
-  string(REGEX REPLACE "[][;\\]| : | final" "(" text "${text}")
-  string(REGEX MATCHALL "\nnamespace {[^@]*" private "${text}")
-  string(REGEX MATCHALL "\n ?[A-Za-z][^(={\n]*[(={]" heads "${private}")
-  string(REGEX MATCHALL "\n#define [A-Za-z0-9_]+" macros "${text}")
-  set(names "")
-  foreach(head IN LISTS heads macros)
-    if(head MATCHES "[ *&]([A-Za-z][A-Za-z0-9_]*) *[(={]?$")
-      list(APPEND names ${CMAKE_MATCH_1})
-    endif()
-  endforeach()
-  string(REGEX REPLACE "(\\.|->|::)[A-Za-z0-9_]+" "" text "${text}")
-  string(REGEX MATCHALL "[A-Za-z][A-Za-z0-9_]*" words "${text}")
-  list(REMOVE_DUPLICATES words)
-  set(names "${names}" PARENT_SCOPE)
-  set(words "${words}" PARENT_SCOPE)
-endfunction()
+# A name that a file keeps to itself must therefore be unique in its folder. If the compiler reports a clash, rename it.
 
 function(j2k_unite_target target)
   get_target_property(sources ${target} SOURCES)
   get_target_property(base ${target} SOURCE_DIR)
-  list(FILTER sources INCLUDE REGEX "\\.(cc|cpp)$")
+  list(FILTER sources INCLUDE REGEX "\\.cc$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
-    j2k_scan_names(${source})
-    if("HWY_TARGET_INCLUDE" IN_LIST names)  # It includes itself.
-      continue()
-    endif()
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
-    foreach(number RANGE 99)
-      set(unit ${folder}_${number})
-      set(others ${words_of_${unit}})
-      set(own ${words})
-      list(REMOVE_ITEM others "" ${names})
-      list(REMOVE_ITEM own "" ${names_of_${unit}})
-      if("${others}" STREQUAL "${words_of_${unit}}" AND "${own}" STREQUAL "${words}")
-        break()
-      endif()
-    endforeach()
-    list(APPEND words_of_${unit} ${words})
-    list(APPEND names_of_${unit} ${names})
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} unit)
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

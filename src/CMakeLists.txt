@@ -14,6 +14,9 @@ target_compile_definitions(j2k_objects PRIVATE J2K_VERSION="${PROJECT_VERSION}"
 target_link_libraries(j2k_objects PUBLIC absl::strings absl::cleanup absl::inlined_vector absl::function_ref Threads::Threads
                                          ${CMAKE_DL_LIBS})
 
+# Highway makes this file include itself, once for each instruction set.
+set_source_files_properties(cpu/simd/kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 if(J2K_SANITIZE MATCHES address)
   # These checks would put every vector in memory, and take most of the file's compile time.
   set_source_files_properties(cpu/simd/kernels.cc PROPERTIES COMPILE_OPTIONS
