@@ -119,6 +119,9 @@ struct J2K_API DecodedImage {
   PictureInfo picture;
   // With nothing left automatic. Images of a batch may share one Buffer, which then lives as long as any of them.
   Surface surface;
+  // The request counted this much against the limits max_blocks and max_work.
+  uint64_t blocks = 0;
+  uint64_t work = 0;
 };
 
 using DecodeTicket = Ticket<DecodedImage>;

@@ -156,15 +156,16 @@ class RangeReader {
   virtual Status Read(uint64_t offset, std::span<uint8_t> out) = 0;
 };
 
-// A JP2, JPH or JPX file or a bare codestream, recognised by its content, with its headers parsed. It remembers the
-// tiles that it has parsed, so keep it to decode many regions. Copies share that state; any threads and any contexts
-// may use it at once.
+// A JP2, JPH or JPX file or a bare codestream, recognised by its content, with its headers parsed. A context remembers
+// the tiles of it that it has parsed, so keep it to decode many regions. Copies share that state; any threads and any
+// contexts may use it at once.
 class J2K_API Image {
  public:
   // `bytes` are borrowed, and must outlive the Image and every batch that decodes it.
   static Result<Image> Open(std::span<const uint8_t> bytes, const Limits& limits = {}) noexcept;
   static Result<Image> Open(std::shared_ptr<RangeReader> reader, const Limits& limits = {}) noexcept;
-  // Maps the file, which must not shrink while the Image lives.
+  // Reads the file in ranges, as they are needed. If the file changes meanwhile, the requests that read it fail with
+  // kIoError.
   static Result<Image> OpenFile(const std::string& path, const Limits& limits = {}) noexcept;
 
   [[nodiscard]] const ImageInfo& info() const noexcept;

@@ -331,7 +331,7 @@ typedef struct j2k_image_info {
 
 // `bytes` are borrowed, and must outlive the image and every batch that decodes it.
 J2K_API j2k_status j2k_image_open(j2k_bytes bytes, const j2k_limits* limits, j2k_image** image);
-// Maps the file, which must not shrink while the image lives.
+// Reads the file in ranges, as they are needed. If it changes meanwhile, the requests that read it fail.
 J2K_API j2k_status j2k_image_open_file(const char* path, const j2k_limits* limits, j2k_image** image);
 J2K_API void j2k_image_destroy(j2k_image* image);
 J2K_API const j2k_image_info* j2k_image_get_info(const j2k_image* image);

@@ -27,6 +27,7 @@ FileFormat: TypeAlias = Literal["codestream", "jp2", "jph", "jpx"]
 Layout: TypeAlias = Literal["interleaved", "planar"]
 PixelFormat: TypeAlias = Literal["channels", "gray", "rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx"]
 Progression: TypeAlias = Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"]
+TileParts: TypeAlias = Literal["one", "resolution", "component"]
 Ycbcr: TypeAlias = Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"]
 
 
@@ -107,7 +108,7 @@ class EncodeOptions(TypedDict, total=False):
     tile_y0: int
     precincts: Sequence[tuple[int, int]]
     progression: Progression
-    tile_parts: Literal["one", "resolution", "component"]
+    tile_parts: TileParts
     tlm: bool
     plt: bool
     sop: bool

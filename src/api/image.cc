@@ -1,6 +1,6 @@
 #include "src/base/file_source.h"
 #include "src/batch/access.h"
-#include "src/decode/picture.h"
+#include "src/decode/colors.h"
 
 namespace j2k {
 namespace {
@@ -40,9 +40,15 @@ void Summarize(const ParsedFile& file, ImageInfo& info) {
   info.progression = coding.style.order;
   info.layers = coding.style.layers;
   info.mct = coding.style.mct && grid.components.size() >= 3;
-  info.color_space = file.boxes().color_space;
+  const Colors colors = StatedColors(file);
+  info.color_space = colors.space;
+  info.lab = colors.lab;
+  info.cicp = colors.cicp;
+  info.ycbcr = colors.ycbcr;
+  info.codestreams = file.boxes().codestreams;
   info.has_palette = !file.boxes().palette.empty();
   info.warnings = file.warnings();
+  CheckImageHeader(file, info.warnings);
 }
 
 Result<Image> OpenSource(Source source, const Limits& limits) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "src/boxes/box_writer.h"
+
 namespace j2k {
 namespace {
 
@@ -16,7 +18,8 @@ void ChangeBrands(std::span<uint8_t> payload, FileFormat format) {
 }
 
 // Copies whole boxes from the start of `bytes`, and gives what is left.
-Result<Bytes> CopyBoxes(Bytes bytes, FileFormat format, std::vector<uint8_t>& out, Warnings& warnings) {
+Result<Bytes> CopyBoxes(Bytes bytes, const Boxes& boxes, FileFormat format, std::vector<uint8_t>& out,
+                        Warnings& warnings) {
   for (;;) {
     ByteReader in(bytes);
     uint64_t length = in.U32();
@@ -27,6 +30,12 @@ Result<Bytes> CopyBoxes(Bytes bytes, FileFormat format, std::vector<uint8_t>& ou
     if (in.overran() || length < header || length > bytes.size() || Is(type, "jp2c")) return bytes;
     if (Is(type, "iptr") || Is(type, "cidx") || Is(type, "fidx") || Is(type, "phix")) {
       Warn(warnings, "the JPIP index would be wrong, and is dropped");
+    } else if (Is(type, "ftyp") && boxes.format == FileFormat::kJph && format == FileFormat::kJp2 &&
+               !boxes.color_suits_jp2) {
+      Warn(warnings, "JP2 does not allow the file's colour space, so the file is JPX");
+      ByteWriter writer(out);
+      WriteJpxFileType(
+          {.is_classic = true, .space = boxes.color.space, .has_lab_encoding = boxes.color.lab.has_value()}, writer);
     } else {
       out.insert(out.end(), bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(length));
       if (Is(type, "ftyp")) ChangeBrands(std::span(out).last(length - header), format);
@@ -41,10 +50,10 @@ bool StartsCodestreamBox(Bytes bytes) { return bytes.size() >= 8 && Is(bytes.sub
 
 Result<KeptBoxes> KeepBoxes(Bytes file, const Boxes& boxes, FileFormat format, Warnings& warnings) {
   KeptBoxes kept;
-  J2K_ASSIGN(const Bytes header, CopyBoxes(file.first(boxes.codestream_begin), format, kept.before, warnings));
+  J2K_ASSIGN(const Bytes header, CopyBoxes(file.first(boxes.codestream_begin), boxes, format, kept.before, warnings));
   if (header.size() > 16 || !StartsCodestreamBox(header))
     return Unsupported("transcoding a file whose codestream is not in a box of its own at the top level");
-  J2K_ASSIGN(const Bytes rest, CopyBoxes(file.subspan(boxes.codestream_end), format, kept.after, warnings));
+  J2K_ASSIGN(const Bytes rest, CopyBoxes(file.subspan(boxes.codestream_end), boxes, format, kept.after, warnings));
   if (StartsCodestreamBox(rest)) return Unsupported("transcoding a file with more than one codestream");
   kept.after.insert(kept.after.end(), rest.begin(), rest.end());
   return kept;

@@ -14,7 +14,7 @@ struct KeptBoxes {
 };
 
 // Copies all byte for byte, but that the file type's brands become those of `format`, kJp2 or kJph, and that indices of
-// the old codestream are left out.
+// the old codestream are left out. A JPH file whose colours JP2 cannot name becomes JPX.
 Result<KeptBoxes> KeepBoxes(Bytes file, const Boxes& boxes, FileFormat format, Warnings& warnings);
 
 }  // namespace j2k

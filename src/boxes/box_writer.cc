@@ -1,41 +1,26 @@
 #include "src/boxes/box_writer.h"
 
 #include <algorithm>
-#include <cmath>
+#include <span>
 #include <string_view>
 
-#include "src/boxes/boxes.h"
+#include "src/boxes/box_syntax.h"
+#include "src/boxes/color_box.h"
+#include "src/boxes/density_box.h"
 
 namespace j2k {
 namespace {
 
-template <class Body>
-void WriteBox(ByteWriter& out, std::string_view type, Body body) {
-  out.Measured(4, [&] {
-    out.Append(type);
-    body();
-  });
-}
-
 uint32_t DepthByte(const ChannelInfo& channel) { return (channel.depth - 1) | (channel.is_signed ? 0x80 : 0); }
 
-void WriteColor(ColorSpace space, std::span<const uint8_t> profile, ByteWriter& out) {
-  if (space == ColorSpace::kIcc) {
-    return WriteBox(out, "colr", [&] { out.U8(IsRestrictedProfile(profile) ? 2 : 3).U16(0).Append(profile); });
-  }
-  for (const auto& [number, named] : kEnumeratedSpaces) {
-    if (named == space) WriteBox(out, "colr", [&] { out.U8(1).U16(0).U32(number); });
-  }
-}
-
-// Only needed if the channels are not just the colours.
+// The box is needed only if the channels are not just the colours.
 void WriteDefinitions(std::span<const ChannelInfo> channels, ByteWriter& out) {
   if (std::ranges::all_of(channels, [](const ChannelInfo& c) { return c.role == ChannelRole::kColor; })) return;
   WriteBox(out, "cdef", [&] {
     out.U16(channels.size());
     for (size_t i = 0, colors = 0; i < channels.size(); ++i) {
       const ChannelRole role = channels[i].role;
-      if (role == ChannelRole::kUnspecified) {
+      if (role == ChannelRole::kUnspecified || role == ChannelRole::kOther) {
         out.U16(i).U16(0xFFFF).U16(0xFFFF);
       } else {
         out.U16(i).U16(static_cast<uint8_t>(role)).U16(role == ChannelRole::kColor ? ++colors : 0);
@@ -44,21 +29,7 @@ void WriteDefinitions(std::span<const ChannelInfo> channels, ByteWriter& out) {
   });
 }
 
-// As a numerator of 15 or 16 bits over a power of two, times a power of ten.
-void WriteDensity(std::string_view type, const std::optional<PixelDensity>& density, ByteWriter& out) {
-  if (!density) return;
-  const auto exponent = [](double value) { return std::floor(std::log10(value)) - 3; };
-  WriteBox(out, type, [&] {
-    for (const double value : {density->y, density->x}) {
-      const double digits = value / std::pow(10.0, exponent(value));
-      const double denominator = std::exp2(std::floor(std::log2(65535 / digits)));
-      out.U16(std::lround(digits * denominator)).U16(std::lround(denominator));
-    }
-    out.U8(std::lround(exponent(density->y))).U8(std::lround(exponent(density->x)));
-  });
-}
-
-void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, ByteWriter& out) {
+void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, FileFormat format, ByteWriter& out) {
   const uint32_t first = DepthByte(picture.channels[0]);
   const bool alike = std::ranges::all_of(picture.channels, [&](const ChannelInfo& c) { return DepthByte(c) == first; });
   WriteBox(out, "ihdr", [&] {
@@ -69,27 +40,75 @@ void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, By
       for (const ChannelInfo& channel : picture.channels) out.U8(DepthByte(channel));
     });
   }
-  WriteColor(picture.color_space, options.icc_profile, out);
+  WriteColorBoxes(picture, options.icc_profile, format, out);
   WriteDefinitions(picture.channels, out);
   if (!options.capture_density && !options.display_density) return;
   WriteBox(out, "res ", [&] {
-    WriteDensity("resc", options.capture_density, out);
-    WriteDensity("resd", options.display_density, out);
+    if (options.capture_density) WriteBox(out, "resc", [&] { WriteDensity(*options.capture_density, out); });
+    if (options.display_density) WriteBox(out, "resd", [&] { WriteDensity(*options.display_density, out); });
   });
+}
+
+// Writes the XML boxes from `begin` up to `end`, which share their first `depth` labels. Neighbours that share the next
+// label go in one association box.
+void WriteXml(const EncodeOptions& options, size_t begin, size_t end, size_t depth, ByteWriter& out) {
+  const auto label_of = [&](size_t i) -> const std::string* {
+    if (i >= options.xml_associations.size()) return nullptr;
+    const std::vector<std::string>& labels = options.xml_associations[i].labels;
+    return depth < labels.size() ? &labels[depth] : nullptr;
+  };
+  while (begin < end) {
+    size_t next = begin + 1;
+    if (const std::string* label = label_of(begin); label == nullptr) {
+      WriteBox(out, "xml ", [&] { out.Append(options.xml[begin]); });
+    } else {
+      while (next < end && label_of(next) != nullptr && *label_of(next) == *label) ++next;
+      WriteBox(out, "asoc", [&] {
+        WriteBox(out, "lbl ", [&] { out.Append(*label); });
+        WriteXml(options, begin, next, depth + 1, out);
+      });
+    }
+    begin = next;
+  }
 }
 
 }  // namespace
 
-bool IsRestrictedProfile(std::span<const uint8_t> profile) {
-  return std::ranges::search(profile, std::string_view("A2B0")).empty() && ProfileColorCount(profile) != 4;
+void WriteJpxFileType(const JpxNeeds& needs, ByteWriter& out) {
+  WriteBox(out, "ftyp", [&] {
+    out.U32(FourLetters("jpx ")).U32(0).U32(FourLetters("jpx "));
+    if (needs.is_classic && needs.suits_jp2) out.U32(FourLetters("jp2 "));
+  });
+  // These are the standard features of T.801 table M.14.
+  std::vector<uint16_t> features;
+  if (needs.is_classic) features.push_back(5);
+  if (needs.space == ColorSpace::kIcc && !needs.suits_jp2) features.push_back(44);
+  if (needs.space == ColorSpace::kCmyk) features.push_back(55);
+  if (needs.space == ColorSpace::kLab) features.push_back(needs.has_lab_encoding ? 57 : 56);
+  // One expression, the top bit of a one-byte mask, asks for all of them, both to understand the file and to show it.
+  constexpr uint8_t kAll = 0x80;
+  WriteBox(out, "rreq", [&] {
+    out.U8(1).U8(kAll).U8(kAll).U16(features.size());
+    for (const uint16_t feature : features) out.U16(feature).U8(kAll);
+    out.U16(0);  // There are no vendor features.
+  });
 }
 
 void WriteHeaderBoxes(const PictureInfo& picture, const EncodeOptions& options, ByteWriter out) {
-  const std::string_view brand = options.format == FileFormat::kJp2 ? "jp2 " : "jph ";
+  const FileFormat format = FormatThatNames(picture, options.icc_profile, *options.format);
   WriteBox(out, "jP  ", [&] { out.U32(0x0D0A870A); });
-  WriteBox(out, "ftyp", [&] { out.Append(brand).U32(0).Append(brand); });
-  WriteBox(out, "jp2h", [&] { WriteHeaderBox(picture, options, out); });
-  for (const std::string& xml : options.xml) WriteBox(out, "xml ", [&] { out.Append(xml); });
+  if (format == FileFormat::kJpx) {
+    WriteJpxFileType({.is_classic = options.coder == Coder::kClassic || options.format == FileFormat::kJp2,
+                      .suits_jp2 = FirstColorBoxSuitsJp2(picture, options.icc_profile),
+                      .space = picture.color_space,
+                      .has_lab_encoding = picture.lab.has_value()},
+                     out);
+  } else {
+    const uint32_t brand = FourLetters(format == FileFormat::kJp2 ? "jp2 " : "jph ");
+    WriteBox(out, "ftyp", [&] { out.U32(brand).U32(0).U32(brand); });
+  }
+  WriteBox(out, "jp2h", [&] { WriteHeaderBox(picture, options, format, out); });
+  WriteXml(options, 0, options.xml.size(), 0, out);
   for (const UuidBox& uuid : options.uuids) WriteBox(out, "uuid", [&] { out.Append(uuid.id).Append(uuid.bytes); });
 }
 

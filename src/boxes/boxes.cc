@@ -2,22 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <string_view>
+#include <string>
+#include <tuple>
+
+#include "src/base/byte_reader.h"
+#include "src/boxes/box_syntax.h"
+#include "src/boxes/density_box.h"
 
 namespace j2k {
 namespace {
-
-constexpr uint32_t Tag(std::string_view name) {
-  uint32_t tag = 0;
-  for (const char letter : name) tag = tag << 8 | static_cast<uint8_t>(letter);
-  return tag;
-}
 
 constexpr std::array<uint8_t, 12> kSignature = {0, 0, 0, 12, 'j', 'P', ' ', ' ', 0x0D, 0x0A, 0x87, 0x0A};
 constexpr std::array<uint8_t, 2> kStartOfCodestream = {0xFF, 0x4F};
 constexpr uint16_t kEndOfCodestream = 0xFFD9;
 constexpr uint64_t kReadAhead = 4096;
+constexpr uint64_t kLeastLabelAllowance = uint64_t{1} << 20;
 
 struct Box {
   uint32_t type = 0;
@@ -26,35 +25,9 @@ struct Box {
   bool cut = false;  // It claims to be longer than what holds it.
 };
 
-ColorSpace EnumeratedSpace(uint32_t number) {
-  const auto* found = std::ranges::find(kEnumeratedSpaces, number, &std::pair<uint32_t, ColorSpace>::first);
-  return found != kEnumeratedSpaces.end() ? found->second : ColorSpace::kOther;
-}
-
-std::optional<PixelDensity> ReadDensity(ByteReader in) {
-  const double y_numerator = in.U16();
-  const double y_denominator = in.U16();
-  const double x_numerator = in.U16();
-  const double x_denominator = in.U16();
-  const double y_scale = std::pow(10.0, static_cast<int8_t>(in.U8()));
-  const double x_scale = std::pow(10.0, static_cast<int8_t>(in.U8()));
-  if (in.overran() || x_denominator == 0 || y_denominator == 0) return std::nullopt;
-  return PixelDensity{x_numerator / x_denominator * x_scale, y_numerator / y_denominator * y_scale};
-}
-
-std::optional<LabEncoding> ReadLabEncoding(ByteReader in) {
-  LabEncoding lab;
-  for (size_t c = 0; c < lab.range.size(); ++c) {
-    lab.range[c] = in.U32();
-    lab.offset[c] = in.U32();
-  }
-  lab.illuminant = in.U32();
-  return in.overran() ? std::nullopt : std::optional(lab);
-}
-
 Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette, Warnings& warnings) {
   const uint32_t entries = in.U16();
-  palette.resize(in.U8());
+  palette.assign(in.U8(), {});
   if (entries == 0 || entries > 1024 || palette.empty()) {
     return Malformed("the palette has ", entries, " entries of ", palette.size(), " columns");
   }
@@ -83,6 +56,7 @@ Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette, Warnings&
 
 Status ReadMapping(ByteReader in, std::vector<ChannelMapping>& mapping) {
   if (in.remaining() / 4 > UINT16_MAX) return Malformed("the component mapping box has too many channels");
+  mapping.clear();
   while (in.remaining() >= 4) {
     ChannelMapping& channel = mapping.emplace_back();
     channel.component = in.U16();
@@ -96,14 +70,22 @@ Status ReadMapping(ByteReader in, std::vector<ChannelMapping>& mapping) {
 Status ReadDefinitions(ByteReader in, std::vector<ChannelDefinition>& definitions) {
   const size_t count = in.U16();
   if (in.overran() || in.remaining() < count * 6) return Malformed("the channel definition box is too short");
+  definitions.clear();
   for (size_t i = 0; i < count; ++i) definitions.push_back({in.U16(), in.U16(), in.U16()});
   return {};
 }
 
+// A codestream box at the top of such a file is only a thumbnail.
+Status UnsupportedJpm() { return Unsupported("a JPM compound document (Part 6), whose pages are made of layers"); }
+
 class BoxReader {
  public:
   BoxReader(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings)
-      : window_(source, source.size(), kReadAhead), limits_(limits), metadata_(metadata), warnings_(warnings) {}
+      : window_(source, source.size(), kReadAhead),
+        limits_(limits),
+        metadata_(metadata),
+        warnings_(warnings),
+        label_allowance_(source.size() + kLeastLabelAllowance) {}
 
   Result<Boxes> Read() {
     J2K_ASSIGN(const Bytes start, window_.View(0, kSignature.size()));
@@ -115,15 +97,19 @@ class BoxReader {
       boxes_.codestream_end = window_.end();
       return std::move(boxes_);
     }
-    if (!begins_like(kSignature))
+    // A sample of Motion JPEG 2000 (T.802) is a codestream box for each field, with no signature or header.
+    const bool is_sample = start.size() >= 8 && ByteReader(start.subspan(4)).U32() == FourLetters("jp2c");
+    if (!is_sample && !begins_like(kSignature))
       return Malformed("not a JPEG 2000 file: it has neither a JP2 signature nor an SOC marker");
 
-    boxes_.format = FileFormat::kJp2;
-    const Status status = ReadSequence(kSignature.size(), window_.end(), 0);
+    if (!is_sample) boxes_.format = FileFormat::kJp2;
+    const Status status = ReadSequence(is_sample ? 0 : kSignature.size(), window_.end(), 0);
     if (!has_codestream_) return status.ok() ? Truncated("the file ends before any codestream box") : status;
-    if (status.code() == StatusCode::kIoError || status.code() == StatusCode::kLimitExceeded) return status;
-    if (!status.ok()) Warn(warnings_, "the bytes after the codestream box are not whole boxes");
-    if (!has_header_) Warn(warnings_, "the file has no JP2 header box");
+    const bool damaged = status.code() == StatusCode::kMalformed || status.code() == StatusCode::kTruncated;
+    if (!status.ok() && !damaged) return status;
+    if (damaged) Warn(warnings_, "the bytes after the codestream box are not whole boxes");
+    if (!has_header_ && !is_sample) Warn(warnings_, "the file has no JP2 header box");
+    if (boxes_.codestreams > 1) Warn(warnings_, "the file has several codestreams; the first is used");
     return std::move(boxes_);
   }
 
@@ -139,7 +125,7 @@ class BoxReader {
     }
     if (in.overran()) return Truncated("the box at offset ", offset, " is cut inside its header");
     if (length == 0) length = end - offset;
-    if (box.type == Tag("jp2c")) length = std::max(length, box.begin - offset);
+    if (box.type == FourLetters("jp2c")) length = std::max(length, box.begin - offset);
     if (length < box.begin - offset) return Malformed("the box at offset ", offset, " has a length of ", length);
     box.cut = length > end - offset;
     box.end = box.cut ? end : offset + length;
@@ -151,9 +137,10 @@ class BoxReader {
     J2K_TRY(CheckLimit(depth, limits_.max_box_depth, "levels of nested boxes", "max_box_depth"));
     // Some writers leave a few spare bytes at the end of a superbox.
     while (end > offset && (depth == 0 || end - offset >= 8)) {
-      if (metadata_ == nullptr && has_codestream_ && has_header_) break;
+      // DICOM pads a frame to an even length.
+      if (has_codestream_ && end - offset == 1 && end % 2 == 0) break;
       J2K_ASSIGN(Box box, ReadHeader(offset, end));
-      if (box.type == Tag("jp2c") && depth == 0) {
+      if (box.type == FourLetters("jp2c") && depth == 0) {
         if (!has_codestream_) J2K_TRY(ExtendIfTooShort(box));
         TakeCodestream(box);
       } else if (box.cut && end == window_.end()) {
@@ -184,46 +171,68 @@ class BoxReader {
   }
 
   void TakeCodestream(const Box& box) {
-    if (std::exchange(has_codestream_, true))
-      return Warn(warnings_, "the file has several codestreams; the first is used");
+    if (std::exchange(has_codestream_, true)) return CountCodestream();
     boxes_.codestream_begin = box.begin;
     boxes_.codestream_end = box.end;
   }
 
+  void CountCodestream() { boxes_.codestreams += boxes_.codestreams < UINT32_MAX ? 1 : 0; }
+
   // Of JPX's codestream and layer headers, the first of each describes the first codestream.
   bool Descends(uint32_t type) {
-    if (type == Tag("jpch")) return !std::exchange(has_codestream_header_, true);
-    if (type == Tag("jplh")) return !std::exchange(has_layer_header_, true);
-    if (type == Tag("asoc") || type == Tag("res ")) return metadata_ != nullptr;
-    return type == Tag("jp2h") || type == Tag("cgrp");
+    if (type == FourLetters("jpch")) return !std::exchange(has_codestream_header_, true);
+    if (type == FourLetters("jplh")) return !std::exchange(has_layer_header_, true);
+    if (type == FourLetters("asoc") || type == FourLetters("res ")) return metadata_ != nullptr;
+    return type == FourLetters("jp2h") || type == FourLetters("cgrp");
   }
 
   Status ReadSuperbox(const Box& box, uint32_t depth) {
+    const bool was_in_own_header = in_own_header_;
+    in_own_header_ = in_own_header_ || box.type == FourLetters("jpch") || box.type == FourLetters("jplh");
+    if (box.type == FourLetters("asoc")) labels_.emplace_back();
     Status status = ReadSequence(box.begin, box.end, depth + 1);
-    has_header_ = has_header_ || box.type == Tag("jp2h");
-    const bool only_metadata = box.type == Tag("asoc") || box.type == Tag("res ");
+    if (box.type == FourLetters("asoc")) labels_.pop_back();
+    in_own_header_ = was_in_own_header;
+    has_header_ = has_header_ || box.type == FourLetters("jp2h");
+    const bool only_metadata = box.type == FourLetters("asoc") || box.type == FourLetters("res ");
     const bool damaged = status.code() == StatusCode::kMalformed || status.code() == StatusCode::kTruncated;
     if (!only_metadata || !damaged) return status;
     Warn(warnings_, "a metadata box is damaged, and was skipped");
     return {};
   }
 
+  // Refuses the relatives of JP2 whose pictures are not the codestream boxes, and notes what else is left out.
+  Status CheckOtherContent(uint32_t type) {
+    if (type == FourLetters("mhdr") || type == FourLetters("pcol") || type == FourLetters("page"))
+      return UnsupportedJpm();
+    if (type == FourLetters("ftbl")) {
+      if (!has_codestream_) return Unsupported("a JPX codestream in fragments (Part 2)");
+      CountCodestream();
+    }
+    if (type == FourLetters("moov")) {
+      if (!has_codestream_) return Unsupported("Motion JPEG 2000 (Part 3)");
+      Warn(warnings_, "the file also holds Motion JPEG 2000 (Part 3), which is left out; its still picture is used");
+    }
+    return {};
+  }
+
   [[nodiscard]] bool Wants(uint32_t type) const {
     switch (type) {
-      case Tag("ftyp"):
+      case FourLetters("ftyp"):
+      case FourLetters("ihdr"):
+      case FourLetters("colr"):
+      case FourLetters("opct"):
         return true;
-      case Tag("colr"):
-        return boxes_.color_space == ColorSpace::kUnspecified || boxes_.color_space == ColorSpace::kOther;
-      case Tag("pclr"):
-        return boxes_.palette.empty();
-      case Tag("cmap"):
-        return boxes_.mapping.empty();
-      case Tag("cdef"):
-        return boxes_.definitions.empty();
-      case Tag("resc"):
-      case Tag("resd"):
-      case Tag("xml "):
-      case Tag("uuid"):
+      case FourLetters("pclr"):
+        return boxes_.palette.empty() || in_own_header_;
+      case FourLetters("cmap"):
+        return boxes_.mapping.empty() || in_own_header_;
+      case FourLetters("cdef"):
+        return boxes_.definitions.empty() || in_own_header_;
+      case FourLetters("resc"):
+      case FourLetters("resd"):
+      case FourLetters("xml "):
+      case FourLetters("uuid"):
         return metadata_ != nullptr;
       default:
         return false;
@@ -231,44 +240,76 @@ class BoxReader {
   }
 
   Status ReadLeaf(const Box& box) {
-    if (!has_codestream_ && box.type == Tag("ftbl")) return Unsupported("a JPX codestream in fragments (Part 2)");
-    if (!has_codestream_ && box.type == Tag("moov")) return Unsupported("Motion JPEG 2000 (Part 3)");
-    if (!Wants(box.type)) return {};
+    // A decode does not look inside association boxes, so nothing in them may describe the picture.
+    if (!labels_.empty()) {
+      if (box.type != FourLetters("lbl ") && box.type != FourLetters("xml ") && box.type != FourLetters("uuid"))
+        return {};
+    } else {
+      J2K_TRY(CheckOtherContent(box.type));
+      if (!Wants(box.type)) return {};
+    }
     J2K_ASSIGN(const Bytes payload, window_.View(box.begin, box.end - box.begin));
     const ByteReader in(payload);
     Status damage;
-    if (box.type == Tag("ftyp")) ReadBrand(in);
-    if (box.type == Tag("colr")) ReadColor(in);
-    if (box.type == Tag("pclr")) damage = ReadPalette(in, boxes_.palette, warnings_);
-    if (box.type == Tag("cmap")) damage = ReadMapping(in, boxes_.mapping);
-    if (box.type == Tag("cdef")) damage = ReadDefinitions(in, boxes_.definitions);
-    if (box.type == Tag("resc")) metadata_->capture_density = ReadDensity(in);
-    if (box.type == Tag("resd")) metadata_->display_density = ReadDensity(in);
-    if (box.type == Tag("xml ")) metadata_->xml.emplace_back(payload.begin(), payload.end());
-    if (box.type == Tag("xml ")) metadata_->xml_associations.emplace_back();
-    if (box.type == Tag("uuid")) ReadUuid(payload);
+    if (box.type == FourLetters("ftyp")) return ReadBrand(in);
+    if (box.type == FourLetters("ihdr")) ReadImageHeader(in);
+    if (box.type == FourLetters("colr")) ReadColor(payload);
+    if (box.type == FourLetters("opct")) ReadOpacity(in);
+    if (box.type == FourLetters("pclr")) damage = ReadPalette(in, boxes_.palette, warnings_);
+    if (box.type == FourLetters("cmap")) damage = ReadMapping(in, boxes_.mapping);
+    if (box.type == FourLetters("cdef")) damage = ReadDefinitions(in, boxes_.definitions);
+    if (box.type == FourLetters("resc")) metadata_->capture_density = ReadDensity(in);
+    if (box.type == FourLetters("resd")) metadata_->display_density = ReadDensity(in);
+    if (box.type == FourLetters("lbl ") && labels_.back().empty())
+      labels_.back().assign(payload.begin(), payload.end());
+    if (box.type == FourLetters("xml ")) ReadXml(payload);
+    if (box.type == FourLetters("uuid")) ReadUuid(payload);
     if (!damage.ok()) boxes_.channel_damage = damage;
     return {};
   }
 
-  void ReadBrand(ByteReader in) {
+  Status ReadBrand(ByteReader in) {
     const uint32_t brand = in.U32();
-    if (brand == Tag("jph ")) boxes_.format = FileFormat::kJph;
-    if (brand == Tag("jpx ") || brand == Tag("jpxb") || brand == Tag("jpbx")) boxes_.format = FileFormat::kJpx;
+    if (brand == FourLetters("jph ")) boxes_.format = FileFormat::kJph;
+    if (brand == FourLetters("jpx ") || brand == FourLetters("jpxb") || brand == FourLetters("jpbx"))
+      boxes_.format = FileFormat::kJpx;
+    return brand == FourLetters("jpm ") ? UnsupportedJpm() : Status();
   }
 
-  void ReadColor(ByteReader in) {
-    const uint8_t method = in.U8();
-    in.Take(2);  // Precedence and approximation.
-    if (method == 2 || method == 3) {
-      const Bytes profile = in.Rest();
-      boxes_.color_space = ColorSpace::kIcc;
-      boxes_.colors = ProfileColorCount(profile);
-      if (metadata_ != nullptr) metadata_->icc_profile.assign(profile.begin(), profile.end());
-    } else {
-      boxes_.color_space = method == 1 ? EnumeratedSpace(in.U32()) : ColorSpace::kOther;
-      boxes_.colors = ColorCount(boxes_.color_space);
-      if (metadata_ != nullptr && boxes_.color_space == ColorSpace::kLab) metadata_->lab = ReadLabEncoding(in);
+  void ReadImageHeader(ByteReader in) {
+    const ImageHeader header{in.U32(), in.U32(), in.U16(), in.U8()};
+    if (!in.overran() && (!boxes_.image_header || in_own_header_)) boxes_.image_header = header;
+  }
+
+  // T.801 M.11.7.2: of the boxes that it can use, a reader takes that of the highest precedence, and then the most
+  // exact. JP2 sets neither number, so there the first is taken.
+  void ReadColor(Bytes payload) {
+    const ColorBox box = ReadColorBox(payload);
+    if (!color_rank_) boxes_.color_suits_jp2 = box.suits_jp2;
+    const std::tuple rank(box.is_usable, in_own_header_, box.precedence, -int64_t{box.inaccuracy});
+    if (color_rank_ && rank <= *color_rank_) return;
+    color_rank_ = rank;
+    boxes_.color = box.colors;
+    if (metadata_ != nullptr) metadata_->icc_profile.assign(box.profile.begin(), box.profile.end());
+  }
+
+  // T.801 M.11.7.6.
+  void ReadOpacity(ByteReader in) {
+    const uint8_t type = in.U8();
+    if (in.overran()) return;
+    if (type > 1) return Warn(warnings_, "the file makes one colour transparent, and that is not applied");
+    boxes_.last_role = type == 0 ? ChannelRole::kAlpha : ChannelRole::kPremultipliedAlpha;
+  }
+
+  void ReadXml(Bytes payload) {
+    metadata_->xml.emplace_back(payload.begin(), payload.end());
+    XmlAssociation& association = metadata_->xml_associations.emplace_back();
+    uint64_t bytes = 0;
+    for (const std::string& label : labels_) bytes += label.empty() ? 0 : sizeof(std::string) + label.size();
+    if (bytes > label_allowance_) return Warn(warnings_, "the XML boxes' labels are too long, and some are left out");
+    label_allowance_ -= bytes;
+    for (const std::string& label : labels_) {
+      if (!label.empty()) association.labels.push_back(label);
     }
   }
 
@@ -289,35 +330,16 @@ class BoxReader {
   bool has_header_ = false;
   bool has_codestream_header_ = false;
   bool has_layer_header_ = false;
+  bool in_own_header_ = false;  // What JPX's codestream and layer headers say overrides the JP2 header.
+  std::optional<std::tuple<bool, bool, int32_t, int64_t>> color_rank_;  // That of the best colour box so far.
+  std::vector<std::string> labels_;  // Each open association box has one, which is empty until a label box sets it.
+  uint64_t label_allowance_;         // Each XML box copies its labels, and the copies may take this many more bytes.
 };
 
 }  // namespace
 
 Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings) {
   return BoxReader(source, limits, metadata, warnings).Read();
-}
-
-uint32_t ProfileColorCount(Bytes profile) {
-  ByteReader header(profile);
-  header.Take(16);
-  const uint32_t space = header.U32();
-  if (space == Tag("GRAY")) return 1;
-  return space == Tag("CMYK") ? 4 : 3;
-}
-
-uint32_t ColorCount(ColorSpace space) {
-  switch (space) {
-    case ColorSpace::kGray:
-      return 1;
-    case ColorSpace::kSrgb:
-    case ColorSpace::kSycc:
-    case ColorSpace::kLab:
-      return 3;
-    case ColorSpace::kCmyk:
-      return 4;
-    default:
-      return 0;
-  }
 }
 
 }  // namespace j2k

@@ -1,7 +1,6 @@
 // The boxes of JP2, JPH and JPX files (T.800 annex I, T.814 annex D).
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -9,14 +8,9 @@
 #include "j2k/image.hpp"
 #include "src/base/errors.h"
 #include "src/base/source.h"
+#include "src/boxes/color_box.h"
 
 namespace j2k {
-
-inline constexpr std::array<std::pair<uint32_t, ColorSpace>, 5> kEnumeratedSpaces = {{{12, ColorSpace::kCmyk},
-                                                                                      {14, ColorSpace::kLab},
-                                                                                      {16, ColorSpace::kSrgb},
-                                                                                      {17, ColorSpace::kGray},
-                                                                                      {18, ColorSpace::kSycc}}};
 
 struct PaletteColumn {
   uint32_t depth = 0;
@@ -37,26 +31,34 @@ struct ChannelDefinition {
   uint16_t association = 0;
 };
 
+// What the image header box claims of the codestream.
+struct ImageHeader {
+  uint32_t height = 0;
+  uint32_t width = 0;
+  uint16_t components = 0;
+  uint8_t depth_byte = 0;  // As in SIZ, or 255 if the components differ.
+};
+
 // What decoding needs from the boxes. Indices in it have not been checked against the codestream.
 struct Boxes {
   FileFormat format = FileFormat::kCodestream;
   uint64_t codestream_begin = 0;
   uint64_t codestream_end = 0;
+  uint32_t codestreams = 1;  // The range above is the first one's.
 
-  ColorSpace color_space = ColorSpace::kUnspecified;
-  uint32_t colors = 0;  // How many the space has; 0 if that is not known.
+  std::optional<ImageHeader> image_header;
+  Colors color;                 // This comes from the best of the colour boxes.
+  bool color_suits_jp2 = true;  // This tells whether a JP2 reader understands the first of them.
+  // JPX's opacity box says that the last channel has this role.
+  std::optional<ChannelRole> last_role;
   std::vector<PaletteColumn> palette;
   std::vector<ChannelMapping> mapping;
   std::vector<ChannelDefinition> definitions;
-  Status channel_damage;  // A flaw in the three above, which a decode of the raw components can ignore.
+  Status channel_damage;  // This is a flaw in the three lists, which a decode of the raw components can ignore.
 };
 
 // Recognises the format, and finds the first codestream. Profiles and other metadata go to `metadata` if it is not
 // null.
 Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings);
-
-// How many colour channels the space has; 0 if that does not follow from its name.
-uint32_t ColorCount(ColorSpace space);
-uint32_t ProfileColorCount(Bytes profile);
 
 }  // namespace j2k

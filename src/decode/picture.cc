@@ -1,12 +1,11 @@
 #include "src/decode/picture.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "src/codestream/expansion.h"
+#include "src/decode/colors.h"
 #include "src/pixels/surface_format.h"
-#include "src/pixels/ycbcr.h"
 
 namespace j2k {
 namespace {
@@ -43,8 +42,14 @@ Channel MakeChannel(const Picture& picture, uint32_t component, const PaletteCol
 // Some writers leave cmap out, or send only its first channel through the palette.
 bool MappingNeedsRepair(const Boxes& boxes, size_t components) {
   if (boxes.mapping.empty()) return true;
-  if (components != 1 || boxes.mapping.size() != boxes.palette.size()) return false;
-  return !std::ranges::all_of(boxes.mapping, [](const ChannelMapping& m) { return m.palette_column.has_value(); });
+  if (boxes.mapping.size() != boxes.palette.size() + components - 1) return false;
+  const auto columns = std::span(boxes.mapping).first(boxes.palette.size());
+  const auto is_looked_up = [](const ChannelMapping& m) { return m.palette_column.has_value(); };
+  if (components > 1 && (!is_looked_up(columns[0]) ||
+                         std::ranges::any_of(columns, [](const ChannelMapping& m) { return m.component != 0; }))) {
+    return false;
+  }
+  return !std::ranges::all_of(columns, is_looked_up);
 }
 
 Result<Channels> MapComponents(const Picture& picture, bool raw, Warnings& warnings) {
@@ -62,6 +67,7 @@ Result<Channels> MapComponents(const Picture& picture, bool raw, Warnings& warni
     Warn(warnings,
          "the component mapping box does not fit the palette; all its columns are looked up with component 0");
     for (const PaletteColumn& column : boxes.palette) channels.push_back(MakeChannel(picture, 0, &column));
+    for (uint32_t c = 1; c < components; ++c) channels.push_back(MakeChannel(picture, c, nullptr));
     return channels;
   }
   for (const auto& [component, column] : boxes.mapping) {
@@ -74,21 +80,24 @@ Result<Channels> MapComponents(const Picture& picture, bool raw, Warnings& warni
 }
 
 // Gives the channels their roles, and sorts them: colours by association, then alpha, then the rest.
-void ApplyDefinitions(std::span<const ChannelDefinition> definitions, uint32_t colors, Channels& channels,
-                      Warnings& warnings) {
+void ApplyDefinitions(const Boxes& boxes, uint32_t colors, Channels& channels, Warnings& warnings) {
   constexpr uint32_t kAlphaRank = 1 << 16;
   constexpr uint32_t kOtherRank = kAlphaRank + 1;
-  PerComponent<std::pair<uint32_t, uint32_t>> ranks;  // And the channel's place.
+  PerComponent<std::pair<uint32_t, uint32_t>> ranks;  // Each rank is paired with its channel's place.
   for (uint32_t i = 0; i < channels.size(); ++i) ranks.emplace_back(kOtherRank, i);
   bool has_color = false;
-  for (const auto& [index, type, association] : definitions) {
+  for (const auto& [index, type, association] : boxes.definitions) {
     if (index >= channels.size()) {
       Warn(warnings, "the channel definition box names a channel that does not exist");
-    } else if (ranks[index].first == kOtherRank && type <= 2) {
-      channels[index].info.role = static_cast<ChannelRole>(type);
-      ranks[index].first = type == 0 ? association : kAlphaRank;
+    } else if (ranks[index].first == kOtherRank) {
+      channels[index].info.role = type <= 2 ? static_cast<ChannelRole>(type) : ChannelRole::kOther;
+      if (type <= 2) ranks[index].first = type == 0 ? association : kAlphaRank;
       has_color = has_color || type == 0;
     }
+  }
+  if (boxes.last_role && boxes.definitions.empty() && channels.size() > std::max(colors, 1U)) {
+    channels.back().info.role = *boxes.last_role;
+    ranks.back().first = kAlphaRank;
   }
   if (colors == 0) colors = channels.size() >= 3 ? 3 : 1;
   for (uint32_t i = 0, color = 0; !has_color && i < channels.size() && color < colors; ++i) {
@@ -102,42 +111,22 @@ void ApplyDefinitions(std::span<const ChannelDefinition> definitions, uint32_t c
   for (size_t i = 0; i < ranks.size(); ++i) channels[i] = unsorted[ranks[i].second];
 }
 
-// Replaces the first three channels, Y, Cb and Cr, by R, G and B in the format of Y.
-void ConvertYcbcr(Ycbcr ycbcr, Channels& channels) {
-  const Matrix3 matrix = RgbFromYcbcr(ycbcr.matrix);
-  const std::array<Channel, 3> ycc = {channels[0], channels[1], channels[2]};
-  const SampleCoding rgb = CodingOf(ycc[0].info.depth, ycc[0].info.is_signed);
-  for (size_t row = 0; row < 3; ++row) {
-    channels[row].info = ycc[0].info;
-    channels[row].source_count = 3;
-    for (size_t column = 0; column < 3; ++column) {
-      const SampleCoding own = CodingOf(ycc[column].info.depth, ycc[column].info.is_signed, ycbcr.range, column > 0);
-      const double gain = rgb.gain / own.gain;
-      ChannelSource& source = channels[row].sources[column] = ycc[column].sources[0];
-      source.weight = static_cast<float>(matrix[row][column] * gain);
-      source.center = static_cast<float>(own.offset - (column == 0 ? rgb.offset / gain : 0));
-    }
-  }
-}
-
-bool HasSubsampledChroma(const Channels& channels) {
-  return channels.size() >= 3 && channels[1].spacing == channels[2].spacing &&
-         channels[1].spacing != channels[0].spacing;
-}
-
-// The coarsest grid that holds the samples of them all.
-Spacing CommonGrid(const Channels& channels) {
+// Gives the coarsest grid that holds the samples of them all.
+Spacing CommonGrid(std::span<const Channel> channels) {
   Spacing common = channels[0].spacing;
   for (const Channel& c : channels) common = {std::gcd(common.x, c.spacing.x), std::gcd(common.y, c.spacing.y)};
   return common;
 }
 
-void ShareOneGrid(Channels& channels) {
-  const Spacing common = CommonGrid(channels);
-  for (Channel& channel : channels) channel.spacing = common;
-}
-
-Status KeepOnly(std::span<const uint32_t> wanted, Channels& channels) {
+// The colour space still holds only if its colours stay in their places.
+Status KeepOnly(std::span<const uint32_t> wanted, Picture& picture) {
+  Channels& channels = picture.channels;
+  for (uint32_t i = 0; i < channels.size() && channels[i].info.role == ChannelRole::kColor; ++i) {
+    if (i < wanted.size() && wanted[i] == i) continue;
+    if (picture.color_space != ColorSpace::kOther) picture.color_space = ColorSpace::kUnspecified;
+    picture.cicp.reset();
+    picture.lab.reset();
+  }
   Channels kept;
   for (const uint32_t index : wanted) {
     if (index >= channels.size()) {
@@ -149,39 +138,26 @@ Status KeepOnly(std::span<const uint32_t> wanted, Channels& channels) {
   return {};
 }
 
-Status ResolveChannels(const DecodeOptions& options, Layout layout, bool needs_colors, Picture& picture,
+Status ResolveChannels(const DecodeOptions& options, Layout layout, const Surface& output, Picture& picture,
                        Warnings& warnings) {
-  const Boxes& boxes = picture.file->boxes();
   const bool raw = options.raw_components;
   Channels& channels = picture.channels;
   J2K_ASSIGN(channels, MapComponents(picture, raw, warnings));
-  picture.color_space = options.color_space.value_or(raw ? ColorSpace::kUnspecified : boxes.color_space);
-  if (options.ycbcr) J2K_TRY(CheckYcbcr(*options.ycbcr));
-  if (options.ycbcr || (needs_colors && !options.color_space && picture.color_space == ColorSpace::kUnspecified &&
-                        HasSubsampledChroma(channels)))
-    picture.color_space = ColorSpace::kSycc;
-  const uint32_t colors =
-      !raw && picture.color_space == boxes.color_space ? boxes.colors : ColorCount(picture.color_space);
-  ApplyDefinitions(raw ? std::span<const ChannelDefinition>() : boxes.definitions, colors, channels, warnings);
-  if (colors > channels.size()) {
+  J2K_ASSIGN(Colors colors, ChooseColors(*picture.file, options));
+  const Boxes none;
+  ApplyDefinitions(raw ? none : picture.file->boxes(), colors.count, channels, warnings);
+  if (colors.count > channels.size()) {
     if (options.color_space || options.ycbcr)
-      return InvalidArgument("that colour space needs ", colors, " channels, and there are ", channels.size());
+      return InvalidArgument("that colour space needs ", colors.count, " channels, and there are ", channels.size());
     Warn(warnings, "the colour space has more colours than the image has channels, and is ignored");
-    picture.color_space = ColorSpace::kUnspecified;
+    colors = {};
   }
-  if (picture.color_space == ColorSpace::kSycc) {
-    ShareOneGrid(channels);
-    ConvertYcbcr(options.ycbcr.value_or(kSyccEncoding), channels);
-    picture.color_space = ColorSpace::kSrgb;
-  }
-  if (!options.channels.empty()) {
-    // The space still holds only if its colours stay in their places.
-    for (uint32_t i = 0; i < colors; ++i) {
-      if (i >= options.channels.size() || options.channels[i] != i) picture.color_space = ColorSpace::kUnspecified;
-    }
-    J2K_TRY(KeepOnly(options.channels, channels));
-  }
-  if (options.upsample || layout == Layout::kInterleaved) ShareOneGrid(channels);
+  const bool keeps_planes = !options.upsample && layout != Layout::kInterleaved;
+  // The bare components are left alone, unless a pixel format asks for their colours.
+  const bool may_guess = !options.color_space && (!raw || output.format != PixelFormat::kChannels);
+  DeliverColors(colors, may_guess, keeps_planes, output, picture);
+  if (!options.channels.empty()) J2K_TRY(KeepOnly(options.channels, picture));
+  if (!keeps_planes) ShareOneGrid(channels);
   return {};
 }
 
@@ -244,9 +220,27 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
 
 }  // namespace
 
+void ShareOneGrid(std::span<Channel> channels) {
+  const Spacing common = CommonGrid(channels);
+  for (Channel& channel : channels) channel.spacing = common;
+}
+
+void CheckImageHeader(const ParsedFile& file, Warnings& warnings) {
+  const std::optional<ImageHeader>& header = file.boxes().image_header;
+  if (!header) return;
+  const ImageGrid& grid = file.grid();
+  if (header->width != grid.bounds.width() || header->height != grid.bounds.height())
+    Warn(warnings, "the image header box gives another size than the codestream, whose SIZ is used");
+  const auto agrees = [&](const ComponentFormat& c) {
+    return header->depth_byte == 255 || header->depth_byte == ((c.depth - 1) | (c.is_signed ? 0x80 : 0));
+  };
+  if (header->components != grid.components.size() || !std::ranges::all_of(grid.components, agrees))
+    Warn(warnings, "the image header box gives other components or depths than the codestream, whose SIZ is used");
+}
+
 Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,
                                const Surface& output) {
-  const bool needs_colors = output.format != PixelFormat::kChannels;
+  CheckImageHeader(file, warnings);
   Picture picture;
   picture.file = &file;
   picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;
@@ -254,7 +248,7 @@ Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& opti
   picture.allow_truncated = options.allow_truncated;
   picture.is_signed = options.is_signed;
   J2K_ASSIGN(picture.region, ResolveRegion(file.grid(), options));
-  J2K_TRY(ResolveChannels(options, layout, needs_colors, picture, warnings));
+  J2K_TRY(ResolveChannels(options, layout, output, picture, warnings));
   J2K_TRY(ResolveComponents(options.reduce, picture));
   return picture;
 }
@@ -262,6 +256,8 @@ Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& opti
 PictureInfo Picture::Describe() const {
   PictureInfo info;
   info.color_space = color_space;
+  info.cicp = cicp;
+  info.lab = lab;
   info.channels.reserve(channels.size());
   const Spacing common = CommonGrid(channels);
   for (const Channel& channel : channels) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "j2k/decode.hpp"
 #include "src/decode/parsed_file.h"
@@ -20,7 +21,7 @@ struct ChannelSource {
 struct Channel {
   ChannelInfo info;
   Spacing spacing;            // Of its samples on the reference grid, reduction included.
-  uint32_t source_count = 1;  // 3 for a colour that is converted from sYCC.
+  uint32_t source_count = 1;  // This is 3 for a colour that is computed, as from YCbCr.
   std::array<ChannelSource, 3> sources{};
 };
 
@@ -33,6 +34,8 @@ struct Picture {
   bool allow_truncated = false;
   std::optional<bool> is_signed;
   ColorSpace color_space = ColorSpace::kUnspecified;
+  std::optional<Cicp> cicp;
+  std::optional<LabEncoding> lab;
   PerComponent<Channel> channels;
   // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
   bool composed = false;
@@ -46,6 +49,12 @@ struct Picture {
   }
   [[nodiscard]] PictureInfo Describe() const;
 };
+
+// Brings the channels to the coarsest grid that holds the samples of them all.
+void ShareOneGrid(std::span<Channel> channels);
+
+// Warns if the image header box disagrees with the codestream, which is what a decode goes by.
+void CheckImageHeader(const ParsedFile& file, Warnings& warnings);
 
 // `output` is the surface that the picture is for.
 Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& options, Layout layout, Warnings& warnings,

@@ -4,12 +4,10 @@
 #include <bit>
 #include <cmath>
 
-#include "src/boxes/box_writer.h"
-#include "src/boxes/boxes.h"
 #include "src/codestream/marker_writer.h"
 #include "src/codestream/markers.h"
+#include "src/encode/picture_colors.h"
 #include "src/encode/presets.h"
-#include "src/pixels/ycbcr.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
@@ -140,50 +138,6 @@ Status ResolveGrid(PictureInfo& picture, const EncodeOptions& o, ImageGrid& grid
   return {};
 }
 
-Status ResolveColors(PictureInfo& picture, const EncodeOptions& options) {
-  const auto count = [&](ChannelRole role) {
-    return static_cast<uint32_t>(std::ranges::count(picture.channels, role, &ChannelInfo::role));
-  };
-  const uint32_t possible = count(ChannelRole::kColor) + count(ChannelRole::kUnspecified);
-  if (picture.ycbcr) {
-    J2K_TRY(CheckYcbcr(*picture.ycbcr));
-    if (*picture.ycbcr != kSyccEncoding && options.format != FileFormat::kCodestream)
-      return InvalidArgument(
-          "a file's boxes can name no YCbCr but sYCC, which is BT.601 at full range; write a codestream");
-    picture.color_space = ColorSpace::kSycc;
-  }
-  if (options.icc_profile.empty() && options.format != FileFormat::kCodestream &&
-      (picture.color_space == ColorSpace::kIcc || picture.color_space == ColorSpace::kOther))
-    return InvalidArgument("the picture's colours need an icc_profile; give one, or name another colour space");
-  if (!options.icc_profile.empty()) {
-    picture.color_space = ColorSpace::kIcc;
-  } else if (ColorCount(picture.color_space) == 0) {
-    picture.color_space = possible >= 3 ? ColorSpace::kSrgb : ColorSpace::kGray;
-  }
-  const uint32_t colors = picture.color_space == ColorSpace::kIcc ? ProfileColorCount(options.icc_profile)
-                                                                  : ColorCount(picture.color_space);
-  if (possible < colors)
-    return InvalidArgument("the colour space or profile needs ", colors, " colour channels, and there are ", possible);
-  if (count(ChannelRole::kAlpha) + count(ChannelRole::kPremultipliedAlpha) > 1)
-    return InvalidArgument("a file can have one alpha channel");
-  if (options.format == FileFormat::kJp2 &&
-      (picture.color_space == ColorSpace::kIcc ? !IsRestrictedProfile(options.icc_profile)
-                                               : picture.color_space > ColorSpace::kSycc)) {
-    return InvalidArgument(
-        "JP2 allows only grey, sRGB, sYCC and ICC profiles with no look-up table; write JPH or a codestream");
-  }
-  uint32_t missing = colors - std::min(colors, count(ChannelRole::kColor));
-  uint32_t seen = 0;
-  for (ChannelInfo& channel : picture.channels) {
-    if (channel.role == ChannelRole::kUnspecified && missing > 0) {
-      channel.role = ChannelRole::kColor;
-      --missing;
-    }
-    if (channel.role == ChannelRole::kColor && ++seen > colors) channel.role = ChannelRole::kUnspecified;
-  }
-  return {};
-}
-
 Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options) {
   const std::span<const ChannelInfo> trio =
       std::span(picture.channels).first(std::min<size_t>(3, picture.channels.size()));
@@ -192,6 +146,7 @@ Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options
                         });
   if (options.mct == true && !possible) return InvalidArgument("the MCT needs three channels of one size and depth");
   const bool useful = picture.color_space != ColorSpace::kSycc && picture.color_space != ColorSpace::kLab &&
+                      picture.cicp.value_or(Cicp()).matrix == 0 &&
                       std::ranges::count(trio, ChannelRole::kColor, &ChannelInfo::role) == 3;
   return options.mct.value_or(possible && useful);
 }
@@ -254,15 +209,15 @@ Status SettleOptions(EncodeOptions& options) {
   return CheckMetadata(options);
 }
 
-Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options,
-                                       const Surface& /*input*/) {
+Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options, const Surface& input) {
   EncodeSettings settings{picture, options, {}, {}, {}, {}};
   J2K_TRY(SettleOptions(settings.options));
   J2K_TRY(FitToPicture(settings));
   const EncodeOptions& o = settings.options;
   ImageGrid& grid = settings.header.grid;
   J2K_TRY(ResolveGrid(settings.picture, o, grid));
-  J2K_TRY(ResolveColors(settings.picture, o));
+  J2K_TRY(SettleColors(input, settings));
+  FitFormatToColors(options.format || options.preset != Preset::kNone, settings);
   TileCoding& coding = settings.header.coding;
   coding.style = {.order = o.progression, .layers = static_cast<uint16_t>(CountLayers(o))};
   J2K_ASSIGN(coding.style.mct, ResolveMct(settings.picture, o));

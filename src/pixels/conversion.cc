@@ -5,6 +5,8 @@
 #include <limits>
 #include <optional>
 
+#include "src/tables/h273.h"
+
 namespace j2k {
 namespace {
 
@@ -39,7 +41,8 @@ Held Hold(char letter, uint32_t depth, bool is_signed, YcbcrRange range, Spacing
           low + Levels(depth) - 1, spacing};
 }
 
-// The channels that are not alpha are the colours, as far as there are any. If none is alpha, one that is left over is.
+// The channels that are not alpha are the colours, as far as there are any. If none is alpha, one that is left over is,
+// unless it is said to be something else.
 Side PictureSide(const PictureInfo& picture) {
   const std::span<const ChannelInfo> channels = picture.channels;
   const size_t alphas = std::ranges::count_if(channels, IsAlpha);
@@ -53,7 +56,8 @@ Side PictureSide(const PictureInfo& picture) {
     if (!colors.empty() && (!IsAlpha(channel) || alphas == channels.size())) {
       letter = colors[0];
       colors.remove_prefix(1);
-    } else if ((alphas == 0 || IsAlpha(channel)) && std::exchange(needs_alpha, false)) {
+    } else if ((alphas == 0 ? channel.role != ChannelRole::kOther : IsAlpha(channel)) &&
+               std::exchange(needs_alpha, false)) {
       letter = 'A';
     }
     side.channels.push_back(Hold(letter, channel.depth, channel.is_signed, ycbcr.range, {channel.dx, channel.dy}));
@@ -61,7 +65,17 @@ Side PictureSide(const PictureInfo& picture) {
   return side;
 }
 
-// Before any scale and offset.
+// A pixel format takes grey, RGB, and the kinds of YCbCr that Ycbcr can name.
+Status CheckColorsConvert(const PictureInfo& picture) {
+  if (picture.color_space == ColorSpace::kCmyk || picture.color_space == ColorSpace::kLab)
+    return Unsupported("a pixel format for a picture in CMYK or CIELab");
+  if (picture.ycbcr || picture.color_space == ColorSpace::kSycc || !picture.cicp) return {};
+  const uint16_t matrix = picture.cicp->matrix;
+  if (matrix == h273::kRgb || matrix == h273::kUnspecified || picture.channels.size() < 3) return {};
+  return Unsupported("a pixel format for a picture with H.273 matrix ", matrix);
+}
+
+// This describes the side before any scale and offset.
 Side SideOf(const PictureInfo& picture, PixelFormat format, uint32_t depth, Ycbcr ycbcr) {
   if (format == PixelFormat::kChannels) {
     Side side = PictureSide(picture);
@@ -243,10 +257,7 @@ Result<Conversion> MakeConversion(const PictureInfo& picture, const Surface& fro
   if (from.function) return InvalidArgument("a surface with a pixel function can only be written");
   const bool from_colors = from.format != PixelFormat::kChannels;
   const bool to_colors = to.format != PixelFormat::kChannels;
-  if ((from_colors || (to_colors && !to.function)) &&
-      (picture.color_space == ColorSpace::kCmyk || picture.color_space == ColorSpace::kLab)) {
-    return Unsupported("a pixel format for a picture in CMYK or CIELab");
-  }
+  if (from_colors || (to_colors && !to.function)) J2K_TRY(CheckColorsConvert(picture));
   Conversion conversion;
   conversion.type = to.type;
   conversion.shift = TraitsOf(to.format).shift();

@@ -4,8 +4,9 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
-#include "j2k/surface.hpp"
+#include "j2k/decode.hpp"
 #include "src/base/errors.h"
 
 namespace j2k {
@@ -30,9 +31,20 @@ inline Matrix3 YcbcrFromRgb(YcbcrMatrix matrix) {
   return {{{r, g, b}, {-r / (2 - 2 * b), -g / (2 - 2 * b), 0.5}, {0.5, -g / (2 - 2 * r), -b / (2 - 2 * r)}}};
 }
 
-inline Matrix3 RgbFromYcbcr(YcbcrMatrix matrix) {
-  const auto [r, g, b] = LumaWeights(matrix);
+inline Matrix3 RgbFromLumaWeights(const std::array<double, 3>& weights) {
+  const auto [r, g, b] = weights;
   return {{{1, 0, 2 - 2 * r}, {1, -b * (2 - 2 * b) / g, -r * (2 - 2 * r) / g}, {1, 2 - 2 * b, 0}}};
+}
+
+inline Matrix3 RgbFromYcbcr(YcbcrMatrix matrix) { return RgbFromLumaWeights(LumaWeights(matrix)); }
+
+// Only YCbCr, with or without a fourth channel, has its second and third channels on a coarser grid than its first.
+inline bool HasSubsampledChroma(std::span<const ChannelInfo> channels) {
+  if (channels.size() < 3 || channels.size() > 4) return false;
+  const ChannelInfo& luma = channels[0];
+  const ChannelInfo& chroma = channels[1];
+  return chroma.dx == channels[2].dx && chroma.dy == channels[2].dy && chroma.dx % luma.dx == 0 &&
+         chroma.dy % luma.dy == 0 && (chroma.dx > luma.dx || chroma.dy > luma.dy);
 }
 
 // sample = gain * value + offset

@@ -4,7 +4,7 @@
 
 #include "src/boxes/box_writer.h"
 #include "src/codestream/markers.h"
-#include "src/decode/picture.h"
+#include "src/decode/colors.h"
 #include "src/encode/settings.h"
 
 namespace j2k {
@@ -18,21 +18,7 @@ bool IsRewritten(uint16_t code) { return code >= marker::kCap && code <= marker:
 
 bool BoxesChangePixels(const Boxes& boxes) {
   const auto moves = [](const ChannelDefinition& d) { return d.type == 0 && d.association != d.channel + 1; };
-  return !boxes.palette.empty() || boxes.color_space == ColorSpace::kSycc ||
-         std::ranges::any_of(boxes.definitions, moves);
-}
-
-// What a reader takes a bare codestream for.
-PictureInfo PlainPicture(const ImageGrid& grid) {
-  const size_t colors = grid.components.size() >= 3 ? 3 : 1;
-  PictureInfo picture{grid.bounds.width(), grid.bounds.height(), colors == 3 ? ColorSpace::kSrgb : ColorSpace::kGray};
-  for (const ComponentFormat& c : grid.components) {
-    picture.channels.push_back(
-        {.depth = c.depth,
-         .is_signed = c.is_signed,
-         .role = picture.channels.size() < colors ? ChannelRole::kColor : ChannelRole::kUnspecified});
-  }
-  return picture;
+  return !boxes.palette.empty() || boxes.color.changes_samples() || std::ranges::any_of(boxes.definitions, moves);
 }
 
 }  // namespace
@@ -121,16 +107,11 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
       return Unsupported("a bare codestream would lose the palette, channel order or sYCC that the pixels depend on");
     if (had_boxes) Warn(warnings, "a bare codestream has no place for the file's boxes, which are dropped");
   } else if (had_boxes) {
-    const ColorSpace space = boxes.color_space;
-    if (format == FileFormat::kJp2 && boxes.format == FileFormat::kJph && space != ColorSpace::kIcc &&
-        (space < ColorSpace::kGray || space > ColorSpace::kSycc)) {
-      Warn(warnings, "JP2 does not allow the file's colour space, which is kept; some readers will refuse it");
-    }
     J2K_ASSIGN(KeptBoxes kept, KeepBoxes(source_.source().memory(), boxes, format, warnings));
     boxes_before_ = std::move(kept.before);
     if (!kept.after.empty()) ByteWriter(end_).Append(kFileEnd).Append(kept.after);
   } else {
-    WriteHeaderBoxes(PlainPicture(source_.grid()), {.format = format}, ByteWriter(boxes_before_));
+    WriteHeaderBoxes(DescribeComponents(source_), {.format = format}, ByteWriter(boxes_before_));
   }
   return {};
 }

@@ -49,7 +49,9 @@ static void OptionsReachTheFile(const j2k_context* context) {
                                       .xml = &(j2k_bytes){"<a/>", 4},
                                       .xml_count = 1,
                                       .uuids = &(j2k_uuid_box){{[15] = 9}, {"data", 4}},
-                                      .uuids_count = 1};
+                                      .uuids_count = 1,
+                                      .xml_associations = &(j2k_xml_association){&(j2k_bytes){"map", 3}, 1},
+                                      .xml_associations_count = 1};
   j2k_ticket* ticket = Encode(context, &options);
   j2k_image* image;
   CHECK(j2k_image_open(j2k_ticket_get_result(ticket, 0)->bytes, NULL, &image) == J2K_OK);
@@ -61,6 +63,7 @@ static void OptionsReachTheFile(const j2k_context* context) {
   CHECK(info->comments_count == 1 && !info->comments[0].is_text && Holds(info->comments[0].bytes, "\1\2", 2));
   CHECK(info->capture_density->y == 2000 && info->display_density == NULL && Holds(info->xml[0], "<a/>", 4));
   CHECK(info->uuids[0].id[15] == 9 && Holds(info->uuids[0].bytes, "data", 4));
+  CHECK(Holds(info->xml_associations[0].labels[0], "map", 3) && info->codestreams == 1 && info->cicp == NULL);
 
   const j2k_decode_options part = {
       .struct_size = sizeof part, .tile = &(uint32_t){0}, .channels = (uint32_t[]){2, 0}, .channels_count = 2};
@@ -70,6 +73,28 @@ static void OptionsReachTheFile(const j2k_context* context) {
   CHECK(picture->width == 16 && picture->channels_count == 2 && picture->channels[1].depth == 8);
   j2k_picture_info_destroy(picture);
   j2k_ticket_destroy(ticket);
+}
+
+static void ColorsAndWarningsCrossTheApi(const j2k_context* context, j2k_bytes file) {
+  const j2k_decode_request decode = {.struct_size = sizeof decode, .bytes = file};
+  j2k_ticket *decoding, *encoding;
+  CHECK(j2k_submit_decode(context, &decode, 1, NULL, &decoding) == J2K_OK && j2k_ticket_wait(decoding) == J2K_OK);
+  const j2k_result* decoded = j2k_ticket_get_result(decoding, 0);
+  j2k_picture_info picture = *decoded->picture;
+  picture.color_space = J2K_COLOR_CICP;
+  picture.cicp = &(j2k_cicp){9, 16, 0, true};
+  const j2k_encode_options options = {.struct_size = sizeof options, .format = J2K_FORMAT_JP2};
+  const j2k_encode_request request = {sizeof request, &picture, decoded->surface, &options, 0};
+  CHECK(j2k_submit_encode(context, &request, 1, NULL, &encoding) == J2K_OK && j2k_ticket_wait(encoding) == J2K_OK);
+  const j2k_result* encoded = j2k_ticket_get_result(encoding, 0);
+  CHECK(encoded->warnings_count == 1 && strstr(encoded->warnings[0], "JPX") != NULL);
+  j2k_image* image;
+  CHECK(j2k_image_open(encoded->bytes, NULL, &image) == J2K_OK);
+  const j2k_image_info* info = j2k_image_get_info(image);
+  CHECK(info->format == J2K_FORMAT_JPX && info->color_space == J2K_COLOR_CICP && info->cicp->transfer == 16);
+  j2k_image_destroy(image);
+  j2k_ticket_destroy(encoding);
+  j2k_ticket_destroy(decoding);
 }
 
 static void ABadFileCostsOnlyItself(const j2k_context* context, j2k_bytes file) {
@@ -194,6 +219,7 @@ int main(void) {
     OlderAndNewerProgramsWork(context, file);
     WrongCallsAreNamed(context, file);
     ABadFileCostsOnlyItself(context, file);
+    ColorsAndWarningsCrossTheApi(context, file);
     TranscodingKeepsThePixels(context, file);
     j2k_ticket_destroy(ticket);
     j2k_context_trim(context);

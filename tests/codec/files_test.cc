@@ -211,7 +211,7 @@ TEST_CASE("channels come as colours, then alpha, then the rest") {
   const ChannelRole alpha = premultiplied ? ChannelRole::kPremultipliedAlpha : ChannelRole::kAlpha;
   for (const Batch& batch : Verify(cases)) {
     CHECK(Roles(batch.outcomes[0].image.picture) ==
-          std::vector{ChannelRole::kColor, ChannelRole::kColor, ChannelRole::kColor, alpha, ChannelRole::kUnspecified});
+          std::vector{ChannelRole::kColor, ChannelRole::kColor, ChannelRole::kColor, alpha, ChannelRole::kOther});
     CHECK(Roles(batch.outcomes[1].image.picture) == std::vector{alpha, ChannelRole::kColor});
   }
 }

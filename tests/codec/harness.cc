@@ -119,6 +119,8 @@ Case Subject::Ask(const DecodeOptions& options, Layout layout) const {
                  .options = options,
                  .output = {.layout = layout},
                  .tolerance = forge::Tolerance(spec_)};
+  // What is expected are the components, so subsampled ones must not be taken for YCbCr.
+  if (!options.color_space) result.options.color_space = ColorSpace::kUnspecified;
   std::vector<uint32_t> channels = options.channels;
   while (options.channels.empty() && channels.size() < source_.size()) channels.push_back(channels.size());
   Spacing common = {0, 0};
@@ -136,6 +138,7 @@ Case Subject::Ask(const DecodeOptions& options, Layout layout) const {
 
 Case Subject::Ask(const forge::FileSpec& file, const DecodeOptions& options, Layout layout) const {
   Case result = Ask(options, layout);
+  if (file.format != FileFormat::kCodestream) result.options = options;
   result.bytes = forge::Wrap(spec_, bytes_, file);
   return result;
 }

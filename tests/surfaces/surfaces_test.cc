@@ -130,6 +130,7 @@ void CheckDecode(const Context& context, const Subject& subject, const forge::By
                  const Surface& surface, Random& random) {
   const bool ycbcr = subject.letters[0] == 'Y';
   options.upsample = true;
+  options.raw_components = true;
   const Grids plain = DecodePlainly(context, file, options);
   if (plain[0].values.empty()) return;
   Subject upsampled = subject;
@@ -140,7 +141,7 @@ void CheckDecode(const Context& context, const Subject& subject, const forge::By
   const Meanings to = MeaningsOf(surface, recolors ? upsampled.meanings() : from);
   const Grids expected = Reference(plain, from, to, surface);
 
-  options.upsample = false;
+  options.upsample = options.raw_components = false;
   options.ycbcr = subject.picture.ycbcr;
   Canvas canvas(context, surface, expected, random);
   Must(context.Decode({.bytes = file, .options = options, .output = canvas.surface()}));
@@ -371,7 +372,8 @@ TEST_CASE("a surface that makes no sense is refused, with the cause") {
   const Surface input{.buffer = Must(context.Allocate(Memory::kHost, 256)), .format = kBgrx};
   CheckRefused(context.Encode({picture, input}).status(), StatusCode::kInvalidArgument, "sYCC");
   picture.ycbcr = Ycbcr();
-  CheckRefused(context.Encode({picture, input}).status(), StatusCode::kInvalidArgument, "write a codestream");
+  CheckRefused(context.Encode({picture, input, {.icc_profile = forge::Bytes(128)}}).status(),
+               StatusCode::kInvalidArgument, "cannot describe YCbCr");
   picture.ycbcr = kSycc;
   CheckRefused(context.Encode({picture, input, {.x0 = 1}}).status(), StatusCode::kUnsupported, "odd offset");
   picture.channels[1].dx = picture.channels[2].dx = 4;
