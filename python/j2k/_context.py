@@ -25,10 +25,6 @@ class Context:
     def __init__(self, **options: Unpack[_options.ContextOptions]) -> None:
         self._core = _core.Context(dict(options))
         self._limits = dict(options.get("limits") or {})
-        self._device = None
-        if self.backend == "cuda":
-            named = options.get("device")
-            self._device = _cuda.default_device() if named is None else int(named)
 
     @property
     def backend(self) -> str:
@@ -38,7 +34,7 @@ class Context:
     @property
     def device(self) -> int | None:
         """The GPU's number, or None on the CPU."""
-        return self._device
+        return self._core.device
 
     @property
     def device_name(self) -> str:
@@ -74,15 +70,19 @@ os.register_at_fork(after_in_child=_forget_defaults)
 
 
 def default_context(backend: _options.Backend = "auto", device: int | None = None) -> Context:
-    """The context of calls that name none. A process has one for each GPU, and one for the CPU."""
+    """The context of calls that name none. A process has one for each GPU, and one for the CPU.
+
+    With no `device`, it is that of the GPU which J2K_DEVICE names, or else of the thread's current one.
+    """
     if device is not None and backend == "auto":
         backend = "cuda"
+    key = backend, _cuda.default_device() if device is None and backend != "cpu" else device
     with _lock:
-        if (backend, device) not in _defaults:
-            key = backend, _cuda.default_device() if backend == "cuda" and device is None else device
-            context = _defaults.get(key) or Context(backend=backend, device=device)
-            _defaults[backend, device] = _defaults.setdefault((context.backend, context.device), context)
-        return _defaults[backend, device]
+        if key not in _defaults:
+            known = _defaults.get(("cuda", key[1])) if backend == "auto" else None
+            context = known or Context(backend=backend, device=device)
+            _defaults[key] = _defaults.setdefault((context.backend, context.device), context)
+        return _defaults[key]
 
 
 class Call(NamedTuple):
@@ -109,6 +109,8 @@ class Call(NamedTuple):
         if on_gpu and (self.context.backend if self.context else self.backend) == "cpu":
             raise Error("invalid_argument", "the CPU backend cannot reach pixels on a GPU")
         if self.context is None:
+            if device is None and self.backend != "cpu" and self.stream != _cuda.DEFAULT_STREAM:
+                device = _cuda.default_device(self.stream)
             return default_context("cuda" if on_gpu and self.backend == "auto" else self.backend, device)
         if device not in (None, self.context.device):
             raise Error("invalid_argument", f"the pixels are on GPU {device}, and the context on {self.context.device}")

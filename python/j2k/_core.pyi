@@ -1,12 +1,12 @@
 """The private extension module; see python/src/module.cc."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from j2k._arrays import Placement
-from j2k._errors import Error
 
 _Fields: TypeAlias = dict[str, Any]
 
@@ -25,9 +25,13 @@ class Context:
     @property
     def backend(self) -> str: ...
     @property
+    def device(self) -> int | None: ...
+    @property
     def device_name(self) -> str: ...
     def allocate_on_device(self, size: int, /) -> Buffer: ...
     def copy(self, to: int, source: int, size: int, /) -> None: ...
+    def use_on_any_stream(self, buffer: Buffer, /) -> None: ...
+    def wait_for_device(self) -> None: ...
     def compile(self, source: str, /) -> PixelFunction: ...
     def memory_usage(self) -> dict[str, dict[str, int]]: ...
     def trim(self) -> None: ...
@@ -35,8 +39,7 @@ class Context:
 # What the three classes below have in common. It exists only here.
 class Flight:
     def poll(self) -> bool: ...
-    def wait(self) -> tuple[list[Any], dict[int, Error], list[tuple[int, str]]]: ...
-    def report(self) -> _Fields: ...
+    def wait(self) -> tuple[list[Any], list[tuple[int, str, str]], list[tuple[int, str]], list[_Fields]]: ...
 
 class Decoding(Flight):
     def __init__(
@@ -44,6 +47,7 @@ class Decoding(Flight):
         context: Context,
         items: list[Any],
         options: _Fields,
+        limits: _Fields,
         placements: list[Placement],
         on_device: bool,
         stream: int,
@@ -57,6 +61,7 @@ class Encoding(Flight):
         context: Context,
         placements: list[Placement],
         pictures: list[_Fields],
+        readers: list[Callable[..., Any] | None],
         options: _Fields,
         stream: int,
         timings: bool,
@@ -64,11 +69,25 @@ class Encoding(Flight):
     ) -> None: ...
 
 class Transcoding(Flight):
-    def __init__(self, context: Context, files: list[Any], options: _Fields, stream: int, timings: bool, /) -> None: ...
+    def __init__(
+        self, context: Context, files: list[Any], options: _Fields, limits: _Fields, stream: int, timings: bool, /
+    ) -> None: ...
 
+def default_device(stream: int, /) -> int | None: ...
 def info(source: object, limits: _Fields, /) -> _Fields: ...
 def describe(source: object, options: _Fields, limits: _Fields, /) -> tuple[_Fields, tuple[str, int, int, int]]: ...
 def from_dlpack(
     capsule: object, writable: bool, /
 ) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, object] | None: ...
-def to_dlpack(address: int, shape: tuple[int, ...], code: int, bits: int, device: int, owner: object, /) -> Any: ...
+def to_dlpack(
+    address: int,
+    shape: tuple[int, ...],
+    code: int,
+    bits: int,
+    device_type: int,
+    device: int,
+    owner: object,
+    versioned: bool,
+    copied: bool,
+    /,
+) -> Any: ...

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _core, _cuda, _options
+from j2k import _arrays, _core, _cuda, _exchange, _options
 from j2k._context import Call, Context
-from j2k._device_array import DeviceArray, Lease
+from j2k._device_array import DeviceArray
 from j2k._errors import Error
 from j2k._info import describe
+from j2k._lease import Lease
 from j2k._ticket import Ticket, check_errors
 
 if TYPE_CHECKING:
@@ -32,9 +32,16 @@ class Request:
         self.options = _options.with_dtype_named(options)
 
 
-def _items(sources: Any) -> list[Any]:
+def files_of(source: Any) -> tuple[list[Any], bool]:
+    """The files of a call, and whether there is one that is not in a list. An array of paths is a list too."""
+    if isinstance(source, np.ndarray) and source.dtype.kind in "UTO" and source.ndim <= 1:
+        source = source.tolist()
+    return (list(source), False) if _options.is_batch(source) else ([source], True)
+
+
+def _items(sources: list[Any]) -> list[Any]:
     if Request not in set(map(type, sources)):
-        return list(sources)
+        return sources
     return [(item.source, item.options) if isinstance(item, Request) else item for item in sources]
 
 
@@ -46,7 +53,7 @@ def _place_outputs(
     views, placements = [], []
     for index, array in enumerate(out if listed else [out]):
         try:
-            views.append(_arrays.view(array, True, stream))
+            views.append(_exchange.view(array, True, stream))
             placements.append(_arrays.place(views[-1], options["layout"], stacked=not (listed or single)))
             if options.get("dtype") not in (None, "auto", views[-1].dtype):
                 raise Error("invalid_argument", f"the array's dtype is {views[-1].dtype}, not {options['dtype']}")
@@ -57,38 +64,36 @@ def _place_outputs(
     return views, placements
 
 
-def _allocate_stack(items: list[Any], options: dict[str, Any], context: Context, on_gpu: bool) -> tuple[Any, Any]:
-    """An array for the whole batch, after its first good file, and the array's view. None if there is no such file."""
+def _allocate_stack(
+    items: list[Any], options: dict[str, Any], limits: dict[str, Any], context: Context, on_gpu: bool
+) -> Any:
+    """An array for the whole batch, after its first good file. None if there is no such file."""
     if not items:
         raise ValueError("there are no files to stack")
     for item in items:
         source, own = item if isinstance(item, tuple) else (item, {})
         with contextlib.suppress(Error):
-            picture = describe(source, **{**options, **own, "limits": context._limits})
+            picture = describe(
+                b"" if source is None else source, **{**options, **own, "limits": context._limits | limits}
+            )
             break
     else:
-        return None, None
+        return None
     shape = (len(items), *picture.shape)
-    if not on_gpu:
-        array = np.empty(shape, _arrays.numpy_dtype(picture.dtype))
-        return array, _arrays.view(array, True, _cuda.DEFAULT_STREAM)
-    buffer = context._core.allocate_on_device(math.prod(shape) * _arrays.item_size(picture.dtype))
-    stack = DeviceArray(Lease(context, [buffer]), buffer.address, shape, picture.dtype)
-    return stack, _arrays.View(buffer.address, shape, None, picture.dtype, stack, on_gpu=True)
+    if on_gpu:
+        return DeviceArray._allocate(context, shape, picture.dtype)
+    return np.empty(shape, _arrays.numpy_dtype(picture.dtype))
 
 
-def _wrap(values: list[Any], layout: str, context: Context, on_gpu: bool) -> list[Any]:
-    """Makes arrays of the memory that the library allocated."""
-    good = [index for index, value in enumerate(values) if not isinstance(value, Error)]
-    lease = Lease(context, [values[index][0] for index in good]) if on_gpu else None
-    for index in good:
-        buffer, (dtype, height, width, channels) = values[index]
-        shape = _arrays.shape_of(height, width, channels, layout)
-        if lease is None:
-            values[index] = np.ndarray(shape, _arrays.numpy_dtype(dtype), buffer.numpy())
-        else:
-            values[index] = DeviceArray(lease, buffer.address, shape, dtype)
-    return values
+def _wrap(value: Any, layout: str, context: Context, on_gpu: bool) -> Any:
+    """Makes an array of the memory that the library allocated."""
+    if isinstance(value, Error):
+        return value
+    buffer, (dtype, height, width, channels) = value
+    shape = _arrays.shape_of(height, width, channels, layout)
+    if on_gpu:
+        return DeviceArray(Lease(context, buffer), buffer.address, shape, dtype)
+    return np.ndarray(shape, _arrays.numpy_dtype(dtype), buffer.numpy())
 
 
 def submit_decode(
@@ -98,6 +103,7 @@ def submit_decode(
     out: Any = None,
     stack: bool = False,
     errors: _options.Errors = "raise",
+    limits: _options.Limits | None = None,
     **keywords: Unpack[_options.DecodeKeywords],
 ) -> Ticket:
     """Starts what decode does, and returns once the work is queued. Batches in flight overlap."""
@@ -105,9 +111,10 @@ def submit_decode(
     options = _options.with_dtype_named(keywords)
     call = Call.take(options)
     layout = options["layout"] = str(options.get("layout") or "interleaved").lower()
-    single = not _options.is_batch(source)
-    items = _items([source] if single else source)
-    on_gpu, number = _cuda.parse_device(device or "cpu")
+    files, single = files_of(source)
+    items = _items(files)
+    own_limits = dict(limits or {})
+    on_gpu, number = _cuda.parse_device("cpu" if device is None else device)
     if stack and (single or _options.is_batch(out)):
         raise ValueError("stack needs a list of files, and makes one array of them")
 
@@ -116,7 +123,7 @@ def submit_decode(
     if out is not None:
         views, placements = _place_outputs(out, len(items), single, options, call.stream)
         asked_gpu, asked_number = on_gpu, number
-        on_gpu, number = _arrays.gpu_of(views)
+        on_gpu, number = _exchange.gpu_of(views)
         number = asked_number if number is None else number
         if device and views and (asked_gpu != on_gpu or asked_number not in (None, number)):
             raise ValueError(f"out is not on the device {device}")
@@ -124,19 +131,23 @@ def submit_decode(
         _arrays.numpy_dtype("bfloat16")
     context = call.choose_context(on_gpu, number)
     if stack and out is None:
-        out, view = _allocate_stack(items, options, context, on_gpu)
-        placements = [] if out is None else [_arrays.place(view, layout, stacked=True)]
-    _arrays.wait_for_producers(views, context.device)
+        out = _allocate_stack(items, options, own_limits, context, on_gpu)
+        if out is not None:
+            placements = [_arrays.place(_exchange.view(out, True, call.stream), layout, stacked=True)]
+    _exchange.follow_producers(views, context.device, call.stream)
 
     def finish(values: list[Any]) -> Any:
         if out is None:
-            return _wrap(values, layout, context, on_gpu)
+            return [_wrap(value, layout, context, on_gpu) for value in values]
         if single:
             return [values[0] or out]
         return out if errors == "raise" else [failure or out[index] for index, failure in enumerate(values)]
 
-    flight = _core.Decoding(context._core, items, options, placements, on_gpu, call.stream, call.timings)
-    return Ticket(flight, single=single, errors=errors, finish=finish, keep=views)
+    flight = _core.Decoding(context._core, items, options, own_limits, placements, on_gpu, call.stream, call.timings)
+    held: list[object] = [views]
+    ticket = Ticket(flight, single=single, errors=errors, finish=finish, keep=held)
+    held.append(_exchange.announce_writes(views, call.stream))
+    return ticket
 
 
 @overload
@@ -151,6 +162,7 @@ def decode(
     out: Any = None,
     stack: bool = False,
     errors: _options.Errors = "raise",
+    limits: _options.Limits | None = None,
     **keywords: Unpack[_options.DecodeKeywords],
 ) -> Any: ...
 def decode(source: Any, **keywords: Any) -> Any:
@@ -163,6 +175,7 @@ def decode(source: Any, **keywords: Any) -> Any:
     out: the array to fill and return. For a batch, a list of arrays, or one whose first axis is the batch.
     stack: gives a batch of one shape as one array.
     errors: "raise" raises the first item's j2k.Error; "return" gives a list with each Error in its item's place.
+    limits: for this call, in place of those that the context has under the same names.
     stream: pixels on a GPU are written after the work that is on this stream, and before what comes later.
     """
     return submit_decode(source, **keywords).wait()

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import pathlib
-from typing import TYPE_CHECKING, Any, overload
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _core, _options
+from j2k import _arrays, _core, _cuda, _depths, _exchange, _options
 from j2k._context import Call
+from j2k._decode import files_of
 from j2k._errors import Error
 from j2k._ticket import Ticket, check_errors
 
@@ -19,22 +20,32 @@ if TYPE_CHECKING:
 
 _DEPTHS = {"uint8": 8, "uint16": 16, "int16": 16}
 _FORMAT_CHANNELS = {"gray": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "rgbx": 4, "bgrx": 4}
+# A larger host array that the library cannot read as it lies is converted region by region, and never copied whole.
+_MOST_BYTES_COPIED = 16 << 20
 
 
-def _prepare_host_array(array: npt.NDArray[Any]) -> tuple[npt.NDArray[Any], dict[str, Any]]:
-    """The array in a type that the library reads, and what its own type says of the picture."""
+class _Located(NamedTuple):
+    """An array's pictures, as the library reads them."""
+
+    placement: _arrays.Placement
+    said: dict[str, Any]  # The keywords that describe the array, over what its type implies.
+    view: _arrays.View
+    reader: Callable[..., Any] | None = None  # See Encoding in python/src/encoding.h.
+
+
+def _readable_type(array: npt.NDArray[Any]) -> tuple[np.dtype[Any], dict[str, Any]]:
+    """The type in which the library reads a host array, and what the array's own type says of the picture."""
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
-        return array.astype(np.uint8), {"depth": 1}
+        return np.dtype(np.uint8), {"depth": 1}
     if kind == "i" and size == 1:
-        return array.astype(np.int16), {"depth": 8}
+        return np.dtype(np.int16), {"depth": 8}
     if kind in "iu" and size >= 4 and array.size:
-        low, high = int(array.min()), int(array.max())
-        depth = max(high, ~low, 0).bit_length() + (kind == "i")
-        if depth > 31:
-            raise Error("invalid_argument", f"the samples need {depth} bits, and a file holds at most 31")
-        return array.astype(np.int32, copy=False), {"depth": max(depth, 1), "is_signed": kind == "i"}
-    return array.astype(array.dtype.newbyteorder("="), copy=False), {}
+        depth = _depths.depth_of(int(array.min()), int(array.max()), is_signed=kind == "i")
+        if depth > _depths.MOST_BITS:
+            raise _arrays.refuse(f"the samples need {depth} bits, and a file holds at most {_depths.MOST_BITS}")
+        return np.dtype(np.int32), {"depth": depth, "is_signed": kind == "i"}
+    return array.dtype.newbyteorder("=") if kind in "fiu" else array.dtype, {}
 
 
 def _picture(place: _arrays.Placement, said: dict[str, Any], pixel_format: str) -> dict[str, Any]:
@@ -52,21 +63,40 @@ def _picture(place: _arrays.Placement, said: dict[str, Any], pixel_format: str) 
     return {"width": place.width, "height": place.height, "channels": channels, **colors}
 
 
-def _locate(
-    array: Any, said: dict[str, Any], stacked: bool, stream: int
-) -> tuple[_arrays.View, _arrays.Placement, dict[str, Any]]:
-    """Host arrays are copied if they must be; those on a GPU never are."""
+def _locate_on_host(array: npt.NDArray[Any], said: dict[str, Any], layout: str, stacked: bool) -> _Located:
+    dtype, implied = _readable_type(array)
+    said = implied | said
+
+    def locate(pixels: npt.NDArray[Any], stacked: bool) -> _Located:
+        view = _exchange.view(pixels, False, _cuda.DEFAULT_STREAM)
+        return _Located(_arrays.place(view, layout, stacked), said, view)
+
+    def read(slot: int, x: int, y: int, width: int, height: int) -> _Located:
+        picture = array[slot] if stacked else array
+        region = np.s_[y : y + height, x : x + width]
+        part = picture[(..., *region)] if layout == "planar" else picture[region]
+        return locate(np.require(part, dtype, ["C", "A"]), False)
+
+    if array.dtype == dtype and array.flags.aligned:
+        with contextlib.suppress(Error):
+            return locate(array, stacked)
+    if array.size * dtype.itemsize <= _MOST_BYTES_COPIED:
+        return locate(np.require(array, dtype, ["C", "A"]), stacked)
+    outline = _arrays.View(0, array.shape, None, str(dtype), array)
+    return _Located(_arrays.place(outline, layout, stacked), said, outline, read)
+
+
+def _locate(array: Any, said: dict[str, Any], stacked: bool, stream: int) -> _Located:
+    """Host arrays are converted if they must be; those on a GPU never are."""
     layout = str(said.get("layout", "interleaved")).lower()
-    if not _arrays.is_on_gpu(array) and "bfloat16" not in str(getattr(array, "dtype", "")):
-        array, implied = _prepare_host_array(np.asarray(array))
-        said = implied | said
-    view = _arrays.view(array, False, stream)
-    try:
-        return view, _arrays.place(view, layout, stacked), said
-    except Error:
-        if not isinstance(array, np.ndarray) or array.flags.c_contiguous:
-            raise
-    return _locate(np.ascontiguousarray(array), said, stacked, stream)
+    if type(array) is not np.ndarray:
+        with _exchange.refusing(array):
+            if not _exchange.is_on_gpu(array) and "bfloat16" not in str(getattr(array, "dtype", "")):
+                array = np.asarray(array)
+    if isinstance(array, np.ndarray):
+        return _locate_on_host(array, said, layout, stacked)
+    view = _exchange.view(array, False, stream)
+    return _Located(_arrays.place(view, layout, stacked), said, view)
 
 
 def submit_encode(
@@ -79,21 +109,22 @@ def submit_encode(
     said = _options.take(options, _options.ArrayOptions)
     listed = _options.is_batch(array)
     stacked = stack and not listed
-    views, placements, pictures, refused = [], [], [], {}
+    views, placements, pictures, readers, refused = [], [], [], [], {}
     for index, item in enumerate(array if listed else [array]):
         try:
-            view, placement, known = _locate(item, said, stacked, call.stream)
+            placement, known, view, reader = _locate(item, said, stacked, call.stream)
             picture = _picture(placement, known, str(options.get("pixel_format")).lower())
             views.append(view)
         except Error as error:
             if stacked:
                 raise
-            refused[index], placement, picture = error, _arrays.Placement(), {}
+            refused[index], placement, picture, reader = error.at(None), _arrays.Placement(), {}, None
         placements.append(placement)
         pictures.append(picture)
-    context = call.choose_context(*_arrays.gpu_of(views))
-    _arrays.wait_for_producers(views, context.device)
-    flight = _core.Encoding(context._core, placements, pictures, options, call.stream, call.timings)
+        readers.append(reader)
+    context = call.choose_context(*_exchange.gpu_of(views))
+    _exchange.follow_producers(views, context.device, call.stream)
+    flight = _core.Encoding(context._core, placements, pictures, readers, options, call.stream, call.timings)
     return Ticket(flight, single=not (listed or stack), errors=errors, refused=refused, keep=views)
 
 
@@ -122,22 +153,17 @@ def submit_transcode(
     source: _options.Source | _options.Batch,
     *,
     errors: _options.Errors = "raise",
+    limits: _options.Limits | None = None,
     **keywords: Unpack[_options.TranscodeKeywords],
 ) -> Ticket:
     """Starts what transcode does, and returns once the work is queued. Poll the tickets in flight, and they overlap."""
     check_errors(errors)
     options: dict[str, Any] = dict(keywords)
     call = Call.take(options)
-    files: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
-    refused = {}
-    for index, file in enumerate(files):
-        if isinstance(file, str | os.PathLike):
-            try:
-                files[index] = pathlib.Path(file).read_bytes()
-            except OSError as error:
-                refused[index], files[index] = Error("io_error", f"cannot read {file}: {error.strerror}"), b""
-    flight = _core.Transcoding(call.choose_context()._core, files, options, call.stream, call.timings)
-    return Ticket(flight, single=not _options.is_batch(source), errors=errors, refused=refused)
+    files, single = files_of(source)
+    context = call.choose_context()
+    flight = _core.Transcoding(context._core, files, options, dict(limits or {}), call.stream, call.timings)
+    return Ticket(flight, single=single, errors=errors)
 
 
 @overload
@@ -146,12 +172,16 @@ def transcode(source: _options.Source, **keywords: Unpack[_options.TranscodeKeyw
 def transcode(source: _options.Batch, **keywords: Unpack[_options.TranscodeKeywords]) -> list[bytes]: ...
 @overload
 def transcode(
-    source: _options.Source | _options.Batch, *, errors: _options.Errors, **keywords: Unpack[_options.TranscodeKeywords]
+    source: _options.Source | _options.Batch,
+    *,
+    errors: _options.Errors = "raise",
+    limits: _options.Limits | None = None,
+    **keywords: Unpack[_options.TranscodeKeywords],
 ) -> Any: ...
 def transcode(source: Any, **keywords: Any) -> Any:
     """Moves a file, or a list of them as one batch, to the other block coder with no change to its pixels.
 
     coder: "ht", the default, or "classic".
-    errors: as in decode.
+    errors, limits: as in decode.
     """
     return submit_transcode(source, **keywords).wait()

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import warnings
+from types import FrameType
+
 
 class Error(Exception):
     """A failure of a file, an array or the device.
@@ -27,6 +32,15 @@ class Error(Exception):
 
 
 class FileWarning(UserWarning):
-    """A file bends the standard or is cut short, and was read all the same."""
+    """A file bends the standard or is cut short and was read all the same, or a new file has a drawback."""
 
     __module__ = "j2k"
+
+
+def warn(text: str) -> None:
+    """Issues a FileWarning from the first caller outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, FileWarning, stacklevel=level)

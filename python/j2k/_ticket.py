@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-import sys
 import threading
-import warnings
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from j2k import _core, _options
-from j2k._errors import Error, FileWarning
+from j2k._errors import Error, warn
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,13 +25,13 @@ class BatchReport:
     pool_misses: int
 
 
-def _warn(text: str) -> None:
-    """Warns from the first caller outside this package."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame is not None and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(text, FileWarning, stacklevel=level)
+def _sum_reports(parts: list[dict[str, Any]]) -> BatchReport:
+    """A batch of many paths runs in parts, each with its own report."""
+    timings: dict[str, float] = {}
+    for part in parts:
+        for stage, milliseconds in part["timings"]:
+            timings[stage] = timings.get(stage, 0) + milliseconds
+    return BatchReport(timings, **{name: sum(part[name] for part in parts) for name in parts[0] if name != "timings"})
 
 
 def check_errors(errors: str) -> None:
@@ -69,7 +65,9 @@ class Ticket:
         self._keep = keep
         self._lock = threading.RLock()
         self._result: Any = None
-        self._report: dict[str, Any] = {}
+        self._reports: list[dict[str, Any]] = []
+        self._warnings: list[tuple[int, str]] = []
+        self._warned = False
 
     def __del__(self) -> None:
         self._flight = None  # Before the arrays that it uses.
@@ -81,7 +79,7 @@ class Ticket:
 
     def wait(self) -> Any:
         """Waits, and gives or raises what decode, encode or transcode would have."""
-        self._collect()
+        self._warn()
         if self._failures and self._errors == "raise":
             index = min(self._failures)
             raise self._failures[index].at(None if self._single else index)
@@ -89,20 +87,30 @@ class Ticket:
 
     def report(self) -> BatchReport:
         """Waits, and tells what the batch cost."""
-        self._collect()
-        return BatchReport(**{**self._report, "timings": dict(self._report["timings"])})
+        self._warn()
+        return _sum_reports(self._reports)
+
+    def warnings(self) -> list[tuple[int, str]]:
+        """Waits, and gives each warning with its item's index. From then on, none is issued as a FileWarning."""
+        with self._lock:
+            self._collect()
+            self._warned = True
+        return list(self._warnings)
+
+    def _warn(self) -> None:
+        """Waits, and issues the warnings that the caller has not had yet."""
+        with self._lock:
+            unheard = [] if self._warned else self.warnings()
+        for index, text in unheard:
+            warn(text if self._single else f"item {index}: {text}")
 
     def _collect(self) -> None:
-        with self._lock:
-            if self._flight is None:
-                return
-            values, failures, notes = self._flight.wait()
-            self._report = self._flight.report()
-            self._flight = self._keep = None
-            self._failures = failures | self._failures
-            for index, failure in self._failures.items():
-                values[index] = failure.at(None if self._single else index)
-            result = self._finish(values)
-            self._result = result[0] if self._single else result
-        for index, text in notes:
-            _warn(text if self._single else f"item {index}: {text}")
+        if self._flight is None:
+            return
+        values, failures, self._warnings, self._reports = self._flight.wait()
+        self._failures = {index: Error(code, message) for index, code, message in failures} | self._failures
+        for index, failure in self._failures.items():
+            values[index] = failure.at(None if self._single else index)
+        result = self._finish(values)
+        self._result = result[0] if self._single else result
+        self._flight = self._keep = None

@@ -9,13 +9,13 @@
 #include <optional>
 #include <ranges>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
+#include "python/src/gil.h"
 #include "src/fields/python_fields.h"
 
 namespace j2k::python {
-
-namespace nb = nanobind;
 
 inline constexpr char kCommentEncoding[] = "iso8859_15";
 
@@ -60,8 +60,16 @@ inline nb::list Items(nb::handle from, const char* name) {
   return nb::list(from);
 }
 
+// Python's and NumPy's booleans both convert to 0 or 1, which is never what `rescale=True` or `quality=True` means.
+inline bool IsBoolean(nb::handle value) {
+  if (PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr())) return false;
+  const nb::str name = nb::inst_name(value);  // It has its module only in some versions of Python.
+  return std::string_view(name.c_str()).ends_with("bool") || std::string_view(name.c_str()).ends_with("bool_");
+}
+
 template <class T>
 void LoadNumber(nb::handle from, T& to, const char* name) {
+  if (IsBoolean(from)) Refuse(PyExc_TypeError, name, std::is_integral_v<T> ? "an integer" : "a number", from);
   if constexpr (std::is_integral_v<T>) {
     if (PyIndex_Check(from.ptr()) == 0) Refuse(PyExc_TypeError, name, "an integer", from);
     if (nb::try_cast(nb::int_(from), to)) return;
@@ -136,7 +144,8 @@ void Load(nb::handle from, T& to, const char* name) {
     LoadBytes(nb::isinstance<nb::str>(from) ? from.attr("encode")() : nb::borrow(from), to, name);
   } else if constexpr (std::is_same_v<T, Comment>) {
     to.is_text = nb::isinstance<nb::str>(from);
-    LoadBytes(to.is_text ? from.attr("encode")(kCommentEncoding) : nb::borrow(from), to.bytes, name);
+    LoadBytes(to.is_text ? CallPython(from.attr("encode"), nb::make_tuple(kCommentEncoding)) : nb::borrow(from),
+              to.bytes, name);
   } else if constexpr (std::is_same_v<T, PixelFunction>) {
     if (!nb::try_cast(from, to)) Refuse(PyExc_TypeError, name, "from Context.compile", from);
   } else if constexpr (std::is_same_v<T, std::span<const uint8_t>>) {
@@ -164,7 +173,8 @@ T Loaded(nb::handle from, const char* name) {
 
 // Text from a file, or about one, may hold any bytes.
 inline nb::object Text(const std::string& bytes, const char* encoding = "utf-8") {
-  return nb::steal(PyUnicode_Decode(bytes.data(), std::ssize(bytes), encoding, "replace"));
+  return nb::steal(
+      ParkingAtExit([&] { return PyUnicode_Decode(bytes.data(), std::ssize(bytes), encoding, "replace"); }));
 }
 
 // These strings are kept as bytes, since only their reader knows their encoding.
@@ -205,13 +215,12 @@ nb::object Dump(const T& from) {
   }
 }
 
-inline nb::object ErrorOf(const Status& status, std::optional<size_t> index = {}) {
-  return nb::module_::import_("j2k._errors").attr("Error")(Name(status.code()), Text(status.message()), Dump(index));
-}
-
 inline void Check(const Status& status) {
   if (status.ok()) return;
-  const nb::object error = ErrorOf(status);
+  const nb::object errors = nb::steal(ParkingAtExit([] { return PyImport_ImportModule("j2k._errors"); }));
+  if (!errors.is_valid()) throw nb::python_error();
+  const nb::object error =
+      CallPython(errors.attr("Error"), nb::make_tuple(Name(status.code()), Text(status.message())));
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }
@@ -221,11 +230,6 @@ template <class T>
 T Take(Result<T> result) {
   Check(result.status());
   return *std::move(result);
-}
-
-auto WithoutGil(const auto& work) {
-  const nb::gil_scoped_release released;
-  return work();
 }
 
 }  // namespace j2k::python

@@ -2,7 +2,9 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
-#include "python/src/batches.h"
+#include "python/src/decoding.h"
+#include "python/src/dlpack.h"
+#include "python/src/encoding.h"
 
 namespace j2k::python {
 namespace {
@@ -42,6 +44,10 @@ void BindInspection(nb::module_& module) {
 }
 
 void BindContext(nb::module_& module) {
+  module.def("default_device", [](uintptr_t stream) {
+    const Result<int> device = WithoutGil([&] { return DefaultDevice(StreamOf(stream)); });
+    return device.ok() ? Dump(*device) : nb::none();
+  });
   nb::class_<Session>(module, "Context")
       .def("__init__",
            [](Session* self, const nb::dict& keywords) {
@@ -49,6 +55,7 @@ void BindContext(nb::module_& module) {
              new (self) Session{Take(WithoutGil([&] { return Context::Create(options); })), options.limits};
            })
       .def_prop_ro("backend", [](const Session& self) { return Dump(self.context.backend()); })
+      .def_prop_ro("device", [](const Session& self) { return Dump(self.context.device()); })
       .def_prop_ro("device_name", [](const Session& self) { return Dump(self.context.device_name()); })
       .def("allocate_on_device",
            [](const Session& self, size_t size) {
@@ -59,6 +66,9 @@ void BindContext(nb::module_& module) {
              Check(WithoutGil(
                  [&] { return self.context.Copy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), size); }));
            })
+      .def("use_on_any_stream", [](const Session& self, const Buffer& buffer) { self.context.UseOnAnyStream(buffer); })
+      .def("wait_for_device",
+           [](const Session& self) { Check(WithoutGil([&] { return self.context.WaitForDevice(); })); })
       .def("compile",
            [](const Session& self, nb::handle source) {
              const auto text = Loaded<std::string>(source, "source");
@@ -83,36 +93,7 @@ void BindFlight(nb::module_& module, const char* name) {
              new (self) T(session, arguments..., {.stream = StreamOf(stream), .timings = timings});
            })
       .def("poll", &T::Poll)
-      .def("wait", &T::Wait)
-      .def("report", &T::Report);
-}
-
-// The array keeps the capsule's memory alive.
-template <class Array>
-nb::object FromCapsule(nb::handle capsule) {
-  Array array;
-  if (!nb::try_cast(capsule, array, false)) return nb::none();
-  nb::list shape;
-  nb::list strides;
-  for (size_t axis = 0; axis < array.ndim(); ++axis) {
-    shape.append(array.shape(axis));
-    strides.append(array.stride(axis) * static_cast<int64_t>(array.itemsize()));
-  }
-  const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
-  return nb::make_tuple(AddressOf(array.data()), nb::tuple(shape), nb::tuple(strides), array.dtype().code,
-                        array.dtype().bits, owner);
-}
-
-void BindDlpack(nb::module_& module) {
-  module.def("from_dlpack", [](nb::handle capsule, bool writable) {
-    return writable ? FromCapsule<nb::ndarray<>>(capsule) : FromCapsule<nb::ndarray<nb::ro>>(capsule);
-  });
-  module.def("to_dlpack",
-             [](uintptr_t address, nb::handle shape, uint8_t code, uint8_t bits, int device, nb::handle owner) {
-               const auto sizes = Loaded<std::vector<size_t>>(shape, "shape");
-               return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), sizes.size(), sizes.data(), owner,
-                                                 nullptr, {code, bits, 1}, nb::device::cuda::value, device);
-             });
+      .def("wait", &T::Wait);
 }
 
 void Bind(nb::module_& module) {
@@ -124,10 +105,11 @@ void Bind(nb::module_& module) {
                      FieldNames<ContextOptions>(), FieldNames<Limits>());
   BindInspection(module);
   BindContext(module);
-  BindFlight<Decoding, nb::list, nb::dict, nb::list, bool>(module, "Decoding");
-  BindFlight<Encoding, nb::list, nb::list, nb::dict>(module, "Encoding");
-  BindFlight<Transcoding, nb::list, nb::dict>(module, "Transcoding");
-  BindDlpack(module);
+  BindFlight<Decoding, nb::list, nb::dict, nb::dict, nb::list, bool>(module, "Decoding");
+  BindFlight<Encoding, nb::list, nb::list, nb::list, nb::dict>(module, "Encoding");
+  BindFlight<Transcoding, nb::list, nb::dict, nb::dict>(module, "Transcoding");
+  module.def("from_dlpack", &FromDlpack);
+  module.def("to_dlpack", &ToDlpack);
 }
 
 }  // namespace

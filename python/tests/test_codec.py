@@ -66,8 +66,10 @@ def test_sources_of_every_kind(tmp_path: pathlib.Path) -> None:
     path = tmp_path / "caf\N{LATIN SMALL LETTER E WITH ACUTE}.jph"
     path.write_bytes(FILE)
     sources = [FILE, bytearray(FILE), memoryview(FILE), np.frombuffer(FILE, np.uint8), path, str(path)]
+    sources.append(np.str_(path))
     same(j2k.decode(sources, stack=True), np.stack([RGB] * len(sources)))
-    assert j2k.info(path) == j2k.info(FILE)
+    same(j2k.decode(np.array([str(path)] * 2), stack=True), np.stack([RGB, RGB]))
+    assert j2k.info(np.str_(path)) == j2k.info(path) == j2k.info(FILE)
     assert j2k.decode([]) == j2k.encode([]) == []
 
 
@@ -161,6 +163,12 @@ def test_a_cut_file_warns() -> None:
         ({"redcue": 1}, TypeError, "'redcue' is not one of the decode options"),
         ({"reduce": -1}, ValueError, "reduce must be from 0"),
         ({"reduce": 1.5}, TypeError, "reduce must be an integer"),
+        ({"rescale": True}, TypeError, "rescale must be an integer"),
+        ({"reduce": np.True_}, TypeError, "reduce must be an integer"),
+        ({"scale": [np.True_]}, TypeError, "scale must be a number"),
+        ({"stream": True}, TypeError, "stream"),
+        ({"device": 0}, ValueError, "'cuda:N'"),
+        ({"limits": {"max_samples": 5}}, j2k.Error, "max_samples"),
         ({"region": (1, 2)}, TypeError, r"region must be \(x, y, width, height\)"),
         ({"raw_components": "no"}, TypeError, "True or False"),
         ({"color_space": "rgb"}, ValueError, "'srgb'"),

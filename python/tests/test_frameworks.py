@@ -113,3 +113,7 @@ def test_jax() -> None:
     assert taken.unsafe_buffer_pointer() == address(array)
     same(np.asarray(taken), PIXELS)
     assert j2k.encode(255 - taken, stack=True) == files_of(~PIXELS)
+    with pytest.raises(j2k.Error, match="immutable"):
+        j2k.decode(FILES, out=taken)
+    odd = j2k.decode(FILES, device="cuda", stack=True, region=(0, 0, 5, 3))[1]
+    same(np.asarray(jax.dlpack.from_dlpack(odd) + 0), PIXELS[1, :3, :5])

@@ -1,0 +1,128 @@
+// The batch that gives pixels.
+#pragma once
+
+#include "python/src/flight.h"
+
+namespace j2k::python {
+
+inline size_t ChannelCount(const PictureInfo& picture, PixelFormat format) {
+  if (format == PixelFormat::kChannels) return picture.channels.size();
+  if (format == PixelFormat::kGray) return 1;
+  return format == PixelFormat::kRgb || format == PixelFormat::kBgr ? 3 : 4;
+}
+
+// (type, height, width, channels)
+inline nb::tuple FormOf(const PictureInfo& picture, const Surface& surface) {
+  return nb::make_tuple(Dump(surface.type), picture.height, picture.width, ChannelCount(picture, surface.format));
+}
+
+// The library lets a plane be larger than its picture, but an array must have the picture's shape.
+inline Status CheckShape(const PictureInfo& picture, PixelFormat format, const Placement& place) {
+  const size_t count = ChannelCount(picture, format);
+  if (picture.width == place.width && picture.height == place.height && count == place.channels) return {};
+  const auto words = [](size_t width, size_t height, size_t channels) {
+    return std::to_string(height) + " rows, " + std::to_string(width) + " columns and " + std::to_string(channels) +
+           (channels == 1 ? " channel" : " channels");
+  };
+  return {StatusCode::kInvalidArgument, "the picture has " + words(picture.width, picture.height, count) +
+                                            ", but its array has " + words(place.width, place.height, place.channels)};
+}
+
+inline DecodeRequest LoadDecodeRequest(nb::handle keywords, DecodeRequest request = {}) {
+  Load(keywords, request, "decode options");
+  request.options.upsample = true;  // An array's channels have one size.
+  return request;
+}
+
+// Lends the thread's requests of the batch before, whose memory thousands of small files would otherwise wait for.
+class ReusedRequests {
+ public:
+  explicit ReusedRequests(size_t count) : requests(std::move(Kept())) { requests.resize(count); }
+  ReusedRequests(const ReusedRequests&) = delete;
+  ReusedRequests& operator=(const ReusedRequests&) = delete;
+  ~ReusedRequests() {
+    if (requests.capacity() > kMostKept) return;
+    for (DecodeRequest& request : requests) {
+      request.image.reset();
+      request.output.function = {};
+    }
+    Kept() = std::move(requests);
+  }
+
+  std::vector<DecodeRequest> requests;
+
+ private:
+  static constexpr size_t kMostKept = 1 << 14;
+
+  static std::vector<DecodeRequest>& Kept() {
+    thread_local std::vector<DecodeRequest> kept;
+    return kept;
+  }
+};
+
+class Decoding {
+ public:
+  // An item is a file, or a tuple of a file and options of its own. `limits` replace those of the context. The
+  // pixels go to `placements`, which cover the items in order; without any, to memory that the library allocates.
+  Decoding(const Session& session, const nb::list& items, const nb::dict& keywords, const nb::dict& limits,
+           nb::handle placements, bool on_device, const BatchOptions& batch)
+      : placements_(Loaded<std::vector<Placement>>(placements, "out")) {
+    DecodeRequest common = LoadDecodeRequest(keywords);
+    common.output.memory = on_device ? Memory::kDevice : Memory::kHost;
+    ReusedRequests reused(items.size());
+    std::vector<DecodeRequest>& requests = reused.requests;
+    std::vector<Result<Input>> inputs;
+    inputs.reserve(requests.size());
+    for (DecodeRequest& request : requests) {
+      const nb::object item = items[inputs.size()];
+      const bool has_options = nb::isinstance<nb::tuple>(item) && nb::len(item) == 2;
+      request = common;
+      if (has_options) request = LoadDecodeRequest(nb::object(item[nb::int_(1)]), common);
+      inputs.push_back(InputOf(has_options ? nb::object(item[nb::int_(0)]) : item, borrowed_));
+    }
+    for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
+    if (placements_.empty()) place_of_.resize(requests.size());
+    if (place_of_.size() != requests.size()) throw nb::value_error("out does not fit the batch");
+    const bool own_limits = limits.size() != 0;
+    size_t slot = 0;
+    flight_.Submit(session.context, requests, batch, LimitsOf(session, limits), [&](size_t i, OpenImages& images) {
+      slot = i > 0 && place_of_[i] == place_of_[i - 1] ? slot + 1 : 0;
+      if (place_of_[i] == nullptr) return Attach(inputs[i], own_limits, images, requests[i]);
+      Place(*place_of_[i], slot, requests[i].output);
+      return AttachForPlace(inputs[i], own_limits, *place_of_[i], images, requests[i]);
+    });
+  }
+
+  bool Poll() { return flight_.Poll(); }
+
+  // A value is (Buffer, form), or None for pixels in the caller's memory.
+  nb::tuple Wait() {
+    return flight_.Wait([&](size_t i, DecodedImage& image) -> nb::object {
+      if (image.partial) image.warnings.emplace_back("the file is cut short, so the picture is incomplete");
+      if (place_of_[i] == nullptr) {
+        return nb::make_tuple(std::move(image.surface.buffer), FormOf(image.picture, image.surface));
+      }
+      image.status = CheckShape(image.picture, image.surface.format, *place_of_[i]);
+      return nb::none();
+    });
+  }
+
+ private:
+  // A picture with too many channels would spill into the gaps between rows, so there its shape is checked first.
+  static Status AttachForPlace(const Result<Input>& input, bool own_limits, const Placement& place, OpenImages& images,
+                               DecodeRequest& request) {
+    const bool gaps =
+        place.layout == Layout::kInterleaved && place.pitch != SizeOf(place.type) * place.width * place.channels;
+    Status status = Attach(input, own_limits || gaps, images, request);
+    if (!status.ok() || !gaps) return status;
+    const Result<PictureInfo> picture = Describe(*request.image, request.options);
+    return picture.ok() ? CheckShape(*picture, request.output.format, place) : picture.status();
+  }
+
+  std::deque<Borrowed> borrowed_;
+  std::vector<Placement> placements_;
+  std::vector<const Placement*> place_of_;  // The placement of each item, or null.
+  Flight<DecodedImage> flight_;
+};
+
+}  // namespace j2k::python

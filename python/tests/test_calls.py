@@ -1,0 +1,182 @@
+"""What a call does with odd arrays, many or large files, signals and the end of the interpreter."""
+
+from __future__ import annotations
+
+import pathlib
+import signal
+import subprocess
+import sys
+import tracemalloc
+from typing import Any
+
+import numpy as np
+import pytest
+from pictures import Array, files_of, noise, same
+
+import j2k
+from j2k import _encode
+
+RGB = noise(21, 33, 3)
+(FILE,) = files_of([RGB])
+
+
+class Producer:
+    """A host array of another library."""
+
+    def __init__(self, array: Array, **forced: Any) -> None:
+        self.array, self.forced = array, forced
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.array.__dlpack__(**options | self.forced)
+
+
+class Unwilling(Producer):
+    """As a tensor that requires a gradient is."""
+
+    def __dlpack__(self, **_: Any) -> Any:
+        raise BufferError("not this one")
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        raise RuntimeError("not this one")
+
+
+def test_out_must_be_the_arrays_own_mutable_memory() -> None:
+    if np.lib.NumpyVersion(np.__version__) < "2.1.0":
+        pytest.skip("NumPy exports copies from version 2.1")
+    out = np.zeros_like(RGB)
+    immutable = type("ArrayImpl", (Producer,), {"__module__": "jaxlib._jax"})
+    for array, message in (
+        (Producer(out, copy=True), "copy"),
+        (immutable(out), "immutable"),
+        (Unwilling(out), "this one"),
+    ):
+        with pytest.raises(j2k.Error, match=message):
+            j2k.decode(FILE, out=array)
+    assert not out.any()
+    j2k.decode(FILE, out=Producer(out))
+    same(out, RGB)
+
+
+def test_an_array_that_its_library_withholds_costs_only_itself() -> None:
+    withheld, ragged, file = j2k.encode([Unwilling(RGB), [[1], [2, 3]], RGB], errors="return")
+    assert (withheld.index, ragged.index, file) == (0, 1, FILE)
+    assert "not this one" in withheld.message
+
+
+def test_a_large_array_is_converted_by_regions(monkeypatch: pytest.MonkeyPatch) -> None:
+    unaligned = np.frombuffer(noise(2 * RGB.size + 1), np.uint16, offset=1).reshape(RGB.shape)
+    calls: list[tuple[Array, dict[str, Any]]] = [
+        (RGB[::-1, :, ::-1], {"tile": (16, 8)}),
+        (RGB[..., 0] > 99, {}),
+        (unaligned, {}),
+        (RGB.astype(np.int64).transpose(2, 0, 1), {"layout": "planar", "tile": (16, 8)}),
+        (np.stack([RGB, ~RGB])[:, :, ::2], {"stack": True, "pixel_format": "bgr"}),
+    ]
+    whole = [j2k.encode(array, **options) for array, options in calls]
+    monkeypatch.setattr(_encode, "_MOST_BYTES_COPIED", 0)
+    assert [j2k.encode(array, **options) for array, options in calls] == whole
+
+
+def test_files_are_not_held_under_the_budget(tmp_path: pathlib.Path) -> None:
+    pictures = noise(48, 256, 256)
+    context = j2k.Context(backend="cpu", threads=1, host_budget=pictures.size)
+    tracemalloc.start()
+    files = j2k.encode(pictures, stack=True, context=context)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert pictures.size < sum(map(len, files)) > peak * 0.8
+    same(j2k.decode(files[-1]), pictures[-1])
+    (path := tmp_path / "a.jph").write_bytes(files[0])
+    moved = j2k.transcode([path, *files[1:]], context=context)
+    assert moved[::47] == j2k.transcode(files[::47], backend="cpu")
+
+
+def test_many_paths_keep_their_places(tmp_path: pathlib.Path) -> None:
+    pixels = noise(3, 2, 2)
+    files, paths = files_of(pixels), [tmp_path / str(number) for number in range(1100)]
+    for number, path in enumerate(paths):
+        path.write_bytes(files[number % 3])
+    paths[1050].unlink()
+    ticket = j2k.submit_decode(paths, stack=True, errors="return", backend="cpu")
+    results = ticket.wait()
+    missing = results.pop(1050)
+    assert (missing.index, missing.code) == (1050, "io_error")
+    same(np.stack(results), pixels[np.delete(np.arange(1100), 1050) % 3])
+    assert ticket.report().blocks == 1099 * j2k.submit_decode(files[0], backend="cpu").report().blocks
+
+
+def test_limits_of_a_call_replace_the_contexts() -> None:
+    context = j2k.Context(backend="cpu", threads=1, limits={"max_samples": 100})
+    limits: Any = {"max_samples": RGB.size}
+    same(j2k.decode([FILE], context=context, limits=limits, stack=True)[0], RGB)
+    assert j2k.transcode(FILE, context=context, limits=limits) == j2k.transcode(FILE)
+    with pytest.raises(j2k.Error, match="max_samples"):
+        j2k.transcode(FILE, context=context, limits={"max_tiles": 9})
+
+
+def test_the_encoders_warnings_are_issued_or_taken() -> None:
+    options: dict[str, Any] = {"format": "codestream", "color_space": "cmyk"}
+    with pytest.warns(j2k.FileWarning, match="colour"):
+        j2k.encode(noise(4, 4, 4), **options)
+    ticket = j2k.submit_encode([noise(4, 4, 4)] * 2, **options)
+    assert [index for index, _ in ticket.warnings()] == [0, 1]
+    assert len(ticket.wait()) == 2
+
+
+def test_a_kept_array_holds_only_itself() -> None:
+    context = j2k.Context(backend="cpu", threads=1)
+    (file,) = files_of([np.zeros((512, 512), np.uint16)])
+    kept = j2k.decode([file] * 16, context=context)[3]
+    context.trim()
+    assert kept.nbytes <= context.memory_usage()["host"]["current"] < 4 * kept.nbytes
+
+
+def test_a_signal_stops_a_batch() -> None:
+    """The signal's handler raises only once pixels have been written, so it must run inside the call."""
+    (file,) = files_of([noise(512, 512) | 1], coder="classic")
+    out = np.zeros((2048, 512, 512), np.uint8)
+
+    def interrupt(*_: object) -> None:
+        if out[0, 0, 0]:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    context = j2k.Context(backend="cpu", threads=1, host_budget=32 << 20)
+    before = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+            j2k.decode([file] * len(out), out=out, context=context)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert not out[-1].any()
+    same(j2k.decode(FILE, context=context), RGB)
+
+
+def test_daemon_threads_do_not_abort_the_exit() -> None:
+    program = """
+import contextlib, pathlib, threading, numpy, j2k
+pixels = numpy.ones((8, 8), "uint8")
+file, started = j2k.encode(pixels, backend="cpu", comments=["text"]), threading.Barrier(5)
+def repeat(call):
+    started.wait()
+    while True:
+        with contextlib.suppress(j2k.Error):
+            call()
+for call in (
+    lambda: j2k.decode([file, pathlib.Path("missing")] * 8, backend="cpu", errors="return"),
+    lambda: j2k.encode(pixels, backend="cpu"),
+    lambda: j2k.info(file),
+    lambda: j2k.info(b"junk"),
+):
+    threading.Thread(target=repeat, args=[call], daemon=True).start()
+started.wait()
+for _ in range(20):
+    j2k.decode(file, backend="cpu")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
