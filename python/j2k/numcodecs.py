@@ -6,24 +6,11 @@ from typing import Any
 
 import numcodecs.abc
 import numpy as np
-import numpy.typing as npt
 from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_copy
 
-import j2k
+from j2k import _chunks
 
 __all__ = ["Codec"]
-
-_DTYPE_COMMENT = "dtype="
-_MOST_CHANNELS = 4
-
-
-def _as_picture(chunk: npt.NDArray[Any]) -> npt.NDArray[Any]:
-    """The chunk's memory, in its order, as rows of pixels."""
-    if chunk.flags.f_contiguous and not chunk.flags.c_contiguous:
-        chunk = chunk.T
-    shape = [size for size in chunk.shape if size != 1] or [1]
-    has_channels = len(shape) >= 3 and shape[-1] <= _MOST_CHANNELS
-    return chunk.reshape(-1, *shape[-2 if has_channels else -1 :])
 
 
 class Codec(numcodecs.abc.Codec):
@@ -36,35 +23,26 @@ class Codec(numcodecs.abc.Codec):
     codec_id = "j2k"
 
     def __init__(self, **options: Any) -> None:
-        if unfit := options.keys() & {"context", "backend", "stream", "stack", "layout", "errors"}:
-            raise TypeError(f"{min(unfit)!r} cannot be stored with an array")
+        _chunks.check_options(options)
         self._options = options
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Codec:
+        """The codec of a stored array, which opens whatever its options are. A write checks them."""
+        codec = cls.__new__(cls)
+        codec._options = {name: value for name, value in config.items() if name != "id"}
+        return codec
 
     def get_config(self) -> dict[str, Any]:
         return {"id": self.codec_id, **self._options}
 
     def encode(self, buf: Any) -> bytes:
-        chunk = ensure_ndarray(buf)
-        if chunk.dtype.kind not in "biu":
-            raise j2k.Error("invalid_argument", f"HTJ2K stores integers, and the array's dtype is {chunk.dtype}")
-        options = {"format": "codestream", "has_alpha": False, **self._options}
-        options["comments"] = [_DTYPE_COMMENT + chunk.dtype.str, *options.get("comments", [])]
-        return bytes(j2k.encode(_as_picture(chunk), **options))
+        return _chunks.encode_chunk(ensure_ndarray(buf), self._options)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         file = ensure_contiguous_ndarray(buf).view(np.uint8)
-        pixels = j2k.decode(file, raw_components=True)
-        for comment in j2k.info(file).comments:
-            if isinstance(comment, str) and comment.startswith(_DTYPE_COMMENT):
-                pixels = pixels.astype(_integer_dtype(comment.removeprefix(_DTYPE_COMMENT)), copy=False)
-                break
-        return ndarray_copy(pixels.reshape(-1), out)
+        room = None if out is None else ensure_ndarray(out).nbytes
+        return ndarray_copy(_chunks.decode_chunk(file, self._options, room), out)
 
     def __repr__(self) -> str:
         return f"Codec({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
-
-
-def _integer_dtype(text: str) -> np.dtype[Any]:
-    if text not in {order + kind for order in "<>|" for kind in ("b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")}:
-        raise j2k.Error("malformed", f"the chunk's dtype, {text!r}, is not one of integers")
-    return np.dtype(text)

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import base64
+import json
 import pathlib
 import subprocess
 import sys
@@ -15,12 +17,17 @@ import j2k
 import j2k.numcodecs
 import j2k.zarr
 
+# Arrays as version 0.1 stored them: the text of each one's metadata, its chunks, and the values that it must give.
+STORED = json.loads(pathlib.Path(__file__).with_name("stored_arrays.json").read_text("utf-8"))
 
-def store(path: pathlib.Path, data: Any, chunks: Any, version: int, order: Any = None, **options: Any) -> Any:
+
+def store(
+    path: pathlib.Path, data: Any, chunks: Any, version: int, order: Any = None, fill: int = 0, **options: Any
+) -> Any:
     codecs: dict[str, Any] = {"serializer": j2k.zarr.Codec(**options), "compressors": None}
     if version == 2:
         codecs = {"compressors": j2k.numcodecs.Codec(**options), "zarr_format": 2, "order": order}
-    zarr.create_array(path, shape=data.shape, dtype=data.dtype, chunks=chunks, **codecs)[...] = data
+    zarr.create_array(path, shape=data.shape, dtype=data.dtype, chunks=chunks, fill_value=fill, **codecs)[...] = data
     return zarr.open_array(path, mode="r")
 
 
@@ -33,6 +40,8 @@ def store(path: pathlib.Path, data: Any, chunks: Any, version: int, order: Any =
         (noise(2, 1, 9, 11, dtype=np.int8), (1, 1, 9, 8)),
         (noise(30).astype(np.uint16), (16,)),
         (noise(9, 11, dtype=np.int32) >> 10, (9, 11)),
+        (noise(9, 11, 3, dtype=np.int32) >> 1, (8, 8, 3)),
+        (noise(9, 11, dtype=np.uint64) >> 36, (8, 8)),
         (noise(9, 11) > 99, (8, 8)),
     ],
 )
@@ -61,3 +70,89 @@ def test_the_codec_alone() -> None:
     same(out, data)
     with pytest.raises(j2k.Error, match="float32"):
         codec.encode(data.astype(np.float32))
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_arrays_of_the_first_release_open(tmp_path: pathlib.Path, name: str) -> None:
+    stored = STORED[name]
+    (tmp_path / ("zarr.json" if stored["metadata"]["zarr_format"] == 3 else ".zarray")).write_text(
+        json.dumps(stored["metadata"])
+    )
+    for key, chunk in stored["chunks"].items():
+        (tmp_path / key).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / key).write_bytes(base64.b64decode(chunk))
+    array = zarr.open_array(tmp_path)
+    assert np.abs(array[...] - np.array(stored["values"])).max() <= stored["tolerance"]
+    if refusal := stored["refusal"]:
+        with pytest.raises((j2k.Error, TypeError), match=refusal):
+            array[...] = 1
+    else:
+        array[:1] = 1
+        assert np.abs(array[1:] - np.array(stored["values"])[1:]).max() <= stored["tolerance"]
+
+
+@pytest.mark.parametrize("shards", [None, (16, 16, 4)])
+@pytest.mark.parametrize(
+    ("dtype", "fill", "options", "message"),
+    [
+        ("float32", 0, {}, "float32"),
+        ("uint8", 0, {"qualty": 90}, "qualty"),
+        ("uint8", 0, {"quality": 101}, "quality"),
+        ("uint8", 0, {"backend": "cpu"}, "backend"),
+        ("uint8", 0, {"depth": 12}, "12 bits"),
+        ("int32", 0, {"quality": 90}, "needs depth"),
+        ("int32", -(2**31), {}, "fill value"),
+        ("uint8", 0, {"pixel_format": "bgrx"}, "fourth channel"),
+        ("int8", 0, {"pixel_format": "rgba"}, "unsigned"),
+        ("uint8", 0, {"pixel_format": "rgba", "color_space": "sycc"}, "YCbCr"),
+    ],
+)
+def test_what_cannot_be_stored_is_not_created(shards: Any, dtype: str, fill: int, options: Any, message: str) -> None:
+    stored: dict[str, Any] = {}
+    with pytest.raises((j2k.Error, TypeError), match=message):
+        layout = {"shape": (16, 16, 4), "chunks": (8, 8, 4), "shards": shards, "compressors": None}
+        zarr.create_array(stored, dtype=dtype, fill_value=fill, serializer=j2k.zarr.Codec(**options), **layout)
+    assert not stored
+
+
+def test_options_must_fit_the_chunks_channels() -> None:
+    with pytest.raises(j2k.Error, match="pixel_format"):
+        zarr.create_array({}, shape=(8, 8), dtype="uint8", serializer=j2k.zarr.Codec(pixel_format="bgr"))
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_pixel_format_orders_only_the_chunk(tmp_path: pathlib.Path, version: int) -> None:
+    data = noise(6, 7, 3)
+    same(store(tmp_path, data, data.shape, version, pixel_format="bgr")[...], data)
+    same(j2k.decode(tmp_path / ("0.0.0" if version == 2 else "c/0/0/0")), data[..., ::-1])
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize(
+    ("dtype", "fill", "depth"), [("int32", -999999, 9), ("int16", -32768, None), ("uint16", 65535, 8)]
+)
+def test_a_fill_value_costs_a_lossy_chunk_nothing(
+    tmp_path: pathlib.Path, version: int, dtype: str, fill: int, depth: Any
+) -> None:
+    data = noise(16, 24).astype(dtype)
+    errors = np.abs(
+        store(tmp_path, data, (16, 16), version, fill=fill, quality=95, depth=depth)[...] - data.astype(int)
+    )
+    assert errors[:, 16:].max() == 0 < errors[:, :16].max() < 32
+
+
+def test_limits_come_from_the_chunk(tmp_path: pathlib.Path) -> None:
+    # Each row of each channel counts against max_expansion, and the file has next to no bytes to pay for them.
+    data = np.zeros(((1 << 20) + 1024, 2, 4), np.int8)
+    data[5, 1, 2] = 1
+    same(store(tmp_path, data, data.shape, 3, levels=0, block=(4, 1024))[...], data)
+    with pytest.raises(j2k.Error, match="max_expansion"):
+        j2k.decode(tmp_path / "c/0/0/0")
+
+
+def test_a_chunk_of_another_size_is_refused(tmp_path: pathlib.Path) -> None:
+    array = store(tmp_path, noise(8, 8), (8, 8), 3)
+    for other in noise(9, 8), noise(7, 8):
+        (tmp_path / "c/0/0").write_bytes(j2k.numcodecs.Codec().encode(other))
+        with pytest.raises(j2k.Error, match=f"{other.size} samples"):
+            array[...]
