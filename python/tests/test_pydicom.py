@@ -1,6 +1,9 @@
 from __future__ import annotations
 
+import contextlib
+import functools
 import pathlib
+import struct
 from typing import Any
 
 import numpy as np
@@ -9,13 +12,12 @@ import pytest
 from pictures import Array, files_of, noise, ramp, same
 from pydicom import uid
 from pydicom.dataset import FileMetaDataset
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import convert_color_space, pixel_array
 
 import j2k
 import j2k.pydicom
 
-pytestmark = pytest.mark.filterwarnings("ignore::j2k.FileWarning")
 # The files that come with pydicom. Its own look-up would try to download those that do not.
 SAMPLES = pathlib.Path(pydicom.__file__).parent / "data" / "test_files"
 j2k.pydicom.register()
@@ -32,7 +34,7 @@ def dataset_of(frames: Array, syntax: uid.UID = uid.HTJ2KLossless, **options: An
     dataset.BitsAllocated = frames.itemsize * 8
     dataset.BitsStored = options.get("depth", dataset.BitsAllocated)
     dataset.PixelRepresentation = int(frames.dtype.kind == "i")
-    dataset.PixelData = encapsulate(files_of(frames, format="codestream", **options), fragments_per_frame=2)
+    dataset.PixelData = encapsulate(files_of(frames, **{"format": "codestream", **options}), fragments_per_frame=2)
     return dataset
 
 
@@ -71,14 +73,196 @@ def test_samples_have_the_allocated_size() -> None:
     both_ways(dataset_of(frames, depth=8), frames)
 
 
-def test_ybr_becomes_rgb_once() -> None:
-    rgb = ramp(16, 16)[None]
-    for dataset in dataset_of(convert_color_space(rgb, "RGB", "YBR_FULL"), mct=False), dataset_of(rgb):
-        dataset.PhotometricInterpretation = "YBR_FULL"
-        for pixels in j2k.pydicom.decode(dataset), pixel_array(dataset, decoding_plugin="j2k"):
-            assert np.abs(pixels - rgb.astype(int)).max() <= 2
+@pytest.mark.parametrize(
+    ("label", "coded", "options", "quirk"),
+    [
+        ("YBR_FULL", "ycbcr", {"mct": False}, None),
+        ("YBR_FULL_422", "ycbcr", {"mct": False}, None),
+        ("YBR_PARTIAL_422", "limited", {"mct": False}, None),
+        ("YBR_FULL", "rgb", {}, "uses the MCT"),
+        ("YBR_ICT", "ycbcr", {"mct": False}, "no MCT"),
+        ("YBR_RCT", "rgb", {"mct": False, "format": "jph"}, None),
+        ("RGB", "ycbcr", {"color_space": "sycc", "format": "jph"}, "no MCT"),
+        ("RGB", "rgb", {}, None),
+        ("RGB", "rgb", {"mct": False}, None),
+    ],
+)
+def test_colours_become_rgb_once(label: str, coded: str, options: dict[str, Any], quirk: str | None) -> None:
+    rgb = np.stack([ramp(16, 16), ramp(16, 16)[::-1]])
+    ycbcr = convert_color_space(rgb, "RGB", "YBR_FULL")
+    limited = np.rint((ycbcr - np.array([0, 128, 128])) * [219, 224, 224] / 255 + [16, 128, 128]).astype(np.uint8)
+    dataset = dataset_of({"rgb": rgb, "ycbcr": ycbcr, "limited": limited}[coded], **options)
+    dataset.PhotometricInterpretation = label
+    for read in j2k.pydicom.decode, functools.partial(pixel_array, decoding_plugin="j2k"):
+        with pytest.warns(j2k.FileWarning, match=quirk) if quirk else contextlib.nullcontext():
+            assert np.abs(read(dataset) - rgb.astype(int)).max() <= 3
 
 
+def test_each_frame_has_its_own_colour_coding() -> None:
+    rgb = ramp(16, 16)
+    dataset = dataset_of(np.stack([rgb, rgb]))
+    plain = files_of([convert_color_space(rgb, "RGB", "YBR_FULL")], format="codestream", mct=False)
+    dataset.PixelData = encapsulate([*files_of([rgb], format="codestream"), *plain])
+    with pytest.warns(j2k.FileWarning, match="no MCT"):
+        both = j2k.pydicom.decode(dataset), pixel_array(dataset, decoding_plugin="j2k")
+    assert np.abs(np.stack(both) - rgb.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_codestream_may_declare_more_bits_than_are_allocated(dtype: Any) -> None:
+    frames = noise(2, 10, 12, dtype=dtype)
+    for coded in frames.astype(f"{frames.dtype.kind}2"), frames.view(np.uint8).astype(np.uint16):
+        dataset = dataset_of(coded)
+        dataset.BitsAllocated = dataset.BitsStored = 8
+        dataset.PixelRepresentation = int(dtype == np.int8)
+        same(pixel_array(dataset, decoding_plugin="j2k"), frames)
+        same(j2k.pydicom.decode(dataset), frames.astype(np.int16 if dtype == np.int8 else np.uint8))
+
+
+def test_components_may_lie_on_a_finer_grid() -> None:
+    frames = noise(1, 10, 12)
+    dataset, file = dataset_of(frames), bytearray(files_of(frames, format="codestream")[0])
+    for at in 8, 24:  # SIZ has the sizes of the grid and of a tile here, and the component's spacing at 43.
+        struct.pack_into(">II", file, at, 12 * 3, 10 * 2)
+    file[43:45] = 3, 2
+    dataset.PixelData = encapsulate([bytes(file)])
+    both_ways(dataset, frames)
+    same(j2k.pydicom.decode(dataset, region=(2, 3, 10, 4)), frames[:, 3:7, 2:])
+
+
+@pytest.mark.parametrize("has_table", [True, False])
+def test_frames_beyond_the_stated_number_are_kept(has_table: bool) -> None:
+    frames = noise(3, 10, 12)
+    dataset = dataset_of(frames)
+    dataset.PixelData = encapsulate(files_of(frames, format="codestream"), fragments_per_frame=2, has_bot=has_table)
+    del dataset.NumberOfFrames
+    with pytest.warns(j2k.FileWarning, match="holds 3 frames"):
+        same(j2k.pydicom.decode(dataset), frames)
+    same(j2k.pydicom.decode(dataset, allow_excess_frames=False), frames[:1])
+
+
+def test_an_error_stands_in_its_frames_place(tmp_path: pathlib.Path) -> None:
+    frames = noise(1, 10, 12)
+    good, damaged = dataset_of(frames), dataset_of(frames)
+    files = [b"junk", *files_of([frames[0], frames[0, :5]], format="codestream")]
+    damaged.PixelData, damaged.NumberOfFrames = encapsulate(files, has_bot=False), 4
+    results = j2k.pydicom.decode([damaged, tmp_path / "missing", good], errors="return")
+    failures = {result.index: result.code for result in results if isinstance(result, j2k.Error)}
+    assert failures == {0: "malformed", 2: "malformed", 3: "truncated", 4: "io_error"}
+    same(np.stack([results[1], results[5]]), frames[[0, 0]])
+    with pytest.raises(j2k.Error, match=r"^item 1: "):
+        j2k.pydicom.decode([good, damaged])
+
+
+def uncompressed(frames: Array, label: str, bits: int) -> pydicom.Dataset:
+    dataset = dataset_of(np.zeros_like(frames, np.uint8))
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.PhotometricInterpretation, dataset.PixelRepresentation = label, int(frames.dtype.kind == "i")
+    dataset.BitsAllocated, dataset.BitsStored = frames.itemsize * 8, bits
+    dataset.PixelData = frames.tobytes()
+    return dataset
+
+
+def header_of(dataset: pydicom.Dataset) -> j2k.ImageInfo:
+    return j2k.info(next(generate_frames(dataset.PixelData)))
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEG2000Lossless, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL])
+@pytest.mark.parametrize(
+    ("label", "dtype", "bits"),
+    [
+        ("MONOCHROME1", np.uint8, 1),
+        ("MONOCHROME2", np.int8, 8),
+        ("MONOCHROME2", np.int16, 7),
+        ("MONOCHROME2", np.int16, 12),
+        ("MONOCHROME2", np.uint32, 24),
+        ("MONOCHROME2", np.int32, 31),
+        ("PALETTE COLOR", np.uint16, 16),
+        ("RGB", np.uint16, 16),
+        ("YBR_RCT", np.uint8, 8),
+        ("YBR_FULL", np.uint8, 8),
+    ],
+)
+def test_the_encoder_keeps_the_samples(syntax: uid.UID, label: str, dtype: Any, bits: int) -> None:
+    words = noise(2, 10, 12, *([3] if label.startswith(("RGB", "YBR")) else []), dtype=dtype)
+    unused = words.itemsize * 8 - bits
+    frames = words << unused >> unused
+    for array in frames, None:  # The dataset's own pixel data has noise in its unused bits.
+        dataset = uncompressed(words, label, bits)
+        dataset.compress(syntax, array, encoding_plugin="j2k")
+        same(pixel_array(dataset, decoding_plugin="j2k", raw=True), frames)
+        header = header_of(dataset)
+        assert (header.format, header.mct, header.coder == "ht") == (
+            "codestream",
+            label == "YBR_RCT",
+            "HT" in syntax.keyword,
+        )
+        assert (header.components[0].depth, header.components[0].is_signed) == (bits, frames.dtype.kind == "i")
+
+
+def test_openjpeg_reads_what_the_encoder_writes() -> None:
+    for frames, label, bits in (
+        (noise(2, 10, 12, 3), "YBR_RCT", 8),
+        (noise(2, 9, 9, dtype=np.int16) >> 4, "MONOCHROME2", 12),
+    ):
+        dataset = uncompressed(frames, label, bits)
+        dataset.compress(uid.JPEG2000Lossless, encoding_plugin="j2k")
+        same(pixel_array(dataset, decoding_plugin="pillow"), frames)
+
+
+def test_the_encoder_takes_32_bits_whose_values_fit() -> None:
+    frames = noise(2, 4, 4, dtype=np.uint32)
+    dataset = uncompressed(frames >> 1, "MONOCHROME2", 32)
+    dataset.compress(uid.HTJ2KLossless, encoding_plugin="j2k")
+    same(pixel_array(dataset, decoding_plugin="j2k"), frames >> 1)
+    with pytest.raises(RuntimeError, match="32 bits"):
+        uncompressed(frames, "MONOCHROME2", 32).compress(uid.HTJ2KLossless, encoding_plugin="j2k")
+
+
+def test_the_encoder_reads_planes() -> None:
+    frames = noise(2, 10, 12, 3)
+    for array in frames, None:
+        dataset = uncompressed(frames, "RGB", 8)
+        dataset.PixelData, dataset.PlanarConfiguration = frames.transpose(0, 3, 1, 2).tobytes(), 1
+        with pytest.warns(j2k.FileWarning, match="Planar Configuration"):
+            dataset.compress(uid.HTJ2KLossless, array, encoding_plugin="j2k")
+        both_ways(dataset, frames)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "rate", "layers"),
+    [
+        (uid.JPEG2000, {"j2k_cr": [20, 8]}, 2),
+        (uid.JPEG2000, {"j2k_psnr": [45]}, 1),
+        (uid.HTJ2K, {"j2k_options": {"quality": 90}}, 1),
+    ],
+)
+def test_the_encoder_takes_a_rate(syntax: uid.UID, rate: dict[str, Any], layers: int) -> None:
+    frames = np.stack([ramp(48, 48)] * 2)
+    dataset = uncompressed(frames, "YBR_ICT", 8)
+    dataset.compress(syntax, encoding_plugin="j2k", **rate)
+    header = header_of(dataset)
+    assert (header.mct, header.components[0].reversible, header.layers) == (True, False, layers)
+    assert np.abs(j2k.pydicom.decode(dataset) - frames.astype(int)).max() < 16
+    if "j2k_cr" in rate:
+        assert len(next(generate_frames(dataset.PixelData))) <= frames[0].size // 8
+
+
+@pytest.mark.parametrize(
+    ("syntax", "label", "keywords", "message"),
+    [
+        (uid.HTJ2KLossless, "RGB", {"j2k_options": {"quality": 90}}, "takes no rate"),
+        (uid.HTJ2K, "RGB", {"j2k_cr": [10]}, "needs a rate"),
+        (uid.JPEG2000, "YBR_ICT", {"j2k_cr": [1]}, "must be lossy"),
+        (uid.HTJ2KLossless, "RGB", {"j2k_options": {"mct": True}}, "cannot have 'mct'"),
+    ],
+)
+def test_the_encoder_refuses_what_dicom_forbids(syntax: uid.UID, label: str, keywords: Any, message: str) -> None:
+    with pytest.raises(RuntimeError, match=message):
+        uncompressed(noise(2, 8, 8, 3), label, 8).compress(syntax, encoding_plugin="j2k", **keywords)
+
+
+@pytest.mark.filterwarnings("ignore::j2k.FileWarning")
 def test_real_files() -> None:
     plain = pydicom.dcmread(SAMPLES / "MR_small.dcm").pixel_array
     both_ways(pydicom.dcmread(SAMPLES / "MR_small_jp2klossless.dcm"), plain[None])
