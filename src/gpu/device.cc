@@ -15,36 +15,36 @@ CUresult TryTwice(Call call) {
 
 }  // namespace
 
+CurrentContext::CurrentContext(const Driver& driver, CUcontext context)
+    : driver_(driver), result_(TryTwice([&] { return driver_.cuCtxPushCurrent(context); })) {}
+
+CurrentContext::~CurrentContext() {
+  CUcontext popped = nullptr;
+  if (result_ == CUDA_SUCCESS) driver_.cuCtxPopCurrent(&popped);
+}
+
+RelaxedCapture::RelaxedCapture(const Driver& driver)
+    : driver_(driver), result_(TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); })) {}
+
+RelaxedCapture::~RelaxedCapture() {
+  if (result_ == CUDA_SUCCESS) TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); });
+}
+
 // The driver's handle for a device is its number.
 Result<std::optional<int>> DeviceOf(Stream stream) {
   J2K_ASSIGN(const Driver* driver, LoadDriver());
   const char* doing = "finding a stream's device";
   CUcontext context = nullptr;
-  if (!IsDefault(stream)) {
-    J2K_TRY(driver->Check(driver->cuStreamGetCtx(stream, &context), doing));
-    J2K_TRY(driver->Check(driver->cuCtxPushCurrent(context), doing));
-  }
+  J2K_TRY(driver->Check(
+      IsDefault(stream) ? driver->cuCtxGetCurrent(&context) : driver->cuStreamGetCtx(stream, &context), doing));
+  if (context == nullptr) return std::optional<int>();
+  const CurrentContext current(*driver, context);
   CUdevice device = 0;
-  const CUresult result = driver->cuCtxGetDevice(&device);
-  if (context != nullptr) driver->cuCtxPopCurrent(&context);
-  if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return std::optional<int>();
+  const CUresult result = current.result() == CUDA_SUCCESS ? driver->cuCtxGetDevice(&device) : current.result();
+  // A thread keeps its current context even after the device has been reset.
+  if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT) return std::optional<int>();
   J2K_TRY(driver->Check(result, doing));
   return std::optional<int>(device);
-}
-
-Device::Scope::Scope(const Device& device)
-    : driver_(device.driver_), result_(TryTwice([&] { return driver_.cuCtxPushCurrent(device.context_); })) {
-  if (!ok()) return;
-  result_ = TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); });
-  CUcontext popped = nullptr;
-  if (!ok()) driver_.cuCtxPopCurrent(&popped);
-}
-
-Device::Scope::~Scope() {
-  if (!ok()) return;
-  TryTwice([&] { return driver_.cuThreadExchangeStreamCaptureMode(&mode_); });
-  CUcontext popped = nullptr;
-  driver_.cuCtxPopCurrent(&popped);
 }
 
 Result<std::shared_ptr<const Device>> Device::Open(int ordinal) {
@@ -65,6 +65,7 @@ Result<std::shared_ptr<const Device>> Device::Open(int ordinal) {
       *device, doing,
       cuDeviceGetAttribute(&device->multiprocessors_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device->device_));
   J2K_CUDA_TRY(*device, doing, cuDeviceTotalMem(&device->memory_, device->device_));
+  const RelaxedCapture relaxed(*driver);
   CUcontext context = nullptr;
   J2K_CUDA_TRY(*device, doing, cuDevicePrimaryCtxRetain(&context, device->device_));
   device->context_ = context;
@@ -73,6 +74,7 @@ Result<std::shared_ptr<const Device>> Device::Open(int ordinal) {
 }
 
 Device::~Device() {
+  const RelaxedCapture relaxed(driver_);
   if (context_ != nullptr) driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
@@ -85,9 +87,10 @@ Result<int> Device::Architecture() const {
   return 10 * major + minor;
 }
 
+// This runs for each request, and no capture forbids it, so the capture mode is left as it is.
 Result<MemoryRange> Device::Locate(const void* address) const {
-  const Scope scope(*this);
-  J2K_TRY(scope.status());
+  const CurrentContext current(driver_, context_);
+  J2K_TRY(driver_.Check(current.result(), "selecting the device"));
   unsigned type = 0;
   unsigned managed = 0;
   int ordinal = 0;

@@ -26,25 +26,57 @@ inline bool IsDefault(Stream stream) { return IsLegacy(stream) || stream == CU_S
 // The number of the device that a stream belongs to. A default stream belongs to the thread's current context, if any.
 Result<std::optional<int>> DeviceOf(Stream stream);
 
+// Makes a context current on this thread for as long as it lives.
+class CurrentContext {
+ public:
+  CurrentContext(const Driver& driver, CUcontext context);
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext();
+
+  [[nodiscard]] CUresult result() const { return result_; }
+
+ private:
+  const Driver& driver_;
+  CUresult result_;
+};
+
+// Relaxes this thread's capture mode for as long as it lives. In any other mode, allocating or waiting would fail
+// during a caller's graph capture, and invalidate it.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver);
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture();
+
+  [[nodiscard]] CUresult result() const { return result_; }
+
+ private:
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;  // The one to change to next.
+  CUresult result_;
+};
+
 class Device {
  public:
-  // For as long as it lives, the context is current on this thread, and the thread's capture mode is relaxed. In any
-  // other mode, allocating or waiting would fail during a caller's graph capture, and invalidate it. Every driver call
-  // needs a scope that is ok().
+  // Driver calls for the device are made while one of these lives, and is ok().
   class Scope {
    public:
-    explicit Scope(const Device& device);
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
+    explicit Scope(const Device& device)
+        : driver_(device.driver_), current_(driver_, device.context_), relaxed_(driver_) {}
 
-    [[nodiscard]] bool ok() const { return result_ == CUDA_SUCCESS; }
-    [[nodiscard]] Status status() const { return driver_.Check(result_, "selecting the device"); }
+    [[nodiscard]] bool ok() const { return result() == CUDA_SUCCESS; }
+    [[nodiscard]] Status status() const { return driver_.Check(result(), "selecting the device"); }
 
    private:
+    [[nodiscard]] CUresult result() const {
+      return current_.result() != CUDA_SUCCESS ? current_.result() : relaxed_.result();
+    }
+
     const Driver& driver_;
-    CUresult result_;
-    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;  // The one to change to next.
+    CurrentContext current_;
+    RelaxedCapture relaxed_;
   };
 
   static Result<std::shared_ptr<const Device>> Open(int ordinal);

@@ -15,6 +15,7 @@
   X(cuDevicePrimaryCtxRelease)         \
   X(cuCtxPushCurrent)                  \
   X(cuCtxPopCurrent)                   \
+  X(cuCtxGetCurrent)                   \
   X(cuCtxGetDevice)                    \
   X(cuCtxSynchronize)                  \
   X(cuModuleLoadData)                  \

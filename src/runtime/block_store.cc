@@ -50,12 +50,15 @@ void BlockStore::TakeBack(Handle block, bool shared) noexcept {
   Recount(*block->slab);
 }
 
-// A shelf grows by an eighth at a time, so that many blocks take few allocations, and few are never used.
-size_t BlockStore::BlocksPerSlab(size_t block_size) const {
+// A shelf grows by an eighth at a time, so that many blocks take few allocations, and few are never used. Those few
+// are a sliver of the budget, and lent blocks never keep more than an eighth of it from other sizes.
+size_t BlockStore::BlocksPerSlab(size_t block_size, size_t budget) const {
   const auto shelf = shelves_.find(block_size);
-  const size_t wanted = std::max(shelf != shelves_.end() ? shelf->second.blocks / 8 : 0, kLeastSlab / block_size);
-  const size_t most = CanHollow(block_size) ? SIZE_MAX : std::max(kDriverPage / block_size, kFewBlocks);
-  return std::max<size_t>(std::min({wanted, most, kMostSlab / block_size}), 1);
+  const size_t blocks = shelf != shelves_.end() ? shelf->second.blocks : 0;
+  size_t bytes = std::min({std::max(blocks / 8 * block_size, kLeastSlab), kMostSlab, budget / 256});
+  if (!CanHollow(block_size))
+    bytes = std::min({bytes, std::max(kDriverPage, kFewBlocks * block_size), budget / 8 - welded_});
+  return std::max<size_t>(bytes / block_size, 1);
 }
 
 void BlockStore::AddSlab(std::span<uint8_t> bytes, size_t block_size) {
@@ -78,6 +81,7 @@ void BlockStore::AddSlab(std::span<uint8_t> bytes, size_t block_size) {
   slab.self = added.begin();
   busy_slabs_.splice(busy_slabs_.end(), added);
   held_ += bytes.size();
+  welded_ += WeldedBytes(slab);
   Recount(slab);
 }
 
@@ -128,6 +132,7 @@ std::span<uint8_t> BlockStore::GiveUpOldest() noexcept {
   }
   const std::span<uint8_t> bytes = slab.bytes;
   const size_t block_size = slab.shelf->block_size;
+  welded_ -= WeldedBytes(slab);
   for (const Handle block : slab.blocks) block->row->idle.erase(block);
   slab.shelf->blocks -= slab.blocks.size();
   if (slab.shelf->blocks == 0) shelves_.erase(block_size);
@@ -138,6 +143,10 @@ std::span<uint8_t> BlockStore::GiveUpOldest() noexcept {
 }
 
 bool BlockStore::CanHollow(size_t block_size) const { return plain_ && block_size % PageSize() == 0; }
+
+size_t BlockStore::WeldedBytes(const Slab& slab) const {
+  return slab.blocks.size() > 1 && !CanHollow(slab.shelf->block_size) ? slab.bytes.size() : 0;
+}
 
 void BlockStore::Move(Handle block, Row& to) noexcept {
   to.idle.splice(to.idle.end(), block->row->idle, block);

@@ -41,8 +41,8 @@ class BlockStore {
   // With `shared`, work on any stream may still be using the block, and no tag will do to get it again.
   void TakeBack(Handle block, bool shared) noexcept;
 
-  // How many blocks a new slab should have, if the budget is ample.
-  [[nodiscard]] size_t BlocksPerSlab(size_t block_size) const;
+  // How many blocks a new slab should have.
+  [[nodiscard]] size_t BlocksPerSlab(size_t block_size, size_t budget) const;
   void AddSlab(std::span<uint8_t> bytes, size_t block_size);
   // Makes a hollow block clean, if there is one of this size.
   bool Refill(size_t block_size) noexcept;
@@ -94,6 +94,7 @@ class BlockStore {
   };
 
   [[nodiscard]] bool CanHollow(size_t block_size) const;
+  [[nodiscard]] size_t WeldedBytes(const Slab& slab) const;
   static void Move(Handle block, Row& to) noexcept;
   void Recount(Slab& slab) noexcept;
   void Hollow(Slab& slab) noexcept;
@@ -105,6 +106,7 @@ class BlockStore {
   uint64_t clock_ = 0;
   size_t held_ = 0;
   size_t idle_ = 0;
+  size_t welded_ = 0;  // In slabs of several blocks that can only be freed whole.
   size_t shared_blocks_ = 0;
   size_t shared_bytes_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "src/runtime/memory_source.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,6 +54,12 @@ void DiscardPages(std::span<uint8_t> whole, std::span<uint8_t> part) noexcept {
   // Otherwise the kernel would fill the holes again, to make huge pages of them.
   if (TakesHugePages(whole.size())) AdvisePages(whole, MADV_NOHUGEPAGE);
   AdvisePages(part, MADV_DONTNEED);
+}
+
+void TrimHeap() noexcept {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace j2k

@@ -39,4 +39,7 @@ size_t PageSize() noexcept;
 // Gives the system the whole pages of `part`, which lies in the plain allocation `whole`. They can be used again.
 void DiscardPages(std::span<uint8_t> whole, std::span<uint8_t> part) noexcept;
 
+// Gives the system the heap's free pages, where small blocks and tables have been.
+void TrimHeap() noexcept;
+
 }  // namespace j2k

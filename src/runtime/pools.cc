@@ -153,10 +153,9 @@ Status Pools::AddSlab(const MemoryRequest& request, size_t block_size, Lock& loc
   const Memory memory = request.memory;
   Pool& pool = PoolOf(memory);
   if (pool.store.Refill(block_size)) return {};
-  // Blocks that nobody has asked for yet take only a sliver of the budget, and only while half of it is free.
+  // Blocks that nobody has asked for yet are allocated only while half of the budget is free.
   const bool alone = request.working || block_size != SizeClass(request.size) || Room(memory) < BudgetOf(memory) / 2;
-  const size_t most = alone ? 1 : std::max<size_t>(BudgetOf(memory) / 256 / block_size, 1);
-  size_t size = std::min(pool.store.BlocksPerSlab(block_size), most) * block_size;
+  size_t size = alone ? block_size : block_size * pool.store.BlocksPerSlab(block_size, BudgetOf(memory));
 
   const size_t reserved = size;
   pool.charged += reserved;
@@ -221,19 +220,19 @@ void Pools::Release(const Allocation& allocation) noexcept {
   ShrinkSide(memory, [&] { return Total(memory, &Pool::idle) > MostIdle(memory) / 8 * 7; }, lock);
 }
 
-void Pools::Trim() {
+void Pools::FreeIdle(bool close) {
   const Lock source_lock(source_mutex_);
   Lock lock(mutex_);
+  closed_ = closed_ || close;
   for (Pool& pool : pools_) Shrink(pool, [] { return true; }, lock);
 }
 
-void Pools::Close() {
-  {
-    const Lock lock(mutex_);
-    closed_ = true;
-  }
-  Trim();
+void Pools::Trim() {
+  FreeIdle(/*close=*/false);
+  TrimHeap();
 }
+
+void Pools::Close() { FreeIdle(/*close=*/true); }
 
 MemoryUsage Pools::usage() const {
   const Lock lock(mutex_);

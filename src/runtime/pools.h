@@ -70,6 +70,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
 
   // Fails with kOutOfMemory if giving up all idle memory does not make room.
   Result<SharedAllocation> Acquire(MemoryRequest request);
+  // Gives idle memory back to the system, and the heap's free pages too.
   void Trim();
   // From here on, nothing is kept for reuse.
   void Close();
@@ -119,6 +120,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
   void Shrink(Pool& pool, absl::FunctionRef<bool()> too_much, Lock& lock);
   void ShrinkSide(Memory side, absl::FunctionRef<bool()> too_much, Lock& lock);
 
+  void FreeIdle(bool close);
   void Release(const Allocation& allocation) noexcept;
 
   std::unique_ptr<MemorySource> source_;

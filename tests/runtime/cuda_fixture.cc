@@ -34,6 +34,27 @@ CallerStream::~CallerStream() {
   J2K_CU(cuDevicePrimaryCtxRelease)(device_);
 }
 
+void CallerStream::Replace() {
+  REQUIRE(J2K_CU(cuStreamDestroy)(stream_) == CUDA_SUCCESS);
+  REQUIRE(J2K_CU(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS);
+}
+
+GraphCapture::GraphCapture(CUstreamCaptureMode mode, unsigned stream_flags) : stream_(stream_flags) {
+  REQUIRE(J2K_CU(cuStreamBeginCapture)(stream(), mode) == CUDA_SUCCESS);
+}
+
+GraphCapture::~GraphCapture() {
+  if (!ended_) End();
+}
+
+CUresult GraphCapture::End() {
+  ended_ = true;
+  CUgraph graph = nullptr;
+  const CUresult result = J2K_CU(cuStreamEndCapture)(stream(), &graph);
+  if (graph != nullptr) J2K_CU(cuGraphDestroy)(graph);
+  return result;
+}
+
 Standin::Standin() : configure_(J2K_CU(J2kStandinConfigure)), inspect_(J2K_CU(J2kStandinInspect)) {
   if (configure_ == nullptr) J2K_SKIP("it needs the stand-in driver, and this is a real one");
   TestContext(Backend::kCuda);  // The library loads and checks the driver only once.

@@ -28,11 +28,30 @@ class CallerStream {
   // False if any step failed. It asserts nothing, so that any thread may make one.
   [[nodiscard]] bool ok() const { return stream_ != nullptr; }
   [[nodiscard]] CUstream get() const { return stream_; }
+  // Destroys the stream, whose work goes on, and makes another. The driver may give that the same handle.
+  void Replace();
 
  private:
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
+};
+
+// A graph capture on a stream of its own, begun by this thread.
+class GraphCapture {
+ public:
+  explicit GraphCapture(CUstreamCaptureMode mode, unsigned stream_flags = CU_STREAM_NON_BLOCKING);
+  GraphCapture(const GraphCapture&) = delete;
+  GraphCapture& operator=(const GraphCapture&) = delete;
+  ~GraphCapture();
+
+  [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  // Succeeds if the capture is intact.
+  CUresult End();
+
+ private:
+  CallerStream stream_;
+  bool ended_ = false;
 };
 
 // Skips the test on a real driver. Puts the settings back when it goes.

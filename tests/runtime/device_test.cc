@@ -101,6 +101,53 @@ TEST_CASE("the option picks the device, and else J2K_DEVICE does") {
   }
 }
 
+TEST_CASE("the default device follows the stream, J2K_DEVICE and the current context, in that order") {
+  const Standin driver;
+  standin::Settings settings = driver.defaults();
+  settings.device_count = 3;
+  driver.Configure(settings);
+  const ScopedVariable unset("J2K_DEVICE", "");
+  CHECK(Require(DefaultDevice()) == 0);
+  std::optional<ScopedVariable> variable(std::in_place, "J2K_DEVICE", "1");
+  const CallerStream stream;
+  variable.reset();
+  CHECK(Require(DefaultDevice()) == 1);
+  CHECK(Require(CreateOn(std::nullopt)).device() == 1);
+  variable.emplace("J2K_DEVICE", "2");
+  CHECK(Require(DefaultDevice()) == 2);
+  CHECK(Require(DefaultDevice(stream.get())) == 1);
+
+  const Status status = DecodeAndCompare(Require(CreateOn(0)), MakeMixed(1), Memory::kAuto, {.stream = stream.get()});
+  CHECK(status.code() == StatusCode::kInvalidArgument);
+  CHECK_THAT(status.message(), HasSubstring("the stream belongs to device 1"));
+}
+
+TEST_CASE("on a card that the build has no code for, CUDA is an error that says so and auto is the CPU") {
+  const Standin driver;
+  standin::Settings settings = driver.defaults();
+  settings.runs_the_build = false;
+  driver.Configure(settings);
+  const ScopedVariable unset("J2K_DEVICE", "");
+  const Status status = Context::Create({.backend = Backend::kCuda}).status();
+  CHECK(status.code() == StatusCode::kNoDevice);
+  CHECK_THAT(status.message(), HasSubstring("J2K_CUDA_ARCHITECTURES"));
+  CHECK(Require(Context::Create()).backend() == Backend::kCpu);
+}
+
+TEST_CASE("a module is loaded when it is first needed, and only then") {
+  const Standin driver;
+  const uint64_t before = driver.Inspect().live.modules;
+  const Context context = Require(Context::Create({.backend = Backend::kCuda}));
+  CHECK(driver.Inspect().live.modules - before == 1);
+  const auto modules_after = [&](Coder coder) {
+    RequireDecodes(context, std::vector{MakeRgb(coder, 8, 8)});
+    return driver.Inspect().live.modules;
+  };
+  const uint64_t for_ht = modules_after(Coder::kHt);
+  CHECK(modules_after(Coder::kHt) == for_ht);
+  CHECK(modules_after(Coder::kClassic) == for_ht + 1);
+}
+
 TEST_CASE("compressed bytes that lie on the device are refused") {
   const Context context = Require(Context::Create({.backend = Backend::kCuda}));
   const Buffer buffer = Require(context.Allocate(Memory::kDevice, 256));

@@ -150,6 +150,9 @@ TEST_CASE("the pools draw on the caller's allocators, and give everything back")
 
 TEST_CASE("an output goes back to the caller's allocator only when no stream still uses it") {
   const Standin driver;
+  standin::Settings settings = driver.defaults();
+  settings.freeing_waits = GENERATE(true, false);
+  driver.Configure(settings);
   const auto device = std::make_shared<Lender>(Memory::kDevice);
   const Context context = Require(Context::Create(WithLenders(device)));
   const CallerStream stream;

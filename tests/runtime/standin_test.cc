@@ -1,4 +1,6 @@
 // The stand-in driver is as strict as the other tests rely on it to be.
+#include <future>
+
 #include "tests/runtime/cuda_fixture.h"
 
 namespace j2k::test {
@@ -69,6 +71,75 @@ TEST_CASE("the stand-in refuses a call with no context, and a range past its all
   CHECK(J2K_CU(cuMemAlloc)(&address, 1) == CUDA_ERROR_INVALID_CONTEXT);
   const CallerStream stream;
   CHECK(Cell().Set(0, stream.get(), 2) == CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_CASE("the stand-in gives a destroyed stream's handle to the next, with a new id, and its work goes on") {
+  const Standin driver;
+  CallerStream stream;
+  const Cell cell;
+  CUstream handle = stream.get();
+  std::array<unsigned long long, 2> ids{};
+  REQUIRE(J2K_CU(cuStreamGetId)(handle, ids.data()) == CUDA_SUCCESS);
+  REQUIRE(cell.Set(7, handle) == CUDA_SUCCESS);
+  stream.Replace();
+  CHECK(stream.get() == handle);
+  REQUIRE(J2K_CU(cuStreamGetId)(handle, &ids[1]) == CUDA_SUCCESS);
+  CHECK(ids[0] != ids[1]);
+  CHECK(cell.Read(handle) == kPoison);
+  REQUIRE(J2K_CU(cuCtxSynchronize)() == CUDA_SUCCESS);
+  CHECK(cell.Read(handle) == 7);
+}
+
+TEST_CASE("the stand-in forbids a wait during a capture as the two modes say") {
+  const Standin driver;
+  constexpr auto kGlobal = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  constexpr auto kLocal = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+  constexpr auto kRelaxed = CU_STREAM_CAPTURE_MODE_RELAXED;
+  const auto row = GENERATE_COPY(table<CUstreamCaptureMode, CUstreamCaptureMode, std::launch, bool>(
+      {{kGlobal, kGlobal, std::launch::async, false},
+       {kGlobal, kLocal, std::launch::async, true},
+       {kLocal, kGlobal, std::launch::async, true},
+       {kLocal, kLocal, std::launch::deferred, false},
+       {kRelaxed, kGlobal, std::launch::deferred, true},
+       {kGlobal, kRelaxed, std::launch::deferred, true}}));
+  const auto [capture_mode, thread_mode, thread, allowed] = row;
+  GraphCapture capture(capture_mode);
+  const auto wait = [](CUstreamCaptureMode mode) {
+    const CallerStream other;
+    J2K_CU(cuThreadExchangeStreamCaptureMode)(&mode);
+    const CUresult result = J2K_CU(cuStreamSynchronize)(other.get());
+    J2K_CU(cuThreadExchangeStreamCaptureMode)(&mode);
+    return result;
+  };
+  CHECK(std::async(thread, wait, thread_mode).get() ==
+        (allowed ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+  CHECK(capture.End() == (allowed ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED));
+}
+
+TEST_CASE("the stand-in spoils a capture of any mode with the calls that conflict with it") {
+  const Standin driver;
+  const CallerStream other;
+  const Cell cell;
+  CUevent event = nullptr;
+  REQUIRE(J2K_CU(cuEventCreate)(&event, 0) == CUDA_SUCCESS);
+  GraphCapture capture(CU_STREAM_CAPTURE_MODE_RELAXED, CU_STREAM_DEFAULT);
+  CUresult ending = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  SECTION("a wait for the context") { CHECK(J2K_CU(cuCtxSynchronize)() == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED); }
+  SECTION("a wait for its stream") {
+    CHECK(J2K_CU(cuStreamSynchronize)(capture.stream()) == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  }
+  SECTION("work on the legacy stream") { CHECK(cell.Set(1, nullptr) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT); }
+  SECTION("a query of one of its events") {
+    REQUIRE(J2K_CU(cuEventRecord)(event, capture.stream()) == CUDA_SUCCESS);
+    CHECK(J2K_CU(cuEventQuery)(event) == CUDA_ERROR_CAPTURED_EVENT);
+  }
+  SECTION("a stream that is drawn into it") {
+    REQUIRE(J2K_CU(cuEventRecord)(event, capture.stream()) == CUDA_SUCCESS);
+    REQUIRE(J2K_CU(cuStreamWaitEvent)(other.get(), event, 0) == CUDA_SUCCESS);
+    ending = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+  }
+  CHECK(capture.End() == ending);
+  CHECK(J2K_CU(cuEventDestroy)(event) == CUDA_SUCCESS);
 }
 
 }  // namespace
