@@ -9,8 +9,8 @@ namespace {
 
 constexpr size_t kLeastSlab = size_t{64} << 10;
 constexpr size_t kMostSlab = size_t{32} << 20;
-// One lent block keeps the whole of a slab that cannot be hollowed. Such a slab is therefore one of the driver's pages,
-// or a few blocks.
+// One lent block keeps the whole of a slab that cannot be hollowed. Such a slab is therefore small on the host. From
+// the driver, whose calls are slow, it is one page or a few blocks.
 constexpr size_t kDriverPage = size_t{2} << 20;
 constexpr size_t kFewBlocks = 8;
 
@@ -56,8 +56,10 @@ size_t BlockStore::BlocksPerSlab(size_t block_size, size_t budget) const {
   const auto shelf = shelves_.find(block_size);
   const size_t blocks = shelf != shelves_.end() ? shelf->second.blocks : 0;
   size_t bytes = std::min({std::max(blocks / 8 * block_size, kLeastSlab), kMostSlab, budget / 256});
-  if (!CanHollow(block_size))
-    bytes = std::min({bytes, std::max(kDriverPage, kFewBlocks * block_size), budget / 8 - welded_});
+  if (!CanHollow(block_size)) {
+    const size_t most = plain_ ? kLeastSlab : std::max(kDriverPage, kFewBlocks * block_size);
+    bytes = std::min({bytes, most, budget / 8 - welded_});
+  }
   return std::max<size_t>(bytes / block_size, 1);
 }
 
