@@ -7,31 +7,26 @@ at any point, and a rerun does only what is left.
 from __future__ import annotations
 
 import collections
-import contextlib
 import dataclasses
 import functools
-import hashlib
 import io
 import os
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
+import dask.base
 import distributed
 import numpy as np
 
 import j2k
+from j2k import _output_files
 from j2k._options import Backend
 
 __all__ = ["Report", "decode", "transcode"]
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Pairs: TypeAlias = list[tuple[str, str]]  # Sources and their outputs.
-_Outcome: TypeAlias = Literal["done", "skipped"] | j2k.Error
-# Gives each file's new contents, or its Error.
-_Convert: TypeAlias = Callable[[list[str], j2k.Context], list[Any]]
-
-_PARTIAL = ".j2k-partial"
+_Outcome: TypeAlias = tuple[Literal["done", "skipped"], list[str]] | j2k.Error  # The list holds the file's warnings.
 
 
 @dataclasses.dataclass
@@ -42,54 +37,66 @@ class Report:
     # Their outputs were there already: from an earlier run, or from a worker that died before it could report.
     skipped: list[str] = dataclasses.field(default_factory=list)
     failed: dict[str, j2k.Error] = dataclasses.field(default_factory=dict)
+    # What j2k.transcode or j2k.decode would warn of, such as merged layers, for sources that are done or skipped.
+    warnings: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
 
-def _partial_stem(name: str) -> str:
-    return "." + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+@dataclasses.dataclass(frozen=True)
+class _Operation:
+    """What is done with each source."""
+
+    submit: Callable[..., j2k.Ticket]
+    options: dict[str, Any]
+    contents_of: Callable[[Any], memoryview]  # Makes the output's bytes of a result.
 
 
-def _write(path: str, contents: bytes) -> None:
-    folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
-    # A worker that Dask has given up on may still be writing the same output.
-    partial = os.path.join(folder, f"{_partial_stem(name)}-{uuid.uuid4().hex}{_PARTIAL}")
-    try:
-        with open(partial, "xb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            os.remove(partial)
-        raise
+def _cannot(what: str, path: str, error: OSError) -> j2k.Error:
+    return j2k.Error("io_error", f"cannot {what} {path}: {error.strerror}")
 
 
-def _remove_partials(folders: dict[str, list[str]]) -> None:
-    """Removes what killed workers left of these outputs, and of no others."""
-    for folder, names in folders.items():
-        stems = set(map(_partial_stem, names))
-        with contextlib.suppress(OSError):
-            for name in os.listdir(folder):
-                if name.endswith(_PARTIAL) and name.partition("-")[0] in stems:
-                    os.remove(os.path.join(folder, name))
-
-
-def _run_batch(convert: _Convert, pairs: _Pairs, backend: Backend, device: int | None, force: bool) -> list[_Outcome]:
-    outcomes: list[_Outcome] = ["skipped"] * len(pairs)
-    left = [index for index, (_, output) in enumerate(pairs) if force or not os.path.isfile(output)]
+def _run_batch(
+    operation: _Operation, recipe: str, pairs: _Pairs, backend: Backend, device: int | None, force: bool
+) -> dict[str, _Outcome]:
+    outcomes: dict[str, _Outcome] = {}
+    left = []
+    for source, output in pairs:
+        try:
+            origin = _output_files.origin_of(source, recipe)
+            if not force and (noted := _output_files.read_note(output, origin)) is not None:
+                outcomes[source] = "skipped", noted
+            else:
+                _output_files.check_replaceable(source, output, force)
+                left.append((source, output, origin))
+        except OSError as error:
+            outcomes[source] = _cannot("read", source, error)
+        except j2k.Error as error:
+            outcomes[source] = error
     if not left:
         return outcomes
-    results = convert([pairs[index][0] for index in left], j2k.default_context(backend, device))
-    for index, result in zip(left, results, strict=True):
+
+    context = j2k.default_context(backend, device)
+    ticket = operation.submit([source for source, _, _ in left], errors="return", context=context, **operation.options)
+    warnings = collections.defaultdict(list)
+    for index, text in ticket.warnings():
+        warnings[index].append(text)
+    files = _output_files.Outputs(force)
+    for index, ((source, output, origin), result) in enumerate(zip(left, ticket.wait(), strict=True)):
         if isinstance(result, j2k.Error):
-            outcomes[index] = result.at(None)
+            outcomes[source] = result.at(None)
             continue
         try:
-            _write(pairs[index][1], result)
-            outcomes[index] = "done"
+            outcomes[source] = (
+                files.put(output, operation.contents_of(result), origin, warnings[index]),
+                warnings[index],
+            )
         except OSError as error:
-            outcomes[index] = j2k.Error("io_error", f"cannot write {pairs[index][1]}: {error.strerror}")
+            outcomes[source] = _cannot("write", output, error)
+        except j2k.Error as error:
+            outcomes[source] = error
+    unflushed = files.flush()
+    outcomes.update(
+        {source: _cannot("write", output, unflushed[output]) for source, output in pairs if output in unflushed}
+    )
     return outcomes
 
 
@@ -106,7 +113,7 @@ def _pair(sources: Iterable[_Path], outputs: Iterable[_Path]) -> _Pairs:
 
 
 def _run(
-    convert: _Convert,
+    operation: _Operation,
     client: distributed.Client,
     pairs: _Pairs,
     batch_size: int,
@@ -117,20 +124,30 @@ def _run(
     if batch_size < 1:
         raise ValueError(f"batch_size must be at least 1, not {batch_size}")
     submit: Callable[..., distributed.Future[Any]] = functools.partial(client.submit, pure=False)
-    outcomes: dict[str, _Outcome] = {}
+    recipe = dask.base.tokenize(operation.submit.__name__, operation.options)
+    sources, outputs = [source for source, _ in pairs], [output for _, output in pairs]
+
+    # One worker looks at all the paths: the caller may not see them, and device numbers differ between machines.
+    overwritten = submit(functools.partial(_output_files.find_overwritten_sources, sources, outputs)).result()
+    outcomes: dict[str, _Outcome] = {
+        source: j2k.Error("io_error", f"{output} is a source, and is not replaced")
+        for source, output in pairs
+        if output in overwritten
+    }
+    pairs = [pair for pair in pairs if pair[0] not in outcomes]
 
     def run_all(batches: list[_Pairs]) -> _Pairs:
         """Gives the pairs of the batches that Dask gave up on, because their workers kept dying."""
         running = {}
         for number, batch in enumerate(batches):
             device = devices[number % len(devices)] if devices else None
-            running[submit(_run_batch, convert, batch, backend, device, force)] = batch
+            running[submit(functools.partial(_run_batch, operation), recipe, batch, backend, device, force)] = batch
         lost = []
         try:
             for future in distributed.as_completed(list(running)):
                 batch = running.pop(future)
                 try:
-                    outcomes.update(zip((source for source, _ in batch), future.result(), strict=True))
+                    outcomes.update(future.result())
                 except distributed.KilledWorker:
                     lost += batch
         finally:
@@ -143,29 +160,22 @@ def _run(
         if run_all([[pair]]):
             outcomes[pair[0]] = j2k.Error("worker_lost", "each worker that took the file died")
 
-    folders = collections.defaultdict(list)
     report = Report()
-    for source, output in pairs:
-        folders[os.path.dirname(output)].append(os.path.basename(output))
+    for source in sources:
         if isinstance(outcome := outcomes[source], j2k.Error):
             report.failed[source] = outcome
-        else:
-            (report.done if outcome == "done" else report.skipped).append(source)
-    submit(functools.partial(_remove_partials, dict(folders))).result()
+            continue
+        state, warnings = outcome
+        (report.done if state == "done" else report.skipped).append(source)
+        if warnings:
+            report.warnings[source] = warnings
+    submit(functools.partial(_output_files.remove_partials, outputs)).result()
     return report
 
 
-def _transcode(options: dict[str, Any], sources: list[str], context: j2k.Context) -> list[Any]:
-    return list(j2k.transcode(sources, errors="return", context=context, **options))
-
-
-def _decode(options: dict[str, Any], sources: list[str], context: j2k.Context) -> list[Any]:
-    results = list(j2k.decode(sources, errors="return", context=context, **options))
-    for index, result in enumerate(results):
-        if not isinstance(result, j2k.Error):
-            np.save(contents := io.BytesIO(), result)
-            results[index] = contents.getbuffer()
-    return results
+def _npy_of(array: Any) -> memoryview:
+    np.save(contents := io.BytesIO(), array)
+    return contents.getbuffer()
 
 
 def transcode(
@@ -182,12 +192,13 @@ def transcode(
     """Transcodes each source to its output, with the options of j2k.transcode, and waits for all.
 
     devices: the GPUs of each worker, which batches take in turn. By default, each worker's first.
-    force: replaces outputs that exist, in place of skipping them.
+    force: replaces outputs that exist. Without it, one that is done is skipped, one that is cut short is written again,
+        and any other is left as it is and reported. A source is never replaced.
 
     A file's failure is reported. What no file could pass, such as a wrong option or a missing GPU, is raised.
     """
-    convert = functools.partial(_transcode, options)
-    return _run(convert, client, _pair(sources, outputs), batch_size, backend, devices, force)
+    operation = _Operation(j2k.submit_transcode, options, memoryview)
+    return _run(operation, client, _pair(sources, outputs), batch_size, backend, devices, force)
 
 
 def decode(
@@ -202,5 +213,5 @@ def decode(
     **options: Any,
 ) -> Report:
     """As transcode, but decodes each source to a file for numpy.load, with the options of j2k.decode."""
-    convert = functools.partial(_decode, options)
-    return _run(convert, client, _pair(sources, outputs), batch_size, backend, devices, force)
+    operation = _Operation(j2k.submit_decode, options, _npy_of)
+    return _run(operation, client, _pair(sources, outputs), batch_size, backend, devices, force)
