@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/base/byte_writer.h"
 #include "src/codestream/expansion.h"
 #include "src/codestream/markers.h"
 #include "src/codestream/stray_bytes.h"
@@ -72,6 +73,8 @@ class Tile::HeaderReader {
       if (segment.marker == marker::kPlt && use_plt_ && !segment.payload.empty()) {
         plt.insert(plt.end(), segment.payload.begin() + 1, segment.payload.end());
       }
+      if (segment.marker == marker::kCom)
+        ByteWriter(tile_.comments_).U16(marker::kCom).U16(segment.payload.size() + 2).Append(segment.payload);
       if (segment.marker == marker::kSot)
         return Malformed("the tile-part at offset ", part.begin, " has no SOD marker");
       J2K_TRY(coding_.Add(segment, tile_.header_->grid.components.size()));
@@ -120,6 +123,7 @@ Status Tile::Open(const Source& source, const MainHeader& header, const TileInde
   packet_ranges_.clear();
   has_packed_headers_ = header.has_packed_headers;
   packed_headers_.clear();
+  comments_.clear();
   shortfall_ = index.ending();
 
   const std::span<const TilePart> parts = index.PartsOf(number);
@@ -158,7 +162,8 @@ void Tile::ForgetPackets() {
 size_t Tile::memory() const {
   size_t total = sizeof(Tile) + packets_.memory() + layout_.resolutions.size() * sizeof(Resolution) +
                  layout_.precincts.size() * sizeof(Precinct) + order_.packets().size_bytes() +
-                 packet_ranges_.size() * sizeof(FileRange) + packed_headers_.size() + bytes_.memory();
+                 packet_ranges_.size() * sizeof(FileRange) + packed_headers_.size() + comments_.size() +
+                 bytes_.memory();
   if (own_coding_) total += own_coding_->components.size() * sizeof(ComponentCoding);
   return total;
 }

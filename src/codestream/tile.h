@@ -47,6 +47,8 @@ class Tile {
   [[nodiscard]] const PacketReader& packets() const { return packets_; }
   // Gives the bytes of the packets' chunks.
   [[nodiscard]] TileBytes& bytes() { return bytes_; }
+  // The whole COM segments of its tile-part headers, one after another.
+  [[nodiscard]] Bytes comments() const { return comments_; }
   // Those of Open, and of the last Read.
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
   // Whether another codestream has been found after the last packet, in the tile's own bytes.
@@ -102,6 +104,7 @@ class Tile {
   std::vector<FileRange> packet_ranges_;  // From PLT; empty if the packets are to be read in sequence.
   bool has_packed_headers_ = false;
   std::vector<uint8_t> packed_headers_;
+  std::vector<uint8_t> comments_;
   bool doubts_tlm_ = false;
   Status shortfall_;  // Why packets would be missing, if the headers give a reason.
 

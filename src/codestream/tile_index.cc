@@ -133,7 +133,7 @@ Result<uint64_t> TileIndex::PassStrayBytes(SourceWindow& window, uint64_t offset
   J2K_ASSIGN(const Bytes found, window.View(next, 2));
   const bool later_codestream = ByteReader(found).U16() == marker::kSoc;
   if (later_codestream) NoteLaterCodestream(warnings);
-  if (later_codestream || offset + kSotSize > window.end()) {
+  if (later_codestream || (found.empty() && offset + kSotSize > window.end())) {
     ending_ = MissingEoc(warnings);
     return window.end();
   }

@@ -1,35 +1,14 @@
-// Kept images, mapped files and range readers.
+// Kept images and range readers.
 #include <algorithm>
-#include <atomic>
 #include <thread>
 
 #include "tests/codec/harness.h"
+#include "tests/support/counting_reader.h"
 
 namespace j2k::test {
 namespace {
 
 using forge::Lie;
-
-class CountingReader : public RangeReader {
- public:
-  explicit CountingReader(Bytes bytes) : bytes_(std::move(bytes)) {}
-
-  [[nodiscard]] uint64_t Size() const override { return bytes_.size(); }
-
-  Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    if (offset > Size() || out.size() > Size() - offset) return {StatusCode::kInternal, "a read beyond the file"};
-    if (failing) return {StatusCode::kIoError, "the line is down"};
-    std::copy_n(bytes_.begin() + static_cast<ptrdiff_t>(offset), out.size(), out.begin());
-    bytes_read += out.size();
-    return {};
-  }
-
-  std::atomic<uint64_t> bytes_read = 0;
-  std::atomic<bool> failing = false;
-
- private:
-  Bytes bytes_;
-};
 
 Case From(Case one, const Image& image) {
   one.image = image;
@@ -113,14 +92,6 @@ TEST_CASE("a kept image does not read a tile twice") {
   reader->bytes_read = 0;
   Verify(From(subject.Ask({.region = Region{35, 3, 20, 15}}), image));
   CHECK(reader->bytes_read == 0);
-}
-
-TEST_CASE("a file is mapped, whatever its name") {
-  const Subject subject(TiledAndIndexed(1));
-  const TempDir folder;
-  WriteFile(folder / "picture.png", forge::Wrap(subject.spec(), subject.bytes()));
-  Verify(From(subject.Ask(), Must(Image::OpenFile(folder / "picture.png"))));
-  CHECK(Image::OpenFile(folder / "absent.jp2").status().code() == StatusCode::kIoError);
 }
 
 TEST_CASE("a reader's failure is reported, and can be tried again") {
