@@ -59,7 +59,7 @@ J2K_DEVICE uint32_t ReconstructRoiSample(const GroupWords& words, const BlockJob
     if (last.unrefined && plane + 1 == last.count && magnitude != 0) break;
     magnitude = 2 * magnitude + (words.Plane(plane) >> sample & 1);
   }
-  return Reconstruct(magnitude, job.plane + 1 - plane, job.roi_shift, job.format);
+  return Reconstruct(magnitude, job.plane + 1 - plane, /*sign=*/0, job);
 }
 
 // `x` and `y` are the group's place in the block.

@@ -10,16 +10,21 @@ namespace j2k::kernels {
 // Stored values have this many bits below the point.
 J2K_DEVICE uint32_t FractionBits(CoefficientFormat format) { return IsReversible(format) ? 0 : 1; }
 
-// `magnitude` holds the bits from `plane` up, counted with the ROI shift; the rest are unknown.
-J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t roi_shift, CoefficientFormat format) {
+// `magnitude` holds the bits from `plane` up, counted with the ROI shift; the rest are unknown. The result saturates
+// at what its format holds, as on the CPU. Only an HT block can reach -2^31, so only that needs to give the `sign`.
+J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t sign, const BlockJob& job) {
   if (magnitude == 0) return 0;
+  const uint32_t roi_shift = job.roi_shift;
   if (HighestBit(magnitude) + plane >= roi_shift) {
     magnitude >>= roi_shift - min(plane, roi_shift);
     plane -= min(plane, roi_shift);
+  } else {
+    sign = 0;
   }
-  const uint32_t shift = min(plane + FractionBits(format), 31U);
-  // Below an ROI shift, a damaged block can hold more than its subband's bits.
-  return min((magnitude << shift) + (1U << shift >> 1), IsNarrow(format) ? 0x7FFFU : UINT32_MAX);
+  const uint32_t shift = plane + FractionBits(job.format);
+  const uint32_t value = shift > LeadingZeros(magnitude) ? UINT32_MAX : (magnitude << shift) + (1U << shift >> 1);
+  const uint32_t wide_limit = IsReversible(job.format) ? INT32_MAX + (sign & 1) : UINT32_MAX;
+  return min(value, IsNarrow(job.format) ? uint32_t{INT16_MAX} : wide_limit);
 }
 
 // Stores the first `count` of the neighbouring samples that `words` hold.

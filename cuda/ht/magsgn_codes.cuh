@@ -71,7 +71,7 @@ class ShortCodes {
   uint32_t significant_[4] = {};
 };
 
-// For any block. `kGeneral` adds refinement and the ROI shift, which makes codes longer than their coefficients.
+// For any block. `kGeneral` adds refinement, saturation and the ROI shift, which makes codes longer than coefficients.
 template <bool kNarrow, bool kGeneral>
 class LongCodes {
  public:
@@ -111,9 +111,12 @@ class LongCodes {
       signs[column] = code;
       if constexpr (kGeneral) {
         const uint32_t more = refinement >> (4 * column + row);
-        const uint32_t magnitude = (significant ? code / 2 + 1 : 0) << (more & 1) | (more >> kRefinementBitShift & 1);
-        values[column] = Reconstruct(magnitude, job.plane - (more & 1), job.roi_shift, job.format);
+        const uint32_t cleanup = significant ? code / 2 + 1 : 0;
+        // A magnitude of 2^31 has no room for a further bit, and needs none: it saturates, or the ROI shift drops it.
+        const uint32_t refined = more & 1 & ~(cleanup >> 31);
+        const uint32_t magnitude = cleanup << refined | (more >> kRefinementBitShift & 1);
         signs[column] |= more >> kRefinementSignShift;
+        values[column] = Reconstruct(magnitude, job.plane - refined, signs[column], job);
       } else {
         const uint32_t unit = UnitOf(job);
         values[column] = significant ? code / 2 * unit + (unit + unit / 2) : 0;

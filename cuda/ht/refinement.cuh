@@ -72,8 +72,10 @@ class RefinementDecoder {
   }
 
   J2K_DEVICE Group Load(uint32_t x, uint32_t y, const uint16_t* last_rows) const {
-    const uint32_t significant = (TwoRows(x, y) | TwoRows(x, y + 2) << 2) & Inside(x, y);
-    const uint32_t below = (job_.style & style::kCausal) != 0 ? 0 : (TwoRows(x, y + 4) & kTopRow) << 3;
+    // A damaged block can mark the samples by which its quads overhang, and those are nobody's neighbours.
+    const uint32_t inside = Inside(x, y);
+    const uint32_t significant = (TwoRows(x, y) | TwoRows(x, y + 2) << 2) & inside;
+    const uint32_t below = (job_.style & style::kCausal) != 0 ? 0 : (TwoRows(x, y + 4) & kTopRow & inside) << 3;
     return {significant, Vertical(significant) | below | (y > 0 ? last_rows[x / 4] : 0)};
   }
 

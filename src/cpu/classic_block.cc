@@ -160,7 +160,7 @@ class Block {
     plane_ = plane;
     magnitudes_ = plane >= roi_shift_ ? upper_.data() : lower_.data();
     const int position = plane >= roi_shift_ ? plane - roi_shift_ : plane;
-    plane_bit_ = position < 32 ? 1U << position : 0;  // Only samples that use `upper_` have bits beyond that.
+    plane_bit_ = 1U << std::min(position, 31);  // A sample in `lower_` with a higher bit saturates all the same.
   }
 
   template <class Visit>

@@ -237,9 +237,11 @@ void DecodeMagRef(std::span<const uint8_t> segment, Samples& samples) {
   }
 }
 
-// The low 32 bits of value * 2^shift, rounded down.
+// Gives value * 2^shift, rounded down and saturated.
 uint32_t Scale(uint64_t value, int shift) {
-  return static_cast<uint32_t>(shift >= 0 ? value << std::min(shift, 63) : value >> std::min(-shift, 63));
+  constexpr uint64_t kMost = UINT32_MAX;
+  const uint64_t scaled = shift >= 0 ? std::min(value, kMost) << std::min(shift, 32) : value >> std::min(-shift, 63);
+  return static_cast<uint32_t>(std::min(scaled, kMost));
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <limits>
-#include <type_traits>
 
 #include "src/jobs/jobs.h"
 
@@ -16,19 +14,21 @@ namespace j2k::cpu {
 // one sample, and each fits a word.
 struct DecodedSample {
   uint32_t upper = 0;  // The planes at or above the ROI shift, shifted down. With no shift, the whole magnitude.
-  uint32_t lower = 0;  // The planes below the ROI shift.
+  uint32_t lower = 0;  // The planes below the ROI shift. If they pass 32 bits, it is 2^31 or more.
   int undecoded = 0;   // How many low planes are unknown, counted with the ROI shift.
   bool negative = false;
 };
 
-// The value that CoefficientFormat describes. It saturates, which only a damaged block can bring about.
+// The value that CoefficientFormat describes. It saturates, which a damaged block or an HT magnitude of 2^31 can
+// bring about.
 template <class Stored, bool kReversible>
 Stored Reconstruct(const DecodedSample& sample, int roi_shift) {
   const bool shifted = sample.upper != 0;
   const int64_t magnitude = shifted ? sample.upper : sample.lower;
   const int64_t span = int64_t{magnitude != 0} << std::clamp(sample.undecoded - (shifted ? roi_shift : 0), 0, 32);
-  int64_t value = kReversible ? magnitude + span / 2 : 2 * magnitude + span;
-  if constexpr (std::is_integral_v<Stored>) value = std::min<int64_t>(value, std::numeric_limits<Stored>::max());
+  const int64_t wide_limit = kReversible ? int64_t{INT32_MAX} + (shifted && sample.negative ? 1 : 0) : UINT32_MAX;
+  const int64_t limit = sizeof(Stored) == 2 ? INT16_MAX : wide_limit;
+  const int64_t value = std::min(kReversible ? magnitude + span / 2 : 2 * magnitude + span, limit);
   return static_cast<Stored>(sample.negative ? -value : value);
 }
 

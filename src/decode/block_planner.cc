@@ -7,7 +7,6 @@
 namespace j2k {
 namespace {
 
-constexpr int kMostMagnitudeBits = 31;
 constexpr int kMostPlanes = 85;  // Their passes can be counted in a byte.
 constexpr uint32_t kLongestCleanup = 65534;
 constexpr uint32_t kLongestFill = 2048;   // Bytes of a row; one warp clears a FillJob.
@@ -38,9 +37,9 @@ BlockPlanner::BlockPlanner(Tile& tile, uint32_t layers, JobTables& tables, Warni
 BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
   planes_ = magnitude_bits + band.roi_shift;
-  too_deep_ = too_deep_ || magnitude_bits > kMostMagnitudeBits;
+  too_deep_ = too_deep_ || magnitude_bits > band.most_bits;
   BlockJob job{};
-  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, kMostMagnitudeBits));
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, band.most_bits));
   job.roi_shift = band.roi_shift;
   job.style = band.resolution.block_style;
   job.orientation = band.orientation;
@@ -134,12 +133,13 @@ void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize s
 
 bool BlockPlanner::SetPlane(int skipped_planes, BlockJob& job) {
   const int plane = planes_ - 1 - skipped_planes;
-  const int magnitude_bits = planes_ - job.roi_shift;
+  // The planes below an ROI shift hold magnitudes of their own, which only the shift and the subband's header bound.
+  const int background_bits = std::min<int>(planes_ - job.roi_shift, job.roi_shift);
   if (plane < 0) {
     failure_ = Malformed("a code-block skips ", skipped_planes, " bit-planes, and its subband has ", planes_);
-  } else if (plane >= job.magnitude_bits + job.roi_shift ||
-             (job.roi_shift != 0 && magnitude_bits > kMostMagnitudeBits)) {
-    failure_ = Unsupported("coefficients of more than ", kMostMagnitudeBits, " magnitude bits");
+  } else if (plane >= job.magnitude_bits + job.roi_shift || background_bits > job.magnitude_bits) {
+    failure_ = Unsupported("coefficients of more than ", +job.magnitude_bits,
+                           " magnitude bits, with which values in the decoder can pass 32 bits");
   } else if (planes_ > kMostPlanes) {
     failure_ = Unsupported("an ROI shift of ", +job.roi_shift);
   } else {

@@ -1,6 +1,7 @@
 // Turns the code-blocks of one subband into BlockJobs and FillJobs.
 #pragma once
 
+#include "src/decode/coefficient_range.h"
 #include "src/wave/job_tables.h"
 
 namespace j2k {
@@ -12,6 +13,7 @@ struct BandRequest {
   int magnitude_bits;
   uint8_t roi_shift;
   CoefficientFormat format;
+  int most_bits = kMostMagnitudeBits;  // A block that really has more magnitude bits is refused.
 };
 
 // Plans the blocks of one tile, band by band.

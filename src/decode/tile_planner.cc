@@ -158,7 +158,8 @@ class TilePlanner {
     const CoefficientFormat reversible = narrow ? CoefficientFormat::kReversible16 : CoefficientFormat::kReversible32;
     const CoefficientFormat lossy = narrow ? CoefficientFormat::kIrreversible16 : CoefficientFormat::kIrreversibleFloat;
     J2K_ASSIGN(BandView view, blocks_.Plan({ResolutionOf(c, r), band, window, quantization.magnitude_bits,
-                                            coding_.components[c].roi_shift, IsReversible(c) ? reversible : lossy}));
+                                            coding_.components[c].roi_shift, IsReversible(c) ? reversible : lossy,
+                                            MostMagnitudeBits(grid_, coding_, c, TopOf(c))}));
     view.scale = quantization.step / 2;
     return view;
   }

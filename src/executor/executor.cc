@@ -13,7 +13,7 @@ Status Explain(BlockFault fault, bool too_deep) {
   if (fault == BlockFault::kHtSuffixLength) return Malformed("an HT cleanup segment has an impossible suffix length");
   if (fault == BlockFault::kHtExponent && !too_deep)
     return Malformed("an HT block has more magnitude bits than its subband");
-  return Unsupported("HT coefficients of more than 31 magnitude bits");
+  return Unsupported("HT coefficients of so many magnitude bits that values in the decoder can pass 32 bits");
 }
 
 }  // namespace

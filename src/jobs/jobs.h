@@ -51,6 +51,9 @@ struct alignas(16) BlockJob {
 };
 static_assert(sizeof(BlockJob) == 32);
 
+// Whether a block's bytes can give a value that its format does not hold. The value then saturates.
+constexpr bool MaySaturate(const BlockJob& job) { return job.roi_shift != 0 || job.magnitude_bits == 31; }
+
 inline constexpr uint32_t kDataPadding = 16;
 
 // What decoding a block reports. A failed block still writes all its coefficients, with values of no meaning.

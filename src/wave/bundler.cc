@@ -20,7 +20,7 @@ uint32_t Logarithm(uint32_t value, uint32_t fraction_bits) {
 
 BundleKind KindOf(const BlockJob& job) {
   if ((job.style & style::kHt) == 0) return BundleKind::kClassic;
-  const bool plain = job.passes == 1 && job.roi_shift == 0 && job.width <= kWidestPlainHt;
+  const bool plain = job.passes == 1 && !MaySaturate(job) && job.width <= kWidestPlainHt;
   return plain ? BundleKind::kHtPlain : BundleKind::kHtGeneral;
 }
 

@@ -43,7 +43,7 @@ struct BlockOrigin {
   uint32_t first_block;
   uint32_t image;
   uint32_t tile;  // kNoIndex for a lone block.
-  bool too_deep;  // Its headers allow more than 31 magnitude bits.
+  bool too_deep;  // Its headers allow more magnitude bits than its jobs do.
 };
 
 // A run of compressed bytes. A tile's runs are either packed together, or sent as the stretch of the file that they
