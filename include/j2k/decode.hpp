@@ -82,7 +82,8 @@ struct PictureInfo {
   ColorSpace color_space = ColorSpace::kUnspecified;
   std::vector<ChannelInfo> channels{};
   SampleType type = SampleType::kAuto;  // What SampleType::kAuto stands for.
-  // To encode or convert: the colours are this YCbCr. kSycc alone means BT.601 at full range.
+  // To encode or convert: the colours are this YCbCr. kSycc alone means BT.601 at full range, except that a lossless
+  // encode stores a video surface as it is.
   std::optional<Ycbcr> ycbcr{};
   // The code points of kCicp. A decode also sets them for kXyz, and for a kOther whose matrix it cannot undo. To encode
   // YCbCr, they give its primaries and transfer curve, and `ycbcr` replaces their matrix and range.

@@ -6,7 +6,6 @@
 
 #include "src/base/byte_reader.h"
 #include "src/boxes/box_syntax.h"
-#include "src/tables/h273.h"
 
 namespace j2k {
 namespace {

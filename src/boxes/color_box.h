@@ -7,6 +7,7 @@
 #include "j2k/decode.hpp"
 #include "src/base/byte_writer.h"
 #include "src/base/source.h"
+#include "src/tables/h273.h"
 
 namespace j2k {
 
@@ -20,7 +21,9 @@ struct Colors {
   bool inverted = false;  // The samples run the other way than in `space`: bi-level with 0 as white, and YCCK.
 
   // Tells whether a decode has to compute the colours from the samples.
-  [[nodiscard]] bool changes_samples() const { return ycbcr || inverted || (cicp && cicp->matrix != 0); }
+  [[nodiscard]] bool changes_samples() const {
+    return ycbcr || inverted || (cicp && cicp->matrix != h273::kRgb && cicp->matrix != h273::kUnspecified);
+  }
 };
 
 // Gives what the name alone says.

@@ -109,11 +109,12 @@ PictureInfo DescribeComponents(const ParsedFile& file) {
 }
 
 Result<Colors> ChooseColors(const ParsedFile& file, const DecodeOptions& options) {
+  const Colors stated = options.raw_components ? Colors() : StatedColors(file);
   if (options.ycbcr) {
     J2K_TRY(CheckYcbcr(*options.ycbcr));
-    return Colors{.space = ColorSpace::kSycc, .count = 3, .ycbcr = options.ycbcr};
+    // The file's primaries and transfer curve still hold.
+    return Colors{.space = ColorSpace::kSycc, .count = 3, .ycbcr = options.ycbcr, .cicp = stated.cicp};
   }
-  const Colors stated = options.raw_components ? Colors() : StatedColors(file);
   if (!options.color_space) return stated;
   // Where a name needs parameters, it keeps the file's.
   const ColorSpace space = *options.color_space;
@@ -146,7 +147,7 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
     const Ycbcr usual = {kSyccEncoding.matrix,
                          colors.cicp.value_or(Cicp()).full_range ? YcbcrRange::kFull : YcbcrRange::kLimited};
     mixing = MixingOf(output.format >= PixelFormat::kYuv444 ? output.ycbcr : usual);
-  } else if (!is_unsaid && colors.changes_samples()) {
+  } else if (colors.changes_samples()) {
     mixing = MixingOf(*colors.cicp, channels);
     picture.color_space = ColorSpace::kOther;
     if (!mixing) return;

@@ -18,12 +18,16 @@ uint32_t CountPossibleColors(const PictureInfo& picture) {
   return CountRole(picture, ChannelRole::kColor) + CountRole(picture, ChannelRole::kUnspecified);
 }
 
-// A picture that says nothing may still show what it holds, by its preset or by its subsampling.
-void InferColors(const Surface& input, Preset preset, PictureInfo& picture) {
-  if (picture.color_space != ColorSpace::kUnspecified || picture.ycbcr || picture.cicp) return;
-  if (IsCinema(preset)) picture.color_space = ColorSpace::kXyz;
+// Fills in what the picture leaves open from its preset, its subsampling and the surface that holds it.
+void InferColors(const Surface& input, const EncodeOptions& options, PictureInfo& picture) {
+  if (picture.ycbcr || picture.cicp) return;
+  const bool is_video = input.format >= PixelFormat::kYuv444;
+  // Converting video to sYCC would round and clip it.
+  if (picture.color_space == ColorSpace::kSycc && is_video && CountRates(options) == 0) picture.ycbcr = input.ycbcr;
+  if (picture.color_space != ColorSpace::kUnspecified) return;
+  if (IsCinema(options.preset)) picture.color_space = ColorSpace::kXyz;
   if (CountPossibleColors(picture) < 3 || !HasSubsampledChroma(picture.channels)) return;
-  if (input.format >= PixelFormat::kYuv444) {
+  if (is_video) {
     picture.ycbcr = input.ycbcr;
   } else {
     picture.cicp = h273::kUnknownYcbcr;
@@ -116,7 +120,7 @@ Status SettleColors(const Surface& input, EncodeSettings& settings) {
     picture.cicp.reset();
     return SettleRoles(ProfileColorCount(options.icc_profile), input, picture);
   }
-  InferColors(input, options.preset, picture);
+  InferColors(input, options, picture);
   J2K_TRY(SettleCodePoints(picture));
   if (options.format != FileFormat::kCodestream) {
     if (space == ColorSpace::kIcc || space == ColorSpace::kOther)

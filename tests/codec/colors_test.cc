@@ -98,6 +98,7 @@ TEST_CASE("code points go with the picture that they describe") {
   CHECK(seen.pixel == Samples{121, 121, 121});
   CHECK(seen.picture.color_space == ColorSpace::kCicp);
   CHECK(seen.picture.cicp == Cicp{9, 16, 0, true});
+  CHECK(See(hdr, {.ycbcr = Ycbcr()}).picture.cicp == Cicp{9, 16, 0, true});
   CHECK_FALSE(See(hdr, {.channels = {2, 1}}).picture.cicp);
 
   CHECK(See(InJpx(stream, CodePointColor(1, 13, 0, false))).picture.cicp == Cicp{1, 13, 0, false});

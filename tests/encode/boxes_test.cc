@@ -113,7 +113,9 @@ TEST_CASE("a video frame is stored as it is, and comes back bit for bit") {
   std::iota(frame.begin(), frame.end(), uint8_t{0});  // This goes beyond the limited range, and beyond RGB.
   const Surface video = {.memory = Memory::kHost, .type = SampleType::kU8, .format = PixelFormat::kNv12, .ycbcr = kind};
   PictureInfo picture = Planes420({}).picture;
-  if (GENERATE(false, true)) picture.ycbcr = kind;
+  const int said = GENERATE(0, 1, 2);
+  if (said == 1) picture.color_space = ColorSpace::kSycc;
+  if (said == 2) picture.ycbcr = kind;
   const Written written = WriteOnCpu({picture, Require(PackedAt(video, picture, frame.data())), {.format = format}});
   CHECK(DecodedBytes(written.file, video) == frame);
   CHECK(written.warnings.empty() == (format == FileFormat::kJph));
@@ -131,6 +133,8 @@ TEST_CASE("subsampled planes of no stated kind mean the same with boxes as witho
         TranscodeOnCpu(bare.file, {.coder = Coder::kClassic, .format = FileFormat::kJp2})}) {
     CHECK(DecodedBytes(boxed.file, {.layout = Layout::kPlanar}) == Planes420({}).samples());
     CHECK(DecodedBytes(boxed.file, {}) == DecodedBytes(bare.file, {}));
+    CHECK(DecodedBytes(TranscodeOnCpu(boxed.file, {.format = FileFormat::kCodestream}).file, {}) ==
+          DecodedBytes(bare.file, {}));
   }
 }
 

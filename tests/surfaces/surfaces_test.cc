@@ -130,7 +130,7 @@ void CheckDecode(const Context& context, const Subject& subject, const forge::By
                  const Surface& surface, Random& random) {
   const bool ycbcr = subject.letters[0] == 'Y';
   options.upsample = true;
-  options.raw_components = true;
+  options.color_space = ColorSpace::kUnspecified;
   const Grids plain = DecodePlainly(context, file, options);
   if (plain[0].values.empty()) return;
   Subject upsampled = subject;
@@ -141,7 +141,8 @@ void CheckDecode(const Context& context, const Subject& subject, const forge::By
   const Meanings to = MeaningsOf(surface, recolors ? upsampled.meanings() : from);
   const Grids expected = Reference(plain, from, to, surface);
 
-  options.upsample = options.raw_components = false;
+  options.upsample = false;
+  options.color_space.reset();
   options.ycbcr = subject.picture.ycbcr;
   Canvas canvas(context, surface, expected, random);
   Must(context.Decode({.bytes = file, .options = options, .output = canvas.surface()}));
