@@ -1,14 +1,20 @@
 #include "src/base/source.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstring>
+#include <new>
 
 #include "src/base/errors.h"
+#include "src/base/geometry.h"
 
 namespace j2k {
 namespace {
 
 // Reading fewer bytes than these from a disk takes no less time.
 constexpr uint64_t kLeastDiskRead = 4096;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
 
@@ -16,6 +22,18 @@ size_t MemoryOf(const FetchedBytes& fetched) {
   size_t total = 0;
   for (const HeldBytes& held : fetched) total += held.bytes.size();
   return total;
+}
+
+// Touching fresh memory in small pages takes four times as long as reading a cached file into it.
+std::shared_ptr<uint8_t[]> AllocateBytes(size_t size) {
+  if (size < kHugePageBytes) return std::make_unique_for_overwrite<uint8_t[]>(size);
+  static constexpr std::align_val_t kAlignment{kHugePageBytes};
+  // A last huge page is taken only if the bytes nearly fill it.
+  const size_t rounded = RoundUp(size, kHugePageBytes);
+  if (rounded - size <= size / 16) size = rounded;
+  void* data = operator new(size, kAlignment);
+  madvise(data, size, MADV_HUGEPAGE);
+  return {static_cast<uint8_t*>(data), [](void* bytes) { operator delete(bytes, kAlignment); }};
 }
 
 Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) const {
@@ -26,17 +44,17 @@ Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) 
     return HeldBytes{range.begin, start_.Of({range.begin, std::min(range.end, start_.end())})};
 
   const size_t size = std::clamp(ahead, least, range.size());
-  // A caller's reader gets zeros, so that one which leaves bytes unwritten cannot show what the heap held.
-  std::unique_ptr<uint8_t[]> buffer =
-      remote_ ? std::make_unique<uint8_t[]>(size) : std::make_unique_for_overwrite<uint8_t[]>(size);
+  std::shared_ptr<uint8_t[]> buffer = AllocateBytes(size);
   const std::span bytes(buffer.get(), size);
+  // A caller's reader gets zeros, so that one which leaves bytes unwritten cannot show what the heap held.
+  if (remote_) std::memset(bytes.data(), 0, size);
   Status status;
   try {
     status = reader_->Read(range.begin, bytes);
   } catch (...) {
     status = Failure(StatusCode::kIoError, "the reader threw an exception");
   }
-  if (status.ok()) return HeldBytes{range.begin, bytes, std::shared_ptr<uint8_t[]>(std::move(buffer))};
+  if (status.ok()) return HeldBytes{range.begin, bytes, std::move(buffer)};
   if (!remote_) return status;
   return Failure(StatusCode::kIoError, "reading ", size, " bytes at offset ", range.begin,
                  " failed: ", status.message());

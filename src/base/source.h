@@ -37,6 +37,9 @@ using FetchedBytes = std::vector<HeldBytes>;
 // The host memory that the bytes take.
 size_t MemoryOf(const FetchedBytes& fetched);
 
+// Gives memory that is not cleared, for bytes that are about to be read or copied.
+std::shared_ptr<uint8_t[]> AllocateBytes(size_t size);
+
 class Source {
  public:
   // The source borrows `memory`.

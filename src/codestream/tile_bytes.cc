@@ -90,7 +90,7 @@ Result<std::vector<const uint8_t*>> TileBytes::Fetch(std::span<const FileRange> 
       for (const auto& [offset, index] : group) addresses[index] = from.Of(ranges[index]).data();
       continue;
     }
-    const std::shared_ptr<uint8_t[]> packed = std::make_unique_for_overwrite<uint8_t[]>(used);
+    const std::shared_ptr<uint8_t[]> packed = AllocateBytes(used);
     store.push_back({.bytes = {packed.get(), used}, .owner = packed});
     uint8_t* next = packed.get();
     for (const auto& [offset, index] : group) {

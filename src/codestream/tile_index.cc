@@ -1,6 +1,7 @@
 #include "src/codestream/tile_index.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "src/codestream/markers.h"
 #include "src/codestream/part_order.h"
@@ -58,9 +59,10 @@ Result<TileIndex> TileIndex::Build(const Source& source, const MainHeader& heade
 }
 
 bool TileIndex::HasPartsOf(const TileIndex& other) const {
-  return std::ranges::equal(parts_, other.parts_, [](const TilePart& a, const TilePart& b) {
-    return a.tile == b.tile && a.begin == b.begin && a.end == b.end;
-  });
+  const auto place = [](const TilePart& part) { return std::tuple(part.tile, part.begin, part.end); };
+  return parts_.size() == other.parts_.size() && std::ranges::all_of(other.parts_, [&](const TilePart& part) {
+           return std::ranges::binary_search(parts_, place(part), {}, place);
+         });
 }
 
 std::span<const TilePart> TileIndex::PartsOf(uint32_t tile) const {

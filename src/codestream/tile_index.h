@@ -47,6 +47,7 @@ class TileIndex {
   [[nodiscard]] bool may_hide_parts() const { return most_parts_ > 1; }
   // Of any tile, if the index may hide parts.
   [[nodiscard]] size_t most_parts() const { return most_parts_; }
+  // Whether this index, which comes from TLM, lists the same parts as the other, in whatever order.
   [[nodiscard]] bool HasPartsOf(const TileIndex& other) const;
   // What to report for a tile that lacks packets: ok if the codestream is whole up to its EOC marker.
   [[nodiscard]] const Status& ending() const { return ending_; }

@@ -71,6 +71,20 @@ TEST_CASE("a tile's parts are read in the order of their indices, in every order
   Verify(cases);
 }
 
+TEST_CASE("a TLM that lists parts which are out of order is not called wrong") {
+  const Subject subject(FourPartsEach());
+  Dissected stream(subject);
+  std::swap(stream.parts[1], stream.parts[2]);
+  Bytes entries = {0, 0x10};
+  for (size_t i = 0; i < stream.parts.size(); ++i)
+    forge::Append(entries, Join(forge::U8(i / 4), forge::U16(stream.parts[i].size())));
+  forge::Append(stream.header, forge::Segment(forge::kTlm, entries));
+  const Case one = Exact(subject, stream.Joined(), "out of order");
+  for (const Batch& batch : Verify(std::vector{one, ByRanges(one)})) {
+    for (const Outcome& outcome : batch.outcomes) CHECK(outcome.image.warnings.size() == 1);
+  }
+}
+
 TEST_CASE("indices that make no sense leave a tile's parts in the order of the file") {
   const Subject subject(FourPartsEach());
   std::vector<Case> cases;
