@@ -10,7 +10,7 @@
 namespace j2k {
 namespace {
 
-constexpr uint64_t kReadAhead = 512;
+constexpr uint64_t kPartReadAhead = 512;
 constexpr size_t kPrefetched = 2048;
 
 }  // namespace
@@ -49,7 +49,7 @@ class Tile::HeaderReader {
 
  private:
   Status ReadPart(const TilePart& part) {
-    SourceWindow window(tile_.bytes_.source(), part.end, kReadAhead);
+    SourceWindow window(tile_.bytes_.source(), part.end, kPartReadAhead);
     J2K_ASSIGN(const Bytes start, window.View(part.begin, kSotSize));
     const std::optional<TilePartStart> sot = ReadSot(start);
     if (!sot || sot->tile != part.tile ||
