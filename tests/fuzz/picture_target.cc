@@ -10,9 +10,10 @@ namespace j2k::fuzz {
 
 void ReadPicture(Input input) {
   try {
-    const std::unique_ptr<imageio::Reader> reader = imageio::OpenPicture(input);
+    const std::unique_ptr<imageio::Reader> reader = imageio::OpenPicture(imageio::ByteSource(input));
     const PictureInfo& picture = reader->header().picture;
     if (picture.width == 0 || picture.height == 0 || imageio::SampleCount(picture) > kLimits.max_samples) return;
+    if (reader->working_bytes() > kLimits.max_samples) return;
     const imageio::Raster raster = reader->Read();
     Expect(imageio::ToPicture(picture.channels, raster.band()).planes.size() == picture.channels.size(),
            "every channel is read");

@@ -24,7 +24,8 @@ TEST_CASE_METHOD(CliFixture, "decode writes the same pixels in every format", "[
   const Words backend = {BackendFlag(GENERATE(from_range(TestBackends())))};
   const Planes planes =
       Put("a", forge::MakeFile({.width = 37, .height = 21, .components = {{12}, {12}, {12}}, .coding = {.mct = true}}));
-  CHECK(ReadPng(Decoded("a", "a.PNG", backend)).planes == planes);
+  CHECK(ReadPng(Decoded("a", "a.PNG", backend)).planes == ScaledUp(planes, 12, 16));
+  CHECK(ReadPng(Decoded("a", "a.PNG", backend + Words{"--raw-components", "--force"})).planes == planes);
   CHECK(imageio::ReadPicture(Decoded("a", "a.tiff", backend)).planes == planes);
   CHECK(imageio::ReadPicture(Decoded("a", "a.ppm", backend)).planes == planes);
   CHECK(ReadPgxSet(Decoded("a", "a.pgx", backend)).planes == planes);
@@ -93,7 +94,7 @@ TEST_CASE_METHOD(CliFixture, "decode overrides sign and colour space, and rescal
   put("s", {12, true}, {{5, -1}});
   put("ycc", {8}, {{100, 100}, {128, 128}, {128, 178}});
   CHECK(ReadPgxSet(Decoded("u", "u.pgx", backend + Words{"--signed"})).planes == Planes{{5, -1}});
-  CHECK(ReadPng(Decoded("s", "s.png", backend + Words{"--unsigned"})).planes == Planes{{5, 4095}});
+  CHECK(ReadPng(Decoded("s", "s.png", backend + Words{"--unsigned"})).planes == Planes{{80, 65535}});
   CHECK(ReadPng(Decoded("u", "u.png", backend + Words{"--rescale", "16"})).planes == Planes{{80, 65535}});
   CHECK(ReadPng(Decoded("ycc", "ycc.png", backend + Words{"--color-space", "sYCC"})).planes ==
         Planes{{100, 170}, {100, 64}, {100, 100}});
@@ -210,6 +211,32 @@ TEST_CASE_METHOD(CliFixture, "pieces join exactly under offsets, subsampling, re
   CHECK((ReadFile(out / ("pieces" + extension)) == ReadFile(Decoded("a", "whole" + extension, part))));
 }
 
+TEST_CASE_METHOD(CliFixture, "pieces of a pixel format join exactly", "[cli]") {
+  Put("a", forge::Make({.width = 201,
+                        .height = 1100,
+                        .components = {{}, {}, {}},
+                        .coding = {.style = style::kHt},
+                        .texture = forge::Texture::kSparse,
+                        .y0 = 5}));
+  const Words flags = GENERATE(Words{"--pixel-format=nv12"}, Words{"--pixel-format=yuv420", "--region=1,2,199,1097"},
+                               Words{"--pixel-format=bgrx", "--reduce=1"});
+  CAPTURE(flags);
+  const CommandResult result =
+      Decode("a", "pieces.raw", flags + Words{"--host-budget=2M", "--timings", "--backend=cpu"});
+  INFO(result.err);
+  REQUIRE(result.exit_code == 0);
+  CHECK(Figure(result.out, "batches") > 1);
+  CHECK((ReadFile(out / "pieces.raw") == ReadFile(Decoded("a", "whole.raw", flags + Words{"--backend=cpu"}))));
+}
+
+TEST_CASE_METHOD(CliFixture, "a part that a reduction leaves empty is an error", "[cli]") {
+  Put("a", forge::Make());
+  for (const char* name : {"a.png", "a.tif", "a.pgm", "a.raw"}) {
+    ExpectError(Decode("a", name, {"--region=1,1,2,2", "--reduce=2"}), 1, "the picture is empty");
+  }
+  CHECK(FilesIn(out).empty());
+}
+
 TEST_CASE_METHOD(CliFixture, "a tile larger than the budget is written in pieces too", "[cli]") {
   Put("a", forge::Make({.width = 310,
                         .height = 1900,
@@ -241,6 +268,13 @@ TEST_CASE_METHOD(CliFixture, "a limit names itself, and can be changed", "[cli]"
 TEST_CASE_METHOD(CliFixture, "pieces do not get around the limit on samples", "[cli]") {
   Put("a", forge::Make({.width = 256, .height = 2048, .texture = forge::Texture::kFlat}));
   ExpectError(Decode("a", "a.pgm", {"--host-budget=1M", "--limit=max_samples=500000"}), 1, "max_samples");
+}
+
+TEST_CASE_METHOD(CliFixture, "pieces do not get around the limit on work", "[cli]") {
+  // Each of the 2^19 samples takes at least one pass, and those of a piece take fewer than that many in all.
+  Put("a", forge::Make({.width = 256, .height = 2048, .coding = {.style = style::kHt}, .tile_height = 64}));
+  ExpectError(Decode("a", "a.pgm", {"--host-budget=1M", "--limit=max_work=400000"}), 1, "bands take more");
+  CHECK(FilesIn(out).empty());
 }
 
 TEST_CASE_METHOD(CliFixture, "--timings tells the executor, stages, launches and bytes", "[cli]") {

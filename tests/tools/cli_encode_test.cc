@@ -1,52 +1,12 @@
 // j2k-cli encode. The readers and the encoder have tests of their own; these are of what joins them.
-#include "tests/tools/cli_fixture.h"
+#include "tests/tools/encode_fixture.h"
 #include "tests/tools/profiles.h"
-#include "tools/imageio/error.h"
-#include "tools/imageio/reader.h"
-#include "tools/imageio/writer.h"
 
 namespace j2k::test {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_literals;
-
-struct EncodeFixture : CliFixture {
-  void Save(const std::string& name, const imageio::Picture& picture, const imageio::Header& header) const {
-    fs::create_directories((in / name).parent_path());
-    imageio::Writer writer(imageio::FormatOfExtension(fs::path(name).extension()).value(), in / name, header, true);
-    writer.Write(imageio::BandOf(picture));
-    writer.Commit();
-  }
-
-  // Puts noise at in/`name`, and returns it.
-  Planes PutNoise(const std::string& name, size_t channels, const ChannelInfo& channel) const {
-    imageio::Picture picture = Noise(std::vector(channels, channel));
-    Save(name, picture, HeaderOf(picture));
-    return std::move(picture.planes);
-  }
-
-  [[nodiscard]] CommandResult Encode(const std::string& from, const std::string& to, const Words& flags = {}) const {
-    return Cli(Words{"encode", in / from, "-o", out / to} + flags);
-  }
-
-  // Encodes, which must succeed in silence, and gives the path of the result.
-  fs::path Encoded(const std::string& from, const std::string& to, const Words& flags = {}) const {
-    const CommandResult result = Encode(from, to, flags + Words{"--force"});
-    CHECK(result.err == "");  // NOLINT(readability-container-size-empty): so that a failure shows it.
-    REQUIRE(result.exit_code == 0);
-    return out / to;
-  }
-};
-
-ImageInfo InfoOf(const fs::path& path) { return imageio::ValueOf(Image::OpenFile(path)).info(); }
-
-imageio::Picture PictureOf(const fs::path& path, const DecodeOptions& options = {}) {
-  const std::vector<uint8_t> bytes = ReadFile(path);
-  const DecodedImage decoded = imageio::ValueOf(
-      TestContext(Backend::kCpu).Decode({.bytes = bytes, .options = options, .output = {.layout = Layout::kPlanar}}));
-  return imageio::ToPicture(decoded.picture.channels, imageio::BandOf(decoded));
-}
 
 size_t Count(const std::string& text, const std::string& part) {
   size_t count = 0;
@@ -173,34 +133,83 @@ TEST_CASE_METHOD(EncodeFixture, "raw input is read as its flags describe it", "[
 }
 
 TEST_CASE_METHOD(EncodeFixture, "--depth declares the bits that are used, and rescales nothing", "[cli]") {
-  const Planes planes = PutNoise("a.png", 1, {9, 9, 12});
-  const imageio::Picture picture = PictureOf(Encoded("a.png", "a.jph", {"--depth=12"}));
+  const Planes planes = PutNoise("a.tif", 1, {9, 9, 12});
+  const imageio::Picture picture = PictureOf(Encoded("a.tif", "a.jph", {"--depth=12"}));
   CHECK(picture.planes == planes);
   CHECK(picture.channels.at(0).depth == 12);
-  ExpectError(Encode("a.png", "b.jph", {"--depth=11"}), 1, "a.png: error: ");
-  ExpectError(Encode("a.png", "b.jph", {"--depth=17"}), 1, "more than the file's 16 bits");
+  ExpectError(Encode("a.tif", "b.jph", {"--depth=11"}), 1, "a.tif: error: ");
+  ExpectError(Encode("a.tif", "b.jph", {"--depth=17"}), 1, "more than the file's 16 bits");
   const Planes deep = PutNoise("deep.tif", 1, {9, 9, 20});
   ExpectError(Encode("deep.tif", "b.jph"), 1, "--depth");
   CHECK(PictureOf(Encoded("deep.tif", "a.jph", {"--depth=20"})).planes == deep);
   CHECK(FilesIn(out) == Words{"a.jph"});
 }
 
-TEST_CASE_METHOD(EncodeFixture, "a picture past the budget is encoded tile by tile", "[cli]") {
-  const Planes planes = PutNoise("a.pgm", 1, {1500, 1100, 2});
-  const Words tight = {"--backend=cpu", "--threads=1", "--host-budget=3M"};
-  ExpectError(Encode("a.pgm", "a.jph", tight), 1, "with --tile");
-  CHECK(PeakError(PictureOf(Encoded("a.pgm", "a.jph", tight + Words{"--tile=256", "--offset=7,9", "--tlm"})).planes,
-                  planes) == 0);
-  ExpectError(Encode("a.pgm", "b.jph", {"--limit", "max_samples=1000"}), 1, "--limit");
+TEST_CASE_METHOD(EncodeFixture, "the scaling of a PNG and of alpha is undone exactly", "[cli]") {
+  const auto depths =
+      GENERATE(std::vector{3U}, std::vector{12U, 12U}, std::vector{5U, 6U, 5U}, std::vector{8U, 8U, 8U, 1U});
+  std::vector<ChannelInfo> channels;
+  for (const uint32_t depth : depths) channels.push_back({40, 30, depth, false, ChannelRole::kColor});
+  if (channels.size() % 2 == 0) channels.back().role = ChannelRole::kAlpha;
+  const imageio::Picture picture = Noise(channels);
+  Save("a.png", picture, HeaderOf(picture));
+  const imageio::Picture back = PictureOf(Encoded("a.png", "a.jph"));
+  CHECK(back.planes == picture.planes);
+  CHECK(std::ranges::equal(back.channels, depths, {}, &ChannelInfo::depth));
+  const std::string stored = std::to_string(ReadPng(in / "a.png").depth);
+  CHECK(PictureOf(Encoded("a.png", "a.jph", {"--depth", stored})).planes == ReadPng(in / "a.png").planes);
+  if (depths[0] != 12) return;
+  Save("a.tif", picture, HeaderOf(picture));
+  CHECK(PictureOf(Encoded("a.tif", "a.jph", {"--depth=12"})).planes == picture.planes);
 }
 
-TEST_CASE_METHOD(EncodeFixture, "a TIFF past the budget is read in pieces", "[cli]") {
-  const Planes planes = PutNoise("a.tif", 1, {6001, 300, 4});
-  const Words tight = {"--backend=cpu", "--threads=1", "--host-budget=1M", "--tile=100", "--offset=7,9", "--timings"};
-  const CommandResult result = Encode("a.tif", "a.jph", tight);
-  REQUIRE(result.exit_code == 0);
-  CHECK_THAT(result.out, HasSubstring(" 0\nwaves"));  // No batch has held the picture.
-  CHECK(PeakError(PictureOf(out / "a.jph").planes, planes) == 0);
+TEST_CASE_METHOD(EncodeFixture, "an sBIT that the samples do not bear out costs no bits", "[cli]") {
+  PutNoise("scaled.png", 1, {9, 9, 12});
+  const Planes planes = PutNoise("a.png", 1, {9, 9, 16});
+  constexpr size_t kAfterHeader = 33;
+  const std::string chunk = ReadText(in / "scaled.png").substr(kAfterHeader, 13);
+  REQUIRE(chunk.substr(4, 5) == "sBIT\x0C");
+  WriteFile(in / "a.png", ReadText(in / "a.png").insert(kAfterHeader, chunk));
+  CHECK(PictureOf(Encoded("a.png", "a.jph")).planes == planes);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a cinema preset finds the 12 bits of a 16-bit file, or asks", "[cli]") {
+  const auto put = [&](int32_t sample) {
+    const imageio::Picture picture{std::vector(3, ChannelInfo{8, 8, 16}), Planes(3, std::vector(64, sample))};
+    Save("a.tif", picture, HeaderOf(picture));
+  };
+  const auto error_from = [&](int32_t code, const Words& flags) {
+    return PeakError(PictureOf(Encoded("a.tif", "a.j2c", flags + Words{"--preset=dci-2k"})).planes,
+                     Planes(3, std::vector(64, code)));
+  };
+  put(3000 << 4);
+  CHECK(error_from(3000, {}) <= 1);
+  CHECK(error_from(3000, {"--depth=12"}) <= 1);
+  put(100 << 4);
+  CHECK(error_from(100, {}) <= 1);
+  ExpectError(Encode("a.tif", "b.j2c", {"--preset=dci-2k", "--depth=12"}), 0, "dark master");
+  put(1607);
+  ExpectError(Encode("a.tif", "c.j2c", {"--preset=dci-2k"}), 1, "--top-bits 12");
+  CHECK(error_from(1607, {"--depth=12"}) <= 1);
+  CHECK(error_from(100, {"--top-bits=12"}) <= 1);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a picture that is read in parts gives the file of one that is read whole", "[cli]") {
+  const std::string name = GENERATE(as<std::string>(), "a.pgm", "a.png", "a.tif");
+  const Planes planes = PutNoise(name, 1, {1000, 700, 3});
+  const Words flags = GENERATE(Words{}, Words{"--tile=300", "--offset=7,9", "--tlm"}, Words{"--bpp=1"});
+  CAPTURE(name, flags);
+  const fs::path parts = Encoded(name, "parts.jph", flags + Words{"--backend=cpu", "--threads=1", "--host-budget=8M"});
+  CHECK((ReadFile(parts) == ReadFile(Encoded(name, "whole.jph", flags + Words{"--backend=cpu"}))));
+  if (flags.size() != 1) CHECK(PeakError(PictureOf(parts).planes, planes) == 0);
+}
+
+TEST_CASE_METHOD(EncodeFixture, "a limit refuses an input before its pixels are read", "[cli]") {
+  PutNoise("a.png", 3, {300, 300, 1});
+  WriteFile(in / "a.png", ReadText(in / "a.png").substr(0, 500));
+  for (const std::string limit : {"max_samples=1000", "max_expansion=2", "max_components=2"}) {
+    ExpectError(Encode("a.png", "a.jph", {"--limit", limit}), 1, limit.substr(0, limit.find('=')));
+  }
 }
 
 TEST_CASE_METHOD(EncodeFixture, "encode reads a pipe, and replaces a file only by force", "[cli]") {
@@ -283,10 +292,14 @@ TEST_CASE_METHOD(EncodeFixture, "raw files in a pixel format are read and writte
   const Bytes p010 = {0x40, 0x10, 0x80, 0x20, 0xC0, 0xF3, 0x00, 0x40, 0x40, 0x50, 0x80, 0x60, 0xC0, 0xA7};
   WriteFile(in / "video.yuv", p010);
   const Words video = {"--pixel-format", "p010", "--ycbcr", "bt2020", "--coded-ycbcr", "bt2020"};
-  CHECK(InfoOf(Encoded("video.yuv", "video.j2c", video + Words{"--raw-size", "3x1"})).components[1].depth == 10);
+  ExpectError(Encode("video.yuv", "video.j2c", video + Words{"--raw-size", "3x1"}), 0,
+              "does not record the colour space");
+  CHECK(InfoOf(out / "video.j2c").components[1].depth == 10);
   CHECK(bytes_of("video.j2c", video) == p010);
 
-  ExpectError(Encode("video.yuv", "c.jph", video + Words{"--raw-size", "3x1"}), 2, "needs a bare codestream");
+  Encoded("video.yuv", "video.jph", {"--pixel-format=p010", "--ycbcr=bt2020", "--raw-size=3x1"});
+  CHECK(bytes_of("video.jph", {"--pixel-format=p010", "--ycbcr=bt2020"}) == p010);
+
   ExpectError(Encode("video.yuv", "c.j2c", video + Words{"--raw-size", "4x1"}), 1, "the file has 14 bytes");
   ExpectError(Decode("../out/rgb.jph", "c.png", {"--pixel-format", "nv12"}), 2, "for raw files");
 }

@@ -69,12 +69,39 @@ TEST_CASE("CIELab converts by its ranges and offsets", "[imageio]") {
   CHECK(PeakError(ToSrgb(header, picture), expected) <= 1);
 
   picture.planes = {{255, 153}, {128, 158}, {128, 168}};
-  header.lab = {.range = {100, 255, 255}, .offset = {0, 128, 128}};
+  header.picture.lab = {.range = {100, 255, 255}, .offset = {0, 128, 128}};
   CHECK(PeakError(ToSrgb(header, picture), expected) <= 1);
-  header.lab->illuminant = 0x00443635;
+  header.picture.lab->illuminant = 0x00443635;  // Under D65, the CIE's formulas give (210, 122, 75).
+  CHECK(PeakError(ToSrgb(header, picture), {{255, 210}, {255, 122}, {255, 75}}) <= 1);
+  header.picture.lab->illuminant = 0x00005341;  // The white of any illuminant stays white.
+  CHECK(ToSrgb(header, picture).at(2).at(0) == 255);
+  header.picture.lab->illuminant = 1;
   CHECK_THROWS_WITH(ToSrgb(header, picture), HasSubstring("illuminant"));
-  header.lab.emplace();
+  header.picture.lab.emplace();
   CHECK_THROWS_WITH(ToSrgb(header, picture), HasSubstring("ranges"));
+}
+
+TEST_CASE("code points and cinema's X'Y'Z' convert to sRGB", "[imageio]") {
+  const Picture linear = Noise(std::vector(3, ChannelInfo{20, 10, 8}));
+  Header header = HeaderOf(linear, ColorSpace::kCicp);
+  header.picture.cicp = {.transfer = 8};
+  CHECK(PeakError(ToSrgb(header, linear), {WithSrgbCurve(linear.planes[0], 8), WithSrgbCurve(linear.planes[1], 8),
+                                           WithSrgbCurve(linear.planes[2], 8)}) <= 1);
+  header.picture.cicp = {.full_range = false};
+  const Picture narrow{std::vector(3, ChannelInfo{2, 1, 8}), Planes(3, {16, 235})};
+  CHECK(ToSrgb(header, narrow) == Planes(3, {0, 255}));
+  header.picture.cicp = {.primaries = 9, .transfer = 16};
+  CHECK_THROWS_WITH(ToSrgb(header, linear), HasSubstring("HDR"));
+
+  // The X, Y and Z of sRGB's (0.6, 0.3, 0.1) in linear light.
+  Picture frame{std::vector(3, ChannelInfo{1, 1, 12}), {}};
+  for (const double light : {0.37277, 0.34934, 0.14239}) {
+    frame.planes.push_back({static_cast<int32_t>(std::lround(4095 * std::pow(light * 48 / 52.37, 1 / 2.6)))});
+  }
+  header = HeaderOf(frame, ColorSpace::kXyz);
+  header.picture.cicp = {.primaries = 10, .transfer = 17};
+  CHECK(PeakError(ToSrgb(header, frame),
+                  {WithSrgbCurve({2457}, 12), WithSrgbCurve({1229}, 12), WithSrgbCurve({410}, 12)}) <= 4);
 }
 
 TEST_CASE("sRGB is left alone, and what cannot be converted is an error", "[imageio]") {

@@ -3,10 +3,12 @@
 #include <png.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <random>
 #include <stdexcept>
 
+#include "tests/support/catch.h"
 #include "tests/support/environment.h"
 #include "tools/imageio/reader.h"
 
@@ -48,22 +50,51 @@ int64_t PeakError(const Planes& a, const Planes& b) {
   return peak;
 }
 
+Planes ScaledUp(Planes planes, uint32_t from, uint32_t to) {
+  const double factor = ((1 << to) - 1.0) / ((1 << from) - 1);
+  for (std::vector<int32_t>& plane : planes) {
+    for (int32_t& sample : plane) sample = static_cast<int32_t>(std::floor(sample * factor + 0.5));
+  }
+  return planes;
+}
+
 std::string Loaded::Channels() const {
   std::string text;
   for (const ChannelInfo& channel : header.picture.channels) {
     if (!text.empty()) text += ' ';
-    text += std::to_string(channel.depth) + (channel.is_signed ? "s" : "") + "capu"[static_cast<int>(channel.role)];
+    text += std::to_string(channel.depth) + (channel.is_signed ? "s" : "") + "capuo"[static_cast<int>(channel.role)];
   }
   return text;
 }
 
 Loaded Load(std::string_view file) {
   const std::vector<uint8_t> bytes(file.begin(), file.end());  // Of the exact size, for the sanitizer.
-  const auto reader = imageio::OpenPicture(bytes);
+  const auto reader = imageio::OpenPicture(imageio::ByteSource(bytes));
   const imageio::Raster raster = reader->Read();
   std::string warnings;
   for (const std::string& warning : reader->warnings()) warnings += warning + "\n";
   return {reader->header(), imageio::ToPicture(reader->header().picture.channels, raster.band()).planes, warnings};
+}
+
+void CheckParts(std::string_view file, const Planes& planes) {
+  const auto reader =
+      imageio::OpenPicture(imageio::ByteSource({reinterpret_cast<const uint8_t*>(file.data()), file.size()}));
+  const PictureInfo& picture = reader->header().picture;
+  const uint32_t w = picture.width;
+  const uint32_t h = picture.height;
+  for (const Region& part : {Region{0, 0, w, h / 3}, Region{0, h / 3, w, 1}, Region{0, h / 2, w, h - h / 2},
+                             Region{w / 2, 1, w / 3, h / 2}, Region{0, 2, w, 3}}) {
+    imageio::Raster raster(picture, reader->layout(), part);
+    reader->Fill(raster);
+    Planes expected(planes.size());
+    for (size_t c = 0; c < planes.size(); ++c) {
+      for (size_t y = part.y; y < part.y + part.height; ++y) {
+        std::copy_n(&planes[c][y * w + part.x], part.width, std::back_inserter(expected[c]));
+      }
+    }
+    CAPTURE(part.x, part.y);
+    CHECK(PeakError(imageio::ToPicture(picture.channels, raster.band()).planes, expected) == 0);
+  }
 }
 
 std::vector<uint8_t> PackedRow(std::span<const std::vector<int32_t>> planes, uint32_t width, uint32_t bits, uint32_t y,
@@ -93,6 +124,11 @@ PngFile ReadPng(const fs::path& path) {
   file.planes.resize(png_get_channels(png, info));
   file.pixels_per_metre_x = png_get_x_pixels_per_meter(png, info);
   file.pixels_per_metre_y = png_get_y_pixels_per_meter(png, info);
+  if (png_color_8p bits = nullptr; png_get_sBIT(png, info, &bits) != 0) {
+    file.significant_bits = file.planes.size() < 3 ? std::vector<uint32_t>{bits->gray}
+                                                   : std::vector<uint32_t>{bits->red, bits->green, bits->blue};
+    if (file.planes.size() % 2 == 0) file.significant_bits.push_back(bits->alpha);
+  }
   png_charp name = nullptr;
   png_bytep profile = nullptr;
   png_uint_32 size = 0;

@@ -23,16 +23,21 @@ imageio::Header HeaderOf(const imageio::Picture& picture, ColorSpace space = Col
 // The largest difference between two samples. Throws if the shapes differ.
 int64_t PeakError(const Planes& a, const Planes& b);
 
+// Scales samples of `from` bits to `to` bits, as the PNG specification does.
+Planes ScaledUp(Planes planes, uint32_t from, uint32_t to);
+
 // All that the programs' own reader makes of a file.
 struct Loaded {
   imageio::Header header;
   Planes planes;
   std::string warnings;
 
-  // Such as "8c 8c 8c 8a": each channel's depth, then "s" if it is signed, then its role (c, a, p or u).
+  // Such as "8c 8c 8c 8a": each channel's depth, then "s" if it is signed, then its role (c, a, p, u or o).
   [[nodiscard]] std::string Channels() const;
 };
 Loaded Load(std::string_view file);
+// Checks that parts of the picture, read in and out of order, are crops of `planes`.
+void CheckParts(std::string_view file, const Planes& planes);
 
 // Row `y` of `planes`, which are `width` wide, from `x` for `count` pixels, side by side in `bits` each. The first bit
 // is the highest; what lies outside the planes is 0.
@@ -43,6 +48,7 @@ std::vector<uint8_t> PackedRow(std::span<const std::vector<int32_t>> planes, uin
 struct PngFile {
   Planes planes;
   uint32_t depth = 0;
+  std::vector<uint32_t> significant_bits;
   std::vector<uint8_t> icc_profile;
   uint32_t pixels_per_metre_x = 0;
   uint32_t pixels_per_metre_y = 0;

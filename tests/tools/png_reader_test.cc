@@ -5,6 +5,7 @@
 #include "tests/support/catch.h"
 #include "tests/tools/pictures.h"
 #include "tests/tools/profiles.h"
+#include "tools/imageio/convert.h"
 
 namespace j2k::test {
 namespace {
@@ -53,6 +54,66 @@ std::string Chunk(const std::string& type_and_data) {
   png_save_uint_32(reinterpret_cast<png_bytep>(chunk.data()), type_and_data.size() - 4);
   png_save_uint_32(reinterpret_cast<png_bytep>(&chunk[chunk.size() - 4]), ~crc);
   return chunk;
+}
+
+// Puts the chunks before the first chunk named `place`.
+std::string With(std::string file, const std::string& chunks, const char* place = "IDAT") {
+  return file.insert(file.find(place) - 4, chunks);
+}
+
+TEST_CASE("a part of a PNG is a crop of the whole", "[imageio]") {
+  const uint32_t depth = GENERATE(2, 8);
+  const Planes planes = Noise({{37, 29, depth}}).planes;
+  CheckParts(Written({PNG_COLOR_TYPE_GRAY, depth, 37, planes, GENERATE(false, true)}), planes);
+}
+
+TEST_CASE("a tRNS that libpng would drop still gives alpha", "[imageio]") {
+  const std::string file = Written({PNG_COLOR_TYPE_PALETTE, 8, 2, {{0, 1}}, false, [](png_structp png, png_infop info) {
+                                      const png_color colors[] = {{1, 2, 3}, {4, 5, 6}};
+                                      png_set_PLTE(png, info, colors, 2);
+                                    }});
+  CHECK(Load(With(file, Chunk("tRNS\1\2\3"))).planes.at(3) == std::vector{1, 2});
+  CHECK(Load(With(file, Chunk("tRNS\1"), "IEND")).planes.at(3) == std::vector{1, 255});
+  std::string damaged = Chunk("tRNS\1");
+  damaged.back() ^= 1;
+  CHECK(Load(With(file, damaged)).planes.at(3) == std::vector{1, 255});
+  CHECK_THAT(Load(With(file, damaged)).warnings, HasSubstring("tRNS: CRC error"));
+}
+
+TEST_CASE("a PNG's gamma, primaries and code points are kept, in their order of rank", "[imageio]") {
+  const std::string file = Written({.type = PNG_COLOR_TYPE_RGB, .planes = {{10}, {100}, {200}}});
+  const auto numbers = [](std::string name, std::initializer_list<uint32_t> values) {
+    for (const uint32_t value : values) {
+      name += "....";
+      png_save_uint_32(reinterpret_cast<png_bytep>(&name[name.size() - 4]), value);
+    }
+    return Chunk(name);
+  };
+  const auto shown = [&](const std::string& chunks) {
+    const Loaded loaded = Load(With(file, chunks));
+    const imageio::Picture picture{loaded.header.picture.channels, loaded.planes};
+    return imageio::Converter(loaded.header, {.srgb = true}).Convert(imageio::BandOf(picture)).planes;
+  };
+  const std::string linear = numbers("gAMA", {100000});
+  CHECK(PeakError(shown(linear), {WithSrgbCurve({10}, 8), WithSrgbCurve({100}, 8), WithSrgbCurve({200}, 8)}) <= 1);
+  // These are sRGB's primaries in the order green, blue, red.
+  CHECK(PeakError(shown(numbers("cHRM", {31270, 32900, 30000, 60000, 15000, 6000, 64000, 33000})),
+                  {{200}, {10}, {100}}) <= 1);
+  CHECK(Load(With(file, numbers("gAMA", {45455}))).header.picture.color_space == ColorSpace::kSrgb);
+  CHECK(Load(With(file, linear + Chunk("sRGB\1"))).header.picture.color_space == ColorSpace::kSrgb);
+  const PictureInfo hdr = Load(With(file, linear + Chunk(std::string("cICP\x09\x10\0\1", 8)))).header.picture;
+  CHECK(hdr.color_space == ColorSpace::kCicp);
+  CHECK(hdr.cicp == Cicp{.primaries = 9, .transfer = 16});
+  CHECK_THAT(Load(With(file, numbers("cHRM", {0, 0, 0, 0, 0, 0, 0, 0}))).warnings, HasSubstring("impossible"));
+}
+
+TEST_CASE("a PNG's text and Exif are read on either side of the pixels", "[imageio]") {
+  const std::string chunks = Chunk(std::string("tEXtAuthor\0Ren\xE9", 15)) + Chunk("eXIfMM..") + Chunk("prIv1");
+  const imageio::Metadata metadata =
+      Load(With(Written({.planes = {{7}}}), chunks, GENERATE("IDAT", "IEND"))).header.metadata;
+  CHECK(metadata.texts == std::vector<imageio::KeyedText>{{"Author", "René"}});
+  CHECK(metadata.exif == std::vector<uint8_t>{'M', 'M', '.', '.'});
+  CHECK_THAT(metadata.others.at(0), HasSubstring("prIv"));
 }
 
 TEST_CASE("PNG of every type and depth keeps its samples", "[imageio]") {

@@ -78,6 +78,26 @@ TEST_CASE("PAM gives its channels the roles of its tuple type", "[imageio]") {
   CHECK_THROWS_WITH(load("COLOURS 3\n"), HasSubstring("'COLOURS'"));
 }
 
+TEST_CASE("a part of a Netpbm file is a crop of the whole", "[imageio]") {
+  const Planes planes = Noise({{29, 12, 1}}).planes;
+  std::string text = "P2 29 12 1";
+  for (const int32_t sample : planes[0]) text += " " + std::to_string(sample);
+  CheckParts(text, planes);
+  std::string bitmap = "P4 29 12\n";
+  for (uint32_t y = 0; y < 12; ++y) {
+    for (const uint8_t byte : PackedRow(planes, 29, 1, y, 0, 29)) bitmap += static_cast<char>(~byte);
+  }
+  CheckParts(bitmap, planes);
+}
+
+TEST_CASE("a picture file that shrinks while it is open is an error", "[imageio]") {
+  const TempDir folder;
+  WriteFile(folder / "a", "P5 1000 1000 255\n" + std::string(1000000, 'a'));
+  const auto reader = imageio::OpenPicture(imageio::ByteSource::OfFile(folder / "a"));
+  std::filesystem::resize_file(folder / "a", 100);
+  CHECK_THROWS_WITH(reader->Read(), HasSubstring("changed"));
+}
+
 TEST_CASE("a damaged picture file is an error that names the cause", "[imageio]") {
   CHECK_THROWS_WITH(Read(""), HasSubstring("empty"));
   CHECK_THROWS_WITH(Read("GIF89a"), HasSubstring("not a PNG"));

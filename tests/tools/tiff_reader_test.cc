@@ -1,12 +1,15 @@
 #include <tiffio.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "tests/support/catch.h"
 #include "tests/tools/pictures.h"
 #include "tests/tools/profiles.h"
 #include "tools/imageio/reader.h"
+#include "tools/imageio/tiff_metadata.h"
 
 namespace j2k::test {
 namespace {
@@ -86,6 +89,46 @@ std::string Patched(std::string file, uint16_t tag, uint32_t value) {
   return file.replace(entry + 8, 4, reinterpret_cast<const char*>(&value), 4);
 }
 
+// A page of 8-bit grey, with its strips as they are stored.
+struct Page {
+  uint32_t width = 1;
+  uint32_t height = 1;
+  std::vector<std::string> strips{};
+  std::map<uint32_t, uint32_t> numbers{};
+  std::map<uint32_t, std::string> texts{};
+};
+
+// An empty strip is not written, which leaves it an offset and a length of 0.
+std::string Assembled(const std::vector<Page>& pages) {
+  const TempDir folder;
+  TIFF* tiff = TIFFOpen((folder / "a").c_str(), "wl");
+  for (Page page : pages) {
+    std::string name = "NoData";
+    const TIFFFieldInfo no_data{TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, name.data()};
+    TIFFMergeFieldInfo(tiff, &no_data, 1);
+    page.numbers.insert({{TIFFTAG_IMAGEWIDTH, page.width},
+                         {TIFFTAG_IMAGELENGTH, page.height},
+                         {TIFFTAG_BITSPERSAMPLE, 8},
+                         {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK}});
+    for (const auto& [tag, value] : page.numbers) TIFFSetField(tiff, tag, value);
+    for (const auto& [tag, text] : page.texts) TIFFSetField(tiff, tag, text.c_str());
+    for (uint32_t i = 0; i < page.strips.size(); ++i) {
+      if (!page.strips[i].empty()) TIFFWriteRawStrip(tiff, i, page.strips[i].data(), std::ssize(page.strips[i]));
+    }
+    TIFFWriteDirectory(tiff);
+  }
+  TIFFClose(tiff);
+  return ReadText(folder / "a");
+}
+
+std::string Deflated(std::string_view bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  REQUIRE(compress(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(bytes.data()),
+                   bytes.size()) == Z_OK);
+  return packed.substr(0, size);
+}
+
 TEST_CASE("TIFF of every depth, sign and arrangement keeps its samples", "[imageio]") {
   const bool tiled = GENERATE(false, true);
   const bool separate = GENERATE(false, true);
@@ -109,15 +152,79 @@ TEST_CASE("TIFF of every depth, sign and arrangement keeps its samples", "[image
 TEST_CASE("a part of a TIFF is a crop of the whole", "[imageio]") {
   const auto [tiled, separate] = GENERATE(table<bool, bool>({{false, false}, {true, false}, {true, true}}));
   const Planes planes = Noise(std::vector(3, ChannelInfo{45, 40, 3})).planes;
-  const std::string file = Written({planes, 45, 3, PHOTOMETRIC_RGB, COMPRESSION_LZW, tiled, separate});
-  const auto reader = imageio::OpenPicture({reinterpret_cast<const uint8_t*>(file.data()), file.size()});
-  REQUIRE(reader->CanReadParts(16));
-  const imageio::Raster part = reader->Read({24, 17, 19, 20});
-  Planes expected(3);
-  for (size_t c = 0; c < 3; ++c) {
-    for (size_t i = 0; i < size_t{19} * 20; ++i) expected[c].push_back(planes[c][(17 + i / 19) * 45 + 24 + i % 19]);
+  const int compression = GENERATE(COMPRESSION_NONE, COMPRESSION_LZW);
+  CheckParts(Written({planes, 45, 3, PHOTOMETRIC_RGB, compression, tiled, separate}), planes);
+}
+
+TEST_CASE("a large compressed strip is read row by row", "[imageio]") {
+  constexpr uint32_t kWidth = 1 << 15;
+  constexpr uint32_t kHeight = 33;
+  Planes planes(1, std::vector<int32_t>(size_t{kWidth} * kHeight));
+  for (size_t i = 0; i < planes[0].size(); i += 999) planes[0][i] = static_cast<int32_t>(i);
+  const std::string_view samples(reinterpret_cast<const char*>(planes[0].data()), 4 * planes[0].size());
+  const std::string file =
+      Assembled({{kWidth,
+                  kHeight,
+                  {Deflated(samples)},
+                  {{TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE}, {TIFFTAG_BITSPERSAMPLE, 32}}}});
+  const imageio::ByteSource source({reinterpret_cast<const uint8_t*>(file.data()), file.size()});
+  CHECK(imageio::OpenPicture(source)->working_bytes() < samples.size() / 10);
+  CheckParts(file, planes);
+}
+
+TEST_CASE("a TIFF strip with too many rows is cut, and one with too few is an error", "[imageio]") {
+  const int compression = GENERATE(COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_ADOBE_DEFLATE, COMPRESSION_PACKBITS,
+                                   COMPRESSION_JPEG, COMPRESSION_CCITTFAX4, COMPRESSION_CCITTFAX3, COMPRESSION_ZSTD);
+  if (TIFFIsCODECConfigured(compression) == 0) J2K_SKIP("libtiff lacks a compression");
+  CAPTURE(compression);
+  const uint32_t depth = compression == COMPRESSION_CCITTFAX4 || compression == COMPRESSION_CCITTFAX3 ? 1 : 8;
+  const auto with_rows = [&](uint32_t rows) {
+    Planes planes = Noise({{64, rows, depth}}).planes;
+    std::fill(planes[0].end() - 8 * 64, planes[0].end(), 0);  // A match or a run then crosses the cut.
+    return Written({planes, 64, depth, PHOTOMETRIC_MINISBLACK, compression, false, false, "wl"});
+  };
+  Planes expected = Load(with_rows(32)).planes;
+  expected[0].resize(size_t{64} * 27);
+  CHECK(PeakError(Load(Patched(with_rows(32), TIFFTAG_IMAGELENGTH, 27)).planes, expected) == 0);
+  CHECK_THROWS_WITH(Load(Patched(with_rows(24), TIFFTAG_IMAGELENGTH, 32)), HasSubstring("truncated"));
+  CHECK_THROWS_WITH(Load(Patched(with_rows(32), TIFFTAG_IMAGELENGTH, 48)), HasSubstring("truncated"));
+  if (compression == COMPRESSION_JPEG) {
+    CHECK_THROWS_WITH(Load(Patched(with_rows(32), TIFFTAG_IMAGEWIDTH, 72)), HasSubstring("fewer pixels"));
   }
-  CHECK(imageio::ToPicture(reader->header().picture.channels, part.band()).planes == expected);
+}
+
+TEST_CASE("the blank strips of a sparse TIFF are zeros, or its value for no data", "[imageio]") {
+  Page page{2, 3, {"", "ab", ""}, {{TIFFTAG_ROWSPERSTRIP, 1}}};
+  CHECK(Load(Assembled({page})).planes == Planes{{0, 0, 'a', 'b', 0, 0}});
+  page.texts[TIFFTAG_GDAL_NODATA] = "255";
+  CHECK(Load(Assembled({page})).planes == Planes{{255, 255, 'a', 'b', 255, 255}});
+}
+
+TEST_CASE("a TIFF's picture is found among its pages, and the rest are named", "[imageio]") {
+  const Page picture{2, 1, {"ab"}};
+  const Page thumbnail{1, 1, {"t"}, {{TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE}}, {{TIFFTAG_ARTIST, "Someone"}}};
+  const Loaded second = Load(Assembled({thumbnail, picture}));
+  CHECK(second.planes == Planes{{'a', 'b'}});
+  CHECK_THAT(second.warnings, HasSubstring("reduced copies") && !HasSubstring("further pages"));
+  CHECK(imageio::ParseTiff(second.header.metadata.exif).Text(TIFFTAG_ARTIST) == "Someone");
+  CHECK_THAT(Load(Assembled({thumbnail})).warnings, HasSubstring("lacks the full picture"));
+  CHECK_THAT(Load(Assembled({picture, {2, 1, {"mm"}, {{TIFFTAG_SUBFILETYPE, FILETYPE_MASK}}}})).warnings,
+             HasSubstring("mask"));
+  const auto described = [&](const std::string& text) {
+    return Load(Assembled({{2, 1, {"ab"}, {}, {{TIFFTAG_IMAGEDESCRIPTION, text}}}})).warnings;
+  };
+  CHECK_THAT(described("ImageJ=1.54\nimages=12\n"), HasSubstring("further frames"));
+  CHECK_THAT(described(R"({"shape": [3, 1, 2], "truncated": true})"), HasSubstring("further frames"));
+  CHECK(described("ImageJ=1.54\nimages=1\n").empty());
+}
+
+TEST_CASE("CIELab TIFF gets unsigned samples, and the encoding that goes with them", "[imageio]") {
+  const uint32_t depth = GENERATE(8, 16);
+  const int32_t half = 1 << (depth - 1);
+  const Loaded loaded = Load(Written({{{9}, {-3}, {5}}, 1, depth, PHOTOMETRIC_CIELAB}));
+  CHECK(loaded.planes == Planes{{9}, {half - 3}, {half + 5}});
+  CHECK(loaded.header.picture.lab.value().offset[1] == static_cast<uint32_t>(half));
+  CHECK(loaded.header.picture.lab.value().range[1] == (depth == 8 ? 255 : 256));
 }
 
 TEST_CASE("white-is-zero TIFF is inverted, but not its alpha", "[imageio]") {
@@ -191,7 +298,8 @@ TEST_CASE("a TIFF's inks, extra samples, profile and resolution are kept, and wh
                                      }}));
   CHECK(std::lround(pages.header.density.value().x) == 10000);
   CHECK(std::lround(pages.header.density.value().y) == 5000);
-  CHECK_THAT(pages.warnings, HasSubstring("further pages") && HasSubstring("turned"));
+  CHECK_THAT(pages.warnings, HasSubstring("further pages"));
+  CHECK(imageio::AsksToTurn(pages.header.metadata.exif));
 }
 
 TEST_CASE("a cut, lying or unsupported TIFF is an error", "[imageio]") {

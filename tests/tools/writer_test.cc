@@ -5,8 +5,8 @@
 #include "tests/support/catch.h"
 #include "tests/tools/pictures.h"
 #include "tests/tools/profiles.h"
+#include "tools/imageio/encoder.h"
 #include "tools/imageio/reader.h"
-#include "tools/imageio/tiff.h"
 
 namespace j2k::test {
 namespace {
@@ -63,7 +63,7 @@ class TiffTags {
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_;
 };
 
-TEST_CASE("PNG keeps the values of every depth and channel count", "[imageio]") {
+TEST_CASE("PNG of every depth and channel count is scaled, with sBIT", "[imageio]") {
   const uint32_t depth = GENERATE(range(1, 17));
   const size_t channels = GENERATE(1, 2, 3, 4);
   CAPTURE(depth, channels);
@@ -71,9 +71,21 @@ TEST_CASE("PNG keeps the values of every depth and channel count", "[imageio]") 
   const Picture picture = Like(channels, depth);
   Written(folder / "a.png", picture);
   const PngFile file = ReadPng(folder / "a.png");
-  CHECK(file.planes == picture.planes);
   const bool packed = channels == 1 && (depth == 1 || depth == 2 || depth == 4);
   CHECK(file.depth == (packed ? depth : depth <= 8 ? 8 : 16));
+  CHECK(file.planes == ScaledUp(picture.planes, depth, file.depth));
+  CHECK(file.significant_bits == std::vector(file.depth == depth ? 0 : channels, depth));
+}
+
+TEST_CASE("opaque stays opaque in TIFF and PAM, and colours keep their values", "[imageio]") {
+  const TempDir folder;
+  const uint32_t alpha_depth = GENERATE(1, 12);
+  const Picture picture{.channels = {{2, 1, 12}, {2, 1, alpha_depth, false, ChannelRole::kAlpha}},
+                        .planes = {{7, 4095}, {0, (1 << alpha_depth) - 1}}};
+  Written(folder / "a.tif", picture);
+  CHECK(imageio::ReadPicture(folder / "a.tif").planes == Planes{{7, 4095}, {0, 65535}});
+  Written(folder / "a.pam", picture);
+  CHECK(imageio::ReadPicture(folder / "a.pam").planes == Planes{{7, 4095}, {0, 4095}});
 }
 
 TEST_CASE("PNG may be wider than libpng's default limit", "[imageio]") {
@@ -92,6 +104,7 @@ TEST_CASE("TIFF and PGX keep the values of every depth and sign", "[imageio]") {
   const Picture picture = Like(channels, depth, is_signed);
   Written(folder / "a.tif", picture);
   CHECK(imageio::ReadPicture(folder / "a.tif").planes == picture.planes);
+  if (depth == 9 && !is_signed) CHECK(TiffTags(folder / "a.tif").Value(TIFFTAG_MAXSAMPLEVALUE) == 511);
   Written(folder / "a.pgx", picture);
   CHECK(ReadPgxSet(folder / "a.pgx").planes == picture.planes);
 }
@@ -144,7 +157,6 @@ TEST_CASE("PNG and TIFF keep the profile, alpha and resolution", "[imageio]") {
   CHECK(tiff.List<uint32_t, uint8_t>(TIFFTAG_ICCPROFILE) == header.icc_profile);
   CHECK(tiff.List<uint16_t, uint16_t>(TIFFTAG_EXTRASAMPLES) == std::vector<uint16_t>{EXTRASAMPLE_UNASSALPHA});
   CHECK(tiff.Value(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_RGB);
-  CHECK(tiff.Value(TIFFTAG_MAXSAMPLEVALUE) == 4095);
   CHECK(tiff.Value(TIFFTAG_RESOLUTIONUNIT) == RESUNIT_INCH);
   CHECK(tiff.Value<float>(TIFFTAG_XRESOLUTION) == 300);
   CHECK(tiff.Value<float>(TIFFTAG_YRESOLUTION) == 150);
@@ -155,7 +167,7 @@ TEST_CASE("a profile that PNG does not allow is left out with a warning", "[imag
   const Picture picture = Like(3, 8);
   Header header = HeaderOf(picture, ColorSpace::kIcc);
   header.icc_profile = GENERATE(LinearProfile(true), std::vector<uint8_t>(200, 7));
-  CHECK_THAT(Write(folder / "a.png", header, picture).at(0), HasSubstring("ICC profile is left out"));
+  CHECK_THAT(Write(folder / "a.png", header, picture).at(0), HasSubstring("left out") && HasSubstring("ICC profile"));
   CHECK(ReadPng(folder / "a.png").planes == picture.planes);
 }
 
@@ -169,9 +181,11 @@ TEST_CASE("TIFF names CMYK and CIELab", "[imageio]") {
   CHECK(photometric(HeaderOf(Like(2, 8), ColorSpace::kSrgb)) == PHOTOMETRIC_MINISBLACK);
   Header lab = HeaderOf(Like(3, 8), ColorSpace::kLab);
   CHECK(photometric(lab) == PHOTOMETRIC_ITULAB);
-  lab.lab = {.range = {100, 255, 255}, .offset = {0, 128, 128}};
-  CHECK(photometric(lab) == PHOTOMETRIC_ICCLAB);
-  lab.lab->range[1] = 99;
+  lab.picture.lab = {.range = {100, 255, 255}, .offset = {0, 128, 128}};
+  CHECK(photometric(lab) == PHOTOMETRIC_CIELAB);
+  const std::vector<uint8_t> row = TiffTags(folder / "a.tif").FirstRow();
+  CHECK(std::vector(row.begin(), row.begin() + 3) == std::vector<uint8_t>{0, 0x80, 0x80});  // a* and b* are -128.
+  lab.picture.lab->range[1] = 99;
   CHECK(photometric(lab) == PHOTOMETRIC_MINISBLACK);
 }
 
@@ -179,8 +193,16 @@ TEST_CASE("a picture of 4 GiB is a BigTIFF", "[imageio]") {
   const auto header = [](uint32_t height) { return HeaderOf({.channels = {{65536, height, 8}}, .planes = {}}); };
   CHECK_FALSE(imageio::NeedsBigTiff(header(65000)));
   const TempDir folder;
-  imageio::Writer writer(Format::kTiff, folder / "a.tif", header(65536), false);
-  CHECK(ReadText(folder / FilesIn(folder.path()).at(0)).starts_with("II+"));
+  // The directory comes first, so it can be read without the rows.
+  imageio::OutputFiles files({folder / "a.tif"}, false);
+  const Header large = header(65540);
+  imageio::MakeTiffEncoder(large, files);
+  files.Commit();
+  CHECK(ReadText(folder / "a.tif").starts_with("II+"));
+  const TiffTags tiff(folder / "a.tif");
+  const uint32_t strips = 65540 / tiff.Value<uint32_t>(TIFFTAG_ROWSPERSTRIP);
+  CHECK(tiff.Value<uint64_t*>(TIFFTAG_STRIPOFFSETS)[strips - 1] ==
+        fs::file_size(folder / "a.tif") + (uint64_t{1} << 32));
 }
 
 TEST_CASE("a format that cannot hold a picture names those that can", "[imageio]") {
@@ -194,6 +216,9 @@ TEST_CASE("a format that cannot hold a picture names those that can", "[imageio]
   CHECK_THROWS_WITH(CheckFits(Format::kPng, HeaderOf(Like(4, 8), ColorSpace::kCmyk)), HasSubstring("CMYK"));
   CHECK_THROWS_WITH(CheckFits(Format::kPpm, HeaderOf(Like(3, 8), ColorSpace::kLab)), HasSubstring("--srgb"));
   CHECK_THROWS_WITH(CheckFits(Format::kTiff, HeaderOf(Noise({{2, 2, 8}, {1, 1, 8}}))), HasSubstring("sizes"));
+  Picture infrared = Like(4, 8);
+  infrared.channels[3].role = ChannelRole::kOther;
+  CHECK_THROWS_WITH(CheckFits(Format::kPng, HeaderOf(infrared)), HasSubstring("not alpha"));
   Picture premultiplied = Like(2, 8);
   premultiplied.channels[1].role = ChannelRole::kPremultipliedAlpha;
   CHECK_THROWS_WITH(CheckFits(Format::kPng, HeaderOf(premultiplied)), HasSubstring("premultiplied"));

@@ -70,10 +70,11 @@ void AddExecutorOptions(CLI::App& app, ContextOptions& context) {
 
 void AddConversionOptions(CLI::App& app, ConversionOptions& options, Text extensions) {
   AddInputs(app, options.inputs);
-  app.add_option("-o,--output", options.output, "The file, whose extension picks the format; or a folder")
+  app.add_option("-o,--output", options.output,
+                 "The file, whose extension picks the format; a folder; or - for standard output")
       ->required()
       ->type_name("OUT");
-  app.add_option("--format", options.format, "The format, when OUT is a folder: " + extensions)->type_name("EXT");
+  app.add_option("--format", options.format, "The format, when OUT is a folder or -: " + extensions)->type_name("EXT");
   app.add_flag("--force", options.force, "Replaces files that exist");
   app.add_flag("--timings", options.timings, "Prints the executor, the time of each stage, launches and bytes");
   AddExecutorOptions(app, options.context);
@@ -95,16 +96,18 @@ void AddPartOptions(CLI::App& app, DecodeOptions& options) {
 }
 
 void AddSampleOptions(CLI::App& app, DecodeOptions& options, imageio::Conversions& conversions) {
-  app.add_flag("--raw-components", options.raw_components, "Ignores the palette, channel order and colour boxes");
+  app.add_flag("--raw-components", options.raw_components,
+               "Gives the bare numbers: no palette, channel order, colour conversion or scaling");
   app.add_flag("--no-mct", options.skip_mct, "Skips the inverse RCT or ICT");
   CLI::Option* as_signed =
       app.add_flag_callback("--signed", [&] { options.is_signed = true; }, "Reads the samples' bits as signed");
   app.add_flag_callback(
          "--unsigned", [&] { options.is_signed = false; }, "Reads the samples' bits as unsigned")
       ->excludes(as_signed);
-  AddValue(app, "--color-space", "NAME", "Replaces what the file says: unspecified, gray, srgb, sycc, cmyk, lab, icc",
+  AddValue(app, "--color-space", "NAME",
+           "Replaces what the file says: unspecified, gray, srgb, sycc, cmyk, lab, xyz, icc",
            [&](Text text) { options.color_space = Choice(kColorSpaces, text); });
-  app.add_flag("--srgb", conversions.srgb, "Converts from the file's ICC profile, or from CIELab, to sRGB");
+  app.add_flag("--srgb", conversions.srgb, "Converts from the file's profile or code points, CIELab or X'Y'Z' to sRGB");
   AddValue(app, "--rescale", "BITS", "Stretches each channel's range to that of unsigned BITS-bit samples",
            [&](Text text) { conversions.rescale = Number<uint32_t>(text, 1, 16); });
 }
@@ -118,10 +121,15 @@ CLI::Option* AddPixelOptions(CLI::App& app, PixelOptions& options, std::optional
   AddValue(app, "--ycbcr", "NAME", "Of raw video: bt601, bt709 (the default) or bt2020; add -full for full range",
            [&](Text text) { options.ycbcr = Choice(kYcbcrs, text); })
       ->needs(format);
-  AddValue(app, "--coded-ycbcr", "NAME", "The same for a codestream, whose YCbCr is otherwise sYCC's bt601-full",
-           [&](Text text) { coded = Choice(kYcbcrs, text); })
-      ->excludes("--color-space");
+  AddValue(app, "--coded-ycbcr", "NAME", "The same for the YCbCr in the JPEG 2000 file", [&](Text text) {
+    coded = Choice(kYcbcrs, text);
+  })->excludes("--color-space");
   return format;
+}
+
+void AddNoMetadata(CLI::App& app, bool& no_metadata) {
+  app.add_flag("--no-metadata", no_metadata,
+               "Leaves out the input's position, XMP, Exif, IPTC and text, with no warning");
 }
 
 void Define(CLI::App& app, InfoCommand& command) {
@@ -134,6 +142,7 @@ void Define(CLI::App& app, DecodeCommand& command) {
   AddConversionOptions(app, command.common, imageio::KnownExtensions());
   AddPartOptions(app, command.decode);
   AddSampleOptions(app, command.decode, command.conversions);
+  AddNoMetadata(app, command.no_metadata);
   AddPixelOptions(app, command.pixels, command.decode.ycbcr)->excludes("--srgb");
 }
 
@@ -189,8 +198,12 @@ void AddCodingOptions(CLI::App& app, EncodeOptions& options) {
   AddValue(app, "--block", "WxH", "The code-blocks' size; by default 64x64",
            [&](Text text) { options.block = ParsePair(text); });
   app.add_flag("--refinement", options.refinement, "Codes the last bit-plane in SigProp and MagRef passes");
-  AddValue(app, "--tile", "WxH", "The tiles' size; by default there is one",
-           [&](Text text) { options.tile = ParsePair(text); });
+  AddValue(app, "--tile", "WxH",
+           "The tiles' size, or 0 for one tile; by default 1024 in a large JPH or HT JPX file, and else 0",
+           [&](Text text) {
+             options.tile = ParsePair(text, 0);
+             options.auto_tile = false;
+           });
   AddValue(app, "--offset", "X,Y", "The picture's offset on the reference grid", [&](Text text) {
     const Size offset = ParsePair(text, 0);
     options.x0 = offset.width;
@@ -233,7 +246,10 @@ void AddPacketOptions(CLI::App& app, EncodeOptions& options) {
   AddValue(app, "--tile-parts", "one|resolution|component", "What gets a tile-part of its own", [&](Text text) {
     options.tile_parts = Choice(kTileParts, text);
   })->excludes("--preset");
-  app.add_flag("--tlm", options.tlm, "Lists the tile-parts' lengths, for random access");
+  CLI::Option* tlm = app.add_flag("--tlm", options.tlm, "Lists the tile-parts' lengths, for random access");
+  app.add_flag_callback(
+         "--no-tlm", [&] { options.auto_tlm = false; }, "Leaves out the list that default tiles come with")
+      ->excludes(tlm);
   app.add_flag("--plt", options.plt, "Lists the packets' lengths, for random access");
   app.add_flag("--sop", options.sop, "Marks the start of each packet");
   app.add_flag("--eph", options.eph, "Marks the end of each packet header");
@@ -247,12 +263,19 @@ void AddMetadataOptions(CLI::App& app, EncodeCommand& command) {
     command.xml_files.push_back(text);
   })->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app.add_option("--icc", command.icc_file, "An ICC profile, in place of the input's")->type_name("FILE");
-  AddValue(app, "--color-space", "NAME", "Replaces what the input says: gray, srgb, sycc, cmyk, lab", [&](Text text) {
-    command.color_space = Choice(kColorSpaces, text);
-    if (command.color_space == ColorSpace::kIcc) throw UsageError("--icc gives a profile");
-  })->excludes("--icc");
-  AddValue(app, "--depth", "BITS", "The bits that the samples use, such as 12 in a 16-bit file; nothing is rescaled",
+  AddValue(app, "--color-space", "NAME", "Replaces what the input says: gray, srgb, sycc, cmyk, lab, xyz",
+           [&](Text text) {
+             command.color_space = Choice(kColorSpaces, text);
+             if (command.color_space == ColorSpace::kIcc) throw UsageError("--icc gives a profile");
+             if (command.color_space == ColorSpace::kCicp)
+               throw UsageError("only a PNG's cICP chunk gives code points");
+           })
+      ->excludes("--icc");
+  AddValue(app, "--depth", "BITS", "The low bits that the samples use, such as 12 in a 16-bit file",
            [&](Text text) { command.depth = Number<uint32_t>(text, 1, 31); });
+  AddValue(app, "--top-bits", "BITS", "Keeps only so many of each sample's highest bits",
+           [&](Text text) { command.top_bits = Number<uint32_t>(text, 1, 31); });
+  AddNoMetadata(app, command.no_metadata);
 }
 
 // Any of these flags makes the inputs raw.
@@ -284,9 +307,9 @@ void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
 }
 
 void Define(CLI::App& app, EncodeCommand& command) {
-  AddConversionOptions(app, command.common, kEncodedExtensions);
+  AddConversionOptions(app, command.common, WrittenExtensions());
   AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or that of the preset or of .jp2",
-           [&](Text text) { command.coder = Choice(kWrittenCoders, text); });
+           [&](Text text) { command.encode.coder = Choice(kWrittenCoders, text); });
   AddRateOptions(app, command.encode);
   AddCodingOptions(app, command.encode);
   AddClassicOptions(app, command.encode);
@@ -295,7 +318,7 @@ void Define(CLI::App& app, EncodeCommand& command) {
   AddRawOptions(app, command.raw);
   AddPixelOptions(app, command.pixels, command.pixels.coded_ycbcr)
       ->needs("--raw-size")
-      ->excludes("--raw-channels", "--raw-signed", "--raw-interleaved", "--color-space");
+      ->excludes("--raw-channels", "--raw-signed", "--raw-interleaved", "--color-space", "--top-bits");
   static constexpr Named<Size> kSubsamplings[] = {{{1, 1}, "444"}, {{2, 1}, "422"}, {{2, 2}, "420"}};
   AddValue(app, "--subsample", "444|422|420", "Codes colour as YCbCr, with chroma of that size", [&](Text text) {
     command.pixels.subsampling = Choice(kSubsamplings, text);
@@ -324,10 +347,12 @@ void Complete(EncodeCommand& command) {
   if (!cinema && command.encode.frame_rate != EncodeOptions().frame_rate)
     throw UsageError("--frame-rate needs a cinema --preset");
 
-  command.encode.coder = command.coder.value_or(cinema || preset == Preset::kArchive ? Coder::kClassic : Coder::kHt);
   if (!command.raw) return;
   if (command.pixels.format) {
-    command.depth = DescribeRawFile(*command.pixels.format, command.depth, *command.raw);
+    const uint32_t depth = DescribeRawFile(*command.pixels.format, command.depth, *command.raw);
+    const bool at_top = command.pixels.format == PixelFormat::kP010;
+    command.depth = at_top ? command.raw->depth : depth;
+    if (at_top) command.top_bits = depth;
     return;
   }
   if (!command.depth) throw UsageError("--raw-size requires --depth");

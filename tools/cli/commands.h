@@ -44,18 +44,22 @@ struct DecodeCommand {
   DecodeOptions decode;
   imageio::Conversions conversions;
   PixelOptions pixels;
+  bool no_metadata = false;
 };
 
 inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc";
+// Those of the encode command.
+inline std::string WrittenExtensions() { return std::string(kEncodedExtensions) + ", jpx, jpf"; }
 
 struct EncodeCommand {
   ConversionOptions common;
   EncodeOptions encode;
-  std::optional<Coder> coder;
+  bool no_metadata = false;
   std::string icc_file;
   std::vector<std::string> xml_files;
-  // In place of what the inputs say.
+  // These replace what the inputs say.
   std::optional<uint32_t> depth;
+  std::optional<uint32_t> top_bits;
   std::optional<ColorSpace> color_space;
   std::optional<imageio::RawFormat> raw;
   PixelOptions pixels;

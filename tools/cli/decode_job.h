@@ -11,6 +11,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/frame_writer.h"
 #include "tools/cli/tasks.h"
 #include "tools/imageio/convert.h"
 #include "tools/imageio/writer.h"
@@ -48,6 +49,7 @@ class DecodeJob {
   imageio::Header ChooseSampling();
   void CutIntoPieces(uint64_t bytes);
   void Write(size_t piece, const DecodedImage& decoded);
+  void CountWork(uint64_t work);
   void Warn(const std::string& message);
 
   const DecodeSetting& setting_;
@@ -57,18 +59,22 @@ class DecodeJob {
   Surface output_;
   std::unique_ptr<imageio::Converter> converter_;
 
-  // Pieces meet at multiples of `piece_rows_` on the reference grid, starting from the `first_cut_`-th.
+  // Pieces meet `cut_shift_` rows below multiples of `piece_rows_` on the reference grid, starting from the
+  // `first_cut_`-th.
   size_t pieces_ = 1;
   uint64_t bytes_per_piece_ = 0;
   Region area_;
   uint64_t piece_rows_ = 0;
   uint64_t first_cut_ = 0;
+  uint64_t cut_shift_ = 0;
 
   std::mutex mutex_;
   std::condition_variable turn_;
   size_t next_piece_ = 0;
+  uint64_t work_ = 0;  // What the pieces so far have counted against max_work.
   bool failed_ = false;
   std::unique_ptr<imageio::Writer> writer_;
+  std::unique_ptr<FrameWriter> frame_;  // It takes the place of `writer_` for a pixel format.
   std::set<std::string> warned_;
 };
 

@@ -1,6 +1,5 @@
 // The encode command.
-#include <iostream>
-
+#include "absl/strings/ascii.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/encode_job.h"
 #include "tools/imageio/error.h"
@@ -13,9 +12,9 @@ constexpr double kCpuRate = 300e6;
 constexpr double kCpuRateToSize = 80e6;
 constexpr double kCpuClassicRate = 20e6;
 
-bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, std::vector<Task>& tasks) {
+bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, Coder coder, std::vector<Task>& tasks) {
   double rate = command.encode.bytes || command.encode.bits_per_pixel ? kCpuRateToSize : kCpuRate;
-  if (command.encode.coder == Coder::kClassic) rate = kCpuClassicRate;
+  if (coder == Coder::kClassic) rate = kCpuClassicRate;
   for (Task& task : tasks) {
     try {
       PictureFile file(task.input, command.raw);
@@ -37,35 +36,29 @@ std::vector<uint8_t> ReadProfile(const std::string& path) {
   return profile;
 }
 
-// Tries the options on a single pixel, so that those that no picture could have are wrong usage, told once.
-void CheckPossible(EncodeOptions options) {
-  if (options.bytes || options.bits_per_pixel) {
-    options.bytes = UINT32_MAX;
-    options.bits_per_pixel.reset();
-  }
-  const bool cinema = options.preset == Preset::kDci2k || options.preset == Preset::kDci4k;
-  const std::vector<ChannelInfo> channels(cinema ? 3 : 1, {.width = 1, .height = 1, .depth = cinema ? 12U : 8U});
-  uint16_t pixel[3] = {};
-  const Context context = imageio::ValueOf(Context::Create({.backend = Backend::kCpu, .threads = 1}));
-  const Result<EncodedImage> trial = context.Encode({.picture = {.width = 1, .height = 1, .channels = channels},
-                                                     .input = {.memory = Memory::kHost,
-                                                               .type = SampleType::kU16,
-                                                               .planes = {{.data = pixel, .width = 1, .height = 1}}},
-                                                     .options = std::move(options)});
-  if (trial.status().code() == StatusCode::kInvalidArgument) throw UsageError(trial.status().message());
+std::string WrittenFormatName(const std::string& extension) {
+  const std::string name = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
+  return name == "jpx" || name == "jpf" ? "JPX" : EncodedFormatName(extension);
 }
 
+FileFormat FormatNamed(const std::string& name) {
+  if (name == "JPH") return FileFormat::kJph;
+  if (name == "JP2") return FileFormat::kJp2;
+  return name == "JPX" ? FileFormat::kJpx : FileFormat::kCodestream;
+}
+
+// Options that no picture could have are wrong usage, and are told once.
 EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extension) {
   EncodeOptions options = command.encode;
-  if (!command.coder && options.preset == Preset::kNone && EncodedFormatName(extension) == "JP2")
-    options.coder = Coder::kClassic;
-  options.format = EncodedFormat(extension, *options.coder);
+  options.format = FormatNamed(WrittenFormatName(extension));
+  // EncodedFormat() refuses a coder that does not suit the extension, and says which would.
+  if (options.coder && options.format != FileFormat::kJpx) options.format = EncodedFormat(extension, *options.coder);
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
     throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }
-  if (options.format != FileFormat::kCodestream && command.pixels.coded_ycbcr)
-    throw UsageError("--coded-ycbcr needs a bare codestream, such as .j2c; boxes can name only sYCC");
-  CheckPossible(options);
+  const Result<EncodeOptions> resolved = ResolveEncodeOptions(options);
+  if (!resolved.ok()) throw UsageError(resolved.status().message());
+  options.coder = resolved->coder;
   if (!command.icc_file.empty()) options.icc_profile = ReadProfile(command.icc_file);
   for (const std::string& path : command.xml_files) {
     const std::vector<uint8_t> xml = imageio::ReadBytes(path);
@@ -81,16 +74,24 @@ ExitStatus Run(const EncodeCommand& command) {
   const ConversionOptions& common = command.common;
   Timings timings;
   Tasks tasks(common, {.is_input = command.raw ? HasRawName : IsPicture,
-                       .output_format = EncodedFormatName,
-                       .output_extensions = kEncodedExtensions});
+                       .output_format = WrittenFormatName,
+                       .output_extensions = WrittenExtensions()});
   const EncodeOptions options = OptionsFor(command, tasks.extension());
-  const Context context =
-      StartExecutor(common.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks.all()); });
+  const uint64_t budget = common.context.host_budget != 0 ? common.context.host_budget : DefaultHostBudget();
+  ContextOptions context_options = common.context;
+  context_options.host_budget = budget - ReadingShare(budget);
+  const Context context = StartExecutor(context_options, [&](double seconds) {
+    return CpuTakesLongerThan(seconds, command, *options.coder, tasks.all());
+  });
   timings.ExecutorStarted();
 
   Console console(tasks.all().size(), Console::Progress::kOnTerminal);
-  const EncodeSetting setting{
-      .command = command, .options = options, .tasks = tasks, .console = console, .context = context};
+  const EncodeSetting setting{.command = command,
+                              .options = options,
+                              .tasks = tasks,
+                              .console = console,
+                              .budget = budget,
+                              .whole_bytes = BatchBytes(common.context)};
   Batches<EncodeJob>(setting, tasks.all()).Run(context, timings);
   const ExitStatus status = console.Finish("encoded", tasks.ignored());
   if (common.timings) timings.Print(context, tasks.report_stream());

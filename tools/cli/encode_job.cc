@@ -1,78 +1,66 @@
 #include "tools/cli/encode_job.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "src/fields/words.h"
+#include "tools/cli/depths.h"
 #include "tools/imageio/error.h"
+#include "tools/imageio/tiff_metadata.h"
+#include "tools/imageio/writer.h"
 
 namespace j2k::cli {
 namespace {
 
-constexpr uint32_t kDefaultTile = 1024;
-constexpr uint64_t kPartsInBudget = 4;
+// As in Limits::max_expansion.
+constexpr uint64_t kLeastCountedFileBytes = 8 << 10;
+// A reader may always take this much for a strip or a tile.
+constexpr uint64_t kLeastWorkingBytes = uint64_t{16} << 20;
 
-bool IsAlpha(const ChannelInfo& channel) {
-  return channel.role == ChannelRole::kAlpha || channel.role == ChannelRole::kPremultipliedAlpha;
+void CheckInputLimit(uint64_t count, uint64_t limit, const char* what, const char* name) {
+  if (count <= limit) return;
+  imageio::Check({StatusCode::kLimitExceeded,
+                  absl::StrCat("the picture has ", count, " ", what, ", and ", name, " is ", limit, "; raise it")});
 }
 
-// What a picture needs boxes for, if it is to look right.
-std::vector<std::string> NeedsOfBoxes(const PictureInfo& picture) {
-  std::vector<std::string> needs;
-  if (picture.color_space == ColorSpace::kIcc) {
-    needs.emplace_back("the ICC profile");
-  } else if (imageio::DiffersFromSrgb(picture.color_space) ||
-             (picture.color_space == ColorSpace::kSycc && !picture.ycbcr)) {
-    needs.emplace_back("the colour space");
-  }
-  if (std::ranges::any_of(picture.channels, IsAlpha)) needs.emplace_back("which channel is alpha");
-  return needs;
-}
-
-bool CanGoTileByTile(const EncodeOptions& options) {
-  return (options.tile.width != 0 || options.tile.height != 0 || options.preset == Preset::kArchive) &&
-         !options.bytes && !options.bits_per_pixel && !options.psnr;
-}
-
-uint64_t BudgetOf(const EncodeSetting& setting) {
-  const size_t given = setting.command.common.context.host_budget;
-  return given != 0 ? given : uint64_t{4} << 30;
+bool IsLossy(const EncodeOptions& options) {
+  return options.quality || options.step || options.bytes || options.bits_per_pixel || options.psnr;
 }
 
 }  // namespace
 
+uint64_t ReadingShare(uint64_t budget) { return std::min(budget / 3, uint64_t{1} << 30); }
+
 EncodeJob::EncodeJob(const EncodeSetting& setting, Task& task)
-    : setting_(setting),
-      task_(task),
-      file_(std::in_place, task.input, setting.command.raw),
-      header_(file_->reader().header()),
-      options_(setting.options) {
-  CheckSize();
-  DeclareDepth();
-  DeclareColors();
-  kind_ = ChooseCoding(setting.command.pixels, header_, warnings_);
-  ChooseBoxes();
+    : setting_(setting), task_(task), file_(task.input, setting.command.raw, ReadingShare(setting.budget)) {
+  CheckLimits();
   setting.tasks.Claim(task.output);
 }
 
-void EncodeJob::CheckSize() const {
-  const uint64_t limit = setting_.command.common.context.limits.max_samples;
-  const PictureInfo& picture = header_.picture;
-  if (picture.width == 0 || picture.height == 0) throw imageio::Error("the picture has no pixels");
-  if (const uint64_t samples = imageio::SampleCount(picture); samples > limit) {
-    imageio::Check({StatusCode::kLimitExceeded,
-                    absl::StrCat("the picture has ", samples, " samples, and max_samples is ", limit, "; raise it")});
-  }
+uint64_t EncodeJob::bytes_per_piece() const {
+  const imageio::Header& header = file_.reader().header();
+  return imageio::ByteCount(header.picture) + header.icc_profile.size() + imageio::ByteCount(header.metadata);
 }
 
-void EncodeJob::DeclareDepth() {
-  for (ChannelInfo& channel : header_.picture.channels) {
-    const uint32_t depth = setting_.command.depth.value_or(channel.depth);
-    if (depth > channel.depth)
-      throw imageio::Error(absl::StrCat("--depth is more than the file's ", channel.depth, " bits"));
-    if (depth == 32) throw imageio::Error("32-bit samples are not supported; if they use fewer bits, --depth says so");
-    channel.depth = depth;
+void EncodeJob::CheckLimits() const {
+  const Limits& limits = setting_.command.common.context.limits;
+  const imageio::Reader& reader = file_.reader();
+  const PictureInfo& picture = reader.header().picture;
+  if (picture.width == 0 || picture.height == 0) throw imageio::Error("the picture has no pixels");
+  CheckInputLimit(picture.channels.size(), limits.max_components, "channels", "max_components");
+  // Whatever the limit, sizes in bytes must stay far from overflow.
+  const uint64_t most_samples = std::min(limits.max_samples, uint64_t{1} << 48);
+  CheckInputLimit(uint64_t{picture.width} * picture.height, most_samples, "pixels", "max_samples");
+  const uint64_t samples = imageio::SampleCount(picture);
+  CheckInputLimit(samples, most_samples, "samples", "max_samples");
+  const uint64_t counted = std::max(reader.file_size(), kLeastCountedFileBytes);
+  CheckInputLimit((samples - 1) / counted + 1, limits.max_expansion, "samples for each byte of its file",
+                  "max_expansion");
+  if (reader.working_bytes() > std::max(setting_.budget, kLeastWorkingBytes)) {
+    throw imageio::Error(absl::StrCat("reading a strip, tile or row of the file takes ", reader.working_bytes(),
+                                      " bytes, which is more than the budget; raise --host-budget"));
   }
 }
 
@@ -85,9 +73,11 @@ void EncodeJob::DeclareColors() {
           absl::StrCat("--color-space ", NameIn(kColorSpaces, *space), " needs ", colors, " channels"));
     }
     picture.color_space = *space;
+    picture.cicp.reset();
+    if (space != ColorSpace::kLab) picture.lab.reset();
     header_.icc_profile.clear();
     for (size_t c = 0; c < picture.channels.size(); ++c) {
-      if (c < colors || !IsAlpha(picture.channels[c])) picture.channels[c].role = ChannelRole::kUnspecified;
+      if (c < colors || !imageio::IsAlpha(picture.channels[c])) picture.channels[c].role = ChannelRole::kUnspecified;
     }
   }
   if (!options_.icc_profile.empty() && !imageio::TakeProfile(options_.icc_profile, header_)) {
@@ -96,113 +86,119 @@ void EncodeJob::DeclareColors() {
 }
 
 void EncodeJob::ChooseBoxes() {
-  if (options_.format != FileFormat::kCodestream) {
+  if (imageio::AsksToTurn(header_.metadata.exif)) {
+    warnings_.emplace_back(
+        "the file asks to be turned or mirrored, which few JPEG 2000 viewers do; the pixels are taken "
+        "as they are stored");
+  }
+  if (setting_.command.no_metadata) header_.metadata = {};
+  const bool has_boxes = options_.format != FileFormat::kCodestream;
+  std::vector<std::string> left_out = imageio::AddMetadata(header_.metadata, has_boxes, options_);
+  PictureInfo& picture = header_.picture;
+  if (has_boxes) {
     options_.icc_profile = header_.icc_profile;
     options_.capture_density = header_.density;
-    return;
+  } else {
+    // The library warns of the colour spaces that have a name.
+    std::vector<std::string> needs;
+    if (picture.color_space == ColorSpace::kIcc) {
+      needs.emplace_back("the ICC profile");
+      picture.color_space = ColorSpace::kUnspecified;
+    }
+    if (std::ranges::any_of(picture.channels, imageio::IsAlpha)) needs.emplace_back("which channel is alpha");
+    if (!needs.empty()) {
+      warnings_.push_back("a bare codestream does not record " + absl::StrJoin(needs, " or ") +
+                          (options_.coder == Coder::kHt ? "; .jph does" : "; .jp2 does"));
+    }
+    if (header_.density) left_out.emplace_back("the resolution");
   }
-  const std::vector<std::string> needs = NeedsOfBoxes(header_.picture);
-  if (!needs.empty()) {
-    warnings_.push_back("a bare codestream does not record " + absl::StrJoin(needs, " or ") +
-                        (options_.coder == Coder::kHt ? "; .jph does" : "; .jp2 does"));
-  }
-  if (header_.picture.color_space == ColorSpace::kIcc) header_.picture.color_space = ColorSpace::kUnspecified;
+  std::ranges::move(imageio::NoPlaceWarning(has_boxes ? "JPEG 2000" : "a bare codestream", left_out),
+                    std::back_inserter(warnings_));
+}
+
+bool EncodeJob::IsReadWhole() const {
+  return imageio::ByteCount(file_.reader().header().picture) <= setting_.whole_bytes;
 }
 
 void EncodeJob::Load() {
   try {
-    imageio::Reader& reader = file_->reader();
-    if (ChooseParts()) {
-      WriteInParts();
-    } else {
-      raster_ = reader.Read();
-    }
-    warnings_.insert(warnings_.begin(), reader.warnings().begin(), reader.warnings().end());
-    if (ended_) {
-      for (const std::string& warning : warnings_) setting_.console.Warn(task_.input.path, warning);
-      setting_.console.Advance(1);
-    }
+    header_ = file_.reader().header();
+    options_ = setting_.options;
+    if (IsReadWhole()) file_.Pixels(file_.whole());
+    header_.picture.channels = ChooseDepths(setting_.command, file_, warnings_);
+    DeclareColors();
+    // JP2 can name only sYCC, and a lossy file has no exact samples to keep.
+    const bool prefers_sycc = options_.format == FileFormat::kJp2 && IsLossy(options_);
+    kind_ = ChooseCoding(setting_.command.pixels, prefers_sycc, header_, warnings_);
+    ChooseBoxes();
+    file_.Rest();
+    if (!IsReadWhole()) file_.Release();
   } catch (const std::exception& error) {
-    Fail(Explain(error));
-    setting_.console.Advance(1);
+    ended_ = true;
+    setting_.console.Fail(task_.input.path, Explain(error));
+    End();
   }
-  file_.reset();
 }
 
-EncodeRequest EncodeJob::Request(size_t /*piece*/) const {
-  const PictureInfo& picture = header_.picture;
-  return {.picture = picture,
-          .input = SurfaceOf(*raster_, {.width = picture.width, .height = picture.height}, kind_),
-          .options = options_};
+Surface EncodeJob::Pixels(const Region& region) { return SurfaceOf(file_.Pixels(region), kind_); }
+
+imageio::OutputFiles& EncodeJob::Output() {
+  if (!output_) output_.emplace(std::vector{task_.output}, setting_.command.common.force);
+  return *output_;
+}
+
+template <class Work>
+Status EncodeJob::Caught(Work work) {
+  try {
+    work();
+    return {};
+  } catch (const std::exception& error) {
+    failure_ = std::current_exception();
+    return {StatusCode::kIoError, error.what()};
+  }
+}
+
+EncodeRequest EncodeJob::Request(size_t /*piece*/) {
+  EncodeRequest request{.picture = header_.picture, .options = options_};
+  if (IsReadWhole()) {
+    request.input = Pixels(file_.whole());
+    return request;
+  }
+  request.source = [this](const Region& region) -> Result<Surface> {
+    Surface surface;
+    if (Status status = Caught([&] { surface = Pixels(region); }); !status.ok()) return status;
+    return surface;
+  };
+  request.sink = [this](uint64_t /*file_size*/, uint64_t offset, std::span<const uint8_t> bytes) {
+    return Caught([&] { Output().WriteAt(0, offset, bytes); });
+  };
+  return request;
 }
 
 void EncodeJob::Deliver(size_t /*piece*/, const EncodedImage& encoded) {
+  file_.Release();
   try {
     Write(encoded);
-    for (const std::string& warning : warnings_) setting_.console.Warn(task_.input.path, warning);
+    for (const auto* warnings : {&file_.reader().warnings(), &std::as_const(warnings_), &encoded.warnings}) {
+      for (const std::string& warning : *warnings) setting_.console.Warn(task_.input.path, warning);
+    }
   } catch (const std::exception& error) {
-    const bool whole = encoded.status.code() == StatusCode::kOutOfMemory && !CanGoTileByTile(options_);
-    Fail(Explain(error) + (whole ? " (with --tile, and no --bytes or --bpp, only a tile has to fit)" : ""));
+    setting_.console.Fail(task_.input.path, Explain(error));
   }
-  raster_.reset();
+  End();
+}
+
+void EncodeJob::Write(const EncodedImage& encoded) {
+  if (failure_) std::rethrow_exception(failure_);
+  imageio::Check(encoded.status);
+  Output().Append(0, std::span<const uint8_t>(encoded.bytes.data(), encoded.bytes.size()));
+  Output().Commit();
+}
+
+void EncodeJob::End() {
+  file_.Release();
+  output_.reset();
   setting_.console.Advance(1);
-}
-
-void EncodeJob::Write(const EncodedImage& encoded) const {
-  imageio::OutputFiles files({task_.output}, setting_.command.common.force);
-  if (encoded.status.code() == StatusCode::kOutOfMemory && CanGoTileByTile(options_) &&
-      !IsVideo(setting_.command.pixels.format)) {
-    WriteTileByTile(files, [&](uint32_t /*tile*/, const Region& region) { return SurfaceOf(*raster_, region, kind_); });
-  } else {
-    imageio::Check(encoded.status);
-    files.Append(0, std::span<const uint8_t>(encoded.bytes.data(), encoded.bytes.size()));
-  }
-  files.Commit();
-}
-
-bool EncodeJob::ChooseParts() {
-  const uint64_t budget = BudgetOf(setting_);
-  EncodeOptions tiled = options_;
-  const bool adds_tiles = !CanGoTileByTile(tiled) && tiled.preset == Preset::kNone;
-  if (adds_tiles) tiled.tile = {kDefaultTile, kDefaultTile};
-  if (kind_ || bytes_per_piece() <= (adds_tiles ? budget : budget / kPartsInBudget) || !CanGoTileByTile(tiled) ||
-      !file_->reader().CanReadParts(tiled.tile.height != 0 ? tiled.tile.height : kDefaultTile)) {
-    return false;
-  }
-  if (adds_tiles)
-    warnings_.push_back(absl::StrCat("the picture is too large to hold, so it gets --tile ", kDefaultTile));
-  options_ = std::move(tiled);
-  return true;
-}
-
-void EncodeJob::WriteInParts() {
-  imageio::OutputFiles files({task_.output}, setting_.command.common.force);
-  WriteTileByTile(files, [&](uint32_t /*tile*/, const Region& region) -> Result<Surface> {
-    try {
-      return file_->Tile(region, BudgetOf(setting_) / kPartsInBudget);
-    } catch (const imageio::Error& error) {
-      return Status(StatusCode::kIoError, error.what());
-    }
-  });
-  files.Commit();
-  ended_ = true;
-}
-
-void EncodeJob::WriteTileByTile(imageio::OutputFiles& files, const TileSource& source) const {
-  const auto sink = [&](uint64_t offset, std::span<const uint8_t> bytes) -> Status {
-    try {
-      files.WriteAt(0, offset, bytes);
-      return {};
-    } catch (const imageio::Error& error) {
-      return {StatusCode::kIoError, error.what()};
-    }
-  };
-  imageio::Check(setting_.context.EncodeTiles(header_.picture, options_, source, sink));
-}
-
-void EncodeJob::Fail(const std::string& message) {
-  ended_ = true;
-  setting_.console.Fail(task_.input.path, message);
 }
 
 }  // namespace j2k::cli

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,13 +16,17 @@
 
 namespace j2k::cli {
 
+// The part of the host's budget that is set aside for the pictures that are read. The library gets the rest.
+uint64_t ReadingShare(uint64_t budget);
+
 // What the jobs of a command share.
 struct EncodeSetting {
   const EncodeCommand& command;
   const EncodeOptions& options;  // The command's, with the format and the files that it names.
   const Tasks& tasks;
   Console& console;
-  const Context& context;
+  uint64_t budget;       // The host's, in bytes.
+  uint64_t whole_bytes;  // A picture that takes more memory than this is read in parts, as the library asks for them.
 };
 
 class EncodeJob {
@@ -33,32 +38,34 @@ class EncodeJob {
   EncodeJob(const EncodeSetting& setting, Task& task);
 
   [[nodiscard]] static size_t pieces() { return 1; }
-  [[nodiscard]] uint64_t bytes_per_piece() const { return imageio::ByteCount(header_.picture); }
+  [[nodiscard]] uint64_t bytes_per_piece() const;
 
-  // Reads the pixels; or, if they are too many to hold and can be read in parts, does the whole job.
+  // Works out what to encode, and reads the pixels unless they are too many to hold.
   void Load();
   [[nodiscard]] bool ended() const { return ended_; }
-  [[nodiscard]] EncodeRequest Request(size_t piece) const;
+  [[nodiscard]] EncodeRequest Request(size_t piece);
   void Deliver(size_t piece, const EncodedImage& encoded);
 
  private:
-  void CheckSize() const;
-  void DeclareDepth();
+  void CheckLimits() const;
   void DeclareColors();
   void ChooseBoxes();
-  void Write(const EncodedImage& encoded) const;
-  void WriteTileByTile(imageio::OutputFiles& files, const TileSource& source) const;
-  bool ChooseParts();
-  void WriteInParts();
-  void Fail(const std::string& message);
+  [[nodiscard]] bool IsReadWhole() const;
+  Surface Pixels(const Region& region);
+  imageio::OutputFiles& Output();
+  template <class Work>
+  Status Caught(Work work);
+  void Write(const EncodedImage& encoded);
+  void End();
 
   const EncodeSetting& setting_;
   const Task& task_;
-  std::optional<PictureFile> file_;  // Until it is loaded.
+  PictureFile file_;
   imageio::Header header_;
   EncodeOptions options_;
-  std::optional<imageio::Raster> raster_;
-  std::optional<Surface> kind_;  // Of the raster, if its samples are to be converted.
+  std::optional<Surface> kind_;  // The file's samples are this kind of surface, if they are to be converted.
+  std::optional<imageio::OutputFiles> output_;
+  std::exception_ptr failure_;  // What reading or writing threw while the library was calling.
   std::vector<std::string> warnings_;
   bool ended_ = false;
 };

@@ -61,6 +61,14 @@ Json DensityJson(const std::optional<PixelDensity>& density) {
   return density ? Json{{"x", density->x}, {"y", density->y}} : Json();
 }
 
+Json CicpJson(const std::optional<Cicp>& cicp) {
+  if (!cicp) return {};
+  return {{"primaries", cicp->primaries},
+          {"transfer", cicp->transfer},
+          {"matrix", cicp->matrix},
+          {"full_range", cicp->full_range}};
+}
+
 Json CommentJson(const Comment& comment) {
   return comment.is_text ? Json{{"text", imageio::Latin9ToUtf8(comment.bytes)}} : Json{{"hex", Hex(comment.bytes)}};
 }
@@ -71,6 +79,7 @@ Json FileJson(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
   return {{"file", file},
           {"format", NameIn(kFileFormats, info.format)},
+          {"codestreams", info.codestreams},
           {"width", info.width},
           {"height", info.height},
           {"x0", info.x0},
@@ -87,6 +96,7 @@ Json FileJson(const std::string& file, const Description& description) {
           {"mct", info.mct},
           {"components", JsonArray(info.components, ComponentJson)},
           {"color_space", NameIn(kColorSpaces, info.color_space)},
+          {"cicp", CicpJson(info.cicp)},
           {"has_palette", info.has_palette},
           {"channels", description.picture.ok() ? JsonArray(description.picture->channels, ChannelJson) : Json()},
           {"icc_profile_bytes", info.icc_profile.size()},
@@ -158,6 +168,7 @@ void PrintFile(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
   std::cout << imageio::Printable(file) << '\n';
   PrintLine("format", NameIn(kFileFormats, info.format));
+  if (info.codestreams > 1) PrintLine("codestreams", absl::StrCat(info.codestreams, ", of which this is the first"));
   const std::string offset = info.x0 == 0 && info.y0 == 0 ? "" : absl::StrCat(" at (", info.x0, ", ", info.y0, ")");
   PrintLine("size", absl::StrCat(info.width, "x", info.height, offset));
   PrintLine("tiles",
@@ -166,6 +177,11 @@ void PrintFile(const std::string& file, const Description& description) {
                                    info.layers, info.layers == 1 ? " layer" : " layers", info.mct ? ", MCT" : ""));
   PrintRuns("component", info.components, ComponentText);
   PrintLine("colour space", absl::StrCat(NameIn(kColorSpaces, info.color_space), info.has_palette ? ", palette" : ""));
+  if (const std::optional<Cicp>& cicp = info.cicp) {
+    PrintLine("H.273 code points",
+              absl::StrCat("primaries ", cicp->primaries, ", transfer ", cicp->transfer, ", matrix ", cicp->matrix,
+                           cicp->full_range ? ", full range" : ", limited range"));
+  }
   if (description.picture.ok()) PrintRuns("channel", description.picture->channels, ChannelText);
   PrintMetadata(info);
 }

@@ -10,8 +10,6 @@ namespace {
 
 using enum PixelFormat;
 
-Size SubsamplingOf(PixelFormat format) { return {format >= kYuv422 ? 2U : 1U, format >= kYuv420 ? 2U : 1U}; }
-
 // The format of a file that says what its channels are, if they are RGB.
 std::optional<PixelFormat> FormatOf(const imageio::Header& header) {
   const std::vector<ChannelInfo>& channels = header.picture.channels;
@@ -27,6 +25,8 @@ std::optional<PixelFormat> FormatOf(const imageio::Header& header) {
 
 }  // namespace
 
+Size SubsamplingOf(PixelFormat format) { return {format >= kYuv422 ? 2U : 1U, format >= kYuv420 ? 2U : 1U}; }
+
 uint32_t DescribeRawFile(PixelFormat format, std::optional<uint32_t> depth, imageio::RawFormat& raw) {
   const uint32_t usual = format == kP010 ? 10 : 8;
   if (format >= kNv12 ? depth.value_or(usual) != usual : depth > 16U)
@@ -35,22 +35,20 @@ uint32_t DescribeRawFile(PixelFormat format, std::optional<uint32_t> depth, imag
   raw.layout = IsVideo(format) ? Layout::kPlanar : Layout::kInterleaved;
   raw.dx = SubsamplingOf(format).width;
   raw.dy = SubsamplingOf(format).height;
+  raw.paired_chroma = format >= kNv12;
   raw.depth = depth.value_or(usual) > 8 ? 16 : 8;
   return depth.value_or(usual);
 }
 
-std::optional<Surface> ChooseCoding(const PixelOptions& options, imageio::Header& header,
+std::optional<Surface> ChooseCoding(const PixelOptions& options, bool prefers_sycc, imageio::Header& header,
                                     std::vector<std::string>& warnings) {
   const bool to_ycbcr = options.subsampling || options.coded_ycbcr || IsVideo(options.format);
   const std::optional<PixelFormat> format = options.format || !to_ycbcr ? options.format : FormatOf(header);
   if (!format || format == kGray) return std::nullopt;
 
   PictureInfo& picture = header.picture;
-  Surface kind{.memory = Memory::kHost,
-               .type = picture.type,
-               .format = *format,
-               .depth = picture.channels[0].depth,
-               .ycbcr = options.ycbcr};
+  // The reader has given NV12's and P010's chroma a plane each.
+  Surface kind{.format = std::min(*format, kYuv420), .ycbcr = options.ycbcr};
   picture.channels.resize(format == kRgba || format == kBgra ? 4 : 3);
   if (options.format && picture.channels.size() == 4) picture.channels[3].role = ChannelRole::kAlpha;
   if (!to_ycbcr) return kind;
@@ -59,20 +57,18 @@ std::optional<Surface> ChooseCoding(const PixelOptions& options, imageio::Header
   header.icc_profile.clear();
   picture.color_space = ColorSpace::kSycc;
   picture.ycbcr = options.coded_ycbcr;
+  if (!picture.ycbcr && IsVideo(format) && !prefers_sycc) picture.ycbcr = options.ycbcr;
   const Size subsampling = options.subsampling.value_or(SubsamplingOf(*format));
   picture.channels[1].dx = picture.channels[2].dx = subsampling.width;
   picture.channels[1].dy = picture.channels[2].dy = subsampling.height;
   return kind;
 }
 
-Surface SurfaceOf(const imageio::Raster& raster, const Region& region, const std::optional<Surface>& kind) {
-  Surface surface = raster.SurfaceOf(region);
+Surface SurfaceOf(const imageio::Raster& raster, const std::optional<Surface>& kind) {
+  Surface surface = raster.surface();
   if (!kind) return surface;
-  if (IsVideo(kind->format)) {
-    const PictureInfo picture{.width = region.width, .height = region.height, .channels = {3, {.depth = kind->depth}}};
-    return imageio::ValueOf(PackedAt(*kind, picture, surface.planes[0].data));
-  }
   surface.format = kind->format;
+  surface.ycbcr = kind->ycbcr;
   return surface;
 }
 

@@ -18,17 +18,19 @@ struct PixelOptions {
 };
 
 inline bool IsVideo(std::optional<PixelFormat> format) { return format >= PixelFormat::kYuv444; }
+// The pixels that share a sample of the format's chroma.
+Size SubsamplingOf(PixelFormat format);
 
 // Makes `raw`, which has its size, take as many bytes as the format does, and gives the format's depth. Throws
 // UsageError.
 uint32_t DescribeRawFile(PixelFormat format, std::optional<uint32_t> depth, imageio::RawFormat& raw);
 
 // Turns the header of a file into that of the picture to encode. Gives the kind of surface that the file's samples then
-// are, unless they are that picture's as they lie.
-std::optional<Surface> ChooseCoding(const PixelOptions& options, imageio::Header& header,
+// are, unless they are that picture's as they lie. Video keeps its own YCbCr unless `prefers_sycc` is set.
+std::optional<Surface> ChooseCoding(const PixelOptions& options, bool prefers_sycc, imageio::Header& header,
                                     std::vector<std::string>& warnings);
 
-// A region of the file's samples, as that kind of surface. For video it must be all of them.
-Surface SurfaceOf(const imageio::Raster& raster, const Region& region, const std::optional<Surface>& kind);
+// Gives the file's samples as that kind of surface.
+Surface SurfaceOf(const imageio::Raster& raster, const std::optional<Surface>& kind);
 
 }  // namespace j2k::cli

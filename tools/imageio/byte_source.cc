@@ -1,8 +1,6 @@
 #include "tools/imageio/byte_source.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -10,6 +8,7 @@
 #include <utility>
 
 #include "tools/imageio/error.h"
+#include "tools/imageio/file_handle.h"
 
 namespace j2k::imageio {
 namespace {
@@ -29,52 +28,6 @@ class SpanRanges final : public RangeReader {
 
  private:
   std::span<const uint8_t> bytes_;
-};
-
-class FileRanges final : public RangeReader {
- public:
-  explicit FileRanges(std::filesystem::path path) : path_(std::move(path)) {
-    if (stat(path_.c_str(), &first_) != 0) Fail();
-  }
-  ~FileRanges() override { Close(); }
-
-  [[nodiscard]] uint64_t Size() const override { return first_.st_size; }
-
-  Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    if (descriptor_ < 0) descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor_ < 0) Fail();
-    while (!out.empty()) {
-      const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
-      if (count == 0) break;
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) Fail();
-      out = out.subspan(count);
-      offset += count;
-    }
-    if (!out.empty() || HasChanged()) return {StatusCode::kIoError, "the file changed while it was being read"};
-    return {};
-  }
-
-  void Close() {
-    if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
-  }
-
- private:
-  [[noreturn]] void Fail() const {
-    const int number = errno;
-    ThrowSystemError("cannot read " + path_.string(), number);
-  }
-
-  [[nodiscard]] bool HasChanged() const {
-    struct stat now{};
-    if (fstat(descriptor_, &now) != 0) Fail();
-    return now.st_dev != first_.st_dev || now.st_ino != first_.st_ino || now.st_size != first_.st_size ||
-           now.st_mtim.tv_sec != first_.st_mtim.tv_sec || now.st_mtim.tv_nsec != first_.st_mtim.tv_nsec;
-  }
-
-  std::filesystem::path path_;
-  struct stat first_{};
-  int descriptor_ = -1;
 };
 
 }  // namespace
@@ -98,7 +51,9 @@ ByteSource::ByteSource(std::span<const uint8_t> bytes) : ByteSource(std::make_sh
 ByteSource::ByteSource(std::shared_ptr<RangeReader> reader) : reader_(std::move(reader)), size_(reader_->Size()) {}
 
 ByteSource ByteSource::OfFile(const std::filesystem::path& path) {
-  return ByteSource(std::make_shared<FileRanges>(path));
+  FileHandle file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) ThrowSystemError("cannot read " + path.string(), errno);
+  return ByteSource(RangesOf(std::move(file)));
 }
 
 void ByteSource::Read(uint64_t offset, std::span<uint8_t> out) {
@@ -129,9 +84,6 @@ std::string ByteSource::Peek(uint64_t offset, size_t count) {
   return text;
 }
 
-void ByteSource::Rest() {
-  window_ = std::vector<uint8_t>();
-  if (auto* file = dynamic_cast<FileRanges*>(reader_.get())) file->Close();
-}
+void ByteSource::Rest() { window_ = std::vector<uint8_t>(); }
 
 }  // namespace j2k::imageio

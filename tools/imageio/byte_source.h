@@ -31,7 +31,7 @@ class ByteSource {
   [[nodiscard]] std::vector<uint8_t> Read(uint64_t offset, uint64_t count);
   // Gives up to `count` bytes, and fewer at the end of the file.
   [[nodiscard]] std::string Peek(uint64_t offset, size_t count);
-  // Gives back the descriptor and the buffer until the next read, so that thousands of sources can wait their turn.
+  // Gives back the buffer until the next read, so that thousands of sources can wait their turn.
   void Rest();
 
  private:

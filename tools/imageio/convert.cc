@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
+#include "tools/imageio/profiles.h"
+#include "tools/imageio/tiff_metadata.h"
 
 namespace j2k::imageio {
 namespace {
@@ -14,22 +17,56 @@ using Profile = std::unique_ptr<void, decltype(&cmsCloseProfile)>;
 
 [[noreturn]] void Refuse(const std::string& why) { throw Error("cannot convert to sRGB: " + why); }
 
-int64_t MaxOf(uint32_t depth) { return (int64_t{1} << depth) - 1; }
 // What a signed channel's samples lack of an unsigned one's.
 int64_t BiasOf(const ChannelInfo& channel) { return channel.is_signed ? int64_t{1} << (channel.depth - 1) : 0; }
+
+// Little CMS knows CIELab only under D50. Under another white it is first turned into X, Y and Z.
+bool GoesThroughXyz(const Header& header) {
+  return ModelOf(header) == ColorModel::kLab && LabEncodingOf(header).illuminant != LabEncoding().illuminant;
+}
+
+std::vector<uint8_t> SourceProfileBytes(const Header& header) {
+  if (GoesThroughXyz(header)) {
+    const std::optional<Chromaticity> white = WhiteOf(LabEncodingOf(header).illuminant);
+    if (!white) Refuse("the CIELab illuminant is not known");
+    return RelativeXyzProfile(*white);
+  }
+  if (!header.picture.cicp) {
+    if (header.icc_profile.empty()) Refuse("the file has no ICC profile that says what its colours look like");
+    return header.icc_profile;
+  }
+  Cicp cicp = *header.picture.cicp;
+  cicp.full_range = true;  // The samples are brought to it on their way in.
+  std::vector<uint8_t> bytes = ProfileOf(cicp, ModelOf(header) == ColorModel::kGray);
+  if (bytes.empty()) {
+    Refuse(absl::StrCat("H.273 primaries ", cicp.primaries, " with transfer curve ", cicp.transfer,
+                        " are unknown, or are HDR and need tone mapping; a PNG keeps them"));
+  }
+  return bytes;
+}
 
 Profile SourceProfile(const Header& header) {
   if (ModelOf(header) == ColorModel::kLab) {
     if (LabEncodingOf(header).range[0] == 0) Refuse("the CIELab ranges are not known");
-    constexpr uint32_t kD50 = 0x00443530;
-    if (LabEncodingOf(header).illuminant != kD50) Refuse("the CIELab illuminant is not D50");
-    return {cmsCreateLab4Profile(nullptr), cmsCloseProfile};
+    if (!GoesThroughXyz(header)) return {cmsCreateLab4Profile(nullptr), cmsCloseProfile};
   }
-  const std::vector<uint8_t>& bytes = header.icc_profile;
-  if (bytes.empty()) Refuse("the file has no ICC profile that says what its colours look like");
+  const std::vector<uint8_t> bytes = SourceProfileBytes(header);
   Profile profile(cmsOpenProfileFromMem(bytes.data(), static_cast<cmsUInt32Number>(bytes.size())), cmsCloseProfile);
   if (!profile) Refuse("the ICC profile is damaged");
   return profile;
+}
+
+// The results are shares of the white's own X, Y and Z.
+void LabToRelativeXyz(std::span<float> pixels) {
+  const cmsCIEXYZ white{1, 1, 1};
+  for (size_t at = 0; at < pixels.size(); at += 3) {
+    const cmsCIELab lab{pixels[at], pixels[at + 1], pixels[at + 2]};
+    cmsCIEXYZ xyz{};
+    cmsLab2XYZ(&white, &xyz, &lab);
+    pixels[at] = static_cast<float>(xyz.X);
+    pixels[at + 1] = static_cast<float>(xyz.Y);
+    pixels[at + 2] = static_cast<float>(xyz.Z);
+  }
 }
 
 cmsUInt32Number FloatFormat(ColorModel model) {
@@ -47,10 +84,11 @@ void Rescale(uint32_t depth, std::vector<ChannelInfo>& channels) {
 
 void Rescale(uint32_t depth, Picture& picture) {
   for (size_t c = 0; c < picture.channels.size(); ++c) {
-    const int64_t from = MaxOf(picture.channels[c].depth);
+    const int64_t from = GreatestValue(picture.channels[c].depth);
+    const int64_t to = GreatestValue(depth);
     const int64_t bias = BiasOf(picture.channels[c]);
     for (int32_t& sample : picture.planes[c]) {
-      sample = static_cast<int32_t>(((sample + bias) * MaxOf(depth) + from / 2) / from);
+      sample = static_cast<int32_t>(Scaled(sample + bias, from, to));
     }
   }
   Rescale(depth, picture.channels);
@@ -61,7 +99,7 @@ void Rescale(uint32_t depth, Picture& picture) {
 // Works in floating point: Little CMS's integer paths go through tables that are several levels off in dark colours.
 class SrgbTransform {
  public:
-  explicit SrgbTransform(const Header& header) : model_(ModelOf(header)) {
+  explicit SrgbTransform(const Header& header) : model_(ModelOf(header)), through_xyz_(GoesThroughXyz(header)) {
     if (model_ == ColorModel::kNone) Refuse("the colour space is not grey, RGB, CMYK or CIELab, or lacks channels");
     const std::vector<ChannelInfo>& channels = header.picture.channels;
     if (std::ranges::count(channels, ChannelRole::kPremultipliedAlpha, &ChannelInfo::role) != 0) {
@@ -75,7 +113,8 @@ class SrgbTransform {
       depth_ = std::max(depth_, channels[c].depth);
     }
     const Profile srgb(cmsCreate_sRGBProfile(), cmsCloseProfile);
-    transform_.reset(cmsCreateTransform(SourceProfile(header).get(), FloatFormat(model_), srgb.get(), TYPE_RGB_FLT,
+    transform_.reset(cmsCreateTransform(SourceProfile(header).get(),
+                                        FloatFormat(through_xyz_ ? ColorModel::kRgb : model_), srgb.get(), TYPE_RGB_FLT,
                                         INTENT_PERCEPTUAL, cmsFLAGS_NOCACHE));
     if (!transform_) Refuse("the ICC profile is damaged, or does not describe these channels");
   }
@@ -98,6 +137,7 @@ class SrgbTransform {
       for (size_t c = 0; c < inputs_.size(); ++c) {
         for (size_t i = 0; i < count; ++i) in[i * inputs_.size() + c] = inputs_[c](picture.planes[c][start + i]);
       }
+      if (through_xyz_) LabToRelativeXyz(std::span(in).first(3 * count));
       cmsDoTransform(transform_.get(), in.data(), out.data(), static_cast<cmsUInt32Number>(count));
       for (size_t c = 0; c < outputs(); ++c) {
         for (size_t i = 0; i < count; ++i) picture.planes[c][start + i] = Quantize(out[i * 3 + c]);
@@ -119,8 +159,12 @@ class SrgbTransform {
 
   [[nodiscard]] Input InputOf(const Header& header, size_t c) const {
     const ChannelInfo& channel = header.picture.channels[c];
-    const auto most = static_cast<double>(MaxOf(channel.depth));
+    const auto most = static_cast<double>(GreatestValue(channel.depth));
     const auto bias = static_cast<double>(BiasOf(channel));
+    if (header.picture.cicp && !header.picture.cicp->full_range) {
+      const double unit = (most + 1) / 256;  // At 8 bits, black is 16 and white is 235.
+      return {.offset = 16 * unit - bias, .scale = 1 / (219 * unit)};
+    }
     if (model_ != ColorModel::kLab) return {.offset = -bias, .scale = (model_ == ColorModel::kCmyk ? 100 : 1) / most};
     const LabEncoding lab = LabEncodingOf(header);
     return {.offset = lab.offset.at(c) - bias, .scale = lab.range.at(c) / most};
@@ -128,7 +172,7 @@ class SrgbTransform {
 
   [[nodiscard]] int32_t Quantize(float value) const {
     const double unit = value > 0 ? std::min(value, 1.0F) : 0;  // A damaged profile can give NaN.
-    return static_cast<int32_t>(std::lround(unit * static_cast<double>(MaxOf(depth_))));
+    return static_cast<int32_t>(std::lround(unit * static_cast<double>(GreatestValue(depth_))));
   }
 
   // Removes the black of CMYK.
@@ -138,6 +182,7 @@ class SrgbTransform {
   }
 
   ColorModel model_;
+  bool through_xyz_;
   std::vector<Input> inputs_;
   uint32_t depth_ = 8;
   std::unique_ptr<void, decltype(&cmsDeleteTransform)> transform_{nullptr, cmsDeleteTransform};
@@ -149,9 +194,12 @@ Converter::Converter(const Header& source, const Conversions& conversions)
     to_srgb_ = std::make_unique<SrgbTransform>(source);
     to_srgb_->Apply(header_.picture.channels);
     header_.picture.color_space = to_srgb_->outputs() == 1 ? ColorSpace::kGray : ColorSpace::kSrgb;
+    header_.picture.cicp.reset();
+    header_.picture.lab.reset();
   }
   if (conversions.srgb) header_.icc_profile.clear();
   if (rescale_ != 0) Rescale(rescale_, header_.picture.channels);
+  if (changes_samples()) ForgetSamples(header_.metadata.exif);
 }
 
 Converter::~Converter() = default;

@@ -9,9 +9,9 @@
 namespace j2k::imageio {
 
 struct Conversions {
-  // To sRGB, through Little CMS, from a grey, RGB or CMYK profile or from CIELab. Grey stays one channel, with sRGB's
-  // tone curve. Converted channels keep their depth, or get 8 bits if they had fewer. Channels with no stated colour
-  // space are taken to be sRGB already.
+  // Converts to sRGB, through Little CMS, from a grey, RGB or CMYK profile, code points, X'Y'Z' or CIELab. Grey stays
+  // one channel, with sRGB's tone curve. Converted channels keep their depth, or get 8 bits if they had fewer. Channels
+  // with no stated colour space are taken to be sRGB already.
   bool srgb = false;
   // If not 0, then stretches the range of each channel to that of an unsigned number of this many bits.
   uint32_t rescale = 0;

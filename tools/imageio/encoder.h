@@ -1,4 +1,4 @@
-// What Writer needs of a format. Private to this folder.
+// What Writer needs of a format. Private to this folder and its tests.
 #pragma once
 
 #include <memory>
@@ -10,6 +10,8 @@
 
 namespace j2k::imageio {
 
+inline constexpr char kColorSpaceName[] = "the colour space";
+
 class Encoder {
  public:
   Encoder() = default;
@@ -18,8 +20,13 @@ class Encoder {
   virtual ~Encoder() = default;
 
   virtual void Write(const Band& band) = 0;
-  // Returns warnings.
-  virtual std::vector<std::string> Finish() { return {}; }
+  virtual void Finish() {}
+
+  // Names what the file has no place for, as in "the resolution".
+  [[nodiscard]] const std::vector<std::string>& left_out() const { return left_out_; }
+
+ protected:
+  std::vector<std::string> left_out_;
 };
 
 // Both arguments outlive the encoder, and the picture is one that the format can hold.
@@ -35,5 +42,8 @@ bool AnySigned(const PictureInfo& picture);
 uint32_t CommonDepth(const PictureInfo& picture);
 // The bits that PNG and TIFF give a sample: 8, 16 or 32, or else exactly the 1, 2 or 4 of a lone unsigned channel.
 uint32_t StoredDepth(const PictureInfo& picture);
+
+// Whether the file could pass the 4 GiB that classic TIFF can address.
+bool NeedsBigTiff(const Header& header);
 
 }  // namespace j2k::imageio

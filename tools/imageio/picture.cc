@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "tools/imageio/profiles.h"
+
 namespace j2k::imageio {
 namespace {
 
@@ -63,7 +65,8 @@ bool AlreadyPacked(std::span<const Rows> channels, Packing packing) {
 }  // namespace
 
 Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture) {
-  Header header{.picture = std::move(picture), .icc_profile = image.icc_profile, .lab = image.lab};
+  Header header{
+      .picture = std::move(picture), .icc_profile = image.icc_profile, .bare_numbers = options.raw_components};
   ColorSpace& space = header.picture.color_space;
   const ColorSpace stated =
       options.color_space.value_or(options.raw_components ? ColorSpace::kUnspecified : image.color_space);
@@ -72,13 +75,15 @@ Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureI
     space = DiffersFromSrgb(stated) ? ColorSpace::kOther : ColorSpace::kUnspecified;
   }
   if (space != ColorSpace::kIcc) header.icc_profile.clear();
-  header.density = image.capture_density ? image.capture_density : image.display_density;
-  if (header.density) {
-    const auto factor = static_cast<double>(uint64_t{1} << std::min(options.reduce, 32U));
-    header.density = {.x = header.density->x / factor, .y = header.density->y / factor};
-  }
+  if (space != ColorSpace::kCicp && space != ColorSpace::kXyz) header.picture.cicp.reset();
   return header;
 }
+
+bool IsAlpha(const ChannelInfo& channel) {
+  return channel.role == ChannelRole::kAlpha || channel.role == ChannelRole::kPremultipliedAlpha;
+}
+
+int64_t GreatestValue(uint32_t depth, bool is_signed) { return (int64_t{1} << (depth - (is_signed ? 1 : 0))) - 1; }
 
 uint64_t SampleCount(const PictureInfo& picture) {
   uint64_t samples = 0;
@@ -98,6 +103,7 @@ ColorModel ModelOf(ColorSpace space) {
     case ColorSpace::kGray:
       return ColorModel::kGray;
     case ColorSpace::kSrgb:
+    case ColorSpace::kXyz:
       return ColorModel::kRgb;
     case ColorSpace::kCmyk:
       return ColorModel::kCmyk;
@@ -110,6 +116,11 @@ ColorModel ModelOf(ColorSpace space) {
 
 ColorModel ModelOf(const Header& header) {
   const ColorSpace space = header.picture.color_space;
+  if (space == ColorSpace::kCicp) {
+    const std::vector<ChannelInfo>& channels = header.picture.channels;
+    const bool gray = channels.size() < 3 || IsAlpha(channels[1]) || channels[1].role == ChannelRole::kOther;
+    return gray ? ColorModel::kGray : ColorModel::kRgb;
+  }
   const ColorModel model = space == ColorSpace::kIcc ? ProfileModel(header.icc_profile) : ModelOf(space);
   return ColorCount(model) <= header.picture.channels.size() ? model : ColorModel::kNone;
 }
@@ -132,12 +143,18 @@ bool TakeProfile(std::span<const uint8_t> profile, Header& header) {
   if (model == ColorModel::kNone || ColorCount(model) > header.picture.channels.size()) return false;
   if (header.picture.color_space != ColorSpace::kUnspecified && ModelOf(header) != model) return false;
   header.picture.color_space = ColorSpace::kIcc;
+  header.picture.cicp.reset();
   header.icc_profile.assign(profile.begin(), profile.end());
   return true;
 }
 
+std::vector<uint8_t> ProfileOf(const Header& header) {
+  if (!header.picture.cicp) return header.icc_profile;
+  return ProfileOf(*header.picture.cicp, ModelOf(header) == ColorModel::kGray);
+}
+
 LabEncoding LabEncodingOf(const Header& header) {
-  if (header.lab) return *header.lab;
+  if (header.picture.lab) return *header.picture.lab;
   // T.801 M.11.7.4.1: L from 0 to 100, a from -85 to 85, b from -75 to 125.
   const auto eighths = [&](size_t c, uint64_t n) {
     return static_cast<uint32_t>((n << header.picture.channels.at(c).depth) / 8);
@@ -172,6 +189,16 @@ Band Slice(const Band& band, uint32_t y, uint32_t count) {
     rows.height = std::min(count, rows.height - first);
   }
   return slice;
+}
+
+std::vector<Band> SmallSlices(const Band& band) {
+  constexpr uint64_t kSamplesPerSlice = uint64_t{1} << 18;
+  const uint64_t per_row = uint64_t{std::max(std::ranges::max(band, {}, &Rows::width).width, 1U)} * band.size();
+  const auto rows = static_cast<uint32_t>(std::max<uint64_t>(kSamplesPerSlice / per_row, 1));
+  const uint32_t height = std::ranges::max(band, {}, &Rows::height).height;
+  std::vector<Band> slices;
+  for (uint64_t y = 0; y < height; y += rows) slices.push_back(Slice(band, static_cast<uint32_t>(y), rows));
+  return slices;
 }
 
 void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::vector<uint8_t>& out) {

@@ -9,6 +9,7 @@
 
 #include "j2k/decode.hpp"
 #include "j2k/image.hpp"
+#include "tools/imageio/metadata.h"
 
 namespace j2k::imageio {
 
@@ -16,12 +17,22 @@ namespace j2k::imageio {
 struct Header {
   PictureInfo picture{};
   std::vector<uint8_t> icc_profile{};
-  std::optional<LabEncoding> lab{};
   std::optional<PixelDensity> density{};
+  Metadata metadata{};
+  // If not empty, the file says that each channel was scaled up from so many bits, as PNG's sBIT does.
+  std::vector<uint32_t> significant_bits{};
+  // The samples are to be written as the numbers that they are, even where a viewer would expect them scaled.
+  bool bare_numbers = false;
 };
 
-// For the picture that `options` give of `image`. It leaves out a profile that no longer describes the channels.
+// Describes the colours of the picture that `options` give of `image`. It leaves out a profile that no longer describes
+// the channels.
 Header MakeHeader(const ImageInfo& image, const DecodeOptions& options, PictureInfo picture);
+
+bool IsAlpha(const ChannelInfo& channel);
+int64_t GreatestValue(uint32_t depth, bool is_signed = false);
+// Scales a sample so that `from` becomes `to`, to the nearest whole number.
+inline int64_t Scaled(int64_t sample, int64_t from, int64_t to) { return (sample * to + from / 2) / from; }
 
 uint64_t SampleCount(const PictureInfo& picture);
 // In memory, as samples of the picture's type.
@@ -38,6 +49,8 @@ ColorModel ModelOf(ColorSpace space);
 size_t ColorCount(ColorModel model);
 // Makes the profile the picture's colour space, unless it is not one or does not suit the channels.
 bool TakeProfile(std::span<const uint8_t> profile, Header& header);
+// Gives the profile, or one that stands for the code points. It has no bytes if there is neither.
+std::vector<uint8_t> ProfileOf(const Header& header);
 // For a kLab picture: what its file says, or else the standard's default for its depths.
 LabEncoding LabEncodingOf(const Header& header);
 
@@ -58,6 +71,8 @@ using Band = std::vector<Rows>;
 Band BandOf(const DecodedImage& image);
 // Rows [y, y + count) of each channel, as far as it has them.
 Band Slice(const Band& band, uint32_t y, uint32_t count);
+// Cuts a band into slices that are small enough to be widened to 32 bits.
+std::vector<Band> SmallSlices(const Band& band);
 
 // How a file stores a sample: two's complement in 1, 2 or 4 bytes.
 struct Packing {

@@ -1,8 +1,10 @@
 // The formats that are bare samples after at most a few lines of text: PNM, PAM, PGX and raw.
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tools/imageio/encoder.h"
+#include "tools/imageio/writer.h"
 
 namespace j2k::imageio {
 namespace {
@@ -20,7 +22,10 @@ struct Run {
 
 class PlainEncoder final : public Encoder {
  public:
-  PlainEncoder(OutputFiles& files, std::vector<Run> runs) : files_(files), runs_(std::move(runs)) {}
+  PlainEncoder(OutputFiles& files, std::vector<Run> runs, std::vector<std::string> left_out)
+      : files_(files), runs_(std::move(runs)) {
+    left_out_ = std::move(left_out);
+  }
 
   void Write(const Band& band) override {
     for (Run& run : runs_) {
@@ -43,12 +48,16 @@ class PlainEncoder final : public Encoder {
 
 uint32_t MaxValue(const PictureInfo& picture) { return (1U << CommonDepth(picture)) - 1; }
 
-std::unique_ptr<Encoder> MakeNetpbmEncoder(const PictureInfo& picture, const std::string& text, OutputFiles& files) {
+std::unique_ptr<Encoder> MakeNetpbmEncoder(const Header& header, const std::string& text, OutputFiles& files) {
+  const PictureInfo& picture = header.picture;
   files.Append(0, text);
   const Run run{.channels = picture.channels.size(),
                 .packing = {.bytes = BytesFor(CommonDepth(picture)), .big_endian = true},
                 .offset = text.size()};
-  return std::make_unique<PlainEncoder>(files, std::vector{run});
+  std::vector<std::string> left_out = AllButSamples(header);
+  if (picture.color_space == ColorSpace::kCmyk && absl::StrContains(text, "CMYK"))
+    std::erase(left_out, kColorSpaceName);
+  return std::make_unique<PlainEncoder>(files, std::vector{run}, std::move(left_out));
 }
 
 // PAM's name for the channels, if it has one.
@@ -68,7 +77,7 @@ std::unique_ptr<Encoder> MakePnmEncoder(const Header& header, OutputFiles& files
   const PictureInfo& picture = header.picture;
   const char* magic = picture.channels.size() == 1 ? "P5\n" : "P6\n";
   return MakeNetpbmEncoder(
-      picture, absl::StrCat(magic, picture.width, " ", picture.height, "\n", MaxValue(picture), "\n"), files);
+      header, absl::StrCat(magic, picture.width, " ", picture.height, "\n", MaxValue(picture), "\n"), files);
 }
 
 std::unique_ptr<Encoder> MakePamEncoder(const Header& header, OutputFiles& files) {
@@ -76,7 +85,7 @@ std::unique_ptr<Encoder> MakePamEncoder(const Header& header, OutputFiles& files
   std::string text = absl::StrCat("P7\nWIDTH ", picture.width, "\nHEIGHT ", picture.height, "\nDEPTH ",
                                   picture.channels.size(), "\nMAXVAL ", MaxValue(picture), "\n");
   if (const std::string type = TupleType(header); !type.empty()) absl::StrAppend(&text, "TUPLTYPE ", type, "\n");
-  return MakeNetpbmEncoder(picture, text + "ENDHDR\n", files);
+  return MakeNetpbmEncoder(header, text + "ENDHDR\n", files);
 }
 
 std::unique_ptr<Encoder> MakePgxEncoder(const Header& header, OutputFiles& files) {
@@ -91,7 +100,7 @@ std::unique_ptr<Encoder> MakePgxEncoder(const Header& header, OutputFiles& files
                     .file = c,
                     .offset = text.size()});
   }
-  return std::make_unique<PlainEncoder>(files, std::move(runs));
+  return std::make_unique<PlainEncoder>(files, std::move(runs), AllButSamples(header));
 }
 
 std::unique_ptr<Encoder> MakeRawEncoder(const Header& header, OutputFiles& files) {
@@ -102,7 +111,7 @@ std::unique_ptr<Encoder> MakeRawEncoder(const Header& header, OutputFiles& files
     runs.push_back({.first_channel = runs.size(), .packing = {.bytes = bytes}, .offset = offset});
     offset += uint64_t{channel.width} * channel.height * bytes;
   }
-  return std::make_unique<PlainEncoder>(files, std::move(runs));
+  return std::make_unique<PlainEncoder>(files, std::move(runs), AllButSamples(header));
 }
 
 }  // namespace j2k::imageio

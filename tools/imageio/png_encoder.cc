@@ -1,9 +1,11 @@
 #include <png.h>
 
+#include <algorithm>
 #include <cmath>
 #include <csetjmp>
 #include <exception>
 #include <new>
+#include <string>
 
 #include "tools/imageio/encoder.h"
 #include "tools/imageio/error.h"
@@ -27,12 +29,21 @@ class PngEncoder final : public Encoder {
 
   void Start() {
     if (info_ == nullptr) throw std::bad_alloc();
+    left_out_ = WithoutPlace(header_.metadata, {.xmp_and_exif = true, .texts = true});
+    const std::vector<uint8_t> profile = ProfileOf(header_);
     Call([&] {
       Configure();
-      SetProfile();
-      SetDensity();
-      png_write_info(png_, info_);
+      SetSignificantBits();
+      SetProfile(profile);
     });
+    SetDensity();
+    SetTexts();
+    Call([&] { png_write_info(png_, info_); });
+    WriteCodePoints();
+    if (!header_.metadata.exif.empty()) WriteChunk("eXIf", header_.metadata.exif);
+    if (!header_.icc_profile.empty() && png_get_valid(png_, info_, PNG_INFO_iCCP) == 0) {
+      left_out_.push_back("this ICC profile (" + last_warning_ + ")");
+    }
   }
 
   void Write(const Band& band) override {
@@ -44,10 +55,8 @@ class PngEncoder final : public Encoder {
     }
   }
 
-  std::vector<std::string> Finish() override {
+  void Finish() override {
     Call([&] { png_write_end(png_, nullptr); });
-    if (header_.icc_profile.empty() || png_get_valid(png_, info_, PNG_INFO_iCCP) != 0) return {};
-    return {"the ICC profile is left out, as PNG does not allow it (" + last_warning_ + "); TIFF keeps it"};
   }
 
  private:
@@ -72,8 +81,19 @@ class PngEncoder final : public Encoder {
     png_set_filter(png_, PNG_FILTER_TYPE_BASE, depth_ < 8 ? PNG_FILTER_NONE : PNG_FILTER_UP);
   }
 
-  void SetProfile() {
-    const std::vector<uint8_t>& profile = header_.icc_profile;
+  // Writer has scaled the samples, and sBIT tells a reader how to get them back (PNG 12.4).
+  void SetSignificantBits() {
+    const std::vector<ChannelInfo>& channels = header_.picture.channels;
+    if (header_.bare_numbers || std::ranges::min(channels, {}, &ChannelInfo::depth).depth == depth_) return;
+    const auto depth = [&](size_t c) {
+      return static_cast<png_byte>(channels[std::min(c, channels.size() - 1)].depth);
+    };
+    png_color_8 bits{.red = depth(0), .green = depth(1), .blue = depth(2), .gray = depth(0), .alpha = depth(3)};
+    png_set_sBIT(png_, info_, &bits);
+  }
+
+  // With code points, the profile is for the viewers that do not know cICP.
+  void SetProfile(const std::vector<uint8_t>& profile) {
     if (profile.empty()) return;
     png_set_benign_errors(png_, 1);  // A profile that libpng refuses costs only itself.
     png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
@@ -87,7 +107,49 @@ class PngEncoder final : public Encoder {
     const double y = std::round(header_.density->y);
     if (x >= 1 && y >= 1 && x <= PNG_UINT_31_MAX && y <= PNG_UINT_31_MAX) {
       png_set_pHYs(png_, info_, static_cast<png_uint_32>(x), static_cast<png_uint_32>(y), PNG_RESOLUTION_METER);
+    } else {
+      left_out_.emplace_back("this resolution");
     }
+  }
+
+  void SetTexts() {
+    const Metadata& metadata = header_.metadata;
+    std::string xmp(metadata.xmp.begin(), metadata.xmp.end());
+    xmp.erase(xmp.find_last_not_of('\0') + 1);
+    if (xmp.find('\0') != std::string::npos) {
+      left_out_.emplace_back("XMP that is not UTF-8");
+    } else if (!xmp.empty()) {
+      SetText({std::string(kPngXmpKeyword), xmp}, PNG_ITXT_COMPRESSION_NONE);
+    }
+    for (const KeyedText& note : metadata.texts) {
+      const KeyedText kept = IsKeyword(note.keyword) ? note : KeyedText{.text = note.Line()};
+      const bool ascii = std::ranges::all_of(kept.text, [](char c) { return (c & 0x80) == 0; });
+      SetText(kept, ascii ? PNG_TEXT_COMPRESSION_NONE : PNG_ITXT_COMPRESSION_NONE);
+    }
+  }
+
+  void SetText(KeyedText note, int kind) {
+    png_text entry{};
+    entry.compression = kind;
+    entry.key = note.keyword.data();
+    entry.text = note.text.data();
+    Call([&] { png_set_text(png_, info_, &entry, 1); });
+  }
+
+  void WriteCodePoints() {
+    if (!header_.picture.cicp) return;
+    const Cicp& cicp = *header_.picture.cicp;
+    if (std::max(cicp.primaries, cicp.transfer) > UINT8_MAX) {
+      left_out_.emplace_back(kColorSpaceName);
+      return;
+    }
+    const uint8_t codes[] = {static_cast<uint8_t>(cicp.primaries), static_cast<uint8_t>(cicp.transfer), 0,
+                             static_cast<uint8_t>(cicp.full_range)};
+    WriteChunk("cICP", codes);
+  }
+
+  void WriteChunk(const char* name, std::span<const uint8_t> bytes) {
+    Call([&] { png_write_chunk(png_, reinterpret_cast<png_const_bytep>(name), bytes.data(), bytes.size()); });
   }
 
   static PngEncoder& Of(png_structp png) { return *static_cast<PngEncoder*>(png_get_error_ptr(png)); }

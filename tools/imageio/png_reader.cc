@@ -1,176 +1,262 @@
-#include <png.h>
+#include <algorithm>
+#include <map>
+#include <utility>
 
-#include <csetjmp>
-#include <cstring>
-#include <new>
-
+#include "absl/strings/str_join.h"
 #include "tools/imageio/error.h"
+#include "tools/imageio/png_decoder.h"
+#include "tools/imageio/profiles.h"
 #include "tools/imageio/readers.h"
+#include "tools/imageio/text.h"
+#include "tools/imageio/tiff_metadata.h"
 
 namespace j2k::imageio {
 namespace {
 
-constexpr size_t kMaxProfileBytes = size_t{1} << 26;
+// The pixels of a file that is not interlaced, or of one pass of Adam7.
+struct PngPass {
+  uint32_t x = 0;
+  uint32_t y = 0;
+  uint32_t dx = 1;
+  uint32_t dy = 1;
+};
 
-class PngReader final : public Reader {
+constexpr PngPass kAdam7[] = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
+                              {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
+
+// How many of the places `first`, `first + step` and so on lie before `end`.
+uint32_t PlacesBefore(uint32_t end, uint32_t first, uint32_t step) { return (end + step - 1 - first) / step; }
+
+// The ancillary chunks that libpng has left alone. Each is taken once, so that those left over can be named.
+class PngChunks {
  public:
-  explicit PngReader(std::string_view file)
-      : file_(file),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, OnError, OnWarning)),
-        info_(png_create_info_struct(png_)) {}
-  ~PngReader() override { png_destroy_read_struct(&png_, &info_, nullptr); }
+  explicit PngChunks(const PngDecoder& decoder) {
+    png_unknown_chunkp chunks = nullptr;
+    const int count = png_get_unknown_chunks(decoder.png(), decoder.info(), &chunks);
+    for (const png_unknown_chunk& chunk : std::span(chunks, count)) {
+      chunks_.emplace(reinterpret_cast<const char*>(chunk.name), std::span(chunk.data, chunk.size));
+    }
+  }
 
-  void Start() {
-    if (info_ == nullptr) throw std::bad_alloc();
-    Call([&] {
-      Configure();
-      png_read_info(png_, info_);
-    });
-    ReadChannels();
-    ReadProfile();
-    const PixelDensity density{.x = static_cast<double>(png_get_x_pixels_per_meter(png_, info_)),
-                               .y = static_cast<double>(png_get_y_pixels_per_meter(png_, info_))};
-    if (density.x > 0 && density.y > 0) header_.density = density;
-    if (animated_) warnings_.emplace_back("the file is animated, and only its first picture is read");
+  // Gives no bytes if the chunk is absent. One whose size lies outside the range is left over.
+  std::span<const uint8_t> Take(const std::string& name, size_t least = 0, size_t most = SIZE_MAX) {
+    const auto found = chunks_.find(name);
+    if (found == chunks_.end() || found->second.size() < least || found->second.size() > most) return {};
+    return chunks_.extract(found).mapped();
+  }
+
+  [[nodiscard]] std::vector<std::string> LeftOver() const {
+    std::vector<std::string> names;
+    names.reserve(chunks_.size());
+    for (const auto& [name, bytes] : chunks_) names.push_back(name);
+    return names;
   }
 
  private:
-  // libpng reports errors by longjmp, so `body` must hold nothing that has a destructor.
-  template <class Body>
-  void Call(Body body) {
-    if (setjmp(png_jmpbuf(png_)) != 0) throw Error(failure_);  // NOLINT(*-setjmp-longjmp, cert-err52-cpp)
-    body();
+  std::map<std::string, std::span<const uint8_t>> chunks_;
+};
+
+Colorimetry TakeColorimetry(PngChunks& chunks) {
+  constexpr double kUnit = 100000;
+  Colorimetry colorimetry;
+  if (const auto gamma = chunks.Take("gAMA", 4, 4); !gamma.empty() && png_get_uint_32(gamma.data()) != 0) {
+    colorimetry.gamma = kUnit / png_get_uint_32(gamma.data());
+  }
+  if (const auto points = chunks.Take("cHRM", 32, 32); !points.empty()) {
+    const auto point = [&](size_t i) {
+      return Chromaticity{png_get_uint_32(&points[8 * i]) / kUnit, png_get_uint_32(&points[8 * i + 4]) / kUnit};
+    };
+    colorimetry.primaries = {point(0), point(1), point(2), point(3)};
+  }
+  return colorimetry;
+}
+
+class PngReader final : public Reader {
+ public:
+  explicit PngReader(ByteSource file) : Reader(std::move(file)) {
+    const std::unique_ptr<PngDecoder> decoder = PngDecoder::ForChunks(source_, Warner());
+    PngChunks chunks(*decoder);
+    ReadChannels(*decoder, chunks);
+    ReadSignificantBits(chunks);
+    ReadColors(*decoder, chunks);
+    ReadDensity(*decoder);
+    ReadTexts(*decoder);
+    ReadOtherChunks(chunks);
   }
 
-  void Configure() {
-    png_set_read_fn(png_, this, OnRead);
-    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_chunk_malloc_max(png_, kMaxProfileBytes);
-    png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
-    // Text is never unpacked, and no other colour chunk may overrule the profile.
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("iCCP\0pHYs"), 2);
+  void Fill(Raster& raster) override {
+    const PictureInfo& picture = header_.picture;
+    const Region& area = raster.area();
+    uint64_t rows_before = 0;
+    PngDecoder* decoder = nullptr;
+    for (size_t p = 0; p < passes_.size(); ++p) {
+      const PngPass& pass = passes_[p];
+      const uint32_t width = PlacesBefore(picture.width, pass.x, pass.dx);
+      if (width == 0) continue;
+      const uint32_t end = PlacesBefore(area.y + area.height, pass.y, pass.dy);
+      for (uint32_t row = PlacesBefore(area.y, pass.y, pass.dy); row < end; ++row) {
+        decoder = &DecoderBefore(rows_before + row, {area.x, area.height == picture.height ? 0 : p});
+        raster.Put({.x = pass.x, .y = pass.y + row * pass.dy, .step = pass.dx}, decoder->ReadRow(rows_before + row),
+                   width, storage_);
+      }
+      rows_before += PlacesBefore(picture.height, pass.y, pass.dy);
+    }
+    if (decoder != nullptr && decoder->rows_read() == rows_before) decoder->ReadEnd();
   }
 
-  void ReadChannels() {
-    ChannelInfo channel{.width = png_get_image_width(png_, info_),
-                        .height = png_get_image_height(png_, info_),
-                        .depth = png_get_bit_depth(png_, info_)};
-    storage_ = {.bits = channel.depth, .per_pixel = png_get_channels(png_, info_)};
-    CheckRoom(file_, kMaxDeflateRatio, {channel.width, channel.height, storage_.per_pixel, storage_.bits});
-    const int type = png_get_color_type(png_, info_);
-    const bool keyed = png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
+  void Rest() override {
+    decoders_.clear();
+    Reader::Rest();
+  }
+
+ private:
+  using ColumnAndPass = std::pair<uint32_t, size_t>;
+
+  PngDecoder::Warn Warner() {
+    return [this](const std::string& message) {
+      const bool of_profile = message.starts_with("iCCP");
+      if (!of_profile) Warn("the PNG has a fault: " + message);
+      if (of_profile) profile_fault_ = message;
+    };
+  }
+
+  // Rows can be decoded only in order. Each column of parts and each pass therefore has a decoder of its own, which
+  // goes on with the part below. One decoder does for all the passes of a part that is as tall as the picture.
+  PngDecoder& DecoderBefore(uint64_t row, ColumnAndPass slot) {
+    constexpr size_t kMostDecoders = 8 * std::size(kAdam7);
+    if (decoders_.size() == kMostDecoders && !decoders_.contains(slot)) decoders_.erase(std::prev(decoders_.end()));
+    std::unique_ptr<PngDecoder>& decoder = decoders_[slot];
+    if (!decoder || decoder->rows_read() > row) decoder = PngDecoder::ForRows(source_, Warner());
+    return *decoder;
+  }
+
+  void ReadChannels(const PngDecoder& decoder, PngChunks& chunks) {
+    ChannelInfo channel{.width = png_get_image_width(decoder.png(), decoder.info()),
+                        .height = png_get_image_height(decoder.png(), decoder.info()),
+                        .depth = png_get_bit_depth(decoder.png(), decoder.info())};
+    storage_ = {.bits = channel.depth, .per_pixel = png_get_channels(decoder.png(), decoder.info())};
+    CheckRoom(source_.size(), kMaxDeflateRatio, {channel.width, channel.height, storage_.per_pixel, storage_.bits});
+    if (png_get_interlace_type(decoder.png(), decoder.info()) != PNG_INTERLACE_NONE) {
+      passes_.assign(std::begin(kAdam7), std::end(kAdam7));
+    }
+    working_bytes_ = 3 * passes_.size() * storage_.Bytes(channel.width);  // libpng holds two rows, and we hold one.
+    const int type = png_get_color_type(decoder.png(), decoder.info());
+    bool has_alpha = (type & PNG_COLOR_MASK_ALPHA) != 0;
     if (type == PNG_COLOR_TYPE_PALETTE) {
       channel.depth = 8;
-      ReadPalette(keyed);
-    } else if (keyed && channel.depth < 8) {
-      MakeKeyPalette();
-    } else if (keyed) {
-      adds_alpha_ = true;
-      ++storage_.per_pixel;
+      ReadPalette(decoder, chunks.Take("tRNS"));
+      has_alpha = storage_.entry_size == 4;
+    } else if (!has_alpha) {
+      const std::span<const uint8_t> key = chunks.Take("tRNS", 2 * storage_.per_pixel, 2 * storage_.per_pixel);
+      for (size_t at = 0; at < key.size(); at += 2) {
+        storage_.clear_color.push_back(png_get_uint_16(&key[at]) & ((1 << storage_.bits) - 1));
+      }
+      has_alpha = !key.empty();
     }
     Describe(channel, (type & PNG_COLOR_MASK_COLOR) != 0 ? ColorSpace::kSrgb : ColorSpace::kGray,
-             std::vector(keyed || (type & PNG_COLOR_MASK_ALPHA) != 0 ? 1 : 0, ChannelRole::kAlpha));
+             std::vector(has_alpha ? 1 : 0, ChannelRole::kAlpha));
   }
 
-  void ReadPalette(bool with_alpha) {
+  void ReadPalette(const PngDecoder& decoder, std::span<const uint8_t> alphas) {
     png_colorp colors = nullptr;
-    png_bytep alphas = nullptr;
     int count = 0;
-    int alpha_count = 0;
-    png_get_PLTE(png_, info_, &colors, &count);
-    png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr);
+    png_get_PLTE(decoder.png(), decoder.info(), &colors, &count);
     if (count == 0) throw Error("the PNG lacks its palette");
-    storage_.entry_size = with_alpha ? 4 : 3;
+    storage_.entry_size = alphas.empty() ? 3 : 4;
     for (int i = 0; i < count; ++i) {
       storage_.palette.insert(storage_.palette.end(), {colors[i].red, colors[i].green, colors[i].blue});
-      if (with_alpha) storage_.palette.push_back(i < alpha_count ? alphas[i] : 255);
+      if (!alphas.empty()) storage_.palette.push_back(i < std::ssize(alphas) ? alphas[i] : 255);
     }
   }
 
-  // For shallow grey with one transparent value, which libpng would stretch to 8 bits.
-  void MakeKeyPalette() {
-    png_color_16p key = nullptr;
-    png_get_tRNS(png_, info_, nullptr, nullptr, &key);
-    const int32_t most = (1 << storage_.bits) - 1;
-    storage_.entry_size = 2;
-    for (int32_t value = 0; value <= most; ++value) {
-      storage_.palette.insert(storage_.palette.end(), {value, value == (key->gray & most) ? 0 : most});
+  // An alpha channel that tRNS gives has no entry, and takes that of the first colour.
+  void ReadSignificantBits(PngChunks& chunks) {
+    const std::vector<ChannelInfo>& channels = header_.picture.channels;
+    const size_t entries = storage_.palette.empty() ? storage_.per_pixel : 3;
+    const std::span<const uint8_t> bits = chunks.Take("sBIT", entries, entries);
+    if (bits.empty() || std::ranges::min(bits) == 0 || std::ranges::max(bits) > channels[0].depth) return;
+    header_.significant_bits.assign(bits.begin(), bits.end());
+    header_.significant_bits.resize(channels.size(), bits[0]);
+  }
+
+  // PNG 4.3 gives the order: cICP overrules iCCP, that overrules sRGB, and that overrules gAMA and cHRM.
+  void ReadColors(const PngDecoder& decoder, PngChunks& chunks) {
+    const bool gray = header_.picture.color_space == ColorSpace::kGray;
+    const Colorimetry colorimetry = TakeColorimetry(chunks);
+    const bool is_srgb = !chunks.Take("sRGB").empty() || StandsForSrgb(colorimetry, gray);
+    const std::span<const uint8_t> profile = ProfileIn(decoder);
+    if (const auto codes = chunks.Take("cICP", 4, 4); !codes.empty()) {
+      const Cicp cicp{.primaries = codes[0], .transfer = codes[1], .full_range = codes[3] != 0};
+      if (!profile.empty() && !std::ranges::equal(profile, ProfileOf(cicp, gray))) {
+        Warn("the ICC profile is left out, as the code points of cICP overrule it");
+      }
+      if (cicp == Cicp()) return;
+      header_.picture.color_space = ColorSpace::kCicp;
+      header_.picture.cicp = cicp;
+    } else if (!profile.empty()) {
+      SetProfile(profile);
+    } else if (!is_srgb && !TakeProfile(ProfileOf(colorimetry, gray), header_)) {
+      Warn("the gamma and primaries of gAMA and cHRM are impossible, and are left out");
     }
   }
 
-  void ReadProfile() {
+  std::span<const uint8_t> ProfileIn(const PngDecoder& decoder) {
     png_charp name = nullptr;
     png_bytep profile = nullptr;
     png_uint_32 size = 0;
     int method = 0;
-    if (png_get_iCCP(png_, info_, &name, &method, &profile, &size) != 0) {
-      SetProfile({profile, size});
-    } else if (!profile_warning_.empty()) {
-      warnings_.push_back("the ICC profile is left out (" + profile_warning_ + ")");
+    if (png_get_iCCP(decoder.png(), decoder.info(), &name, &method, &profile, &size) == 0 && !profile_fault_.empty()) {
+      Warn("the ICC profile is left out (" + profile_fault_ + ")");
+    } else if (profile_fault_.ends_with("CRC error")) {
+      Warn("the PNG has a fault: " + profile_fault_);
     }
+    return {profile, size};
   }
 
-  void Fill(Raster& raster) override {
-    int passes = 1;
-    Call([&] {
-      if (adds_alpha_) png_set_tRNS_to_alpha(png_);
-      passes = png_set_interlace_handling(png_);
-      png_read_update_info(png_, info_);
-    });
-    const PictureInfo& picture = header_.picture;
-    const size_t row_bytes = png_get_rowbytes(png_, info_);
-    const size_t pitch = passes > 1 ? row_bytes : 0;  // Only interlacing needs to keep the rows.
-    const auto rows = std::make_unique_for_overwrite<uint8_t[]>(row_bytes + pitch * (picture.height - 1));
-    for (int pass = 1; pass <= passes; ++pass) {
-      for (uint32_t y = 0; y < picture.height; ++y) {
-        uint8_t* row = &rows[y * pitch];
-        Call([&] { png_read_row(png_, row, nullptr); });
-        if (pass == passes) raster.Put({.y = y}, row, picture.width, storage_);
+  void ReadDensity(const PngDecoder& decoder) {
+    png_uint_32 x = 0;
+    png_uint_32 y = 0;
+    int unit = PNG_RESOLUTION_UNKNOWN;
+    png_get_pHYs(decoder.png(), decoder.info(), &x, &y, &unit);
+    SetDensity({.x = static_cast<double>(x), .y = static_cast<double>(y)}, unit == PNG_RESOLUTION_METER);
+  }
+
+  void ReadTexts(const PngDecoder& decoder) {
+    png_textp texts = nullptr;
+    const int count = png_get_text(decoder.png(), decoder.info(), &texts, nullptr);
+    Metadata& metadata = header_.metadata;
+    for (const png_text& entry : std::span(texts, count)) {
+      const std::string_view text = entry.text;
+      if (entry.key == kPngXmpKeyword && metadata.xmp.empty()) {
+        metadata.xmp.assign(text.begin(), text.end());
+      } else if (!text.empty()) {
+        const bool is_utf8 = entry.compression >= PNG_ITXT_COMPRESSION_NONE;
+        metadata.texts.push_back({Latin1ToUtf8(entry.key), is_utf8 ? std::string(text) : Latin1ToUtf8(text)});
       }
     }
-    Call([&] { png_read_end(png_, nullptr); });
   }
 
-  static PngReader& Of(png_structp png) { return *static_cast<PngReader*>(png_get_error_ptr(png)); }
-
-  static void OnRead(png_structp png, png_bytep data, size_t size) {
-    PngReader& reader = Of(png);
-    if (size > reader.file_.size() - reader.offset_) {
-      reader.failure_ = kTruncated;
-      png_longjmp(png, 1);
+  void ReadOtherChunks(PngChunks& chunks) {
+    Metadata& metadata = header_.metadata;
+    const std::span<const uint8_t> exif = chunks.Take("eXIf");
+    metadata.exif.assign(exif.begin(), exif.end());
+    DropExifPrefix(metadata.exif);
+    if (!chunks.Take("acTL").empty()) Warn("the file is animated, and only its first picture is read");
+    // These are hints for showing or decoding this very file, and the time at which it was saved.
+    for (const char* name : {"bKGD", "hIST", "sPLT", "iDOT", "tIME"}) chunks.Take(name);
+    if (const std::vector<std::string> names = chunks.LeftOver(); !names.empty()) {
+      metadata.others.push_back("unknown or damaged PNG chunks (" + absl::StrJoin(names, ", ") + ")");
     }
-    std::memcpy(data, reader.file_.data() + reader.offset_, size);
-    reader.offset_ += size;
-    reader.animated_ |= png_get_io_chunk_type(png) == 0x6163544C;  // acTL.
   }
 
-  static void OnError(png_structp png, png_const_charp message) {
-    Of(png).failure_ = std::string("the PNG is damaged: ") + message;
-    png_longjmp(png, 1);
-  }
-
-  static void OnWarning(png_structp png, png_const_charp message) {
-    if (std::string_view(message).starts_with("iCCP")) Of(png).profile_warning_ = message;
-  }
-
-  std::string_view file_;
-  size_t offset_ = 0;
   Storage storage_;
-  bool adds_alpha_ = false;
-  bool animated_ = false;
-  std::string failure_;
-  std::string profile_warning_;
-  png_structp png_;
-  png_infop info_;
+  std::vector<PngPass> passes_ = {PngPass()};
+  std::map<ColumnAndPass, std::unique_ptr<PngDecoder>> decoders_;
+  std::string profile_fault_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> OpenPng(std::string_view file) {
-  auto reader = std::make_unique<PngReader>(file);
-  reader->Start();
-  return reader;
-}
+std::unique_ptr<Reader> OpenPng(ByteSource file) { return std::make_unique<PngReader>(std::move(file)); }
 
 }  // namespace j2k::imageio

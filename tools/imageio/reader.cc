@@ -1,8 +1,7 @@
 #include "tools/imageio/reader.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
+#include <cmath>
 #include <string_view>
 
 #include "tools/imageio/error.h"
@@ -12,14 +11,9 @@ namespace j2k::imageio {
 namespace {
 
 using namespace std::string_view_literals;
-using Opener = std::unique_ptr<Reader> (*)(std::string_view);
-// Without the byte-order mark that an editor may put before a text file.
-std::string_view TextOf(std::span<const uint8_t> bytes) {
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return text.substr(text.starts_with("\xEF\xBB\xBFP") ? 3 : 0);
-}
-
+using Opener = std::unique_ptr<Reader> (*)(ByteSource);
 Opener OpenerOf(std::string_view file) {
+  file.remove_prefix(MarkBytes(file));
   if (file.starts_with("\x89PNG")) return OpenPng;
   for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
     if (file.starts_with(signature)) return OpenTiff;
@@ -38,19 +32,8 @@ SampleType TypeFor(const ChannelInfo& channel) {
 
 }  // namespace
 
-Raster Reader::Read(const Region& part) {
-  PictureInfo picture = header_.picture;
-  for (ChannelInfo& channel : picture.channels) {
-    picture.width = channel.width = part.width;
-    picture.height = channel.height = part.height;
-  }
-  Raster raster(picture, layout_);
-  FillPart(part, raster);
-  return raster;
-}
-
 Raster Reader::Read() {
-  Raster raster(header_.picture, layout_);
+  Raster raster(header_.picture, layout_, {.width = header_.picture.width, .height = header_.picture.height});
   Fill(raster);
   return raster;
 }
@@ -67,30 +50,44 @@ void Reader::Describe(ChannelInfo channel, ColorSpace space, std::span<const Cha
 }
 
 void Reader::SetProfile(std::span<const uint8_t> profile) {
-  if (!TakeProfile(profile, header_))
-    warnings_.emplace_back("the ICC profile does not suit the channels, and is left out");
+  if (!TakeProfile(profile, header_)) Warn("the ICC profile does not suit the channels, and is left out");
 }
 
-void CheckRoom(std::string_view file, uint64_t ratio, std::initializer_list<uint64_t> factors) {
-  uint64_t room = file.size() * 8 * ratio;
+void Reader::SetDensity(PixelDensity density, bool per_metre) {
+  if (!(density.x > 0 && density.y > 0 && std::isfinite(density.x + density.y))) return;
+  if (per_metre) header_.density = density;
+  if (!per_metre && density.x != density.y) Warn("the shape of the pixels is left out, as their size has no unit");
+}
+
+void Reader::Warn(const std::string& message) {
+  constexpr size_t kMostWarnings = 32;
+  if (warnings_.size() < kMostWarnings && std::ranges::count(warnings_, message) == 0) warnings_.push_back(message);
+}
+
+size_t MarkBytes(std::string_view start) { return start.starts_with("\xEF\xBB\xBFP") ? 3 : 0; }
+
+void CheckRoom(uint64_t size, uint64_t ratio, std::initializer_list<uint64_t> factors) {
+  uint64_t room = std::min(size, UINT64_MAX / 8 / ratio) * 8 * ratio;
   if (std::ranges::min(factors) == 0) return;
   for (const uint64_t factor : factors) room /= factor;
   if (room == 0) throw Error(std::string(kTruncated) + ": it is too short for the picture that its header describes");
 }
 
-bool IsPicture(std::span<const uint8_t> start) { return OpenerOf(TextOf(start)) != nullptr; }
+bool IsPicture(std::span<const uint8_t> start) {
+  return OpenerOf({reinterpret_cast<const char*>(start.data()), start.size()}) != nullptr;
+}
 
-std::unique_ptr<Reader> OpenPicture(std::span<const uint8_t> file) {
-  if (file.empty()) throw Error("the file is empty");
-  const Opener open = OpenerOf(TextOf(file));
+std::unique_ptr<Reader> OpenPicture(ByteSource file) {
+  if (file.size() == 0) throw Error("the file is empty");
+  const Opener open = OpenerOf(file.Peek(0, kSignatureBytes));
   if (open == nullptr) throw Error("it is not a PNG, TIFF, PBM, PGM, PPM, PAM or PGX file");
-  return open(TextOf(file));
+  return open(std::move(file));
 }
 
 Picture ReadPicture(const std::filesystem::path& path) {
-  const std::vector<uint8_t> file = ReadBytes(path);
+  ByteSource file = ByteSource::OfFile(path);
   try {
-    const std::unique_ptr<Reader> reader = OpenPicture(file);
+    const std::unique_ptr<Reader> reader = OpenPicture(std::move(file));
     const Raster raster = reader->Read();
     return ToPicture(reader->header().picture.channels, raster.band());
   } catch (const Error& error) {

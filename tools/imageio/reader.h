@@ -1,5 +1,5 @@
-// Reading picture files. Sample values stay as they are, but that a palette is applied, white-is-zero is inverted and a
-// TIFF's YCbCr becomes RGB.
+// Reading picture files. Sample values stay as they are, but that a palette is applied, white-is-zero is inverted, a
+// TIFF's YCbCr becomes RGB, and its signed a* and b* become unsigned.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tools/imageio/byte_source.h"
@@ -15,34 +16,49 @@
 
 namespace j2k::imageio {
 
-// A file whose header has been read, and found to be believable for a file of its length. It borrows the bytes.
+// A file whose header has been read, and found to be believable for a file of its length. Opening one takes no memory
+// that grows with the size of its picture.
 class Reader {
  public:
-  Reader() = default;
+  explicit Reader(ByteSource source) : source_(std::move(source)) {}
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   virtual ~Reader() = default;
 
   [[nodiscard]] const Header& header() const { return header_; }
-  // What the file holds and the picture does not. Read() may add to them.
+  [[nodiscard]] Layout layout() const { return layout_; }
+  [[nodiscard]] uint64_t file_size() const { return source_.size(); }
+  // What the file holds and the picture does not. Reading may add to them.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-  // Call it once.
+  // The file stores its rows in groups of this many, so parts are read fastest if they end on a multiple of it.
+  [[nodiscard]] uint32_t rows_per_group() const { return rows_per_group_; }
+  // The memory that reading takes besides the raster, however small the part is.
+  [[nodiscard]] uint64_t working_bytes() const { return working_bytes_; }
+
+  // Reads the raster's area. Some formats go through the file from its start again for an area that begins above the
+  // end of the last one.
+  virtual void Fill(Raster& raster) = 0;
+  // Reads the whole picture.
   Raster Read();
-  // Whether parts can be read in place of that, each for about what it costs to decode `rows` rows.
-  [[nodiscard]] virtual bool CanReadParts(uint32_t /*rows*/) const { return false; }
-  // `part.x` must be a multiple of 8.
-  Raster Read(const Region& part);
+  // Gives back the memory that reading needs, until the next read.
+  virtual void Rest() { source_.Rest(); }
 
  protected:
   // Describes channels that are all like `channel`: the colours of `space`, then one for each of `extras`.
   void Describe(ChannelInfo channel, ColorSpace space, std::span<const ChannelRole> extras = {});
   // Keeps the profile, if it suits the channels.
   void SetProfile(std::span<const uint8_t> profile);
-  virtual void Fill(Raster& raster) = 0;
-  virtual void FillPart(const Region& /*part*/, Raster& /*raster*/) {}
+  // Without a unit, the numbers give only the shape of a pixel.
+  void SetDensity(PixelDensity density, bool per_metre);
+  void Warn(const std::string& message);
 
+  ByteSource source_;
   Header header_;
   Layout layout_ = Layout::kInterleaved;
+  uint32_t rows_per_group_ = 1;
+  uint64_t working_bytes_ = 0;
+
+ private:
   std::vector<std::string> warnings_;
 };
 
@@ -59,6 +75,7 @@ struct RawFormat {
   Layout layout = Layout::kPlanar;
   uint32_t dx = 1;  // The subsampling of the second and third channels, which must then be planar.
   uint32_t dy = 1;
+  bool paired_chroma = false;  // Those two channels share one plane, as in NV12.
 };
 
 inline constexpr size_t kSignatureBytes = 8;
@@ -66,8 +83,8 @@ inline constexpr size_t kSignatureBytes = 8;
 bool IsPicture(std::span<const uint8_t> start);
 
 // A PNG, TIFF, PBM, PGM, PPM, PAM or PGX file, recognised by its content.
-std::unique_ptr<Reader> OpenPicture(std::span<const uint8_t> file);
-std::unique_ptr<Reader> OpenRaw(std::span<const uint8_t> file, const RawFormat& format);
+std::unique_ptr<Reader> OpenPicture(ByteSource file);
+std::unique_ptr<Reader> OpenRaw(ByteSource file, const RawFormat& format);
 
 Picture ReadPicture(const std::filesystem::path& path);
 

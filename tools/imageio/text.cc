@@ -1,5 +1,6 @@
 #include "tools/imageio/text.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"
@@ -55,18 +56,21 @@ std::string Printable(std::string_view text) {
   return result;
 }
 
-std::string Latin9ToUtf8(std::string_view text) {
+std::string Latin1ToUtf8(std::string_view text) {
   std::string result;
   for (const char character : text) {
     const auto byte = static_cast<uint8_t>(character);
-    if (byte < 0x80) {
-      result += character;
-    } else if (const char* exception = Latin9Exception(byte)) {
-      result += exception;
-    } else {
-      result += static_cast<char>(0xC0 | byte >> 6);
-      result += static_cast<char>(0x80 | (byte & 0x3F));
-    }
+    if (byte >= 0x80) result += static_cast<char>(0xC0 | byte >> 6);
+    result += byte < 0x80 ? character : static_cast<char>(0x80 | (byte & 0x3F));
+  }
+  return result;
+}
+
+std::string Latin9ToUtf8(std::string_view text) {
+  std::string result;
+  for (const char& character : text) {
+    const char* exception = Latin9Exception(static_cast<uint8_t>(character));
+    result += exception != nullptr ? exception : Latin1ToUtf8({&character, 1});
   }
   return result;
 }
@@ -74,7 +78,7 @@ std::string Latin9ToUtf8(std::string_view text) {
 std::optional<std::string> Utf8ToLatin9(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    std::string character(1, '\0');
+    std::string character(1, static_cast<char>(std::min(static_cast<uint8_t>(text[0]), uint8_t{0x80})));
     while (!text.starts_with(Latin9ToUtf8(character))) {
       if (++character[0] == '\0') return std::nullopt;
     }

@@ -12,6 +12,9 @@ namespace j2k::imageio {
 // not UTF-8 become \xNN.
 std::string Printable(std::string_view text);
 
+// ISO 8859-1, the character set of PNG's text, as UTF-8.
+std::string Latin1ToUtf8(std::string_view text);
+
 // ISO 8859-15, the character set of codestream comments, as UTF-8.
 std::string Latin9ToUtf8(std::string_view text);
 

@@ -63,13 +63,63 @@ std::string Obstacle(const Traits& traits, const Header& header) {
     if (std::ranges::count(picture.channels, ChannelRole::kPremultipliedAlpha, &ChannelInfo::role) != 0) {
       return "premultiplied alpha";
     }
+    if (count % 2 == 0 && picture.channels.back().role == ChannelRole::kOther) {
+      return "a last channel that is not alpha (--channels leaves it out)";
+    }
   }
   const auto full_size = [&](const ChannelInfo& c) { return c.width == picture.width && c.height == picture.height; };
   if (!traits.planar && !std::ranges::all_of(picture.channels, full_size)) return "channels of different sizes";
   return {};
 }
 
+std::vector<int64_t> ScalingFor(Format format, const Header& header) {
+  const PictureInfo& picture = header.picture;
+  const int64_t greatest =
+      GreatestValue(format == Format::kPam ? CommonDepth(picture) : StoredDepth(picture), AnySigned(picture));
+  std::vector<int64_t> scaled_to;
+  for (const ChannelInfo& channel : picture.channels) {
+    const bool scales =
+        format == Format::kPng || ((format == Format::kTiff || format == Format::kPam) && IsAlpha(channel));
+    const int64_t own = GreatestValue(channel.depth, channel.is_signed);
+    scaled_to.push_back(scales && !header.bare_numbers && own != 0 && own != greatest ? greatest : 0);
+  }
+  return scaled_to;
+}
+
+// Warns of what a viewer will show wrongly although the file holds every sample.
+void AddViewingWarnings(Format format, const Header& header, std::vector<std::string>& warnings) {
+  const std::vector<ChannelInfo>& channels = header.picture.channels;
+  if (header.bare_numbers || IsPlanar(format)) return;
+  if (format == Format::kPng) {
+    if (channels.size() % 2 == 0 && channels.back().role == ChannelRole::kColor) {
+      warnings.emplace_back("the last channel is a colour, and a PNG shows it as alpha");
+    }
+    return;
+  }
+  const uint32_t deepest = std::ranges::max(channels, {}, &ChannelInfo::depth).depth;
+  if (std::ranges::any_of(channels,
+                          [&](const ChannelInfo& c) { return c.role == ChannelRole::kColor && c.depth < deepest; })) {
+    warnings.emplace_back("the channels differ in depth, so the shallower colours look dark; --rescale evens them");
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> AllButSamples(const Header& header) {
+  std::vector<std::string> names;
+  const ColorSpace space = header.picture.color_space;
+  if (DiffersFromSrgb(space) && space != ColorSpace::kOther) {
+    names.emplace_back(space == ColorSpace::kIcc ? "the ICC profile" : kColorSpaceName);
+  }
+  if (header.density) names.emplace_back("the resolution");
+  std::ranges::move(WithoutPlace(header.metadata, {}), std::back_inserter(names));
+  return names;
+}
+
+std::vector<std::string> NoPlaceWarning(const std::string& format, const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  return {absl::StrCat("left out, as ", format, " has no place for it: ", absl::StrJoin(names, "; "))};
+}
 
 bool AnySigned(const PictureInfo& picture) { return std::ranges::any_of(picture.channels, &ChannelInfo::is_signed); }
 
@@ -107,6 +157,10 @@ const char* Name(Format format) { return TraitsOf(format).name; }
 bool IsPlanar(Format format) { return TraitsOf(format).planar; }
 
 void CheckFits(Format format, const Header& header) {
+  if (SampleCount(header.picture) == 0) {
+    throw Error(absl::StrCat("the picture is empty: that part has ", header.picture.width, " x ", header.picture.height,
+                             " pixels at this reduction"));
+  }
   const std::string obstacle = Obstacle(TraitsOf(format), header);
   if (obstacle.empty()) return;
   std::vector<std::string> able;
@@ -128,8 +182,10 @@ std::vector<fs::path> FilesOf(Format format, const fs::path& path, size_t channe
 }
 
 Writer::Writer(Format format, const fs::path& path, Header header, bool overwrite)
-    : header_(std::move(header)),
+    : format_(format),
+      header_(std::move(header)),
       rows_written_(header_.picture.channels.size()),
+      scaled_to_(ScalingFor(format, header_)),
       files_(FilesOf(format, path, rows_written_.size()), overwrite) {
   CheckFits(format, header_);
   encoder_ = TraitsOf(format).make(header_, files_);
@@ -146,14 +202,33 @@ void Writer::Write(const Band& band) {
     }
     rows_written_[c] += band[c].height;
   }
-  encoder_->Write(band);
+  if (std::ranges::max(scaled_to_) == 0) return encoder_->Write(band);
+  for (const Band& slice : SmallSlices(band)) WriteScaled(slice);
+}
+
+void Writer::WriteScaled(const Band& band) {
+  Band scaled = band;
+  std::vector<Picture> planes(band.size());
+  for (size_t c = 0; c < band.size(); ++c) {
+    if (scaled_to_[c] == 0) continue;
+    const ChannelInfo& channel = header_.picture.channels[c];
+    const int64_t from = GreatestValue(channel.depth, channel.is_signed);
+    planes[c] = ToPicture({channel}, {band[c]});
+    // Only alpha can be signed here, and is clear from 0 down.
+    for (int32_t& sample : planes[c].planes[0])
+      sample = static_cast<int32_t>(Scaled(std::max(sample, 0), from, scaled_to_[c]));
+    scaled[c] = BandOf(planes[c])[0];
+  }
+  encoder_->Write(scaled);
 }
 
 std::vector<std::string> Writer::Commit() {
   if (!std::ranges::equal(rows_written_, header_.picture.channels, {}, {}, &ChannelInfo::height)) {
     throw Error("the picture lacks rows");
   }
-  std::vector<std::string> warnings = encoder_->Finish();
+  encoder_->Finish();
+  std::vector<std::string> warnings = NoPlaceWarning(Name(format_), encoder_->left_out());
+  AddViewingWarnings(format_, header_, warnings);
   encoder_.reset();
   files_.Commit();
   return warnings;

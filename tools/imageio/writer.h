@@ -1,4 +1,7 @@
-// Writing picture files, from top to bottom in as many bands as the caller likes. Sample values are never changed.
+// Writing picture files, from top to bottom in as many bands as the caller likes.
+//
+// Sample values stay as they are, with two exceptions that viewers rely on: a PNG's channels are scaled to its depth,
+// and the greatest value of alpha becomes the greatest value of a TIFF or a PAM. Header::bare_numbers turns both off.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +34,11 @@ void CheckFits(Format format, const Header& header);
 // `path` itself, or for PGX one file per channel: a.pgx gives a_0.pgx, a_1.pgx, ...
 std::vector<std::filesystem::path> FilesOf(Format format, const std::filesystem::path& path, size_t channels);
 
+// Names all that a file of bare samples leaves out.
+std::vector<std::string> AllButSamples(const Header& header);
+// Gives the warning that `format` has no place for what is named, or none if nothing is.
+std::vector<std::string> NoPlaceWarning(const std::string& format, const std::vector<std::string>& names);
+
 class Writer {
  public:
   Writer(Format format, const std::filesystem::path& path, Header header, bool overwrite);
@@ -44,8 +52,12 @@ class Writer {
   std::vector<std::string> Commit();
 
  private:
+  void WriteScaled(const Band& band);
+
+  Format format_;
   Header header_;
   std::vector<uint32_t> rows_written_;
+  std::vector<int64_t> scaled_to_;  // What the greatest value of each channel becomes, or 0 if it stays.
   OutputFiles files_;
   std::unique_ptr<class Encoder> encoder_;
 };

@@ -1,0 +1,15 @@
+// Where the picture that a decode gives lies in its file's whole image, and what that means for the metadata.
+#pragma once
+
+#include "j2k/decode.hpp"
+#include "tools/imageio/picture.h"
+
+namespace j2k::cli {
+
+// Gives the region or the tile of `options`, or else all of the image. The library has accepted the options.
+Region AreaOf(const ImageInfo& info, const DecodeOptions& options);
+
+// Gives the header the file's resolution and metadata, as they hold for its picture.
+void CarryMetadata(const ImageInfo& info, const DecodeOptions& options, imageio::Header& header);
+
+}  // namespace j2k::cli
