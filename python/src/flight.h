@@ -125,7 +125,9 @@ class Flight {
   }
 
   // Gives ([value], [(index, code, message)], [(index, warning)], [report of a part]). `value_of` may fail the result.
+  // A second call gives the same, since a signal's handler may raise before Python has stored the first one's answer.
   nb::tuple Wait(const auto& value_of) {
+    if (outcome_) return *outcome_;
     WithoutGil([&] { FinishPart(); });
     callbacks_.Rethrow();
     for (const auto& [i, status] : refused_) results_[i].status = status;
@@ -141,7 +143,7 @@ class Flight {
       }
       for (const std::string& warning : result.warnings) warnings.append(nb::make_tuple(i, Text(warning)));
     }
-    return nb::make_tuple(values, failures, warnings, Dump(reports_));
+    return outcome_.emplace(nb::make_tuple(values, failures, warnings, Dump(reports_)));
   }
 
  private:
@@ -170,6 +172,7 @@ class Flight {
   std::map<size_t, Status> refused_;
   std::vector<T> results_;  // Those of the parts that have finished.
   std::vector<BatchReport> reports_;
+  std::optional<nb::tuple> outcome_;
   std::optional<Ticket<T>> ticket_;
 };
 

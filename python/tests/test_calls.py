@@ -157,6 +157,17 @@ def test_a_signal_stops_a_batch() -> None:
     same(j2k.decode(FILE, context=context), RGB)
 
 
+def test_a_ticket_keeps_its_result_through_an_interrupted_wait(monkeypatch: pytest.MonkeyPatch) -> None:
+    def interrupt(_: object) -> None:
+        raise KeyboardInterrupt
+
+    ticket = j2k.submit_encode(RGB)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ticket, "_finish", interrupt)
+        ticket.wait()
+    assert ticket.wait() == FILE
+
+
 def test_daemon_threads_do_not_abort_the_exit() -> None:
     program = """
 import contextlib, pathlib, threading, numpy, j2k
