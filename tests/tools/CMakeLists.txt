@@ -12,8 +12,8 @@ target_link_libraries(j2k_tools_test_support PUBLIC j2k_imageio j2k_test_support
 j2k_add_test(tools
              SOURCES cli_decode_test.cc cli_encode_test.cc cli_files_test.cc cli_info_test.cc cli_metadata_test.cc
                      cli_transcode_test.cc
-                     convert_test.cc output_files_test.cc png_reader_test.cc reader_test.cc tiff_reader_test.cc
-                     writer_test.cc
+                     convert_test.cc output_files_test.cc picture_file_test.cc png_reader_test.cc reader_test.cc
+                     tiff_reader_test.cc writer_test.cc
              LIBRARIES j2k_tools_test_support j2k_forge nlohmann_json::nlohmann_json PkgConfig::LCMS2 PNG::PNG
                        TIFF::TIFF)
 target_sources(tools PRIVATE verify_test.cc ${PROJECT_SOURCE_DIR}/tools/cli/verify.cc)

@@ -121,6 +121,10 @@ TEST_CASE("rescaling stretches each channel's own range", "[imageio]") {
   const imageio::Converter converter(HeaderOf(picture), {.rescale = 8});
   CHECK(converter.Convert(imageio::BandOf(picture)).planes == Planes{{0, 255, 255}, {0, 128, 255}, {0, 64, 255}});
   CHECK_FALSE(converter.header().picture.channels[1].is_signed);
+
+  Header lab = HeaderOf(Noise(std::vector(3, ChannelInfo{1, 1, 16})), ColorSpace::kLab);
+  lab.picture.lab = imageio::LabEncodingOf(lab);
+  CHECK(imageio::Converter(lab, {.rescale = 8}).header().picture.lab.value().offset == std::array{0U, 128U, 96U});
 }
 
 }  // namespace

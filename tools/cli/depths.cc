@@ -48,7 +48,7 @@ class BitEvidence {
 
 class DepthChooser {
  public:
-  DepthChooser(const EncodeCommand& command, PictureFile& file, std::vector<std::string>& warnings)
+  DepthChooser(const EncodeCommand& command, imageio::PictureFile& file, std::vector<std::string>& warnings)
       : command_(command),
         file_(file),
         warnings_(warnings),
@@ -153,7 +153,7 @@ class DepthChooser {
   }
 
   const EncodeCommand& command_;
-  PictureFile& file_;
+  imageio::PictureFile& file_;
   std::vector<std::string>& warnings_;
   std::vector<ChannelInfo> channels_;
   std::vector<uint32_t> dropped_;  // The low bits that each channel loses.
@@ -161,7 +161,7 @@ class DepthChooser {
 
 }  // namespace
 
-std::vector<ChannelInfo> ChooseDepths(const EncodeCommand& command, PictureFile& file,
+std::vector<ChannelInfo> ChooseDepths(const EncodeCommand& command, imageio::PictureFile& file,
                                       std::vector<std::string>& warnings) {
   return DepthChooser(command, file, warnings).Choose();
 }

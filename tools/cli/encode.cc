@@ -17,8 +17,8 @@ bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, Coder code
   if (coder == Coder::kClassic) rate = kCpuClassicRate;
   for (Task& task : tasks) {
     try {
-      PictureFile file(task.input, command.raw);
-      seconds -= static_cast<double>(imageio::SampleCount(file.reader().header().picture)) / rate;
+      const std::unique_ptr<imageio::Reader> reader = OpenReader(task.input, command.raw);
+      seconds -= static_cast<double>(imageio::SampleCount(reader->header().picture)) / rate;
     } catch (const imageio::Error&) {
       continue;  // It is reported in its turn.
     }

@@ -31,10 +31,20 @@ bool IsLossy(const EncodeOptions& options) {
 
 }  // namespace
 
+std::unique_ptr<imageio::Reader> OpenReader(Input& input, const std::optional<imageio::RawFormat>& raw) {
+  imageio::ByteSource source = BytesOf(input, raw);
+  if (raw) return imageio::OpenRaw(std::move(source), *raw);
+  if (HasRawName(input.path) &&
+      !imageio::IsPicture(source.Read(0, std::min<uint64_t>(source.size(), imageio::kSignatureBytes)))) {
+    throw imageio::Error("raw samples need --raw-size and --depth");
+  }
+  return imageio::OpenPicture(std::move(source));
+}
+
 uint64_t ReadingShare(uint64_t budget) { return std::min(budget / 3, uint64_t{1} << 30); }
 
 EncodeJob::EncodeJob(const EncodeSetting& setting, Task& task)
-    : setting_(setting), task_(task), file_(task.input, setting.command.raw, ReadingShare(setting.budget)) {
+    : setting_(setting), task_(task), file_(OpenReader(task.input, setting.command.raw), ReadingShare(setting.budget)) {
   CheckLimits();
   setting.tasks.Claim(task.output);
 }
@@ -125,7 +135,8 @@ void EncodeJob::Load() {
     header_ = file_.reader().header();
     options_ = setting_.options;
     if (IsReadWhole()) file_.Pixels(file_.whole());
-    header_.picture.channels = ChooseDepths(setting_.command, file_, warnings_);
+    imageio::ChangeDepths(ChooseDepths(setting_.command, file_, warnings_), header_.picture);
+    if (setting_.command.top_bits) imageio::ForgetSamples(header_.metadata.exif);
     DeclareColors();
     // JP2 can name only sYCC, and a lossy file has no exact samples to keep.
     const bool prefers_sycc = options_.format == FileFormat::kJp2 && IsLossy(options_);

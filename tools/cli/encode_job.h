@@ -4,17 +4,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
-#include "tools/cli/picture_file.h"
 #include "tools/cli/tasks.h"
 #include "tools/imageio/output_files.h"
+#include "tools/imageio/picture_file.h"
 
 namespace j2k::cli {
+
+// Reads the header of a picture file, or of raw samples.
+std::unique_ptr<imageio::Reader> OpenReader(Input& input, const std::optional<imageio::RawFormat>& raw);
 
 // The part of the host's budget that is set aside for the pictures that are read. The library gets the rest.
 uint64_t ReadingShare(uint64_t budget);
@@ -60,7 +64,7 @@ class EncodeJob {
 
   const EncodeSetting& setting_;
   const Task& task_;
-  PictureFile file_;
+  imageio::PictureFile file_;
   imageio::Header header_;
   EncodeOptions options_;
   std::optional<Surface> kind_;  // The file's samples are this kind of surface, if they are to be converted.

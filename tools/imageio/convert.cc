@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
@@ -198,7 +199,11 @@ Converter::Converter(const Header& source, const Conversions& conversions)
     header_.picture.lab.reset();
   }
   if (conversions.srgb) header_.icc_profile.clear();
-  if (rescale_ != 0) Rescale(rescale_, header_.picture.channels);
+  if (rescale_ != 0) {
+    std::vector<ChannelInfo> channels = header_.picture.channels;
+    Rescale(rescale_, channels);
+    ChangeDepths(std::move(channels), header_.picture);
+  }
   if (changes_samples()) ForgetSamples(header_.metadata.exif);
 }
 

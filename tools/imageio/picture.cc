@@ -153,6 +153,14 @@ std::vector<uint8_t> ProfileOf(const Header& header) {
   return ProfileOf(*header.picture.cicp, ModelOf(header) == ColorModel::kGray);
 }
 
+void ChangeDepths(std::vector<ChannelInfo> channels, PictureInfo& picture) {
+  for (size_t c = 0; picture.lab && c < std::min<size_t>(channels.size(), 3); ++c) {
+    uint32_t& offset = picture.lab->offset[c];
+    offset = static_cast<uint32_t>(uint64_t{offset} << channels[c].depth >> picture.channels[c].depth);
+  }
+  picture.channels = std::move(channels);
+}
+
 LabEncoding LabEncodingOf(const Header& header) {
   if (header.picture.lab) return *header.picture.lab;
   // T.801 M.11.7.4.1: L from 0 to 100, a from -85 to 85, b from -75 to 125.

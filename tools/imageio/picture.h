@@ -51,6 +51,8 @@ size_t ColorCount(ColorModel model);
 bool TakeProfile(std::span<const uint8_t> profile, Header& header);
 // Gives the profile, or one that stands for the code points. It has no bytes if there is neither.
 std::vector<uint8_t> ProfileOf(const Header& header);
+// Replaces the channels by the same ones at other depths, and moves CIELab's offsets along.
+void ChangeDepths(std::vector<ChannelInfo> channels, PictureInfo& picture);
 // For a kLab picture: what its file says, or else the standard's default for its depths.
 LabEncoding LabEncodingOf(const Header& header);
 

@@ -28,11 +28,9 @@ std::optional<uint16_t> LabPhotometric(const Header& header) {
   }
   const LabEncoding lab = LabEncodingOf(header);
   if (!WhiteOf(lab.illuminant)) return std::nullopt;
-  // At 16 bits, programs give the range of TIFF's a* and b* as 255 or as 256.
-  const LabEncoding own = TiffLabEncoding(depth);
-  if ((lab.range == own.range || lab.range == TiffLabEncoding(8).range) && lab.offset == own.offset) {
-    return PHOTOMETRIC_CIELAB;
-  }
+  // The range of TIFF's a* and b* is 255 at 8 bits and 256 at 16, and files give either at both depths.
+  const bool has_tiff_range = lab.range == TiffLabEncoding(8).range || lab.range == TiffLabEncoding(16).range;
+  if (depth >= 8 && has_tiff_range && lab.offset == TiffLabEncoding(depth).offset) return PHOTOMETRIC_CIELAB;
   const LabEncoding itu = LabEncodingOf({.picture = {.channels = header.picture.channels}});
   return lab.range == itu.range && lab.offset == itu.offset ? std::optional<uint16_t>(PHOTOMETRIC_ITULAB)
                                                             : std::nullopt;

@@ -1,12 +1,9 @@
-#include "tools/cli/picture_file.h"
+#include "tools/imageio/picture_file.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
-#include "tools/imageio/error.h"
-
-namespace j2k::cli {
+namespace j2k::imageio {
 namespace {
 
 uint32_t BottomOf(const Region& region) { return region.y + region.height; }
@@ -17,14 +14,8 @@ bool HasColumnsOf(const Region& outer, const Region& inner) {
 
 }  // namespace
 
-PictureFile::PictureFile(Input& input, const std::optional<imageio::RawFormat>& raw, uint64_t most_bytes)
-    : most_bytes_(most_bytes) {
-  imageio::ByteSource source = BytesOf(input, raw);
-  if (!raw && HasRawName(input.path) &&
-      !imageio::IsPicture(source.Read(0, std::min<uint64_t>(source.size(), imageio::kSignatureBytes)))) {
-    throw imageio::Error("raw samples need --raw-size and --depth");
-  }
-  reader_ = raw ? imageio::OpenRaw(std::move(source), *raw) : imageio::OpenPicture(std::move(source));
+PictureFile::PictureFile(std::unique_ptr<Reader> reader, uint64_t most_bytes)
+    : reader_(std::move(reader)), most_bytes_(most_bytes) {
   Rest();
 }
 
@@ -43,7 +34,7 @@ std::vector<Region> PictureFile::Bands() const {
   return bands;
 }
 
-imageio::Raster PictureFile::Pixels(const Region& region) {
+Raster PictureFile::Pixels(const Region& region) {
   const bool is_held = held_ && HasColumnsOf(held_->area(), region) && region.y >= held_->area().y &&
                        BottomOf(region) <= BottomOf(held_->area());
   if (!is_held) Hold(AreaFor(region));
@@ -82,21 +73,21 @@ Region PictureFile::AreaFor(const Region& region) const {
 
 // The rows that are held already are copied, as most formats could give them again only by starting over.
 void PictureFile::Hold(const Region& area) {
-  imageio::Raster next(reader_->header().picture, reader_->layout(), area);
+  Raster next(reader_->header().picture, reader_->layout(), area);
   Region kept = {area.x, area.y, area.width, 0};
   if (held_ && HasColumnsOf(held_->area(), area) && area.y >= held_->area().y && area.y < BottomOf(held_->area())) {
     kept.height = BottomOf(held_->area()) - area.y;
     next.Part(kept).Copy(held_->Part(kept));
   }
   held_.reset();
-  imageio::Raster fresh = next.Part({area.x, BottomOf(kept), area.width, area.height - kept.height});
+  Raster fresh = next.Part({area.x, BottomOf(kept), area.width, area.height - kept.height});
   reader_->Fill(fresh);
   ApplyDrops(fresh);
   held_ = std::move(next);
 }
 
-void PictureFile::ApplyDrops(imageio::Raster& raster) const {
+void PictureFile::ApplyDrops(Raster& raster) const {
   for (size_t c = 0; c < dropped_bits_.size(); ++c) raster.ShiftRight(c, dropped_bits_[c]);
 }
 
-}  // namespace j2k::cli
+}  // namespace j2k::imageio
