@@ -104,6 +104,7 @@ void EncodeJob::ChooseBoxes() {
   if (setting_.command.no_metadata) header_.metadata = {};
   const bool has_boxes = options_.format != FileFormat::kCodestream;
   std::vector<std::string> left_out = imageio::AddMetadata(header_.metadata, has_boxes, options_);
+  header_.metadata = {};
   PictureInfo& picture = header_.picture;
   if (has_boxes) {
     options_.icc_profile = header_.icc_profile;

@@ -15,7 +15,7 @@ using namespace std::string_view_literals;
 
 constexpr size_t kMostChunkBytes = size_t{1} << 26;
 // Text and profiles are compressed, so a small file could otherwise make libpng allocate gigabytes.
-constexpr uint64_t kMostBytesForChunks = uint64_t{1} << 27;
+constexpr uint64_t kMostBytesForChunks = uint64_t{1} << 25;
 constexpr size_t kMostChunkRanges = 4096;
 constexpr size_t kPngSignatureBytes = 8;
 constexpr size_t kChunkHeaderBytes = 8;
