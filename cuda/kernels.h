@@ -31,7 +31,7 @@ struct FillParams {
 
 struct SliceParams {
   uint8_t* arena;
-  uint32_t jobs;          // WaveletJob[count] or ComposeJob[count]
+  uint32_t jobs;          // WaveletJob[count], ConvertJob[count] or ComposeJob[count]
   uint32_t first_slices;  // uint32_t[count]
   uint32_t count;
   uint32_t slices;
@@ -128,6 +128,7 @@ struct CompactParams {
   X(SortClassic, ClassicParams, classic_encode)   \
   X(SliceClassic, ClassicParams, classic_encode)  \
   X(EncodeClassic, ClassicParams, classic_encode) \
+  X(SurveySamples, SliceParams, analysis)         \
   X(Compact, CompactParams, ht_encode)            \
   J2K_SYNTHESIS_KERNELS(J2K_IN_SYNTHESIS, X)      \
   J2K_CONVERTING_KERNELS(J2K_IN_CONVERT, X)       \

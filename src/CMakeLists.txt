@@ -5,7 +5,7 @@ find_path(J2K_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)  # 1.0.3 or newer; only it
 # The library's objects, which the tests also link directly.
 file(GLOB sources CONFIGURE_DEPENDS
      api/*.cc base/*.cc batch/*.cc boxes/*.cc codestream/*.cc cpu/*.cc cpu/simd/*.cc decode/*.cc encode/*.cc
-     executor/*.cc pixels/*.cc runtime/*.cc transcode/*.cc wave/*.cc)
+     pixels/*.cc runtime/*.cc transcode/*.cc wave/*.cc)
 add_library(j2k_objects OBJECT ${sources})
 target_include_directories(j2k_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(j2k_objects SYSTEM PRIVATE ${J2K_HIGHWAY_INCLUDE})

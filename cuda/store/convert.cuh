@@ -102,7 +102,7 @@ J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
   if (Warp() >= p.slices) return;
   const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
   const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
-  FetchConversion(p.arena, At<WaveletJob>(p.arena, p.jobs)[index].conversion, job);
+  FetchConversion(p.arena, p.jobs + index * static_cast<uint32_t>(sizeof(ConvertJob)), job);
   const uint32_t first = (Warp() - first_slices[index]) * kPatchesPerSlice;
   const uint32_t end = min(first + kPatchesPerSlice, Patches(job));
   for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);

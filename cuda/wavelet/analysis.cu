@@ -230,6 +230,47 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
 
 }  // namespace
 
+// Adds the samples of a launch's first levels to their SampleRanges.
+// Threads: as Analyze. All 32 lanes reach every shuffle.
+// Shared:  each warp's job.
+// Bounds:  every load is clipped to the job's rectangle.
+extern "C" __global__ void __launch_bounds__(kThreads) SurveySamples(const SliceParams p) {
+  __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];
+  if (Warp() >= p.slices) return;
+  WarpJob<AnalysisComponent>& shared = jobs[threadIdx.x / kWarpSize];
+  const CellPlace cell = FindCell(p, 1, shared);
+  const WaveletJob& job = shared.job;
+  const uint32_t x0 = max(static_cast<uint32_t>(cell.x), job.x0);
+  const uint32_t x1 = cell.stores ? min(cell.x + kCellWidth, job.x1) : 0;
+  const uint32_t y1 = min(cell.top + 2U * job.segment_pairs, job.y1);
+  for (uint32_t c = 0; c < (job.mct ? 3 : 1); ++c) {
+    const SampleSource source = At<AnalysisComponent>(p.arena, p.components)[job.first_component + c].source;
+    if (source.range == 0) continue;
+    const uint32_t bin_shift = BinShift(source);
+    SampleRange own;
+    WithSampleType(job, source, [&](auto type) {
+      for (uint32_t y = max(static_cast<uint32_t>(cell.top), job.y0); y < y1; ++y) {
+        const uint64_t line = source.address + (y - job.y0) * source.pitch;
+        for (uint32_t x = x0; x < x1; ++x) {
+          const auto* sample = reinterpret_cast<decltype(type)>(line + uint64_t{x - job.x0} * job.pixel_stride);
+          AddToRange(__ldg(sample), source, bin_shift, own);
+        }
+      }
+    });
+    for (int distance = 1; distance < 32; distance *= 2) {
+      own.highest = max(own.highest, __shfl_xor_sync(kAllLanes, own.highest, distance));
+      own.lowest_inverted = max(own.lowest_inverted, __shfl_xor_sync(kAllLanes, own.lowest_inverted, distance));
+      for (uint32_t& bins : own.bins) bins |= __shfl_xor_sync(kAllLanes, bins, distance);
+    }
+    if (Lane() != 0) continue;
+    SampleRange* range = At<SampleRange>(p.arena, source.range);
+    atomicMax(&range->highest, own.highest);
+    atomicMax(&range->lowest_inverted, own.lowest_inverted);
+    atomicOr(&range->bins[0], own.bins[0]);
+    atomicOr(&range->bins[1], own.bins[1]);
+  }
+}
+
 #define J2K_DEFINE_ANALYSIS(unused, name, wavelet, irreversible, narrow, loads)                            \
   extern "C" __global__ void __launch_bounds__(kThreads, (loads) == 3 ? 3 : 6) name(const SliceParams p) { \
     __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];                                            \

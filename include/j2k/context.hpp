@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "j2k/decode.hpp"
 #include "j2k/encode.hpp"
@@ -115,18 +116,22 @@ class J2K_API Context {
   Result<DecodedImage> Decode(const DecodeRequest& request, const BatchOptions& options = {}) const noexcept;
 
   // Starts encoding a batch, and returns once its block coding is queued; on the CPU, once it is encoded. Headers are
-  // written when the ticket is polled or waited for. Each picture must fit the budget whole.
+  // written when the ticket is polled or waited for. A picture that is too large for one wave is encoded in parts
+  // before the call returns, and gives the same file.
   Result<EncodeTicket> Submit(std::span<const EncodeRequest> requests, const BatchOptions& options = {}) const noexcept;
 
   // Encodes one picture, and waits for it.
   Result<EncodedImage> Encode(const EncodeRequest& request, const BatchOptions& options = {}) const noexcept;
 
-  // Encodes a picture of any size, one tile at a time, row by row. It takes every option but a size or a PSNR.
+  // Encodes a picture of any size, one tile at a time, row by row. It takes every option but a size or a PSNR, and
+  // adds no tiles of its own. `warnings`, if given, gets what EncodedImage::warnings would hold.
   Status EncodeTiles(const PictureInfo& picture, const EncodeOptions& encoding, const TileSource& source,
-                     const ByteSink& sink, const BatchOptions& options = {}) const noexcept;
+                     const ByteSink& sink, const BatchOptions& options = {},
+                     std::vector<std::string>* warnings = nullptr) const noexcept;
 
   // Starts transcoding a batch, and returns once its block coding is queued; on the CPU, once it is transcoded. Headers
-  // are written when the ticket is polled or waited for. `options.stream` plays no part.
+  // are written when the ticket is polled or waited for. A file that is too large for one wave is transcoded in parts
+  // before the call returns. Nothing is ordered with `options.stream`.
   Result<TranscodeTicket> Submit(std::span<const TranscodeRequest> requests,
                                  const BatchOptions& options = {}) const noexcept;
 

@@ -118,7 +118,7 @@ struct J2K_API DecodedImage {
   bool partial = false;              // Data was missing, and `allow_truncated` let that pass.
   std::vector<std::string> warnings;
   PictureInfo picture;
-  // With nothing left automatic. Images of a batch may share one Buffer, which then lives as long as any of them.
+  // With nothing left automatic. A surface that the library allocates has a Buffer of its own.
   Surface surface;
   // The request counted this much against the limits max_blocks and max_work.
   uint64_t blocks = 0;

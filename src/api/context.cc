@@ -1,5 +1,5 @@
 #include "src/batch/access.h"
-#include "src/batch/submission.h"
+#include "src/batch/decode_batch.h"
 #include "src/runtime/machine.h"
 
 namespace j2k {
@@ -36,10 +36,7 @@ size_t Context::host_budget() const noexcept { return engine_->executor().pools(
 Result<DecodeTicket> Context::Submit(std::span<const DecodeRequest> requests,
                                      const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<DecodeTicket> {
-    J2K_TRY(engine_->Admit(options.stream).status());
-    auto batch = std::make_unique<DecodeBatch>(engine_, requests.size(), options.timings);
-    SubmitDecode(*engine_, requests, options, *batch);
-    return Access::MakeTicket<DecodedImage>(std::move(batch));
+    return SubmitBatch<DecodedImage>(std::make_unique<DecodeBatch>(engine_, requests, options.timings), options);
   });
 }
 
@@ -51,7 +48,7 @@ Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {
   return Guarded([&]() -> Result<Buffer> {
     J2K_TRY(engine_->CheckProcess());
     J2K_ASSIGN(memory, engine_->Resolve(memory));
-    J2K_ASSIGN(SharedAllocation allocation, engine_->executor().Acquire({memory, size}));
+    J2K_ASSIGN(SharedAllocation allocation, engine_->scheduler().Acquire({memory, size}));
     return Access::MakeBuffer(std::move(allocation), 0, size);
   });
 }

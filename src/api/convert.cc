@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "src/batch/access.h"
-#include "src/batch/decode_batch.h"
+#include "src/batch/convert_batch.h"
 #include "src/batch/surfaces.h"
-#include "src/decode/piece_outputs.h"
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k {
@@ -48,20 +47,6 @@ Result<Surface> Reach(const Surface& wanted, const PictureInfo& picture, const E
   return surface;
 }
 
-Status Run(const std::shared_ptr<Engine>& engine, const SurfaceConversion& conversion, const Surface& to,
-           const BatchOptions& options) {
-  DecodeBatch batch(engine, 1, false);
-  std::unique_ptr<Workspace> workspace = engine->TakeWorkspace();
-  workspace->wave.PlanJobs(engine->executor().traits().plan, 1, engine->threads(), [&](size_t, JobTables& fragment) {
-    for (const ConvertJob& job : conversion.Jobs(to)) AddConvertPass({.job = job}, conversion.conversion(), fragment);
-  });
-  if (!workspace->wave.Place()) return InvalidArgument("the picture has too many channels");
-  J2K_TRY(batch.Start(workspace->wave, {0}, options));
-  engine->GiveBack(std::move(workspace));
-  batch.Wait();
-  return batch.results()[0].status;
-}
-
 }  // namespace
 
 Result<size_t> PackedSize(const Surface& surface, const PictureInfo& picture) noexcept {
@@ -98,7 +83,7 @@ Result<Surface> Context::Convert(const PictureInfo& picture, const Surface& from
       J2K_ASSIGN(Buffer buffer, Allocate(target.memory, PackedSize(target)));
       PlaceIn(std::move(buffer), target);
     }
-    J2K_TRY(Run(engine_, conversion, target, options));
+    J2K_TRY(ConvertAndWait(engine_, conversion, target, options));
     target.function = {};
     target.parameters = {};
     return target;

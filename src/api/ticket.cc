@@ -1,4 +1,4 @@
-#include "src/batch/batch.h"
+#include "src/batch/course.h"
 
 namespace j2k {
 

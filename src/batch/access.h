@@ -36,7 +36,10 @@ struct Access {
   }
   static const Allocation* AllocationOf(const Buffer& buffer) { return buffer.allocation_.get(); }
 
-  static void Extend(Buffer& buffer, size_t more) { buffer.size_ += more; }
+  static Buffer Resized(Buffer buffer, size_t size) {
+    buffer.size_ = size;
+    return buffer;
+  }
 
   static PixelFunction MakeFunction(std::shared_ptr<const PixelProgram> program) {
     PixelFunction function;
@@ -51,6 +54,14 @@ struct Access {
     return Ticket<T>(std::move(batch));
   }
 };
+
+// The file of a request that has an image. It is null for one that has bytes.
+inline Result<const ParsedFile*> FileOfRequest(Bytes bytes, const std::optional<Image>& image) {
+  if (image && !bytes.empty()) return InvalidArgument("a request takes either bytes or an image, not both");
+  const ParsedFile* file = image ? Access::FileOf(*image) : nullptr;
+  if (image && file == nullptr) return InvalidArgument("the image has been moved from");
+  return file;
+}
 
 // Waits for a batch of one.
 template <class T>

@@ -1,9 +1,11 @@
 #include "src/batch/encode_batch.h"
 
-#include <algorithm>
 #include <array>
 
-#include "src/batch/surfaces.h"
+#include "src/codestream/marker_writer.h"
+#include "src/encode/image_planner.h"
+#include "src/encode/input_channels.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k {
 namespace {
@@ -12,92 +14,121 @@ constexpr std::array kEncodeStages = {Stage::kPlan,       Stage::kUpload,       
                                       Stage::kWavelet,    Stage::kClassicBlocks,  Stage::kHtRefinement,
                                       Stage::kHtCleanup,  Stage::kStatusReadback, Stage::kHeaders,
                                       Stage::kCompaction, Stage::kReadback};
-constexpr size_t kMostPlanTasks = 64;
-constexpr uint64_t kBytesPerSample = 8;
+
+// Checks the surface that holds an area of the picture, and gives it with nothing left automatic.
+Result<Surface> ResolveInput(const Surface& given, const PictureInfo& picture, const Rect& area, const Engine& engine,
+                             Locator& locator) {
+  const PictureInfo part = PartOfPicture(picture, area);
+  J2K_TRY(CheckSubsampling(part, given));
+  J2K_TRY(CheckInput(given, part));
+  return ResolveSurface(given, part, engine, locator);
+}
+
+Region RegionOf(const Rect& area, const Rect& picture) {
+  return {area.x0 - picture.x0, area.y0 - picture.y0, area.width(), area.height()};
+}
+
+// One tile of a file that is written tile by tile. Its result is its tile-parts.
+class TileBatch final : public FileBatch<EncodedImage, WholeImage> {
+ public:
+  TileBatch(std::shared_ptr<Engine> engine, ImageToEncode tile)
+      : FileBatch(std::move(engine), 1, Stage::kPlan, {}), tile_(std::move(tile)) {}
+
+ private:
+  Result<uint64_t> Open(uint32_t index, Locators& locators) override {
+    J2K_ASSIGN(WholeImage * file, Prepare(index, Memory::kHost, {}));
+    J2K_ASSIGN(tile_.surface,
+               ResolveInput(tile_.surface, tile_.settings.picture, tile_.area, engine(), locators.inputs));
+    const bool staged = engine().MustStage(tile_.surface.memory);
+    file->Open(std::move(tile_), staged, Memory::kHost);
+    return uint64_t{0};
+  }
+
+  ImageToEncode tile_;
+};
+
+Result<Buffer> EncodeTile(const std::shared_ptr<Engine>& engine, const EncodeSettings& settings, uint32_t tile,
+                          const TileSource& source, const BatchOptions& options, TileTotals& totals) {
+  const Rect area = settings.header.grid.TileBounds(tile);
+  J2K_ASSIGN(Surface surface, CallBack(source, tile, RegionOf(area, settings.header.grid.bounds)));
+  TileBatch batch(engine, {.settings = settings, .area = area, .surface = std::move(surface), .totals = &totals});
+  J2K_TRY(batch.Submit(options));
+  batch.Wait();
+  const EncodedImage& result = batch.results()[0];
+  if (!result.status.ok()) return At(result.status, absl::StrCat("tile ", tile));
+  return result.bytes;
+}
+
+Result<size_t> CountTileParts(const EncodeSettings& settings) {
+  size_t count = 0;
+  for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
+    PacketPlan plan;
+    J2K_TRY(ListPackets(settings, settings.header.grid.TileBounds(tile), plan).status());
+    count += plan.parts.size();
+  }
+  return count;
+}
 
 }  // namespace
 
-EncodeBatch::EncodeBatch(std::shared_ptr<Engine> engine, size_t count, bool timings)
-    : Batch(std::move(engine), count, std::span(kEncodeStages).first(timings ? kEncodeStages.size() : 0)) {}
+EncodeBatch::EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeRequest> requests, bool timings)
+    : FileBatch(std::move(engine), requests.size(), Stage::kPlan,
+                std::span(kEncodeStages).first(timings ? kEncodeStages.size() : 0)),
+      requests_(requests) {}
 
-void EncodeBatch::Start(Planner planner, const BatchOptions& options) {
-  const size_t count = results().size();
-  const Executor& executor = engine().executor();
-  std::vector<std::unique_ptr<EncodeItem>> items(count);
-  {
-    const HostStage timer(Stage::kPlan, costs());
-    const size_t size = CeilDiv(std::max<size_t>(count, 1), kMostPlanTasks);
-    engine().threads().InShares()(CeilDiv(count, size), [&](size_t task) {
-      Locator locator(executor);
-      for (size_t i = task * size; i < std::min(count, (task + 1) * size); ++i) {
-        results()[i].backend = executor.traits().backend;
-        results()[i].status = Guarded([&] {
-          J2K_ASSIGN(items[i], planner(i, results()[i], locator));
-          return Status();
-        });
-      }
-    });
+Result<uint64_t> EncodeBatch::Open(uint32_t index, Locators& locators) {
+  const EncodeRequest& request = requests_[index];
+  J2K_ASSIGN(WholeImage * file, Prepare(index, request.memory, request.sink));
+  J2K_ASSIGN(EncodeSettings settings, ResolveSettings(request.picture, request.options, request.input));
+  results()[index].warnings = std::move(settings.warnings);
+  const Rect whole = settings.header.grid.bounds;
+  const uint64_t held = MetadataBytes(settings.options);
+  ImageToEncode image{.settings = std::move(settings), .area = whole};
+  if (!request.source) {
+    J2K_ASSIGN(image.surface, ResolveInput(request.input, image.settings.picture, whole, engine(), locators.inputs));
+  } else if (!request.input.planes.empty() || request.input.buffer.data() != nullptr) {
+    return InvalidArgument("a request takes either an input or a source, not both");
+  } else {
+    image.source = [this, &request, whole, picture = image.settings.picture](const Rect& area) -> Result<Surface> {
+      J2K_ASSIGN(const Surface given, CallBack(request.source, RegionOf(area, whole)));
+      Locator locator(engine().executor());
+      return ResolveInput(given, picture, area, engine(), locator);
+    };
   }
-  const uint64_t most_bytes = std::min(engine().wave_bytes(), kBytesPerSample * executor.traits().wave_samples);
-  for (size_t i = 0; i < count;) {
-    std::vector<std::unique_ptr<EncodeItem>> chosen;
-    std::vector<size_t> indices;
-    for (uint64_t bytes = 0, staged = 0; i < count; ++i) {
-      if (items[i] == nullptr) continue;
-      bytes += items[i]->tables.bytes();
-      staged += items[i]->tables.input_bytes;
-      if (!indices.empty() && (bytes > most_bytes || staged > engine().staging_bytes() ||
-                               results()[i].memory != results()[indices[0]].memory ||
-                               items[i]->tables.classic != chosen[0]->tables.classic))
-        break;
-      chosen.push_back(std::move(items[i]));
-      indices.push_back(i);
-    }
-    if (chosen.empty()) continue;
-    Status status = StartWave(std::move(chosen), indices, options, nullptr);
-    if (status.code() == StatusCode::kOutOfMemory) status = At(status, "a large picture can be encoded tile by tile");
-    for (const size_t index : indices) Fail(index, status);
-  }
+  const bool staged = !request.source && engine().MustStage(image.surface.memory);
+  file->Open(std::move(image), staged, results()[index].memory);
+  return held;
 }
 
-Status EncodeBatch::StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
-                              const BatchOptions& options, Wave* source) {
-  StartedWave& started = waves_.emplace_back(StartedWave{nullptr, std::move(indices)});
-  Status status = Guarded([&]() -> Status {
-    const Stopwatch watch;
-    const auto wave = std::make_shared<EncodeWave>(std::move(items), results()[started.indices[0]].memory,
-                                                   engine().executor(), engine().threads(), source);
-    costs().AddTime(Stage::kPlan, watch.Milliseconds());
-    if (wave->layout().arena_bytes > UINT32_MAX) return TooLargeToEncode();
-    J2K_TRY(engine().executor().Start(wave, options));
-    started.wave = wave;
-    return {};
-  });
-  if (!status.ok()) waves_.pop_back();
-  return status;
-}
+Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings settings, const TileSource& source,
+                        const ByteSink& sink, const BatchOptions& options, Warnings& warnings) {
+  if (settings.has_target())
+    return InvalidArgument("a size target or a PSNR needs an EncodeRequest, which can take a source and a sink");
+  warnings = settings.warnings;
+  J2K_TRY(SetFinestFixedSteps(settings));
+  // Each tile copies the settings, and has no use for the metadata.
+  EncodeSettings for_tiles = settings;
+  for_tiles.options.icc_profile = {};
+  for_tiles.options.xml = {};
+  for_tiles.options.uuids = {};
 
-bool EncodeBatch::PollWaves() noexcept {
-  return std::ranges::count_if(waves_, [](const StartedWave& w) { return w.wave->Poll(); }) == std::ssize(waves_);
-}
-
-void EncodeBatch::Collect() {
-  for (const StartedWave& started : waves_) started.wave->WaitForHeaders();
-  for (const StartedWave& started : waves_) started.wave->Wait();
-  for (const auto& [wave, indices] : waves_) {
-    const WaveOutcome& outcome = wave->Wait();
-    for (size_t i = 0; i < indices.size(); ++i) {
-      const EncodeWave::Output& output = wave->outputs()[i];
-      EncodedImage& result = results()[indices[i]];
-      result.status = output.status.ok() ? outcome.status : output.status;
-      if (result.status.ok()) result.bytes = Access::MakeBuffer(wave->memory(), output.offset, output.size);
-    }
-    costs().Add(outcome.costs);
-    ++costs().counts.waves;
-    costs().counts.blocks += wave->layout().blocks.count;
-    wave->Release();
+  uint64_t size = 0;
+  const auto append = [&](Bytes bytes) { return CallBack(sink, std::exchange(size, size + bytes.size()), bytes); };
+  J2K_ASSIGN(const size_t listed_parts, settings.options.tlm ? CountTileParts(settings) : size_t{0});
+  J2K_ASSIGN(std::vector<uint8_t> start,
+             WriteFileStart(settings, std::vector<TilePartLength>(listed_parts), std::nullopt));
+  J2K_TRY(append(start));
+  TileTotals totals{.parts = {}, .counts = FileCounts(settings.header.grid, settings.header.coding)};
+  for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
+    J2K_ASSIGN(const Buffer bytes, EncodeTile(engine, for_tiles, tile, source, options, totals));
+    J2K_TRY(append({bytes.data(), bytes.size()}));
   }
-  waves_.clear();
+  const uint64_t parts_size = size - start.size();
+  J2K_TRY(append(kFileEnd));
+  totals.counts.WarnOfDefaultLimits(size, warnings);
+  if (!settings.options.tlm) return {};
+  J2K_ASSIGN(start, WriteFileStart(settings, totals.parts, parts_size));
+  return CallBack(sink, uint64_t{0}, Bytes(start));
 }
 
 }  // namespace j2k

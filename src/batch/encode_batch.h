@@ -1,37 +1,23 @@
-// The results of an encoding batch, and its waves in flight.
+// What encoding supplies to the course of a batch: checking pictures, their options and their memory.
 #pragma once
 
-#include "src/batch/batch.h"
-#include "src/batch/encode_wave.h"
+#include "src/batch/file_batch.h"
+#include "src/encode/whole_image.h"
 
 namespace j2k {
 
-class EncodeBatch final : public Batch<EncodedImage> {
+class EncodeBatch final : public FileBatch<EncodedImage, WholeImage> {
  public:
-  // Plans the item for one result, on any thread. It may change the result's `memory`.
-  using Planner = absl::FunctionRef<Result<std::unique_ptr<EncodeItem>>(size_t index, EncodedImage& result,
-                                                                        class Locator& locator)>;
-
-  EncodeBatch(std::shared_ptr<Engine> engine, size_t count, bool timings);
-  ~EncodeBatch() override { Wait(); }
-
-  // Plans all items, cuts them into waves, and starts those.
-  void Start(Planner planner, const BatchOptions& options);
-  // Starts items that are planned, for the results at `indices`. `source` is as for EncodeWave.
-  Status StartWave(std::vector<std::unique_ptr<EncodeItem>> items, std::vector<size_t> indices,
-                   const BatchOptions& options, Wave* source);
+  EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeRequest> requests, bool timings);
 
  private:
-  struct StartedWave {
-    std::shared_ptr<EncodeWave> wave;
-    std::vector<size_t> indices;
-  };
+  Result<uint64_t> Open(uint32_t index, Locators& locators) override;
 
-  bool PollWaves() noexcept override;
-  void Collect() override;
-  void Withhold(size_t index) noexcept override { results()[index].bytes = {}; }
-
-  std::vector<StartedWave> waves_;
+  std::span<const EncodeRequest> requests_;
 };
+
+// As Context::EncodeTiles.
+Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings settings, const TileSource& source,
+                        const ByteSink& sink, const BatchOptions& options, Warnings& warnings);
 
 }  // namespace j2k

@@ -69,6 +69,7 @@ Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
   J2K_ASSIGN(engine->executor_, MakeExecutor(options, engine->threads_));
   engine->tiles_ =
       std::make_shared<TileCache>(engine->executor_->pools().shared_from_this(), engine->threads_.threads());
+  engine->scheduler_ = std::make_unique<Scheduler>(engine->executor_->pools(), *engine->tiles_);
   return std::shared_ptr<Engine>(engine.release(), [](Engine* last) {
     if (last->executor().pools().InOwnProcess()) std::default_delete<Engine>()(last);
   });
@@ -91,15 +92,17 @@ Result<Memory> Engine::Resolve(Memory memory) const {
   return memory == Memory::kAuto ? own : memory;
 }
 
-uint64_t Engine::wave_bytes() const {
-  return std::min(kMostWaveBytes, executor_->pools().BudgetOf(executor_->traits().own_memory) / kWavesInBudget);
+PieceCost Engine::WaveLimits() const {
+  const Pools& pools = executor_->pools();
+  return WaveLimits(pools.BudgetOf(executor_->traits().own_memory), pools.BudgetOf(Memory::kHost));
 }
 
-uint64_t Engine::staging_bytes() const {
-  return std::min(kMostStagingBytes, executor_->pools().BudgetOf(Memory::kPinned) / kWavesInBudget);
+PieceCost Engine::WaveLimits(uint64_t own_bytes, uint64_t host_bytes) const {
+  return {.samples = executor_->traits().wave_samples,
+          .arena_bytes = std::min(kMostWaveBytes, own_bytes / kWavesInBudget),
+          .staging_bytes = std::min(kMostStagingBytes, host_bytes / kWavesInBudget),
+          .table_bytes = host_bytes / kTablesInBudget};
 }
-
-uint64_t Engine::table_bytes() const { return executor_->pools().BudgetOf(Memory::kHost) / kTablesInBudget; }
 
 std::unique_ptr<Workspace> Engine::TakeWorkspace() {
   const std::scoped_lock lock(mutex_);
@@ -109,11 +112,11 @@ std::unique_ptr<Workspace> Engine::TakeWorkspace() {
   return workspace;
 }
 
-Status Engine::Charge(Workspace& workspace, size_t more) const {
-  const size_t bytes = workspace.wave.memory() + more;
+Status Engine::Charge(Workspace& workspace) const {
+  const size_t bytes = workspace.wave.memory();
   if (workspace.charge != nullptr && bytes <= workspace.charge->size()) return {};
   workspace.charge.reset();
-  J2K_ASSIGN(workspace.charge, executor_->Acquire({Memory::kHost, bytes, kChargeOnly}));
+  J2K_ASSIGN(workspace.charge, scheduler_->Acquire({Memory::kHost, bytes, kChargeOnly}));
   return {};
 }
 
@@ -123,15 +126,17 @@ void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
   // The pools cannot take back what idle tables hold, so that is kept small.
   size_t idle = charged(workspace);
   for (const auto& other : idle_workspaces_) idle += charged(other);
-  if (idle > table_bytes() / 2) workspace->DropTables();
+  if (idle > WaveLimits().table_bytes / 2) workspace->DropTables();
   idle_workspaces_.push_back(std::move(workspace));
 }
 
 void Engine::Trim() {
   tiles_->Clear();
+  {
+    const std::scoped_lock lock(mutex_);
+    idle_workspaces_.clear();
+  }
   executor_->pools().Trim();
-  const std::scoped_lock lock(mutex_);
-  idle_workspaces_.clear();
 }
 
 }  // namespace j2k

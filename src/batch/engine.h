@@ -6,21 +6,24 @@
 #include <optional>
 #include <vector>
 
+#include "src/batch/scheduler.h"
+#include "src/decode/piece.h"
 #include "src/decode/tile_cache.h"
 #include "src/executor/executor.h"
 
 namespace j2k {
 
-// The state of one request while its batch is being submitted.
-struct RequestState {
+// What decoding keeps of one request while its batch is being submitted.
+struct DecodeState {
   std::optional<ParsedFile> own_file;  // For a request that is given as bytes.
-  OpenRequest task;
-  absl::InlinedVector<Piece, 1> pieces;
+  OpenRequest request;
+  PicturePiece piece;
+  bool closes = false;  // Whether `own_file` is too large to stay with an idle workspace.
 };
 
 // The host memory that submitting needs, kept so that a steady stream of batches allocates none of it.
 struct Workspace {
-  std::vector<std::unique_ptr<RequestState>> requests;
+  std::vector<std::unique_ptr<DecodeState>> decodes;
   Wave wave;
   SharedAllocation charge;  // On the host's budget, for the wave's tables.
 
@@ -42,6 +45,7 @@ class Engine {
   [[nodiscard]] const ThreadPool& threads() const { return threads_; }
   [[nodiscard]] Executor& executor() const { return *executor_; }
   [[nodiscard]] TileCache& tiles() const { return *tiles_; }
+  [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
 
   // Fails in a child of fork(), where neither the threads nor the device exist.
   [[nodiscard]] Status CheckProcess() const;
@@ -54,14 +58,13 @@ class Engine {
   [[nodiscard]] bool MustStage(Memory memory) const {
     return executor_->traits().own_memory == Memory::kDevice && memory != Memory::kDevice;
   }
-  // What one wave should take at most: of the executor's memory, and of pinned memory for pixels on their way.
-  [[nodiscard]] uint64_t wave_bytes() const;
-  [[nodiscard]] uint64_t staging_bytes() const;
-  [[nodiscard]] uint64_t table_bytes() const;  // And of the host's, for its tables.
+  // What one wave should take at most, of the budgets or of so many bytes of the executor's memory and the host's.
+  [[nodiscard]] PieceCost WaveLimits() const;
+  [[nodiscard]] PieceCost WaveLimits(uint64_t own_bytes, uint64_t host_bytes) const;
 
   std::unique_ptr<Workspace> TakeWorkspace();
-  // Charges the budget for the wave's tables as they are now, and for `more` bytes.
-  Status Charge(Workspace& workspace, size_t more) const;
+  // Charges the budget for the wave's tables as they are now.
+  Status Charge(Workspace& workspace) const;
   void GiveBack(std::unique_ptr<Workspace> workspace);
   void Trim();
 
@@ -70,6 +73,7 @@ class Engine {
   ThreadPool threads_;
   std::unique_ptr<Executor> executor_;
   std::shared_ptr<TileCache> tiles_;
+  std::unique_ptr<Scheduler> scheduler_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
 };

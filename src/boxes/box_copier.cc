@@ -48,12 +48,12 @@ bool StartsCodestreamBox(Bytes bytes) { return bytes.size() >= 8 && Is(bytes.sub
 
 }  // namespace
 
-Result<KeptBoxes> KeepBoxes(Bytes file, const Boxes& boxes, FileFormat format, Warnings& warnings) {
+Result<KeptBoxes> KeepBoxes(Bytes before, Bytes after, const Boxes& boxes, FileFormat format, Warnings& warnings) {
   KeptBoxes kept;
-  J2K_ASSIGN(const Bytes header, CopyBoxes(file.first(boxes.codestream_begin), boxes, format, kept.before, warnings));
+  J2K_ASSIGN(const Bytes header, CopyBoxes(before, boxes, format, kept.before, warnings));
   if (header.size() > 16 || !StartsCodestreamBox(header))
     return Unsupported("transcoding a file whose codestream is not in a box of its own at the top level");
-  J2K_ASSIGN(const Bytes rest, CopyBoxes(file.subspan(boxes.codestream_end), boxes, format, kept.after, warnings));
+  J2K_ASSIGN(const Bytes rest, CopyBoxes(after, boxes, format, kept.after, warnings));
   if (StartsCodestreamBox(rest)) return Unsupported("transcoding a file with more than one codestream");
   kept.after.insert(kept.after.end(), rest.begin(), rest.end());
   return kept;

@@ -13,8 +13,9 @@ struct KeptBoxes {
   std::vector<uint8_t> after;
 };
 
-// Copies all byte for byte, but that the file type's brands become those of `format`, kJp2 or kJph, and that indices of
-// the old codestream are left out. A JPH file whose colours JP2 cannot name becomes JPX.
-Result<KeptBoxes> KeepBoxes(Bytes file, const Boxes& boxes, FileFormat format, Warnings& warnings);
+// `before` and `after` are the file on either side of its codestream.
+// This copies all byte for byte, but that the file type's brands become those of `format`, kJp2 or kJph, and that
+// indices of the old codestream are left out. A JPH file whose colours JP2 cannot name becomes JPX.
+Result<KeptBoxes> KeepBoxes(Bytes before, Bytes after, const Boxes& boxes, FileFormat format, Warnings& warnings);
 
 }  // namespace j2k

@@ -1,6 +1,8 @@
 // What an analysis job means for one sample: sample_math.h reversed. Both executors compile it.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "src/coding/sample_math.h"
@@ -46,6 +48,36 @@ J2K_HOST_DEVICE int32_t LevelShift(int32_t sample, const SampleSource& source, u
   const int32_t value = WrappingSubtract(sample, source.bias);
   strays |= (value ^ value >> 31) & ~source.max;
   return value;
+}
+
+// How far a value is shifted down to give its bin in a SampleRange.
+J2K_HOST_DEVICE uint32_t BinShift(const SampleSource& source) {
+  const uint32_t depth = TopBit(2U * source.max + 1) + 1;
+  return depth > SampleRange::kBinBits ? depth - SampleRange::kBinBits : 0;
+}
+
+J2K_HOST_DEVICE void AddToRange(int32_t sample, const SampleSource& source, uint32_t bin_shift, SampleRange& range) {
+  const uint32_t value = static_cast<uint32_t>(WrappingSubtract(sample, source.bias)) + source.max + 1U;
+  range.highest = value > range.highest ? value : range.highest;
+  range.lowest_inverted = ~value > range.lowest_inverted ? ~value : range.lowest_inverted;
+  const uint64_t bin = uint64_t{1} << (value >> bin_shift & 63);
+  range.bins[0] |= static_cast<uint32_t>(bin);
+  range.bins[1] |= static_cast<uint32_t>(bin >> 32);
+}
+
+// How many bits the samples of a SampleRange use. It goes by their spread, less the bins that are empty, so neither an
+// offset nor a far value for padding counts. A spread within 8 bits counts as those, unless the values themselves are
+// smaller, so that a blank part of an ordinary picture is not taken for a picture of its own noise.
+inline uint32_t UsedBits(const SampleRange& range, uint32_t depth, bool is_signed) {
+  const uint64_t bins = std::popcount(range.bins[0]) + std::popcount(range.bins[1]);
+  if (bins == 0) return depth;
+  const int64_t zero = is_signed ? int64_t{1} << (depth - 1) : 0;
+  const int64_t lowest = int64_t{~range.lowest_inverted} - zero;
+  const int64_t highest = int64_t{range.highest} - zero;
+  const uint64_t in_bins = (bins << (std::max(depth, SampleRange::kBinBits) - SampleRange::kBinBits)) - 1;
+  const uint64_t spread = std::max<uint64_t>(std::min<uint64_t>(highest - lowest, in_bins), 255);
+  const uint64_t from_zero = std::max<int64_t>(highest, 0) - std::min<int64_t>(lowest, 0);
+  return std::clamp<uint32_t>(std::bit_width(std::min(spread, from_zero)), 1, depth);
 }
 
 // Calls `body` with a null pointer to the type of the job's samples.

@@ -32,19 +32,11 @@ struct GroupStore {
 // Gives magnitudes with their fraction planes.
 struct ClassicQuantizer {
   J2K_HOST_DEVICE ClassicQuantizer(const EncodeJob& job, const BandCoding& band)
-      : irreversible(job.irreversible),
-        raise_to(band.raise_to << FractionPlanes(job)),
-        raise_from(raise_to - raise_to / 4),
-        scale(band.inverse_step * static_cast<float>(1U << FractionPlanes(job))) {}
+      : irreversible(job.irreversible), scale(band.inverse_step * static_cast<float>(1U << FractionPlanes(job))) {}
 
-  J2K_HOST_DEVICE uint32_t operator()(uint32_t bits) const {
-    const uint32_t magnitude = Quantize(bits, irreversible, scale);
-    return magnitude >= raise_from && magnitude < raise_to ? raise_to : magnitude;
-  }
+  J2K_HOST_DEVICE uint32_t operator()(uint32_t bits) const { return Quantize(bits, irreversible, scale); }
 
   bool irreversible;
-  uint32_t raise_to;
-  uint32_t raise_from;
   float scale;
 };
 

@@ -115,9 +115,7 @@ PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
 
 }  // namespace
 
-void Convert(const WaveletJob& pass, uint32_t slice, const uint8_t* arena) {
-  ConvertJob job;
-  std::memcpy(&job, arena + pass.conversion, sizeof(job));
+void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena) {
   ConvertPatches(job, slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(job)), arena);
 }
 

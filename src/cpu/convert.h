@@ -4,15 +4,12 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
-#include "src/wave/job_tables.h"
+#include "src/jobs/convert_jobs.h"
 
 namespace j2k::cpu {
 
-// Whether its jobs are conversions alone, with no wavelet.
-inline bool IsConvertPass(WaveletKey key) { return key.program != 0 && key.kind.stores == 0; }
-
-// Runs one slice of the ConvertJob that `pass` names.
-void Convert(const WaveletJob& pass, uint32_t slice, const uint8_t* arena);
+// Runs one slice of a pass.
+void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena);
 
 // Must store rows [y0, y1) of the job that it is given, which is a part of the caller's.
 using RowSynthesis =

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/cpu/convert.h"
+#include "src/wave/table_writer.h"
 
 namespace j2k::cpu {
 namespace {
@@ -18,10 +18,9 @@ uint32_t BandLength(uint32_t begin, uint32_t end, bool wavelet, bool high) {
   return high ? end / 2 : (end + 1) / 2 - begin;
 }
 
-void AddLevels(const JobTables& fragment, const SynthesisComponent* components, Flow& flow) {
+void AddLevels(const JobTables& tables, const SynthesisComponent* components, Flow& flow) {
   uint32_t first_level = 0;
-  for (const JobTables::Synthesis& synthesis : fragment.synthesis) {
-    if (IsConvertPass(synthesis.key)) continue;
+  for (const JobTables::Level& synthesis : flow.jobs) {
     const WaveletJob& job = synthesis.job;
     const WaveletKind kind = synthesis.key.kind;
     const auto level = static_cast<uint32_t>(flow.levels.size());
@@ -35,7 +34,7 @@ void AddLevels(const JobTables& fragment, const SynthesisComponent* components, 
       flow.bands.push_back({view.offset, view.pitch, BandLength(job.y0, job.y1, kind.wavelet, (slot & 2) != 0),
                             sample_bytes * BandLength(job.x0, job.x1, kind.wavelet, (slot & 1) != 0), slot, level});
     }
-    if (fragment.components[job.first_component - fragment.placement.first_component].base == Base::kFragment) continue;
+    if (tables.components[job.first_component - tables.offsets.first_component].base == Base::kScratch) continue;
     flow.trees.push_back({first_level, level, uint64_t{count} * job.x1 * job.y1});
     first_level = level + 1;
   }
@@ -50,7 +49,7 @@ bool LinkLevels(const SynthesisComponent* components, const uint8_t* arena, Flow
       ++tree;
       continue;
     }
-    const JobTables::Synthesis& synthesis = *flow.levels[l].synthesis;
+    const JobTables::Level& synthesis = *flow.levels[l].synthesis;
     const uint64_t offset =
         components[synthesis.job.first_component].target.address - reinterpret_cast<uintptr_t>(arena);
     const auto band = std::ranges::lower_bound(flow.bands, offset, {}, &Flow::Band::offset);
@@ -78,25 +77,27 @@ bool LinkParts(Flow& flow) {
 
 }  // namespace
 
-bool Flow::Assign(const JobTables& fragment, const WaveLayout& layout, const uint8_t* arena) {
-  const auto* components = TableAt<SynthesisComponent>(arena, layout.components);
-  bands.reserve(4 * fragment.components.size());
-  levels.reserve(fragment.synthesis.size());
-  AddLevels(fragment, components, *this);
+bool Flow::Assign(const JobTables& tables, const WaveLayout& layout, const uint8_t* arena) {
+  const auto* components = TableAt<SynthesisComponent>(arena, layout.synthesis_components);
+  bands.reserve(4 * tables.components.size());
+  levels.reserve(tables.synthesis.size());
+  jobs = tables.synthesis;
+  for (JobTables::Level& level : jobs) level.job = AsWritten(level.job, tables, layout);
+  AddLevels(tables, components, *this);
 
   const auto by_offset = [](const Part& a, const Part& b) { return a.begin < b.begin; };
-  parts.reserve(fragment.blocks.size() + fragment.fills.size());
-  for (uint32_t i = fragment.placement.first_block; parts.size() < fragment.blocks.size(); ++i) {
-    const BlockJob& job = TableAt<BlockJob>(arena, layout.blocks.offset)[i];
+  parts.reserve(tables.blocks.size() + tables.fills.size());
+  for (uint32_t i = tables.offsets.first_block; parts.size() < tables.blocks.size(); ++i) {
+    const BlockJob& job = TableAt<BlockJob>(arena, layout.decoding.jobs.offset)[i];
     parts.push_back(
         {job.out, job.out + (job.height - 1) * job.pitch + job.width * CoefficientBytes(job.format), i, false});
   }
-  for (uint32_t i = fragment.placement.first_fill; parts.size() < fragment.blocks.size() + fragment.fills.size(); ++i) {
+  for (uint32_t i = tables.offsets.first_fill; parts.size() < tables.blocks.size() + tables.fills.size(); ++i) {
     const FillJob& job = TableAt<FillJob>(arena, layout.fills.offset)[i];
     parts.push_back({job.out, job.out + (job.rows - 1) * job.pitch + job.row_bytes, i, true});
   }
   // With one precinct to a band, blocks and fills are each in order already.
-  const auto fills = parts.begin() + std::ssize(fragment.blocks);
+  const auto fills = parts.begin() + std::ssize(tables.blocks);
   if (std::is_sorted(parts.begin(), fills, by_offset) && std::is_sorted(fills, parts.end(), by_offset)) {
     std::vector<Part> merged(parts.size());
     std::merge(parts.begin(), fills, fills, parts.end(), merged.begin(), by_offset);

@@ -10,7 +10,7 @@
 
 namespace j2k::cpu {
 
-// The jobs of one fragment, as trees. Offsets are those of the wave's scratch memory, which is never allocated: each
+// The jobs of one JobTables, as trees. Offsets are those of the wave's scratch memory, which is never allocated: each
 // band gets a short buffer instead, which slides down it.
 struct Flow {
   static constexpr uint32_t kNone = UINT32_MAX;
@@ -37,7 +37,7 @@ struct Flow {
   };
 
   struct Level {
-    const JobTables::Synthesis* synthesis;
+    const JobTables::Level* synthesis;
     std::array<uint32_t, 12> bands;  // By slot; kNone for one of zeros.
     uint32_t next_row;
   };
@@ -49,8 +49,9 @@ struct Flow {
   };
 
   // From the written tables. False if some job's results go to no other job.
-  [[nodiscard]] bool Assign(const JobTables& fragment, const WaveLayout& layout, const uint8_t* arena);
+  [[nodiscard]] bool Assign(const JobTables& tables, const WaveLayout& layout, const uint8_t* arena);
 
+  std::vector<JobTables::Level> jobs;  // With their final offsets.
   std::vector<Part> parts;
   std::vector<Band> bands;  // By offset.
   std::vector<Level> levels;

@@ -117,8 +117,8 @@ class TreeDecoder {
     if (part.fill) {
       fills_.emplace_back(At<FillJob>(layout_.fills.offset) + part.index, out);
     } else {
-      blocks_.push_back(
-          {At<BlockJob>(layout_.blocks.offset) + part.index, out, At<BlockFault>(layout_.faults.offset) + part.index});
+      blocks_.push_back({At<BlockJob>(layout_.decoding.jobs.offset) + part.index, out,
+                         At<BlockFault>(layout_.decoding.results) + part.index});
     }
   }
 
@@ -191,7 +191,7 @@ class TreeDecoder {
     const WaveletJob& job = level.synthesis->job;
     SynthesisRows rows{&job, level.synthesis->key.kind, level.next_row, end, {}, {}};
     const uint32_t count = std::max<uint32_t>(rows.kind.stores, 1);
-    std::copy_n(At<SynthesisComponent>(layout_.components) + job.first_component, count, rows.components);
+    std::copy_n(At<SynthesisComponent>(layout_.synthesis_components) + job.first_component, count, rows.components);
     for (uint32_t slot = 0; slot < 4 * count; ++slot) {
       const Flow::Band* band = level.bands[slot] == Flow::kNone ? nullptr : &flow_->bands[level.bands[slot]];
       rows.bands[slot / 4][slot % 4] =
@@ -231,13 +231,14 @@ class TreeDecoder {
 
 }  // namespace
 
-StripDecoder::StripDecoder(const Wave& wave, uint8_t* arena, const FastKernels& kernels, const ThreadPool& threads)
-    : wave_(wave), arena_(arena), kernels_(kernels), threads_(threads), flows_(wave.fragments().size()) {}
+StripDecoder::StripDecoder(TableList tables, const WaveLayout& layout, uint8_t* arena, const FastKernels& kernels,
+                           const ThreadPool& threads)
+    : tables_(tables), layout_(layout), arena_(arena), kernels_(kernels), threads_(threads), flows_(tables.size()) {}
 
 bool StripDecoder::Plan() {
   std::atomic<bool> linked = true;
   threads_(flows_.size(), [&](size_t f) {
-    if (!flows_[f].Assign(*wave_.fragments()[f], wave_.layout(), arena_)) linked = false;
+    if (!flows_[f].Assign(*tables_[f], layout_, arena_)) linked = false;
   });
   if (!linked) return false;
   uint64_t samples = 0;
@@ -269,7 +270,7 @@ void StripDecoder::Run(uint8_t* memory, Costs& costs) {
   std::vector<Shares> shares(places_.size() - 1);
   std::atomic<size_t> next = shares.size();
   threads_(shares.size(), [&](size_t worker) {
-    TreeDecoder decoder(wave_.layout(), arena_, kernels_, memory + places_[worker]);
+    TreeDecoder decoder(layout_, arena_, kernels_, memory + places_[worker]);
     for (size_t w = worker; w < work_.size(); w = next++)
       decoder.Run(*work_[w].flow, *work_[w].tree, work_[w].shared ? &threads_ : nullptr);
     shares[worker] = decoder.shares();

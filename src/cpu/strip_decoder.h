@@ -15,7 +15,8 @@ namespace j2k::cpu {
 class StripDecoder {
  public:
   // `arena` has the wave's tables, and needs none of its scratch memory.
-  StripDecoder(const Wave& wave, uint8_t* arena, const FastKernels& kernels, const ThreadPool& threads);
+  StripDecoder(TableList tables, const WaveLayout& layout, uint8_t* arena, const FastKernels& kernels,
+               const ThreadPool& threads);
 
   // False if the wave's jobs make no trees.
   [[nodiscard]] bool Plan();
@@ -30,7 +31,8 @@ class StripDecoder {
     uint64_t bytes;
   };
 
-  const Wave& wave_;
+  TableList tables_;
+  const WaveLayout& layout_;
   uint8_t* arena_;
   const FastKernels& kernels_;
   const ThreadPool& threads_;

@@ -21,7 +21,18 @@ int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
   return 1;
 }
 
+struct TileMemory final : PlannerMemory {
+  [[nodiscard]] size_t memory() const override { return tile.memory(); }
+
+  Tile tile;
+};
+
 }  // namespace
+
+Tile& OwnTile(JobTables& tables) {
+  if (tables.planner_memory == nullptr) tables.planner_memory = std::make_unique<TileMemory>();
+  return static_cast<TileMemory&>(*tables.planner_memory).tile;
+}
 
 BlockPlanner::BlockPlanner(Tile& tile, uint32_t layers, JobTables& tables, Warnings& warnings)
     : packets_(tile.packets()),
@@ -216,15 +227,15 @@ void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
   if (job.extra == 0) job.passes = 1;
 }
 
-Status BlockPlanner::Finish(const OpenRequest& image, uint32_t tile) {
+Status BlockPlanner::Finish(const RequestState& request, uintptr_t pinned_allocation, uint32_t tile) {
   const std::span<ByteRange> runs = std::span(tables_.runs).subspan(first_run_);
   if (file_ == nullptr) J2K_TRY(FetchRuns(runs));
   if (runs.empty()) return {};
-  JobTables::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), image.index, tile, too_deep_},
+  JobTables::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), request.index, tile, too_deep_},
                                  .first_run = static_cast<uint32_t>(first_run_),
                                  .stretch = nullptr,
                                  .size = packed_size_,
-                                 .pinned_allocation = image.pinned_allocation};
+                                 .pinned_allocation = pinned_allocation};
   if (runs.size() == tables_.blocks.size() - first_block_ && file_ != nullptr) {
     const uint8_t* begin = runs[0].data;
     const uint8_t* end = begin;

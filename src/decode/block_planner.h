@@ -1,6 +1,7 @@
 // Turns the code-blocks of one subband into BlockJobs and FillJobs.
 #pragma once
 
+#include "src/codestream/tile.h"
 #include "src/decode/coefficient_range.h"
 #include "src/wave/job_tables.h"
 
@@ -15,6 +16,9 @@ struct BandRequest {
   CoefficientFormat format;
   int most_bits = kMostMagnitudeBits;  // A block that really has more magnitude bits is refused.
 };
+
+// The Tile that a thread parses into, unless it shares one. It stays with the tables, to be used again.
+Tile& OwnTile(JobTables& tables);
 
 // Plans the blocks of one tile, band by band.
 class BlockPlanner {
@@ -33,7 +37,8 @@ class BlockPlanner {
 
   // Records the tile's compressed bytes, once all bands are planned. If the file is not in memory, this fetches the
   // bytes of the planned blocks into the tables.
-  Status Finish(const OpenRequest& image, uint32_t tile);
+  // `pinned_allocation` is as in OpenRequest.
+  Status Finish(const RequestState& request, uintptr_t pinned_allocation, uint32_t tile);
 
   // Those planned, or those parsed since this planner was made, whichever are more.
   [[nodiscard]] uint64_t blocks_covered() const {

@@ -1,6 +1,7 @@
 #include "src/decode/piece.h"
 
 #include "src/decode/output_plan.h"
+#include "src/decode/tile_planner.h"
 
 namespace j2k {
 namespace {
@@ -33,17 +34,17 @@ Rect Footprint(const Rect& window, Spacing s) {
 }
 
 // About how many bytes of the file the piece's code-blocks have.
-uint64_t EstimateCodedBytes(const Piece& piece) {
+uint64_t EstimateCodedBytes(const PicturePiece& piece) {
   const MainHeader& header = piece.image->picture.file->header();
   const double share = static_cast<double>(piece.area.area()) / static_cast<double>(header.grid.bounds.area());
   const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
   // A reduced or otherwise partial decode leaves most of the file alone.
-  return std::min(coded, 4 * piece.samples);
+  return std::min(coded, 4 * piece.cost.samples);
 }
 
 }  // namespace
 
-Rect DeliveredArea(const Piece& piece) {
+Rect DeliveredArea(const PicturePiece& piece) {
   const OpenRequest& image = *piece.image;
   if (image.output_plan == nullptr) return piece.area;
   const FormatTraits& format = TraitsOf(image.surface->format);
@@ -59,17 +60,15 @@ Rect DeliveredArea(const Piece& piece) {
               region);
 }
 
-Piece MakePiece(OpenRequest& image, const Rect& area) {
-  const Picture& picture = image.picture;
+PicturePiece::PicturePiece(OpenRequest& open, const Rect& own_area) : image(&open), area(own_area) {
+  request = image;
+  const Picture& picture = open.picture;
   const ImageGrid& grid = picture.file->grid();
-  Piece piece;
-  piece.image = &image;
-  piece.area = area;
-  piece.windows.resize(grid.components.size());
-  const Rect written = DeliveredArea(piece);
+  windows.resize(grid.components.size());
+  const Rect written = DeliveredArea(*this);
   const auto need = [&](const ChannelSource& source, Spacing channel) {
     const Spacing spacing = picture.SpacingOf(source.component);
-    Rect& window = piece.windows[source.component];
+    Rect& window = windows[source.component];
     window = picture.composed ? Enclose(window, SourceWindowOf(Subsample(written, channel), channel, spacing,
                                                                Subsample(grid.bounds, spacing)))
                               : Subsample(written, spacing);
@@ -77,62 +76,77 @@ Piece MakePiece(OpenRequest& image, const Rect& area) {
   uint64_t delivered = 0;
   for (const Channel& channel : picture.channels) {
     delivered += Subsample(written, channel.spacing).area();
-    for (uint32_t s = 0; image.output_plan == nullptr && s < channel.source_count; ++s)
-      need(channel.sources[s], channel.spacing);
+    if (open.output_plan != nullptr) continue;
+    for (uint32_t s = 0; s < channel.source_count; ++s) need(channel.sources[s], channel.spacing);
   }
-  for (size_t i = 0; image.output_plan != nullptr && i < image.output_plan->inputs.size(); ++i) {
-    if (const OutputPlan::Input& input = image.output_plan->inputs[i]; input.used) need(input.source, input.grid);
+  if (open.output_plan != nullptr) {
+    for (const OutputPlan::Input& input : open.output_plan->inputs) {
+      if (input.used) need(input.source, input.grid);
+    }
   }
   Rect footprint;
   uint64_t decoded = 0;
   uint64_t resolutions = 0;
-  for (uint32_t c = 0; c < piece.windows.size(); ++c) {
-    footprint = Enclose(footprint, Footprint(piece.windows[c], picture.SpacingOf(c)));
-    decoded += piece.windows[c].area();
+  for (uint32_t c = 0; c < windows.size(); ++c) {
+    footprint = Enclose(footprint, Footprint(windows[c], picture.SpacingOf(c)));
+    decoded += windows[c].area();
     const CodingStyle& style = picture.file->header().coding.components[c].style;
     resolutions += style.levels + 1U;
-    piece.table_bytes += CellsOf(piece.windows[c], style.block).area() * kTableBytesPerBlock;
+    cost.table_bytes += CellsOf(windows[c], style.block).area() * kTableBytesPerBlock;
   }
   // A composed channel can have pixels where its component has no samples at all; a tile must still carry its job.
-  piece.tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);
-  piece.samples = std::max({decoded, delivered, piece.tiles.area() * resolutions * kSamplesPerResolution});
-  if (!picture.file->source().in_memory()) piece.table_bytes += EstimateCodedBytes(piece);
-  if (picture.composed) piece.compose_bytes = RoundUp(decoded * sizeof(int32_t), 16);
-  for (size_t p = 0; image.staged && p < PlaneCount(piece); ++p)
-    piece.staging_bytes += PartOfPlane(piece, p).staging_bytes();
-  return piece;
-}
-
-uint64_t Piece::EstimateBytes() const {
-  return samples * kScratchBytesPerSample + compose_bytes + staging_bytes + EstimateCodedBytes(*this);
-}
-
-std::optional<std::pair<Piece, Piece>> Split(const Piece& piece, bool inside_tiles) {
-  const Picture& picture = piece.image->picture;
-  const ImageGrid& grid = picture.file->grid();
-  const Rect tiles = grid.TilesOf(piece.area);
-  const Rect middle_tile = grid.AreaOfTiles({(tiles.x0 + tiles.x1) / 2, (tiles.y0 + tiles.y1) / 2, tiles.x1, tiles.y1});
-  const uint64_t smallest = uint64_t{kSmallestSide} << picture.reduce;
-  Rect first = piece.area;
-  Rect second = piece.area;
-  if (tiles.height() > 1) {
-    first.y1 = second.y0 = middle_tile.y0;
-  } else if (tiles.width() > 1) {
-    first.x1 = second.x0 = middle_tile.x0;
-  } else if (!inside_tiles || std::max(first.width(), first.height()) <= smallest) {
-    return std::nullopt;
-  } else if (first.height() >= first.width()) {
-    first.y1 = second.y0 = first.y0 + (first.height() / 2 & ~7U);
-  } else {
-    first.x1 = second.x0 = first.x0 + (first.width() / 2 & ~7U);
+  tiles = grid.TilesOf(footprint.empty() && delivered > 0 ? area : footprint);
+  parts = static_cast<uint32_t>(tiles.area());
+  if (picture.composed) shared_bytes = RoundUp(decoded * sizeof(int32_t), 16);
+  if (open.staged) {
+    for (size_t p = 0; p < PlaneCount(*this); ++p) readback_bytes += PartOfPlane(*this, p).staging_bytes();
   }
-  piece.image->share_tiles = piece.image->share_tiles || tiles.area() == 1;
-  return std::pair(MakePiece(*piece.image, first), MakePiece(*piece.image, second));
+  cost.samples = std::max({decoded, delivered, parts * resolutions * kSamplesPerResolution});
+  const uint64_t coded = EstimateCodedBytes(*this);
+  cost.arena_bytes = cost.samples * kScratchBytesPerSample + shared_bytes + readback_bytes + coded;
+  cost.staging_bytes = readback_bytes;
+  if (!picture.file->source().in_memory()) cost.table_bytes += coded;
 }
 
-size_t PlaneCount(const Piece& piece) { return piece.image->surface->planes.size(); }
+bool PicturePiece::Split(SplitReason reason, OwnedPieces& smaller) {
+  const Picture& picture = image->picture;
+  const ImageGrid& grid = picture.file->grid();
+  const Rect own = grid.TilesOf(area);
+  const Rect middle_tile = grid.AreaOfTiles({(own.x0 + own.x1) / 2, (own.y0 + own.y1) / 2, own.x1, own.y1});
+  const uint64_t smallest = uint64_t{kSmallestSide} << picture.reduce;
+  Rect first = area;
+  Rect second = area;
+  if (own.height() > 1) {
+    first.y1 = second.y0 = middle_tile.y0;
+  } else if (own.width() > 1) {
+    first.x1 = second.x0 = middle_tile.x0;
+  } else if (reason == SplitReason::kLong || std::max(area.width(), area.height()) <= smallest) {
+    return false;
+  } else if (area.height() >= area.width()) {
+    first.y1 = second.y0 = area.y0 + (area.height() / 2 & ~7U);
+  } else {
+    first.x1 = second.x0 = area.x0 + (area.width() / 2 & ~7U);
+  }
+  image->share_tiles = image->share_tiles || own.area() == 1;
+  for (const Rect& half : {first, second}) smaller.push_back(std::make_unique<PicturePiece>(*image, half));
+  return true;
+}
 
-PlanePart PartOfPlane(const Piece& piece, size_t plane) {
+// A tile that fails leaves a note of its own, which has the warnings that came before the failure too.
+Status PicturePiece::Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) {
+  const PieceOutputs outputs(*this);
+  if (first == 0) outputs.AddJobs(tables);
+  const uint32_t tiles_across = image->picture.file->grid().tiles_across;
+  for (uint32_t i = first; i < end; ++i) {
+    const uint32_t tile = (tiles.y0 + i / tiles.width()) * tiles_across + tiles.x0 + i % tiles.width();
+    if (!PlanTile(outputs, tile, options, tables)) break;
+  }
+  return {};
+}
+
+size_t PlaneCount(const PicturePiece& piece) { return piece.image->surface->planes.size(); }
+
+PlanePart PartOfPlane(const PicturePiece& piece, size_t plane) {
   const Picture& picture = piece.image->picture;
   const Surface& surface = *piece.image->surface;
   const Spacing spacing = GridOf(picture, surface, plane);

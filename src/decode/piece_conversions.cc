@@ -6,56 +6,6 @@
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k {
-namespace {
-
-constexpr uint32_t kParameterAlignment = 16;
-
-uint32_t TakeWords(JobTables& tables, size_t bytes) {
-  const size_t first = tables.words.size();
-  tables.words.resize(first + CeilDiv(bytes, 4));
-  return static_cast<uint32_t>(first);
-}
-
-// Gives the word at which the job will lie. Neighbours share their parameters.
-uint32_t AddConversion(JobTables::Converter converter, const Conversion& conversion, JobTables& tables) {
-  const std::span<const uint8_t> parameters = conversion.parameters;
-  const JobTables::Converter* last = tables.converters.empty() ? nullptr : &tables.converters.back();
-  if (last != nullptr && last->parameters.data() == parameters.data() && last->parameters.size() == parameters.size()) {
-    converter.job.store.parameters = last->job.store.parameters;
-  } else if (!parameters.empty()) {
-    converter.job.store.parameters = TakeWords(tables, parameters.size() + kParameterAlignment);
-  }
-  converter.parameters = parameters;
-  converter.word = TakeWords(tables, converter.bytes);
-  return tables.converters.emplace_back(converter).word;
-}
-
-}  // namespace
-
-void AddConvertPass(const JobTables::Converter& converter, const Conversion& conversion, JobTables& tables) {
-  WaveletJob job{};
-  job.conversion = AddConversion(converter, conversion, tables);
-  tables.synthesis.push_back({job, {0, {}, conversion.program}, ConvertSlices(converter.job)});
-}
-
-void WriteConversions(const JobTables& tables, uint32_t words_offset, uint8_t* words, uint64_t arena) {
-  uint32_t written = 0;
-  for (const JobTables::Converter& converter : tables.converters) {
-    ConvertJob job = converter.job;
-    Relocate(job, tables.AddressOf(converter.from, arena), tables.AddressOf(converter.to, arena));
-    for (ConvertInput& input : job.inputs) input.source.palette = words_offset + 4 * input.source.palette;
-    job.store.parameters = static_cast<uint32_t>(RoundUp(words_offset + 4 * job.store.parameters, kParameterAlignment));
-    if (!converter.parameters.empty() && std::exchange(written, job.store.parameters) != job.store.parameters)
-      std::ranges::copy(converter.parameters, words + (job.store.parameters - words_offset));
-    // A failed image would be shown whatever its scratch memory held before.
-    if (converter.image != nullptr && converter.image->failed && converter.bytes == sizeof(ConvertJob)) {
-      job.input_count = job.store.whole = 0;
-      job.store.packed = false;
-      job.store.chroma = Chroma::kNone;
-    }
-    std::copy_n(reinterpret_cast<const uint8_t*>(&job), converter.bytes, words + size_t{4} * converter.word);
-  }
-}
 
 // `corner` is in samples of the job's grid, from the piece's top left.
 PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing corner) const {
@@ -88,8 +38,8 @@ void PieceOutputs::AddConvertPasses(JobTables& tables) const {
       job.inputs[i] = {{place.address, place.pitch, 4}, MakeSource(source, grid, rect, tables)};
       job.inputs[i].source.center = source.center;
     }
-    AddConvertPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .image = &image}, output_plan.conversion,
-                   tables);
+    tables.AddPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .request = &image},
+                   output_plan.conversion.program, output_plan.conversion.parameters);
   }
 }
 
@@ -117,15 +67,12 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables&
   const OpenRequest& image = *piece_.image;
   if (image.output_plan == nullptr || image.picture.composed) return;
   const OutputPlan& output_plan = *image.output_plan;
-  JobTables::Synthesis& last = tables.synthesis.back();
+  JobTables::Level& last = tables.synthesis.back();
   const uint32_t own = last.key.kind.stores;
   const uint32_t count = output_plan.joins_trio ? 3 : own;
-  JobTables::Converter converter{.from = Base::kTiles, .to = channels_[0].base, .image = &image};
+  const Conversion& conversion = output_plan.conversion;
   if (last.key.kind.wavelet && own == count) {
-    converter.job.store = StoreOf(first, count, window);
-    converter.bytes = sizeof(PixelStore);
-    last.job.conversion = AddConversion(converter, output_plan.conversion, tables);
-    last.key.program = output_plan.conversion.program;
+    tables.AddStore(last, StoreOf(first, count, window), channels_[0].base, conversion.program, conversion.parameters);
     return;
   }
 
@@ -133,14 +80,16 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables&
   last.job.pixel_stride = last.job.sample_bytes = 4;
   const uint32_t slot = own == count ? 0 : first;
   if (slot == 0) {
-    converter.job = {StoreOf(first, count, window), window.width(), window.height(), count, SampleFormat::kI32, {}};
+    ConvertJob job{StoreOf(first, count, window), window.width(), window.height(), count, SampleFormat::kI32, {}};
     const uint64_t pitch = RoundUp(uint64_t{4} * window.width(), 16);
-    for (ConvertInput& input : std::span(converter.job.inputs, count))
-      input = MakeInput({std::exchange(tables.tile_bytes, tables.tile_bytes + pitch * window.height()), pitch, 4},
-                        window.width(), window.height());
-    AddConvertPass(converter, output_plan.conversion, tables);
+    for (ConvertInput& input : std::span(job.inputs, count)) {
+      input = MakeInput({JobTables::Take(tables.needs.tiles, pitch * window.height()), pitch, 4}, window.width(),
+                        window.height());
+    }
+    tables.AddPass({.job = job, .from = Base::kTiles, .to = channels_[0].base, .request = &image}, conversion.program,
+                   conversion.parameters);
   }
-  const ConvertInput* input = tables.converters.back().job.inputs + slot;
+  const ConvertInput* input = tables.passes.back().job.job.inputs + slot;
   for (auto& [component, base] : std::span(tables.components).last(own)) {
     component.target.address = input->rows.address;
     component.target.pitch = input++->rows.pitch;

@@ -26,11 +26,11 @@ int32_t LargestSigned(uint32_t depth) { return static_cast<int32_t>((uint64_t{1}
 
 }  // namespace
 
-PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piece.windows.size()) {
+PieceOutputs::PieceOutputs(const PicturePiece& piece) : piece_(piece), components_(piece.windows.size()) {
   const OpenRequest& image = *piece.image;
   const Picture& picture = image.picture;
   const auto sample_bytes = static_cast<uint8_t>(SizeOf(image.surface->type));
-  uint64_t staging = piece.staging_offset;
+  uint64_t staging = piece.readback_offset;
   for (size_t p = 0; p < PlaneCount(piece); ++p) {
     const PlanePart part = PartOfPlane(piece, p);
     SamplePlace place{reinterpret_cast<uintptr_t>(part.data), part.pitch, part.pixel_stride, sample_bytes,
@@ -49,7 +49,7 @@ PieceOutputs::PieceOutputs(const Piece& piece) : piece_(piece), components_(piec
     for (size_t i = 0; i < channels_.size(); ++i) components_[picture.channels[i].sources[0].component] = channels_[i];
     return;
   }
-  uint64_t offset = piece.compose_offset;
+  uint64_t offset = piece.shared_offset;
   for (size_t c = 0; c < components_.size(); ++c) {
     const Rect& window = piece.windows[c];
     if (!window.empty()) components_[c] = {offset, uint64_t{4} * window.width(), 4, 4, Base::kArena};
@@ -80,21 +80,21 @@ ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacin
   const Spacing own = piece_.image->picture.SpacingOf(from.component);
   const AxisMapping x = MapAxis(rect.x0, spacing.x, own.x, window.x0);
   const AxisMapping y = MapAxis(rect.y0, spacing.y, own.y, window.y0);
-  ComposeSource source{static_cast<uint32_t>(components_[from.component].address),
-                       window.width(),
-                       window.height(),
-                       x.step,
-                       y.step,
-                       x.phase,
-                       y.phase,
-                       x.repeat,
-                       y.repeat,
-                       x.first,
-                       y.first,
-                       0,
-                       0,
-                       from.weight,
-                       window.empty() ? 0 : from.center};
+  ComposeSource source{.offset = static_cast<uint32_t>(components_[from.component].address),
+                       .width = window.width(),
+                       .height = window.height(),
+                       .step_x = x.step,
+                       .step_y = y.step,
+                       .phase_x = x.phase,
+                       .phase_y = y.phase,
+                       .repeat_x = x.repeat,
+                       .repeat_y = y.repeat,
+                       .first_x = x.first,
+                       .first_y = y.first,
+                       .palette = 0,
+                       .palette_entries = 0,
+                       .weight = from.weight,
+                       .center = window.empty() ? 0 : from.center};
   if (from.palette != nullptr) {
     source.palette = static_cast<uint32_t>(tables.words.size());
     source.palette_entries = static_cast<uint32_t>(from.palette->entries.size());
@@ -103,10 +103,34 @@ ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacin
   return source;
 }
 
+void PieceOutputs::AddJobs(JobTables& tables) const {
+  const OpenRequest& image = *piece_.image;
+  tables.uses_surfaces = tables.uses_surfaces || !image.staged;
+  if (image.staged) AddReadbacks(tables);
+  if (!image.picture.composed) return;
+  if (image.output_plan != nullptr) {
+    AddConvertPasses(tables);
+  } else {
+    AddComposeJobs(tables);
+  }
+}
+
+void PieceOutputs::AddReadbacks(JobTables& tables) const {
+  uint32_t offset = piece_.readback_offset;
+  for (size_t p = 0; p < PlaneCount(piece_); ++p) {
+    const PlanePart part = PartOfPlane(piece_, p);
+    const bool direct = piece_.image->surface->memory == Memory::kPinned &&
+                        part.row_bytes * part.rows >= kLeastDirectCopy && part.pitch <= INT32_MAX;
+    const Readback readback{
+        .offset = offset, .pitch = static_cast<uint32_t>(part.row_bytes), .part = part, .direct = direct};
+    if (part.data != nullptr) tables.outputs.push_back({readback, Base::kArena, piece_.image});
+    offset += static_cast<uint32_t>(part.staging_bytes());
+  }
+}
+
 void PieceOutputs::AddComposeJobs(JobTables& tables) const {
   const Picture& picture = piece_.image->picture;
-  if (picture.composed && piece_.image->output_plan != nullptr) return AddConvertPasses(tables);
-  for (size_t i = 0; picture.composed && i < channels_.size(); ++i) {
+  for (size_t i = 0; i < channels_.size(); ++i) {
     const Channel& channel = picture.channels[i];
     const SamplePlace& place = channels_[i];
     const Rect rect = Subsample(piece_.area, channel.spacing);

@@ -2,6 +2,7 @@
 // through ConvertJobs.
 #pragma once
 
+#include "src/decode/piece.h"
 #include "src/wave/job_tables.h"
 
 namespace j2k {
@@ -20,13 +21,14 @@ struct ConvertGroup;
 
 class PieceOutputs {
  public:
-  explicit PieceOutputs(const Piece& piece);
+  explicit PieceOutputs(const PicturePiece& piece);
 
-  [[nodiscard]] const Piece& piece() const { return piece_; }
+  [[nodiscard]] const PicturePiece& piece() const { return piece_; }
   [[nodiscard]] const SamplePlace& of_component(uint32_t component) const { return components_[component]; }
   // For a window that lies within the component's.
   [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
-  void AddComposeJobs(JobTables& tables) const;
+  // Adds what the piece needs once and not for each tile: passes over its pixels, and their way back to the host.
+  void AddJobs(JobTables& tables) const;
 
   // Whether a conversion wants the first three components in one job.
   [[nodiscard]] bool joins_trio() const;
@@ -35,18 +37,16 @@ class PieceOutputs {
   void ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
 
  private:
+  void AddReadbacks(JobTables& tables) const;
+  void AddComposeJobs(JobTables& tables) const;
   void AddConvertPasses(JobTables& tables) const;
   [[nodiscard]] PerComponent<SampleRows> RowsOf(const ConvertGroup& group, Spacing corner) const;
   [[nodiscard]] PixelStore StoreOf(uint32_t first, uint32_t count, const Rect& window) const;
   ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, JobTables& tables) const;
 
-  const Piece& piece_;
+  const PicturePiece& piece_;
   PerComponent<SamplePlace> channels_;
   PerComponent<SamplePlace> components_;
 };
-
-void AddConvertPass(const JobTables::Converter& converter, const Conversion& conversion, JobTables& tables);
-// Writes the tables' Converters over its words, which lie at that offset and at `words`.
-void WriteConversions(const JobTables& tables, uint32_t words_offset, uint8_t* words, uint64_t arena);
 
 }  // namespace j2k

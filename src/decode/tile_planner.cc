@@ -24,7 +24,7 @@ Rect Support(const Rect& window, const Rect& bounds, bool reversible) {
 
 class TilePlanner {
  public:
-  TilePlanner(const PieceOutputs& outputs, Tile& tile, const PlanOptions& options, JobTables& tables, TileNote& note)
+  TilePlanner(const PieceOutputs& outputs, Tile& tile, const PlanOptions& options, JobTables& tables, PlanNote& note)
       : outputs_(outputs),
         picture_(outputs.piece().image->picture),
         grid_(picture_.file->grid()),
@@ -76,7 +76,7 @@ class TilePlanner {
     }
     J2K_TRY(CheckLimit(image.work.fetch_add(work, std::memory_order_relaxed) + work, picture_.file->limits().max_work,
                        "or more coding passes over a sample", "max_work"));
-    return blocks_.Finish(image, number);
+    return blocks_.Finish(image, image.pinned_allocation, number);
   }
 
  private:
@@ -192,7 +192,7 @@ class TilePlanner {
       const WaveletKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0}};
       WaveletJob& job = AddJob(SupportOf(c, r), window, key);
       job.pixel_stride = job.sample_bytes = 4;
-      tables_.components.push_back({level, Base::kFragment});
+      tables_.components.push_back({level, Base::kScratch});
     }
     return low;
   }
@@ -236,7 +236,7 @@ class TilePlanner {
     WaveletJob job = MakeLevelJob(support, window, key.step, options_);
     job.first_component = static_cast<uint32_t>(tables_.components.size());
     tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, 4 * job.x1);
-    return tables_.synthesis.emplace_back(JobTables::Synthesis{job, key, SlicesOf(job, options_)}).job;
+    return tables_.synthesis.emplace_back(JobTables::Level{job, key, SlicesOf(job, options_)}).job;
   }
 
   const PieceOutputs& outputs_;
@@ -246,7 +246,7 @@ class TilePlanner {
   const TileCoding& coding_;
   const PlanOptions& options_;
   JobTables& tables_;
-  TileNote& note_;
+  PlanNote& note_;
   uint32_t layers_;
   BlockPlanner blocks_;
   bool mct_ = false;
@@ -256,7 +256,7 @@ class TilePlanner {
 
 // `open` opens `tile`, if that is still to be done.
 Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, Tile& tile, absl::FunctionRef<Status()> open,
-                    const PlanOptions& options, JobTables& tables, TileNote& note) {
+                    const PlanOptions& options, JobTables& tables, PlanNote& note) {
   const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
   J2K_TRY(open());
   TilePlanner planner(outputs, tile, options, tables, note);
@@ -266,17 +266,17 @@ Status ParseAndPlan(const PieceOutputs& outputs, uint32_t number, Tile& tile, ab
 }
 
 Status PlanOwnTile(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
-                   TileNote& note) {
+                   PlanNote& note) {
   const Picture& picture = outputs.piece().image->picture;
   const auto open = [&] {
-    return picture.file->OpenTile(number, /*use_plt=*/!picture.needs_all_packets, tables.tile, note.warnings);
+    return picture.file->OpenTile(number, /*use_plt=*/!picture.needs_all_packets, OwnTile(tables), note.warnings);
   };
-  return ParseAndPlan(outputs, number, tables.tile, open, options, tables, note);
+  return ParseAndPlan(outputs, number, OwnTile(tables), open, options, tables, note);
 }
 
 // A shared tile is opened alike whichever request comes first, and repeats its warnings to the others.
 Status PlanSharedTile(const PieceOutputs& outputs, uint32_t number, const PlanOptions& options, JobTables& tables,
-                      TileNote& note) {
+                      PlanNote& note) {
   const OpenRequest& image = *outputs.piece().image;
   const ParsedFile& file = *image.picture.file;
   const std::shared_ptr<SharedTile> shared = image.tile_cache->Find(file, number);
@@ -294,23 +294,13 @@ Status PlanSharedTile(const PieceOutputs& outputs, uint32_t number, const PlanOp
 
 }  // namespace
 
-void PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, JobTables& tables) {
-  const size_t blocks = tables.blocks.size();
-  const size_t runs = tables.runs.size();
-  const size_t fills = tables.fills.size();
-  const size_t synthesis = tables.synthesis.size();
-  const uint64_t scratch = tables.scratch_bytes;
-  TileNote note{outputs.piece().image, {}, {}, false};
+bool PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, JobTables& tables) {
+  PlanNote note{outputs.piece().image, {}, {}, false};
   const auto plan = outputs.piece().image->share_tiles ? PlanSharedTile : PlanOwnTile;
-  if (const Status status = plan(outputs, tile, options, tables, note); !status.ok()) {
-    note.failure = At(status, absl::StrCat("tile ", tile));
-    tables.blocks.resize(blocks);
-    tables.runs.resize(runs);
-    tables.fills.resize(fills);
-    tables.synthesis.resize(synthesis);
-    tables.scratch_bytes = scratch;
-  }
-  if (!note.failure.ok() || !note.warnings.empty() || note.partial) tables.notes.push_back(std::move(note));
+  const Status status = tables.AllOrNothing([&] { return plan(outputs, tile, options, tables, note); });
+  if (!status.ok()) note.failure = At(status, absl::StrCat("tile ", tile));
+  if (!status.ok() || !note.warnings.empty() || note.partial) tables.notes.push_back(std::move(note));
+  return status.ok();
 }
 
 }  // namespace j2k

@@ -1,185 +1,378 @@
 #include "src/encode/image_planner.h"
 
 #include "src/codestream/progression.h"
+#include "src/encode/image_coder.h"
 #include "src/encode/input_channels.h"
 #include "src/tables/classic_contexts.h"
 #include "src/tables/transforms.h"
+#include "src/wave/level_jobs.h"
 
 namespace j2k {
 namespace {
 
+// How many samples the filters reach to either side.
+uint32_t ReachOf(const EncodeSettings& settings) { return settings.style().reversible ? 2 : 4; }
+
 // A tile's geometry and the order of its packets.
 struct TileShape {
-  Status Assign(const EncodeSettings& settings, uint32_t tile) {
+  Status AssignLayout(const MainHeader& header, uint32_t tile) {
+    return layout.Assign(header.grid, header.coding, tile, UINT64_MAX, Limits());
+  }
+
+  // Adds the tile's packets to the plan, and calls `plan_precinct` for each precinct as it first comes up.
+  Status AddPackets(const EncodeSettings& settings, uint32_t tile, PacketPlan& plan,
+                    absl::FunctionRef<void(uint32_t)> plan_precinct) {
     const MainHeader& header = settings.header;
-    J2K_TRY(layout.Assign(header.grid, header.coding, tile, UINT64_MAX, Limits()));
-    return order.Assign(header.grid, header.coding.style, header.coding.volumes, layout, UINT64_MAX, Limits());
+    J2K_TRY(order.Assign(header.grid, header.coding.style, header.coding.volumes, layout, UINT64_MAX, Limits()));
+    return plan.AddTile(tile, layout, order.packets(), settings.options.tile_parts, [&](uint32_t number) {
+      plan_precinct(number);
+      const Precinct& precinct = layout.precincts[number];
+      const Resolution& resolution = layout.resolutions[precinct.resolution];
+      BandBlocks blocks{};
+      for (size_t i = 0; i < resolution.bands().size(); ++i) {
+        const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, resolution.bands()[i]);
+        blocks[i] = {cells.width(), cells.height()};
+      }
+      return blocks;
+    });
   }
 
   TileLayout layout;
   PacketOrder order;
 };
 
+Status ForEachTile(const ImageGrid& grid, const Rect& area, absl::FunctionRef<Status(uint32_t tile)> visit) {
+  const Rect tiles = grid.TilesOf(area);
+  for (uint32_t y = tiles.y0; y < tiles.y1; ++y) {
+    for (uint32_t x = tiles.x0; x < tiles.x1; ++x) J2K_TRY(visit(y * grid.tiles_across + x));
+  }
+  return {};
+}
+
+// The blocks of a band whose first coefficient lies in `own`.
+Rect CellsStartingIn(const Rect& own, const Rect& bounds, CellSize size) {
+  if (own.empty()) return {};
+  const auto first = [](uint32_t begin, uint32_t edge, uint32_t shift) {
+    return begin == edge ? begin >> shift : CeilShift(begin, shift);
+  };
+  return {first(own.x0, bounds.x0, size.x), first(own.y0, bounds.y0, size.y), CeilShift(own.x1, size.x),
+          CeilShift(own.y1, size.y)};
+}
+
+// A level is run over its support as if that were all of the resolution. The coefficients near an edge of the support
+// that is not the tile's own are then wrong, and no block or coarser level reads those.
 class ImagePlanner {
  public:
-  ImagePlanner(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options,
-               EncodeTables& tables, PacketPlan& plan)
+  ImagePlanner(const EncodeSettings& settings, const ImageInput& input, const ImagePart& part,
+               const PlanOptions& options, JobTables& tables)
       : settings_(settings),
         grid_(settings.header.grid),
         input_(input),
+        part_(part),
         options_(options),
         tables_(tables),
-        plan_(plan),
-        levels_(settings.style().levels) {}
+        levels_(settings.style().levels),
+        finest_(levels_ - part.done),
+        coarsest_(levels_ - part.last) {}
 
-  Status Run() {
-    tables_.classic = settings_.options.coder == Coder::kClassic;
-    tables_.bands = static_cast<uint32_t>(grid_.components.size()) * (3 * levels_ + 1);
+  Status PlaceSamples() {
     J2K_ASSIGN(channels_, PlaceInput(settings_.picture, input_.area, input_.surface, input_.staged, tables_));
-    const Rect tiles = grid_.TilesOf(input_.area);
-    for (uint32_t y = tiles.y0; y < tiles.y1; ++y) {
-      for (uint32_t x = tiles.x0; x < tiles.x1; ++x) J2K_TRY(PlanTile(y * grid_.tiles_across + x));
+    return {};
+  }
+
+  Status PlanTransforms(uint32_t tile) {
+    J2K_TRY(shape_.AssignLayout(settings_.header, tile));
+    own_area_ = Intersect(part_.area, shape_.layout.bounds);
+    resolutions_.assign(shape_.layout.resolutions.size(), {});
+    for (uint32_t c = 0; c < grid_.components.size(); ++c) Select(c);
+    for (uint32_t c = 0; c < grid_.components.size();) {
+      const uint32_t count = c == 0 && part_.done == 0 && settings_.header.coding.style.mct ? 3 : 1;
+      PlanLevels(c, count);
+      c += count;
     }
     return {};
   }
 
+  // Adds the jobs of the part's blocks in a precinct. If there is `planned`, it gets their numbers, which begin at
+  // `first` for the precinct.
+  void PlanPrecinct(uint32_t number, uint32_t first, std::vector<uint32_t>* planned) {
+    const Precinct& precinct = shape_.layout.precincts[number];
+    const Resolution& resolution = shape_.layout.resolutions[precinct.resolution];
+    const ComponentCoding& coding = settings_.header.coding.components[resolution.component];
+    const bool classic = settings_.options.coder == Coder::kClassic;
+    EncodeJob job{};
+    job.band = resolution.component * (3 * levels_ + 1) + (resolution.index == 0 ? 0 : 3U * resolution.index - 2);
+    job.irreversible = !coding.style.reversible;
+    job.refine = settings_.options.refinement;
+    job.style = coding.style.block_style;
+    job.listed = settings_.cuts_blocks() || HasSeveralSegments(job.style);
+    for (const Orientation band : resolution.bands()) {
+      const OwnBand& own = resolutions_[precinct.resolution].bands[static_cast<size_t>(band)];
+      const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, band);
+      const Rect wanted = Intersect(cells, own.cells);
+      const Rect bounds = resolution.BandBounds(band);
+      job.pitch = own.view.pitch;
+      job.orientation = band;
+      job.most_bits = static_cast<uint8_t>(
+          QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits);
+      for (uint32_t y = wanted.y0; y < wanted.y1; ++y) {
+        for (uint32_t x = wanted.x0; x < wanted.x1; ++x) {
+          const Rect area = AreaOf({x, y, x + 1, y + 1}, resolution.block_size, bounds);
+          EncodeJob block = job;
+          block.in = own.OffsetOf(area);
+          block.width = static_cast<uint16_t>(area.width());
+          block.height = static_cast<uint16_t>(area.height());
+          tables_.AddEncodeJob(block, classic);
+          if (planned != nullptr) planned->push_back(first + (y - cells.y0) * cells.width() + (x - cells.x0));
+        }
+      }
+      first += static_cast<uint32_t>(cells.area());
+      ++job.band;
+    }
+  }
+
+  // Has the tile's share of the part's low band copied to `low`.
+  void CopyOutLowBand(const Surface& low) {
+    for (uint32_t c = 0; c < grid_.components.size(); ++c) {
+      const Rect own = OwnSamples(c, coarsest_);
+      if (own.empty()) continue;
+      const Rect whole = Subsample(part_.area, grid_.components[c].spacing().Reduced(part_.last));
+      const Plane& plane = low.planes[c];
+      const OwnBand& band = OwnOf(c, coarsest_).bands[0];
+      const PlanePart part{.data = static_cast<uint8_t*>(plane.data) + (own.y0 - whole.y0) * plane.pitch +
+                                   size_t{4} * (own.x0 - whole.x0),
+                           .pitch = plane.pitch,
+                           .row_bytes = size_t{4} * own.width(),
+                           .rows = own.height(),
+                           .pixel_stride = 4};
+      tables_.outputs.push_back({{.offset = band.OffsetOf(own), .pitch = band.view.pitch, .part = part, .direct = true},
+                                 Base::kScratch,
+                                 tables_.coders.back().piece->request});
+    }
+  }
+
+  [[nodiscard]] TileShape& shape() { return shape_; }
+
  private:
-  // Most pictures have just one.
-  void ReserveForTile() {
-    size_t blocks = 0;
-    for (const Resolution& r : shape_.layout.resolutions) {
-      for (const Orientation band : r.bands()) blocks += CellsOf(r.BandBounds(band), r.block_size).area();
+  // Coefficients in scratch memory.
+  struct OwnBand {
+    [[nodiscard]] uint32_t OffsetOf(const Rect& area) const {
+      return view.offset + (area.y0 - y0) * view.pitch + 4 * (area.x0 - x0);
     }
-    tables_.blocks.reserve(blocks);
-    tables_.analysis.reserve(bands_.size());
-    tables_.components.reserve(bands_.size());
-    plan_.precincts.reserve(shape_.layout.precincts.size());
+
+    BandView view{};
+    uint32_t x0 = 0;  // The position of the view's first coefficient.
+    uint32_t y0 = 0;
+    Rect cells;  // The blocks that the part has.
+  };
+
+  // What the part has of a resolution. Its first band holds the resolution's own samples.
+  struct OwnResolution {
+    Rect support;
+    std::array<OwnBand, 4> bands;
+  };
+
+  [[nodiscard]] OwnResolution& OwnOf(uint32_t c, uint32_t r) {
+    return resolutions_[shape_.layout.first_resolution[c] + r];
   }
 
-  Status PlanTile(uint32_t tile) {
-    J2K_TRY(shape_.Assign(settings_, tile));
-    bands_.resize(shape_.layout.resolutions.size());
-    if (tables_.blocks.empty()) ReserveForTile();
-    for (uint32_t c = 0; c < grid_.components.size();) {
-      const uint32_t count = c == 0 && settings_.header.coding.style.mct ? 3 : 1;
-      PlanTransforms(c, count);
-      c += count;
-    }
-    return plan_.AddTile(tile, shape_.layout, shape_.order.packets(), settings_.options.tile_parts,
-                         [&](uint32_t precinct) { return PlanPrecinct(shape_.layout.precincts[precinct]); });
+  [[nodiscard]] Rect OwnSamples(uint32_t c, uint32_t r) const {
+    return Subsample(own_area_, grid_.components[c].spacing().Reduced(levels_ - r));
   }
 
-  [[nodiscard]] SampleSource SourceOf(uint32_t c, const Rect& bounds) const {
+  // Works out the part's blocks and each level's support, from the coarsest level to the finest.
+  void Select(uint32_t c) {
+    const bool whole = own_area_ == shape_.layout.bounds;
+    const uint32_t reach = ReachOf(settings_);
+    Rect needed = coarsest_ == 0 ? Rect() : OwnSamples(c, coarsest_);
+    for (uint32_t r = coarsest_ == 0 ? 0 : coarsest_ + 1; r <= finest_; ++r) {
+      const Resolution& resolution = shape_.layout.ResolutionsOf(c)[r];
+      OwnResolution& own = OwnOf(c, r);
+      const Rect samples = whole ? resolution.bounds : OwnSamples(c, r);
+      for (const Orientation band : resolution.bands()) {
+        const Rect bounds = resolution.BandBounds(band);
+        const Rect cells = CellsStartingIn(r == 0 ? samples : BandOf(samples, band), bounds, resolution.block_size);
+        own.bands[static_cast<size_t>(band)].cells = cells;
+        if (!whole && !cells.empty()) needed = Enclose(needed, AreaOf(cells, resolution.block_size, bounds));
+      }
+      if (whole) {
+        needed = resolution.bounds;
+      } else if (r > 0 && !needed.empty()) {
+        const auto before = [&](uint64_t position) { return 2 * position - std::min<uint64_t>(2 * position, reach); };
+        needed = Clip(before(needed.x0), before(needed.y0), 2ULL * needed.x1 + reach, 2ULL * needed.y1 + reach,
+                      resolution.bounds);
+      }
+      own.support = needed;
+    }
+  }
+
+  [[nodiscard]] SampleSource InputOf(uint32_t c, const Rect& support) const {
     const ComponentFormat& format = grid_.components[c];
-    const Rect whole = Subsample(input_.area, format.spacing());
+    const Rect whole = Subsample(input_.area, format.spacing().Reduced(part_.done));
     const auto max = static_cast<int32_t>((1U << (format.depth - 1)) - 1);
     const SampleRows& rows = channels_.rows[c];
-    return {rows.address + (bounds.y0 - whole.y0) * rows.pitch + uint64_t{bounds.x0 - whole.x0} * rows.stride,
-            rows.pitch,
-            max,
-            format.is_signed ? 0 : max + 1,
-            0,
-            channels_.type == SampleType::kI16 ? 1U : 0U};
+    const uint32_t surveys = tables_.coders.back().surveys.offset;
+    return {
+        .address = rows.address + (support.y0 - whole.y0) * rows.pitch + uint64_t{support.x0 - whole.x0} * rows.stride,
+        .pitch = rows.pitch,
+        .max = max,
+        .bias = format.is_signed ? 0 : max + 1,
+        .fault = surveys,
+        .is_i16 = channels_.type == SampleType::kI16 ? 1U : 0U,
+        .range = input_.surveyed ? surveys + 1 + RangeOfChannel(settings_.picture, c) : 0};
   }
 
-  // Gives a resolution's bands their memory. The gains of the two directions cancel in HL and LH.
-  AnalysisComponent Split(uint32_t c, uint32_t r, SampleSource source) {
-    const uint32_t number = shape_.layout.first_resolution[c] + r;
-    const Rect& bounds = shape_.layout.resolutions[number].bounds;
+  // Gives the bands that a level makes their memory. The gains of the two directions cancel in HL and LH.
+  AnalysisComponent AddBands(uint32_t c, uint32_t r, SampleSource source) {
+    const Rect support = OwnOf(c, r).support;
+    const std::array gains = {r == 0 ? 1 : 1 / (kGain97 * kGain97), 1.0F, 1.0F, kGain97 * kGain97};
     AnalysisComponent level{{}, source};
-    if (r == 0) {
-      level.bands[0] = bands_[number][0] = tables_.AddBuffer(bounds, 1);
-      return level;
-    }
-    const std::array gains = {1 / (kGain97 * kGain97), 1.0F, 1.0F, kGain97 * kGain97};
-    for (size_t b = 0; b < 4; ++b) {
-      level.bands[b] = tables_.AddBuffer(BandOf(bounds, static_cast<Orientation>(b)), gains[b]);
-      bands_[b == 0 ? number - 1 : number][b] = level.bands[b];
+    for (size_t b = 0; b < (r == 0 ? 1 : 4); ++b) {
+      const Rect area = r == 0 ? support : BandOf(support, static_cast<Orientation>(b));
+      OwnBand& band = OwnOf(c, b == 0 && r > 0 ? r - 1 : r).bands[b];
+      level.bands[b] = band.view = AddBandBuffer(area, gains[b], tables_);
+      band.x0 = area.x0;
+      band.y0 = area.y0;
     }
     return level;
   }
 
-  // For one component, or for three that are loaded together.
-  void PlanTransforms(uint32_t first, uint32_t count) {
+  // Plans one component, or three that are loaded together.
+  void PlanLevels(uint32_t first, uint32_t count) {
     const bool irreversible = !settings_.style().reversible;
-    const std::span<const Resolution> resolutions = shape_.layout.ResolutionsOf(first);
-    const Rect& top = resolutions[levels_].bounds;
+    const auto key = [&](uint32_t r, uint32_t loads) {
+      return WaveletKey{static_cast<uint8_t>(levels_ - r + 1),
+                        {r > 0, irreversible, false, static_cast<uint8_t>(loads)}};
+    };
+    const Rect top = OwnOf(first, finest_).support;
     if (top.empty()) return;
-    tables_.AddAnalysis(top, {1, {levels_ > 0, irreversible, false, static_cast<uint8_t>(count)}},
-                        channels_.rows[first].stride, static_cast<uint32_t>(SizeOf(channels_.type)), options_);
+    AddAnalysis(top, key(finest_, part_.done == 0 ? count : 0), channels_.rows[first].stride,
+                static_cast<uint32_t>(SizeOf(channels_.type)), options_, tables_);
     for (uint32_t c = first; c < first + count; ++c)
-      tables_.components.push_back({Split(c, levels_, SourceOf(c, top)), channels_.base});
+      tables_.analysis_components.push_back({AddBands(c, finest_, InputOf(c, top)), channels_.base});
     for (uint32_t c = first; c < first + count; ++c) {
-      for (uint32_t r = std::max(levels_, 1U) - 1; r > 0 && !resolutions[r].bounds.empty(); --r) {
-        const BandView low = bands_[shape_.layout.first_resolution[c] + r][0];
-        tables_.AddAnalysis(resolutions[r].bounds,
-                            {static_cast<uint8_t>(levels_ - r + 1), {true, irreversible, false, 0}}, 4, 4, options_);
-        tables_.components.push_back(
-            {Split(c, r, {low.offset, low.pitch, 0, 0, 0, 0}), EncodeTables::Component::kCoefficients});
+      for (uint32_t r = std::max(finest_, 1U) - 1; r > coarsest_ && !OwnOf(c, r).support.empty(); --r) {
+        const OwnResolution& own = OwnOf(c, r);
+        SampleSource source{};
+        source.address = own.bands[0].OffsetOf(own.support);
+        source.pitch = own.bands[0].view.pitch;
+        AddAnalysis(own.support, key(r, 0), 4, 4, options_, tables_);
+        tables_.analysis_components.push_back({AddBands(c, r, source), Base::kScratch});
       }
     }
-  }
-
-  BandBlocks PlanPrecinct(const Precinct& precinct) {
-    const Resolution& resolution = shape_.layout.resolutions[precinct.resolution];
-    const ComponentCoding& coding = settings_.header.coding.components[resolution.component];
-    const uint32_t first_band =
-        resolution.component * (3 * levels_ + 1) + (resolution.index == 0 ? 0 : 3U * resolution.index - 2);
-    const uint8_t style = coding.style.block_style;
-    const bool listed = settings_.cuts_blocks() || HasSeveralSegments(style);
-    BandBlocks blocks{};
-    for (uint32_t i = 0; i < resolution.bands().size(); ++i) {
-      const Orientation band = resolution.bands()[i];
-      const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, band);
-      const Rect bounds = resolution.BandBounds(band);
-      const BandView& view = bands_[precinct.resolution][static_cast<size_t>(band)];
-      const int bits =
-          QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits;
-      blocks[i] = {cells.width(), cells.height()};
-      for (uint32_t y = cells.y0; y < cells.y1; ++y) {
-        for (uint32_t x = cells.x0; x < cells.x1; ++x) {
-          const Rect area = AreaOf({x, y, x + 1, y + 1}, resolution.block_size, bounds);
-          tables_.AddBlock({view.offset + (area.y0 - bounds.y0) * view.pitch + 4 * (area.x0 - bounds.x0), view.pitch, 0,
-                            first_band + i, static_cast<uint16_t>(area.width()), static_cast<uint16_t>(area.height()),
-                            static_cast<uint8_t>(bits), !coding.style.reversible, settings_.options.refinement, false,
-                            3, style, band, listed});
-        }
-      }
-    }
-    return blocks;
   }
 
   const EncodeSettings& settings_;
   const ImageGrid& grid_;
   const ImageInput& input_;
+  ImagePart part_;
   const PlanOptions& options_;
-  EncodeTables& tables_;
-  PacketPlan& plan_;
+  JobTables& tables_;
   uint32_t levels_;
+  uint32_t finest_;    // The resolution that the part starts from.
+  uint32_t coarsest_;  // The resolution that it leaves.
   InputChannels channels_{};
   TileShape shape_;
-  std::vector<std::array<BandView, 4>>
-      bands_;  // For each of the tile's resolutions: its samples, and its HL, LH and HH.
+  Rect own_area_;                           // What the part has of the tile.
+  std::vector<OwnResolution> resolutions_;  // One for each of the tile's.
 };
 
 }  // namespace
 
-Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options,
-                 EncodeTables& tables, PacketPlan& plan) {
-  return ImagePlanner(settings, input, options, tables, plan).Run();
+// A block reaches up to the next border of the blocks at the part's coarsest level. Each level adds the filters' reach,
+// and a sample for rounding, at its own scale.
+Rect SupportOf(const EncodeSettings& settings, const ImagePart& part) {
+  const ImageGrid& grid = settings.header.grid;
+  const Rect tiles = grid.AreaOfTiles(grid.TilesOf(part.area));
+  const CellSize block = settings.style().block;
+  Rect support;
+  for (const ComponentFormat& component : grid.components) {
+    const Spacing step = component.spacing().Reduced(part.last);
+    const uint64_t margin_x = (ReachOf(settings) + 2) * step.x;
+    const uint64_t margin_y = (ReachOf(settings) + 2) * step.y;
+    const Rect& area = part.area;
+    support = Enclose(
+        support,
+        Clip(area.x0 - std::min<uint64_t>(area.x0, margin_x), area.y0 - std::min<uint64_t>(area.y0, margin_y),
+             RoundUp(area.x1, step.x << block.x) + margin_x, RoundUp(area.y1, step.y << block.y) + margin_y, tiles));
+  }
+  return support;
 }
 
-Result<size_t> CountTileParts(const EncodeSettings& settings) {
-  size_t count = 0;
-  TileShape shape;
-  for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
-    J2K_TRY(shape.Assign(settings, tile));
-    PacketPlan plan;
-    J2K_TRY(plan.AddTile(tile, shape.layout, shape.order.packets(), settings.options.tile_parts,
-                         [](uint32_t) { return BandBlocks{}; }));
-    count += plan.parts.size();
+PieceCost EstimateCost(const EncodeSettings& settings, const Rect& area, uint32_t done, uint32_t staged_bytes) {
+  // The tables for one resolution of a tile-component take about as long as this many samples, and this many bytes.
+  constexpr uint64_t kSamplesPerResolution = 256;
+  constexpr uint64_t kBytesPerResolution = 600;
+  constexpr uint64_t kBytesPerBlock = 160;
+  const CodingStyle& style = settings.style();
+  const bool classic = settings.options.coder == Coder::kClassic;
+  const uint64_t resolutions =
+      settings.header.grid.TilesOf(area).area() * settings.picture.channels.size() * (style.levels - done + 1);
+  const CellSize precinct = style.precincts[style.levels];
+  const uint32_t block_shift = std::min<uint32_t>(style.block.x, std::max<uint32_t>(precinct.x, 1) - 1) +
+                               std::min<uint32_t>(style.block.y, std::max<uint32_t>(precinct.y, 1) - 1);
+  // No memory holds more samples than this, and the sums below then stay far from overflow.
+  constexpr uint64_t kMostSamples = uint64_t{1} << 38;
+  PieceCost cost{.arena_bytes = resolutions * kBytesPerResolution, .table_bytes = resolutions * kBytesPerResolution};
+  for (const ComponentFormat& component : settings.header.grid.components) {
+    const uint64_t samples = std::min(Subsample(area, component.spacing().Reduced(done)).area(), kMostSamples);
+    const uint64_t blocks = samples >> block_shift;
+    const uint64_t planes = component.depth + 4U;
+    // The coefficients of all levels take 16/3 bytes a sample. A slot takes a bit for each plane, and so does the state
+    // of the classic coder.
+    cost.samples += samples;
+    cost.arena_bytes +=
+        samples * (7 + staged_bytes) + samples * planes * (classic ? 2 : 1) / 7 + blocks * kBytesPerBlock;
+    cost.staging_bytes += samples * staged_bytes;
+    // Rate control sorts the passes, with 32 bytes for each.
+    cost.table_bytes += blocks * (kBytesPerBlock + (settings.cuts_blocks() ? planes * 3 * 32 : 0));
   }
-  return count;
+  cost.samples = std::max(cost.samples, resolutions * kSamplesPerResolution);
+  return cost;
+}
+
+Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options, JobTables& tables,
+                 PacketPlan& plan) {
+  ImagePlanner planner(settings, input, {.area = input.area, .last = settings.style().levels}, options, tables);
+  J2K_TRY(planner.PlaceSamples());
+  return ForEachTile(settings.header.grid, input.area, [&](uint32_t tile) {
+    J2K_TRY(planner.PlanTransforms(tile));
+    if (plan.precincts.empty()) plan.precincts.reserve(planner.shape().layout.precincts.size());
+    return planner.shape().AddPackets(settings, tile, plan,
+                                      [&](uint32_t precinct) { planner.PlanPrecinct(precinct, 0, nullptr); });
+  });
+}
+
+Status PlanImagePart(const EncodeSettings& settings, const ImageInput& input, const ImagePart& part, const Surface& low,
+                     const BlockNumbers& numbers, const PlanOptions& options, JobTables& tables,
+                     std::vector<uint32_t>* planned) {
+  const ImageGrid& grid = settings.header.grid;
+  ImagePlanner planner(settings, input, part, options, tables);
+  J2K_TRY(planner.PlaceSamples());
+  return ForEachTile(grid, part.area, [&](uint32_t tile) {
+    J2K_TRY(planner.PlanTransforms(tile));
+    if (part.last < settings.style().levels) planner.CopyOutLowBand(low);
+    if (planned == nullptr) return Status();
+    const size_t row = tile / grid.tiles_across - numbers.tiles.y0;
+    const size_t first =
+        numbers.first_precincts[row * numbers.tiles.width() + tile % grid.tiles_across - numbers.tiles.x0];
+    for (uint32_t precinct = 0; precinct < planner.shape().layout.precincts.size(); ++precinct)
+      planner.PlanPrecinct(precinct, numbers.first_blocks[first + precinct], planned);
+    return Status();
+  });
+}
+
+Result<BlockNumbers> ListPackets(const EncodeSettings& settings, const Rect& area, PacketPlan& plan) {
+  BlockNumbers numbers{settings.header.grid.TilesOf(area), {}, {}};
+  TileShape shape;
+  J2K_TRY(ForEachTile(settings.header.grid, area, [&](uint32_t tile) {
+    J2K_TRY(shape.AssignLayout(settings.header, tile));
+    const size_t first = numbers.first_precincts.emplace_back(numbers.first_blocks.size());
+    numbers.first_blocks.resize(first + shape.layout.precincts.size());
+    return shape.AddPackets(settings, tile, plan,
+                            [&](uint32_t precinct) { numbers.first_blocks[first + precinct] = plan.block_count(); });
+  }));
+  return numbers;
 }
 
 }  // namespace j2k

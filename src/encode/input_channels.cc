@@ -5,26 +5,37 @@
 namespace j2k {
 namespace {
 
-using Component = EncodeTables::Component;
-
-// The surface as it will lie in the item's input, with offsets for addresses.
-Surface Staged(Surface surface, size_t channels, EncodeTables& tables) {
+// Adds the surface's planes to the wave's inputs. They then have offsets for addresses, from the base that this gives.
+Base StageInput(Surface& surface, size_t channels, JobTables& tables) {
+  const size_t first = tables.inputs.size();
+  bool sent = surface.memory == Memory::kPinned;
   for (size_t p = 0; p < surface.planes.size(); ++p) {
-    Plane& plane = surface.planes[p];
+    const Plane& plane = surface.planes[p];
     if (plane.data == nullptr) continue;
     const auto stride = static_cast<uint32_t>(SizeOf(surface.type) * ShapeOf(surface, channels, p).samples);
-    const PlanePart part{static_cast<uint8_t*>(plane.data), plane.pitch, size_t{plane.width} * stride, plane.height,
-                         stride};
-    const uint32_t offset = EncodeTables::Take(tables.input_bytes, part.staging_bytes());
-    tables.inputs.push_back({part, offset, surface.memory == Memory::kPinned});
-    plane.data = reinterpret_cast<void*>(uintptr_t{offset});
-    plane.pitch = part.row_bytes;
+    const PlanePart part{.data = static_cast<uint8_t*>(plane.data),
+                         .pitch = plane.pitch,
+                         .row_bytes = size_t{plane.width} * stride,
+                         .rows = plane.height,
+                         .pixel_stride = stride};
+    sent = sent && part.pitch == part.row_bytes && part.staging_bytes() >= kLeastDirectCopy;
+    tables.inputs.push_back({part, Base::kStagedInput, 0});
   }
-  return surface;
+  const Base base = sent ? Base::kSentInput : Base::kStagedInput;
+  JobTables::Input* input = tables.inputs.data() + first;
+  for (Plane& plane : surface.planes) {
+    if (plane.data == nullptr) continue;
+    input->base = base;
+    input->offset =
+        JobTables::Take(sent ? tables.needs.sent_input : tables.needs.staged_input, input->part.staging_bytes());
+    plane.data = reinterpret_cast<void*>(uintptr_t{input->offset});
+    plane.pitch = input++->part.row_bytes;
+  }
+  return base;
 }
 
 Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area, const Surface& from,
-                                      InputChannels as_it_is, EncodeTables& tables) {
+                                      InputChannels as_it_is, JobTables& tables) {
   J2K_ASSIGN(Surface planes, ResolveFormat({.type = TypeFor(part.channels), .layout = Layout::kPlanar}, part));
   J2K_ASSIGN(const SurfaceConversion conversion, SurfaceConversion::Make(part, from, planes));
   for (const ChannelInfo& channel : part.channels) {
@@ -37,16 +48,14 @@ Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area,
   }
   for (Plane& plane : planes.planes) {
     plane.pitch = RoundUp(plane.pitch, 32);
-    plane.data =
-        reinterpret_cast<void*>(uintptr_t{EncodeTables::Take(tables.coefficient_bytes, plane.pitch * plane.height)});
+    plane.data = reinterpret_cast<void*>(uintptr_t{tables.Allocate(plane.pitch * plane.height)});
   }
   for (const ConvertJob& job : conversion.Jobs(planes)) {
-    WaveletJob pass{};
-    pass.conversion = static_cast<uint32_t>(tables.conversions.size() * sizeof(ConvertJob));
-    tables.analysis.push_back({pass, {0, {}, kPlainConversion}, ConvertSlices(job)});
-    tables.conversions.push_back(job);
+    tables.AddPass(
+        {.job = job, .from = as_it_is.base, .to = Base::kScratch, .request = tables.coders.back().piece->request},
+        kPlainConversion, {});
   }
-  return InputChannels{RowsOf(planes, part.channels.size()), planes.type, Component::kCoefficients};
+  return InputChannels{RowsOf(planes, part.channels.size()), planes.type, Base::kScratch};
 }
 
 }  // namespace
@@ -63,12 +72,34 @@ PictureInfo PartOfPicture(const PictureInfo& picture, const Rect& area) {
   return part;
 }
 
+Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce) {
+  for (size_t p = 0; p < surface.planes.size(); ++p) {
+    const PlaneShape shape = ShapeOf(surface, picture.channels.size(), p);
+    // A channel's samples lie on the reference grid, and a pixel format's count from the surface's corner.
+    const bool on_grid = surface.format == PixelFormat::kChannels;
+    const Spacing spacing =
+        on_grid ? Spacing{picture.channels[p].dx, picture.channels[p].dy}.Reduced(reduce) : Spacing();
+    const Rect whole = Subsample(from, spacing);
+    const Rect own = Subsample(to, spacing);
+    const Rect part =
+        Subsample({own.x0 - whole.x0, own.y0 - whole.y0, own.x1 - whole.x0, own.y1 - whole.y0}, {shape.dx, shape.dy});
+    Plane& plane = surface.planes[p];
+    const size_t offset = part.y0 * plane.pitch + part.x0 * SizeOf(surface.type) * shape.samples;
+    plane.data = part.empty() ? nullptr : static_cast<uint8_t*>(plane.data) + offset;
+    plane.width = part.width();
+    plane.height = part.height();
+  }
+  return surface;
+}
+
 Result<InputChannels> PlaceInput(const PictureInfo& picture, const Rect& area, const Surface& surface, bool staged,
-                                 EncodeTables& tables) {
+                                 JobTables& tables) {
   const size_t channels = picture.channels.size();
-  const Surface copy = staged ? Staged(surface, channels, tables) : Surface();
+  Surface copy = staged ? surface : Surface();
+  const Base base = staged ? StageInput(copy, channels, tables) : Base::kCaller;
   const Surface& reached = staged ? copy : surface;
-  InputChannels as_it_is{RowsOf(reached, channels), surface.type, staged ? Component::kInput : Component::kCaller};
+  tables.uses_surfaces = tables.uses_surfaces || !staged;
+  InputChannels as_it_is{RowsOf(reached, channels), surface.type, base};
   if (!Converts(surface)) return as_it_is;
   return ConvertToPlanes(PartOfPicture(picture, area), area, reached, std::move(as_it_is), tables);
 }

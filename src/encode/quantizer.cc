@@ -66,6 +66,16 @@ uint32_t Deepest(const EncodeSettings& settings) {
   return std::ranges::max(settings.picture.channels, {}, &ChannelInfo::depth).depth;
 }
 
+// One unit of the deepest samples, as a share of their range.
+double UnitStep(const EncodeSettings& settings) { return std::ldexp(1, -static_cast<int>(Deepest(settings))); }
+
+// The step for the settings' quality, if the samples use that share of their range.
+double QualityStep(const EncodeSettings& settings, double share) {
+  const double quality = settings.options.quality.value_or(100);
+  const double floor = std::numbers::sqrt2 / 2 * UnitStep(settings);
+  return 0.10 * std::pow(0.4, WeightingAt(quality)) * QualityScale(quality) * share + floor;
+}
+
 double Sensitivity(const EncodeSettings& settings, size_t component, Band band) {
   const EncodeOptions& options = settings.options;
   if (!options.visual_weighting.value_or(options.quality.has_value()) || band.orientation == Orientation::kLL ||
@@ -123,13 +133,22 @@ Status SetSteps(EncodeSettings& settings, double base_step) {
 }
 
 double FixedStep(const EncodeSettings& settings) {
-  const std::optional<double> quality = settings.options.quality;
-  if (!quality) return settings.options.step.value_or(0);
-  const double floor = std::numbers::sqrt2 / 2 * UnitStep(settings);
-  return 0.10 * std::pow(0.4, WeightingAt(*quality)) * QualityScale(*quality) + floor;
+  return settings.options.quality ? QualityStep(settings, 1) : settings.options.step.value_or(0);
 }
 
-double UnitStep(const EncodeSettings& settings) { return std::ldexp(1, -static_cast<int>(Deepest(settings))); }
+uint32_t QualityHalvings(const EncodeSettings& settings, uint32_t channel, uint32_t used_bits) {
+  const double share = std::ldexp(1, static_cast<int>(used_bits - settings.picture.channels[channel].depth));
+  const int64_t halvings = std::lround(std::log2(QualityStep(settings, 1) / QualityStep(settings, share)));
+  const Quantization& quantization = settings.header.coding.components[channel].quantization;
+  const int finest =
+      *std::max_element(quantization.steps.begin(), quantization.steps.begin() + quantization.count) >> 11;
+  return static_cast<uint32_t>(std::clamp<int64_t>(halvings, 0, kFinestExponent - finest));
+}
+
+void HalveSteps(uint32_t halvings, ComponentCoding& component) {
+  for (uint16_t& step : std::span(component.quantization.steps).first(component.quantization.count))
+    step = static_cast<uint16_t>(step + (halvings << 11));
+}
 
 double FinestStep(const EncodeSettings& settings) { return UnitStep(settings) / 4; }
 

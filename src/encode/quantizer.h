@@ -13,10 +13,14 @@ Status SetSteps(EncodeSettings& settings, double base_step);
 
 // The step that a quality or step option asks for.
 double FixedStep(const EncodeSettings& settings);
-// One unit of the deepest samples.
-double UnitStep(const EncodeSettings& settings);
-// The finest that a target may need.
+// The finest step that a target may need.
 double FinestStep(const EncodeSettings& settings);
+
+// A quality is relative to the range that the samples use, which may be much less than their depth allows. This tells
+// how many times to halve FixedStep() for a channel whose samples take `used_bits`. It needs the steps to be set.
+uint32_t QualityHalvings(const EncodeSettings& settings, uint32_t channel, uint32_t used_bits);
+// Halves all of a component's steps so many times. That changes only their exponents.
+void HalveSteps(uint32_t halvings, ComponentCoding& component);
 
 // BandCoding::weight, with samples as shares of their range, for the subband with that index in QCD. Its `step` is in
 // units of the samples.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "src/encode/quantizer.h"
 
@@ -26,28 +25,6 @@ double ErrorFor(const PictureInfo& picture, double psnr) {
   return error;
 }
 
-struct RoundingNoise {
-  double samples = 0;
-  double error = 0;
-
-  // The most that a bit gains on it.
-  [[nodiscard]] double slope() const { return 2 * std::numbers::ln2 * error / samples; }
-};
-
-// What rounding to integers has added to the picture, as the blocks' errors count it.
-RoundingNoise RoundingNoiseOf(const EncodeSettings& settings) {
-  constexpr double kIctExcess = 1.23;  // The errors of Y, Cb and Cr are summed as if they were independent.
-  RoundingNoise noise;
-  for (size_t c = 0; c < settings.picture.channels.size(); ++c) {
-    const ChannelInfo& channel = settings.picture.channels[c];
-    const double samples = static_cast<double>(channel.width) * channel.height;
-    noise.samples += samples;
-    noise.error +=
-        samples / 12 / std::exp2(2 * channel.depth) * (settings.header.coding.style.mct && c < 3 ? kIctExcess : 1);
-  }
-  return noise;
-}
-
 }  // namespace
 
 RateControl::RateControl(const EncodeSettings& settings, const PacketPlan& plan, uint64_t pixels)
@@ -62,9 +39,7 @@ RateControl::RateControl(const EncodeSettings& settings, const PacketPlan& plan,
   step_ = static_cast<int>(std::floor(std::clamp(step, finest, std::max(finest, -4.0))));
 }
 
-double RateControl::step() const { return settings_.has_target() ? std::exp2(step_) : FixedStep(settings_); }
-
-uint32_t RateControl::raise_to() const { return raises_ ? static_cast<uint32_t>(UnitStep(settings_) / step()) : 0; }
+double RateControl::step() const { return std::exp2(step_); }
 
 bool RateControl::RefineStep() {
   const int finest = std::ilogb(FinestStep(settings_));
@@ -73,30 +48,6 @@ bool RateControl::RefineStep() {
   if (!settings_.has_target() || step_ <= finest || slope >= needed) return false;
   step_ = std::max(finest, step_ - (slope == 0 ? 4 : 2));
   return true;
-}
-
-// A picture that has been through the 9/7 before, with a step like ours, can be coded until only the rounding of its
-// samples is left. A decoder rounds too, and so gets nearly all of them back. To code some of that noise as well makes
-// more of them round the wrong way. So this gives the error to stop at, unless `reachable` is far below it.
-std::optional<double> RateControl::RoundingFloor(double reachable) const {
-  if (!settings_.target_bytes || settings_.options.visual_weighting.value_or(false)) return std::nullopt;
-  const RoundingNoise noise = RoundingNoiseOf(settings_);
-  if (!raises_ && (truncation_->last_slope() >= noise.slope() || reachable < 0.7 * noise.error)) return std::nullopt;
-  const double floor = truncation_->DownTo(noise.slope()).error;
-  if (raises_) return floor;
-  const Quota earlier = truncation_->DownTo(3 * noise.slope());  // By most of a bit-plane.
-  // Meanwhile the error of other pictures falls by a tenth or more, unless they are blank but for their noise.
-  const bool stalls = earlier.error < 1.06 * floor && 16 * static_cast<double>(earlier.bits) > noise.samples;
-  return stalls && floor > 0.95 * noise.error && floor < 1.55 * noise.error ? std::optional(floor) : std::nullopt;
-}
-
-// If such a picture's old step was one unit of its samples, a coefficient near 1 was 1.5 and not 0 before they were
-// rounded, but the noise takes some below 1, where they would be lost. A coarser step leaves nothing so near the edge,
-// and its picture reaches the floor a bit-plane sooner.
-bool RateControl::StartRaising(double floor) {
-  if (raises_) return false;
-  raises_ = truncation_->DownTo(16 * RoundingNoiseOf(settings_).slope()).error > 1.2 * floor;
-  return raises_;
 }
 
 std::vector<double> RateControl::LayerEnds(double bits, double overhead) const {
@@ -112,12 +63,12 @@ std::vector<double> RateControl::LayerEnds(double bits, double overhead) const {
 }
 
 // The cost of packet headers is only estimated, so each trial corrects the quotas by what the last one missed.
-Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& coded, std::span<const BlockCode> codes,
-                              uint64_t overhead, TilePartWriter& writer) {
+Result<bool> RateControl::Fit(const CodedBlocks& coded, std::span<const BlockCode> codes, uint64_t overhead,
+                              TilePartWriter& writer) {
   const size_t groups = settings_.component_bytes ? kCappedGroups : 0;
   std::array<uint32_t, kCappedGroups> group_ends{};
   for (size_t g = 0; g < groups; ++g) group_ends[g] = plan_.parts[g].end_block;
-  Truncation& truncation = truncation_.emplace(tables, coded, group_ends);
+  Truncation& truncation = truncation_.emplace(coded, group_ends);
 
   const auto target = static_cast<int64_t>(std::min<uint64_t>(settings_.target_bytes.value_or(UINT64_MAX), 1ULL << 56));
   const auto cap = static_cast<int64_t>(settings_.component_bytes.value_or(0));
@@ -125,11 +76,6 @@ Result<bool> RateControl::Fit(const EncodeTables& tables, const CodedBlocks& cod
   std::fill_n(quota.group_bits.begin(), groups, 8 * cap);
   Quota spent = truncation.Select(quota);
   if (RefineStep()) return false;
-  if (const std::optional<double> floor = RoundingFloor(spent.error)) {
-    if (StartRaising(*floor)) return false;
-    quota.error = *floor;
-    spent = truncation.Select(quota);
-  }
   std::optional<Quota> best;
   uint64_t best_size = 0;
   for (int trial = 0;; ++trial, spent = truncation.Select(quota)) {

@@ -15,26 +15,23 @@ class RateControl {
   // `pixels` is the area of the tiles in hand.
   RateControl(const EncodeSettings& settings, const PacketPlan& plan, uint64_t pixels);
 
+  // The step that a size or a PSNR needs. Without either, the step is the caller's, and this one means nothing.
   [[nodiscard]] double step() const;
-  [[nodiscard]] uint32_t raise_to() const;  // For BandCoding.
 
-  // Leaves the headers in `writer`; the file has `overhead` bytes besides. False if the blocks are to be coded again,
-  // with the new step() and raise_to().
-  Result<bool> Fit(const EncodeTables& tables, const CodedBlocks& coded, std::span<const BlockCode> codes,
-                   uint64_t overhead, TilePartWriter& writer);
+  // Leaves the headers in `writer`; the file has `overhead` bytes besides. Gives false if the blocks are to be coded
+  // again, with the new step().
+  Result<bool> Fit(const CodedBlocks& coded, std::span<const BlockCode> codes, uint64_t overhead,
+                   TilePartWriter& writer);
 
  private:
   [[nodiscard]] std::vector<double> LayerEnds(double bits, double overhead) const;
   bool RefineStep();
-  [[nodiscard]] std::optional<double> RoundingFloor(double reachable) const;
-  bool StartRaising(double floor);
 
   const EncodeSettings& settings_;
   const PacketPlan& plan_;
   uint64_t pixels_;
-  int step_ = 0;  // Its logarithm.
+  int step_ = 0;  // The logarithm of the step.
   double error_ = -1;
-  bool raises_ = false;
   std::optional<Truncation> truncation_;
 };
 

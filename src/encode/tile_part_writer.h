@@ -2,9 +2,10 @@
 #pragma once
 
 #include "src/codestream/main_header.h"
+#include "src/codestream/markers.h"
 #include "src/codestream/packet_writer.h"
-#include "src/encode/encode_item.h"
 #include "src/encode/packet_plan.h"
+#include "src/wave/coded_blocks.h"
 
 namespace j2k {
 
@@ -20,16 +21,22 @@ class TilePartWriter {
   // `plan` must outlive it.
   TilePartWriter(const PacketPlan& plan, PacketMarkers markers) : plan_(plan), markers_(markers) {}
 
-  // Replaces what an earlier call wrote. What `blocks` points to must last until Assemble.
+  // Replaces what an earlier call wrote. What `blocks` points to must last until Emit.
   Status Write(const LayeredBlocks& blocks);
 
   [[nodiscard]] std::span<const TilePartLength> lengths() const { return part_lengths_; }
   [[nodiscard]] uint64_t size() const { return size_; }
 
-  // The tile-parts, between `start` and `end`.
-  [[nodiscard]] Assembly Assemble(const EncodeTables& tables, Bytes start, Bytes end) const;
+  [[nodiscard]] size_t header_bytes() const { return part_headers_.size() + packet_headers_.size(); }
+  [[nodiscard]] size_t packets() const { return plan_.packets.size(); }
+
+  // Goes through the tile-parts in order. It calls add_bytes(bytes) for headers, and add_block(job, begin, end) for
+  // those bytes of a block.
+  void Emit(auto add_bytes, auto add_block) const;
 
  private:
+  static constexpr uint32_t kSopSize = 6;
+
   [[nodiscard]] size_t IndexOf(PacketId packet) const {
     return size_t{packet.precinct} * blocks_.layers + packet.layer;
   }
@@ -40,19 +47,45 @@ class TilePartWriter {
   // By precinct and then layer. The starts have one more for the end.
   std::vector<uint8_t> packet_headers_;
   absl::InlinedVector<size_t, 32> packet_starts_;
-  absl::InlinedVector<uint32_t, 32> packet_lengths_;
+  absl::InlinedVector<uint64_t, 32> packet_lengths_;
   std::vector<uint8_t> part_headers_;
   absl::InlinedVector<size_t, 8> part_starts_;
   absl::InlinedVector<TilePartLength, 8> part_lengths_;
   uint64_t size_ = 0;
 };
 
+void TilePartWriter::Emit(auto add_bytes, auto add_block) const {
+  const auto add = [&](const std::vector<uint8_t>& bytes, std::span<const size_t> starts, size_t index) {
+    add_bytes(std::span(bytes).subspan(starts[index], starts[index + 1] - starts[index]));
+  };
+  const PacketId* packet = plan_.packets.data();
+  uint32_t sequence = 0;
+  for (size_t part = 0; part < plan_.parts.size(); ++part) {
+    add(part_headers_, part_starts_, part);
+    if (plan_.parts[part].index == 0) sequence = 0;
+    for (const PacketId* last = packet + plan_.parts[part].packets; packet != last; ++packet, ++sequence) {
+      if (markers_.sop) {
+        add_bytes(std::array<uint8_t, kSopSize>{0xFF, marker::kSop & 0xFF, 0, 4, static_cast<uint8_t>(sequence >> 8),
+                                                static_cast<uint8_t>(sequence)});
+      }
+      add(packet_headers_, packet_starts_, IndexOf(*packet));
+      const PacketPlan::Precinct& precinct = plan_.precincts[packet->precinct];
+      for (uint32_t block = precinct.first_block; block < precinct.end_block; ++block) {
+        const BlockCode& code = blocks_.codes[block];
+        if (code.passes == 0) continue;
+        add_block(code.job, code.SizeAfter(blocks_.PassesBefore(block, packet->layer)),
+                  code.SizeAfter(blocks_.PassesBy(block, packet->layer)));
+      }
+    }
+  }
+}
+
 // What the packets say of a job's block, if its subband has `planes` above the job's bit-plane 0.
-// Inline, so that it is built in its place.
-inline BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, uint32_t job, uint32_t planes) {
-  const EncodeJob& own = tables.blocks[job];
+// It is inline so that the code is built in its place.
+inline BlockCode CodeOf(const CodedBlocks& coded, uint32_t job, uint32_t planes) {
+  const EncodeJob& own = coded.jobs[job];
   const CodedBlock& block = coded.blocks[job];
-  if (tables.classic) {
+  if (coded.classic) {
     return {.ends = own.listed ? coded.ListOf(own).ends : nullptr,
             .job = job,
             .size = block.front,
@@ -63,7 +96,7 @@ inline BlockCode CodeOf(const EncodeTables& tables, const CodedBlocks& coded, ui
   if (block.back == 0) return {};
   const bool refined = block.refinement != 0;
   return {.job = job,
-          .size = uint32_t{block.front} + block.back + block.refinement,
+          .size = SizeOf(block),
           .cleanup = static_cast<uint16_t>(block.front + block.back),
           .zero_planes = static_cast<uint8_t>(planes - (refined ? 2 : 1)),
           .passes = static_cast<uint8_t>(refined ? std::min(own.last_passes + 1, 3) : 1),

@@ -16,13 +16,12 @@ double Truncation::PassGroup::Slope() const {
   return std::bit_cast<float>((2U * slope + (slope != 0 ? 1 : 0)) << (kSlopeShift - 1));
 }
 
-Truncation::Truncation(const EncodeTables& tables, const CodedBlocks& coded,
-                       std::array<uint32_t, kCappedGroups> group_ends)
-    : group_ends_(group_ends), passes_(tables.blocks.size()) {
+Truncation::Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends)
+    : group_ends_(group_ends), passes_(coded.jobs.size()) {
   double residual = 0;
-  for (uint32_t block = 0; block < tables.blocks.size(); ++block) {
-    const PassList list = coded.ListOf(tables.blocks[block]);
-    const uint32_t passes = PassesOf(tables.blocks[block], coded.blocks[block].planes);
+  for (uint32_t block = 0; block < coded.jobs.size(); ++block) {
+    const PassList list = coded.ListOf(coded.jobs[block]);
+    const uint32_t passes = PassesOf(coded.jobs[block], coded.blocks[block].planes);
     residual += *list.residual;
     for (uint32_t first = 0, end = 0; first < passes; first = end) {
       while (end < passes && list.slopes[end] == list.slopes[first]) ++end;
@@ -68,13 +67,6 @@ Quota Truncation::Select(const Quota& quota) {
   }
   spent.error = errors_[reached_] + forgone;
   return spent;
-}
-
-Quota Truncation::DownTo(double slope) const {
-  int64_t bits = 0;
-  size_t next = 0;
-  for (; next < runs_.size() && runs_[next].Slope() >= slope; ++next) bits += runs_[next].cost;
-  return {bits, {}, errors_[next]};
 }
 
 const uint8_t* Truncation::Cut(std::span<const double> ends) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "src/encode/encode_item.h"
+#include "src/wave/coded_blocks.h"
 
 namespace j2k {
 
@@ -24,15 +24,12 @@ struct Quota {
 class Truncation {
  public:
   // The first blocks make up groups, which end at `group_ends` and have quotas of their own.
-  Truncation(const EncodeTables& tables, const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends);
+  Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends);
 
   // Takes runs of passes by falling slope, for as long as they fit. Gives what they cost.
   Quota Select(const Quota& quota);
   // The slope of the first run that the total or the error kept out; 0 if there was none.
   [[nodiscard]] double last_slope() const { return last_slope_; }
-
-  // The bits that all runs of at least this slope would cost, and the error that they would leave.
-  [[nodiscard]] Quota DownTo(double slope) const;
 
   // Shares the selected runs among layers, and gives LayeredBlocks::cuts. Layer i ends at a cost of about ends[i], and
   // has at least one run while there are any; there is one more layer for the rest.

@@ -1,4 +1,4 @@
-// What the CPU and CUDA executors have in common: both run the tables of a Wave.
+// What the CPU and CUDA executors have in common: both run the written tables of a Wave.
 #pragma once
 
 #include <cstdint>
@@ -17,36 +17,52 @@
 
 namespace j2k {
 
-struct ImageFailure {
-  uint32_t image;
-  Status status;
+// CopyJobs and then header bytes, in pinned memory if the executor has any, and the output that they make.
+struct Compaction {
+  const uint8_t* tables;
+  uint32_t jobs;
+  size_t table_bytes;
+  uint8_t* out;
+  size_t out_bytes;
+  Memory memory;  // Of `out`.
+
+  // For an executor that has `tables` at `own_tables`.
+  [[nodiscard]] CopySources SourcesIn(const uint8_t* own_tables, const uint8_t* arena, const WaveLayout& layout) const {
+    return {arena, own_tables + jobs * sizeof(CopyJob),
+            reinterpret_cast<const EncodeJob*>(arena + layout.coding.jobs.offset),
+            reinterpret_cast<const CodedBlock*>(arena + layout.coding.results)};
+  }
 };
 
-struct WaveOutcome {
-  Status status;  // A failure of the wave as a whole.
-  std::vector<ImageFailure> failures;
-  Costs costs;
-};
-
-// The first faulty block of each image.
-std::vector<ImageFailure> ExplainFaults(std::span<const BlockFault> faults, std::span<const BlockOrigin> origins);
-
-// A wave that has been started. It must be waited for before its executor is destroyed.
-class RunningWave {
+// A wave's memory on an executor, and the work that is queued on it. Each step may only be queued, and the next is
+// given after Wait. The mirror then has the results. It must be destroyed before its executor.
+class WaveQueue {
  public:
-  RunningWave() = default;
-  RunningWave(const RunningWave&) = delete;
-  RunningWave& operator=(const RunningWave&) = delete;
-  virtual ~RunningWave() = default;
+  WaveQueue() = default;
+  WaveQueue(const WaveQueue&) = delete;
+  WaveQueue& operator=(const WaveQueue&) = delete;
+  virtual ~WaveQueue() = default;  // It waits for the work.
 
-  // Whether Wait() would return at once.
-  virtual bool Poll() noexcept = 0;
-  // Afterwards the wave holds no memory, and touches none of the caller's.
-  virtual const WaveOutcome& Wait() noexcept = 0;
-  [[nodiscard]] virtual bool finished() const = 0;
+  [[nodiscard]] virtual uint64_t arena_address() const = 0;
+  // The host's copy of WaveLayout::mirrored(), into which the tables are written.
+  [[nodiscard]] virtual ArenaView mirror() const = 0;
+
+  // Runs all of the wave's jobs. `tables` are those that were written, and are not needed after the call.
+  virtual Status Run(TableList tables) = 0;
+  // Codes the blocks again, with the bands that the mirror has now.
+  virtual Status CodeAgain() = 0;
+  virtual Status Compact(const Compaction& compaction) = 0;
+
+  // Whether Wait would return at once.
+  virtual bool Ready() = 0;
+  virtual Status Wait() = 0;
 };
 
-class EncodeWave;
+// The stream that a batch is ordered with, and what Executor::TagOf gives for it.
+struct Caller {
+  const BatchOptions& options;
+  uint64_t tag;
+};
 
 // What an address belongs to.
 struct MemoryRange {
@@ -84,8 +100,6 @@ class Executor {
   [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] Pools& pools() const { return *pools_; }
 
-  // As Pools::Acquire, but waits for waves in flight if that makes room.
-  virtual Result<SharedAllocation> Acquire(const MemoryRequest& request) = 0;
   // The tag for an output that is written on this stream. It refuses one that is capturing, or is another device's.
   [[nodiscard]] virtual Result<uint64_t> TagOf(Stream stream) const = 0;
   [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
@@ -93,10 +107,9 @@ class Executor {
   virtual Status WaitForDevice() { return {}; }
   virtual Result<PixelProgram> Compile(std::string_view /*source*/) { return NoFunctionsOnCpu(); }
 
-  // Starts a placed wave, which is not needed afterwards. With kOutOfMemory, a smaller one may do.
-  virtual Result<std::shared_ptr<RunningWave>> Start(Wave& wave, const BatchOptions& options) = 0;
-
-  virtual Status Start(const std::shared_ptr<EncodeWave>& wave, const BatchOptions& options) = 0;
+  // Takes a wave's memory from the pools, and waits for none. `layout` and `costs` must outlive the queue.
+  virtual Result<std::unique_ptr<WaveQueue>> MakeQueue(const WaveLayout& layout, const Caller& caller,
+                                                       Costs& costs) = 0;
 
  protected:
   Executor(Traits traits, std::shared_ptr<Pools> pools) : traits_(std::move(traits)), pools_(std::move(pools)) {}
@@ -106,8 +119,10 @@ class Executor {
   std::shared_ptr<Pools> pools_;
 };
 
-inline Stage StageOf(const WaveletLaunch& launch, Stage without_wavelet) {
+inline Stage StageOf(const JobLaunch& launch, Stage without_wavelet) {
   return launch.key.kind.wavelet ? Stage::kWavelet : without_wavelet;
 }
+
+inline Stage StageOfPasses(const WaveLayout& layout) { return layout.codes() ? Stage::kLoad : Stage::kStore; }
 
 }  // namespace j2k

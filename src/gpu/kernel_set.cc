@@ -69,7 +69,6 @@ Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(WaveletKey key) con
 }
 
 Kernel<kernels::SliceParams> KernelSet::ForAnalysis(WaveletKey key) const {
-  if (key.program == kPlainConversion) return ConvertPixels;
   J2K_ANALYSIS_KERNELS(J2K_MATCH, _)
   return {};
 }

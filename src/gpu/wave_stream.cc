@@ -38,12 +38,13 @@ Status WaveStream::Fetch(uint8_t* to, const uint8_t* from, size_t size) {
                    : Queued(device_.driver().cuMemcpyDtoHAsync(to, DevicePointer(from), size, stream_), "reading back");
 }
 
-Status WaveStream::FetchRows(const PlanePart& to, const uint8_t* from) {
-  if (to.pitch == to.row_bytes) return Fetch(to.data, from, to.row_bytes * to.rows);
+Status WaveStream::FetchRows(const PlanePart& to, const uint8_t* from, size_t from_pitch) {
+  if (to.pitch == to.row_bytes && from_pitch == to.row_bytes) return Fetch(to.data, from, to.row_bytes * to.rows);
   CUDA_MEMCPY2D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): both are set below.
   copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
   copy.srcDevice = DevicePointer(from);
-  copy.srcPitch = copy.WidthInBytes = to.row_bytes;
+  copy.srcPitch = from_pitch;
+  copy.WidthInBytes = to.row_bytes;
   copy.dstMemoryType = CU_MEMORYTYPE_HOST;
   copy.dstHost = to.data;
   copy.dstPitch = to.pitch;

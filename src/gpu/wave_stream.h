@@ -9,11 +9,6 @@
 
 namespace j2k::gpu {
 
-struct WaveMemory {
-  SharedAllocation arena;
-  SharedAllocation pinned;  // For what is uploaded and read back.
-};
-
 // All but the destructor need a Device::Scope.
 class WaveStream {
  public:
@@ -37,8 +32,7 @@ class WaveStream {
 
   Status Send(uint8_t* to, const uint8_t* from, size_t size);
   Status Fetch(uint8_t* to, const uint8_t* from, size_t size);
-  // From rows with no padding.
-  Status FetchRows(const PlanePart& to, const uint8_t* from);
+  Status FetchRows(const PlanePart& to, const uint8_t* from, size_t from_pitch);
   Status Clear(uint8_t* to, size_t size);
   template <class Params>
   Status Launch(Kernel<Params> kernel, uint64_t warps, Params params) {

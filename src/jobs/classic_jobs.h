@@ -43,6 +43,11 @@ struct ClassicSlot {
   uint32_t size;
 };
 
+// More than a block and its share of the packet headers can take with either coder, in bytes.
+constexpr uint32_t MostCodedBytes(const EncodeJob& job) {
+  return uint32_t{job.width} * job.height * (job.most_bits + 3U) * 9 / 64 + 4 * MostPasses(job) + 32;
+}
+
 // What a block that is `listed` leaves at EncodeJob::list.
 struct PassList {
   static constexpr uint32_t Bytes(const EncodeJob& job) { return 4 + 4 * MostPasses(job); }

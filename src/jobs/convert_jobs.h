@@ -1,5 +1,5 @@
 // Jobs that convert pixels between a picture and a surface. Offsets are as in jobs.h, and this too is compiled for the
-// device. Each belongs to a WaveletJob, and runs either as the last store of its wavelet or as a pass of its own.
+// device. A ConvertJob is a pass of its own, and a PixelStore alone is the last store of a WaveletJob.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,7 @@ struct SampleRows {
 // Which pixels share a chroma sample. They are counted from the job's top left.
 enum class Chroma : uint8_t { kNone, kTwoAcross, kTwoByTwo };
 
+// As the store of a WaveletJob, its inputs are the finished samples of that job's components.
 struct PixelStore {
   Mix mixes[kMostMixed];
   SampleRows outputs[kMostMixed];
@@ -51,7 +52,6 @@ struct ConvertInput {
   ComposeSource source;  // Without its offset and weight. One that has no samples gives its `center`.
 };
 
-// As a wavelet's store it is only `store`, whose inputs are the finished samples of that job's components.
 struct ConvertJob {
   PixelStore store;
   uint32_t width, height;

@@ -17,11 +17,23 @@ struct SampleSource {
   int32_t bias;
   uint32_t fault;
   uint32_t is_i16;
+  uint32_t range = 0;  // Offset of the SampleRange that the samples are added to; 0 if they are not surveyed.
+  uint32_t unused = 0;
+};
+
+// Which values some samples have, counted from the least that their depth allows. All zeros stand for no samples, so
+// that threads can merge theirs with atomic operations.
+struct SampleRange {
+  static constexpr uint32_t kBinBits = 6;
+
+  uint32_t highest = 0;
+  uint32_t lowest_inverted = 0;
+  uint32_t bins[2] = {};  // A bit for each 64th of the depth's range that holds a sample.
 };
 
 // Analysis is described as the synthesis that it undoes: by a WaveletJob whose window is its whole rectangle, and a
-// WaveletKind whose `stores` counts the components that are loaded from a caller's samples. Bands are written as
-// int32_t, or as floats times BandView::scale.
+// WaveletKind whose `stores` counts the components that are loaded from a caller's samples; three have `mct` set. Bands
+// are written as int32_t, or as floats times BandView::scale.
 struct AnalysisComponent {
   BandView bands[4];
   SampleSource source;
@@ -32,7 +44,6 @@ struct BandCoding {
   float inverse_step;       // 1 for integers. 0 leaves the blocks as they were last coded.
   uint32_t magnitude_bits;  // Mb, at most EncodeJob::most_bits.
   float weight = 0;         // Classic: the squared error in the picture that an error of one step makes.
-  uint32_t raise_to = 0;    // Classic: a magnitude that is short of so many steps by up to a quarter is raised to that.
 };
 
 struct EncodeJob {

@@ -99,7 +99,7 @@ struct WaveletJob {
   // The part of it that is written.
   uint32_t window_x0, window_y0, window_x1, window_y1;
   uint32_t first_component;  // Index into the wave's table of SynthesisComponent.
-  uint32_t conversion;       // Offset of a ConvertJob, if the job's WaveletKey has a program.
+  uint32_t conversion;       // Offset of a PixelStore, if the job's WaveletKey has a program.
   uint32_t pixel_stride;     // Bytes between a target's samples in a row.
   uint8_t sample_bytes;      // Of the targets: 1, 2 or 4.
   bool mct;                  // Three components: apply the inverse RCT or ICT.

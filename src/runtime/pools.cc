@@ -25,6 +25,13 @@ size_t SizeClass(size_t size) {
   return RoundUp(size, std::max<size_t>(std::bit_floor(size) / 8, size > 16384 ? 4096 : kPoolAlignment));
 }
 
+// The size of a new block. Near the end of a budget it is not rounded up to its class, which would take the room that
+// the work on it needs.
+size_t BlockSizeFor(size_t size, size_t spare) {
+  const size_t left = spare - std::min(size, spare);
+  return std::min<size_t>(SizeClass(size) - size <= left / 8 ? SizeClass(size) : RoundUp(size, kPoolAlignment), spare);
+}
+
 // The largest idle block that a request may take. It never wastes a share of the budget that others might miss.
 size_t LargestFit(const MemoryRequest& request, size_t budget) {
   const size_t waste = std::min(request.working ? request.size + kWorkingSlack : request.size / 4, budget / 64);
@@ -135,7 +142,7 @@ Status Pools::GiveAfterMiss(const MemoryRequest& request, Allocation& allocation
   if (Give(request, most, allocation)) return {};
   // Sizes and streams that are no longer asked for must not pile up: no more lies idle than was ever in use at once.
   Shrink(pool, [&] { return pool.idle() > pool.peak_busy + kSpareIdle; }, lock);
-  const auto block_size = [&] { return std::min(SizeClass(request.size), spare()); };
+  const auto block_size = [&] { return BlockSizeFor(request.size, spare()); };
   ShrinkSide(memory, [&] { return request.size <= spare() && block_size() > Room(memory); }, lock);
   if (Give(request, most, allocation)) return {};
 

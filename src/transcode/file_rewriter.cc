@@ -11,6 +11,7 @@ namespace j2k {
 namespace {
 
 constexpr uint32_t kMostHtRoiShift = 37;
+constexpr uint32_t kLargestPortableHtTile = 1024;
 constexpr uint16_t kCrg = 0xFF63;
 
 // From CAP to PPT, segments describe the coding, the profile or the packets' places, and are made anew or not at all.
@@ -23,19 +24,11 @@ bool BoxesChangePixels(const Boxes& boxes) {
 
 }  // namespace
 
-void TileFindings::Add(const TileFindings& more) {
-  ht = {std::max(ht.magnitude_bits, more.ht.magnitude_bits), ht.irreversible || more.ht.irreversible,
-        ht.roi || more.ht.roi, ht.tile_headers || more.ht.tile_headers};
-  layers = std::max(layers, more.layers);
-  parts.insert(parts.end(), more.parts.begin(), more.parts.end());
-  for (const std::string& warning : more.warnings) Warn(warnings, warning);
-}
-
 Status FileRewriter::Open(Warnings& warnings) {
   J2K_TRY(CheckFormat(options_.coder, options_.format.value_or(FileFormat::kCodestream)));
   if (options_.progression > Progression::kCprl) return InvalidArgument("unknown progression");
   J2K_TRY(source_.Open(nullptr));
-  if (source_.has_later_codestream()) return SeveralCodestreams();
+  if (source_.has_later_codestream() || source_.boxes().codestreams > 1) return SeveralCodestreams();
   warnings = source_.warnings();
   // What could not be decoded, for a limit or a feature, could not be shown to be equal.
   J2K_TRY(ResolvePicture(source_, {.raw_components = true}, Layout::kPlanar, warnings).status());
@@ -106,19 +99,39 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
     if (BoxesChangePixels(boxes))
       return Unsupported("a bare codestream would lose the palette, channel order or sYCC that the pixels depend on");
     if (had_boxes) Warn(warnings, "a bare codestream has no place for the file's boxes, which are dropped");
+    if (!had_boxes && StatedColors(source_).space == ColorSpace::kXyz)
+      Warn(warnings, "the cinema profile is cleared, so only a file with boxes would say that the samples are X'Y'Z'");
   } else if (had_boxes) {
-    J2K_ASSIGN(KeptBoxes kept, KeepBoxes(source_.source().memory(), boxes, format, warnings));
-    boxes_before_ = std::move(kept.before);
-    if (!kept.after.empty()) ByteWriter(end_).Append(kFileEnd).Append(kept.after);
+    J2K_TRY(CopyBoxes(format, warnings));
   } else {
     WriteHeaderBoxes(DescribeComponents(source_), {.format = format}, ByteWriter(boxes_before_));
+  }
+  const ImageGrid& grid = source_.grid();
+  if (format == FileFormat::kJph &&
+      std::max(std::min(grid.tile_width, grid.bounds.width()), std::min(grid.tile_height, grid.bounds.height())) >
+          kLargestPortableHtTile) {
+    Warn(
+        warnings,
+        "the file keeps its tiles, and OpenJPEG 2.5 gives zeros for a part of an HT tile, so GDAL and libvips show one "
+        "of more than 1024 pixels a side as flat grey; decoding and encoding it gives smaller tiles");
   }
   return {};
 }
 
-Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& findings,
+Status FileRewriter::CopyBoxes(FileFormat format, Warnings& warnings) {
+  const Source& source = source_.source();
+  const Boxes& boxes = source_.boxes();
+  J2K_ASSIGN(const HeldBytes before, source.Read({0, boxes.codestream_begin}));
+  J2K_ASSIGN(const HeldBytes after, source.Read({boxes.codestream_end, source.size()}));
+  J2K_ASSIGN(KeptBoxes kept, KeepBoxes(before.bytes, after.bytes, boxes, format, warnings));
+  boxes_before_ = std::move(kept.before);
+  if (!kept.after.empty()) ByteWriter(end_).Append(kFileEnd).Append(kept.after);
+  return {};
+}
+
+Status FileRewriter::WriteTileCoding(const TileCoding& source, HtCapabilities& ht, Warnings& warnings,
                                      std::vector<uint8_t>& out) const {
-  J2K_ASSIGN(const TileCoding coding, Convert(source, findings.warnings));
+  J2K_ASSIGN(const TileCoding coding, Convert(source, warnings));
   const auto write = [&](const TileCoding& one, std::vector<uint8_t>& to) {
     WriteCoding(one, &coding_, markers_, ByteWriter(to));
   };
@@ -126,16 +139,16 @@ Status FileRewriter::WriteTileCoding(const TileCoding& source, TileFindings& fin
   write(coding_, main);
   write(coding, out);
   if (out == main) out.clear();
-  findings.ht.Add(coding);
-  findings.ht.tile_headers = findings.ht.tile_headers || !out.empty();
+  ht.Add(coding);
+  ht.tile_headers = ht.tile_headers || !out.empty();
   return {};
 }
 
-FileFrame FileRewriter::MakeFrame(const TileFindings& findings) const {
+FileFrame FileRewriter::MakeFrame(const HtCapabilities& ht) const {
   ImageGrid grid = source_.grid();
   grid.capabilities = options_.coder == Coder::kHt ? kHasHtBlocks : 0;
   StreamMarkers markers = markers_;
-  markers.ht = findings.ht;
+  markers.ht = ht;
   markers.ht.Add(coding_);
   FileFrame frame{boxes_before_, {}, std::nullopt, end_};
   frame.header.reserve(192 + kept_segments_.size());

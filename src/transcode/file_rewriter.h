@@ -18,21 +18,11 @@ inline Status SeveralCodestreams() {
   return Unsupported("transcoding several codestreams in a row, such as fields or frames; give each a file of its own");
 }
 
-// What transcoding some of a file's tiles has found.
-struct TileFindings {
-  void Add(const TileFindings& more);
-
-  HtCapabilities ht;
-  uint32_t layers = 0;                // The most that one had.
-  std::vector<TilePartLength> parts;  // Only of a run that is not the whole file.
-  Warnings warnings;
-};
-
 // Once it is open, any number of threads may use it.
 class FileRewriter {
  public:
-  FileRewriter(Bytes bytes, const TranscodeOptions& options, const Limits& limits)
-      : source_(Source(bytes), limits), options_(options) {}
+  FileRewriter(Source source, const TranscodeOptions& options, const Limits& limits)
+      : source_(std::move(source), limits), options_(options) {}
 
   Status Open(Warnings& warnings);
 
@@ -45,14 +35,16 @@ class FileRewriter {
   [[nodiscard]] TileParts PartsFor(Progression order) const;
 
   // For a tile that has a coding of its own: the segments for its header.
-  Status WriteTileCoding(const TileCoding& source, TileFindings& findings, std::vector<uint8_t>& out) const;
-  // Once all tiles are planned.
-  [[nodiscard]] FileFrame MakeFrame(const TileFindings& findings) const;
+  Status WriteTileCoding(const TileCoding& source, HtCapabilities& ht, Warnings& warnings,
+                         std::vector<uint8_t>& out) const;
+  // `ht` has what the tiles with a coding of their own have added to it.
+  [[nodiscard]] FileFrame MakeFrame(const HtCapabilities& ht) const;
 
  private:
   [[nodiscard]] Result<TileCoding> Convert(const TileCoding& source, Warnings& warnings) const;
   Status ReadSegments(Warnings& warnings);
   Status ChooseBoxes(Warnings& warnings);
+  Status CopyBoxes(FileFormat format, Warnings& warnings);
 
   ParsedFile source_;
   TranscodeOptions options_;

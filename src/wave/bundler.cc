@@ -24,12 +24,31 @@ BundleKind KindOf(const BlockJob& job) {
   return plain ? BundleKind::kHtPlain : BundleKind::kHtGeneral;
 }
 
-uint64_t SortKey(const BlockJob& job, uint32_t number) {
+uint64_t SortKey(const BlockJob& job) {
   const BundleKind kind = KindOf(job);
   const uint64_t narrow = kind != BundleKind::kClassic && IsNarrow(job.format) ? 1 : 0;
   const uint64_t shape = ShapeClass(job.width, job.height);
   const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(job.length, 4)));
-  return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift | number;
+  return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift;
+}
+
+uint64_t SortKey(const EncodeJob& job) { return uint64_t{ShapeClass(job.width, job.height)} << kClassShift; }
+
+// Completes a bundle that has its size, from the first of its blocks, which has the most work.
+void Describe(const BlockJob& heaviest, Bundle& bundle, JobTables& tables) {
+  bundle.kind = KindOf(heaviest);
+  bundle.planes = static_cast<uint8_t>(ClassicPlanes(heaviest.passes));
+  // Time follows the samples of each bit-plane, and the symbols that the bytes stand for.
+  const uint32_t work =
+      uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * std::min(heaviest.length, 1U << 20);
+  bundle.cost = static_cast<uint8_t>(Logarithm(work, 3));
+  bundle.scratch = tables.Allocate(ScratchBytes(bundle), 128);
+}
+
+// An HT block is encoded in its own slot, and needs no scratch memory.
+void Describe(const EncodeJob& /*heaviest*/, Bundle& bundle, JobTables& /*tables*/) {
+  bundle.kind = BundleKind::kHtPlain;
+  bundle.cost = static_cast<uint8_t>(Logarithm(uint32_t{bundle.width} * bundle.height, 3));
 }
 
 // A radix sort on the upper half of the keys.
@@ -49,41 +68,83 @@ void SortKeys(std::vector<uint64_t>& keys, std::vector<uint64_t>& spare) {
   }
 }
 
-}  // namespace
-
-void MakeBundles(JobTables& tables) {
+template <class Job>
+void SortIntoBundles(const std::vector<Job>& jobs, JobTables::Bundles& out, JobTables& tables) {
   std::vector<uint64_t>& keys = tables.sort_keys;
-  keys.resize(tables.blocks.size());
-  for (uint32_t i = 0; i < keys.size(); ++i) keys[i] = SortKey(tables.blocks[i], i);
+  keys.resize(jobs.size());
+  for (uint32_t i = 0; i < keys.size(); ++i) keys[i] = SortKey(jobs[i]) | i;
   SortKeys(keys, tables.sort_spare);
 
-  tables.order.resize(keys.size());
+  out.order.resize(keys.size());
   for (uint32_t i = 0; i < keys.size();) {
     const uint64_t bundle_class = keys[i] >> kClassShift;
-    const BlockJob& heaviest = tables.blocks[static_cast<uint32_t>(keys[i])];
-    const uint32_t first = i;
-    uint16_t width = 0;
-    uint16_t height = 0;
-    for (const auto end = std::min<size_t>(i + kWarpSize, keys.size());
-         i < end && keys[i] >> kClassShift == bundle_class; ++i) {
-      const auto number = tables.order[i] = static_cast<uint32_t>(keys[i]);
-      width = std::max(width, tables.blocks[number].width);
-      height = std::max(height, tables.blocks[number].height);
+    const auto end = std::min<size_t>(i + kWarpSize, keys.size());
+    Bundle bundle{};
+    bundle.first = i;
+    for (; i < end && keys[i] >> kClassShift == bundle_class; ++i) {
+      const auto number = out.order[i] = static_cast<uint32_t>(keys[i]);
+      bundle.width = std::max(bundle.width, jobs[number].width);
+      bundle.height = std::max(bundle.height, jobs[number].height);
     }
-    Bundle bundle{first,
-                  0,
-                  width,
-                  height,
-                  static_cast<uint8_t>(i - first),
-                  static_cast<uint8_t>(ClassicPlanes(heaviest.passes)),
-                  KindOf(heaviest),
-                  0};
-    // Time follows the samples of each bit-plane, and the symbols that the bytes stand for.
-    const uint32_t work =
-        uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * std::min(heaviest.length, 1U << 20);
-    bundle.cost = static_cast<uint8_t>(Logarithm(work, 3));
-    bundle.scratch = tables.Allocate(ScratchBytes(bundle), 128);
-    tables.bundles.push_back(bundle);
+    bundle.count = static_cast<uint8_t>(i - bundle.first);
+    Describe(jobs[out.order[bundle.first]], bundle, tables);
+    out.bundles.push_back(bundle);
+  }
+}
+
+// Adds blocks to their class in a list. `places` has each class's place there, counted from 1.
+void AddToClass(const JobTables::BlockClass& more, std::array<uint16_t, kClassicClasses>& places,
+                std::vector<JobTables::BlockClass>& classes) {
+  if (places[more.number] == 0) {
+    classes.push_back(more);
+    places[more.number] = static_cast<uint16_t>(classes.size());
+    return;
+  }
+  JobTables::BlockClass& own = classes[places[more.number] - 1];
+  own.count += more.count;
+  own.shape.width = std::max(own.shape.width, more.shape.width);
+  own.shape.height = std::max(own.shape.height, more.shape.height);
+}
+
+void CountClasses(JobTables& tables) {
+  std::array<uint16_t, kClassicClasses> places{};
+  for (const EncodeJob& job : tables.encode_jobs) {
+    Bundle shape{};
+    shape.width = job.width;
+    shape.height = job.height;
+    shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
+    shape.kind = BundleKind::kClassic;
+    AddToClass({ClassOf(job), 1, shape}, places, tables.classes);
+  }
+}
+
+}  // namespace
+
+void MakeBundles(JobTables& tables, bool encodes_classic) {
+  SortIntoBundles(tables.blocks, tables.decoding, tables);
+  if (encodes_classic) {
+    CountClasses(tables);
+  } else {
+    SortIntoBundles(tables.encode_jobs, tables.coding, tables);
+  }
+}
+
+void BundleClasses(TableList tables, std::vector<uint32_t>& class_starts, std::vector<Bundle>& bundles) {
+  std::vector<JobTables::BlockClass> classes;
+  std::array<uint16_t, kClassicClasses> places{};
+  for (const auto& own : tables) {
+    for (const JobTables::BlockClass& more : own->classes) AddToClass(more, places, classes);
+  }
+  std::ranges::sort(classes, {}, &JobTables::BlockClass::number);
+  class_starts.assign(classes.empty() ? 0 : kClassicClasses, 0);
+  bundles.clear();
+  uint32_t end = 0;
+  for (auto [number, count, bundle] : classes) {
+    bundle.first = class_starts[number] = end;
+    for (end += count; bundle.first < end; bundle.first += bundle.count) {
+      bundle.count = static_cast<uint8_t>(std::min(end - bundle.first, kWarpSize));
+      bundles.push_back(bundle);
+    }
   }
 }
 

@@ -1,23 +1,36 @@
-// The jobs that one thread has planned for a run of tiles. Their offsets count from the fragment's own beginnings,
-// until the wave places it.
+// The jobs that one thread has planned for some pieces. Their offsets and indices count from these tables' own
+// beginnings, and the wave adds the rest as it writes them.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "src/decode/piece.h"
+#include "absl/functional/function_ref.h"
+#include "src/base/source.h"
+#include "src/jobs/classic_jobs.h"
 #include "src/jobs/convert_jobs.h"
 #include "src/jobs/jobs.h"
 #include "src/jobs/warps.h"
+#include "src/wave/piece.h"
 
 namespace j2k {
 
-// What the address of a Target counts from.
-enum class Base : uint8_t { kCaller, kArena, kFragment, kTiles };
+// What an address in a job counts from.
+enum class Base : uint8_t {
+  kCaller,       // Nothing: the address is the caller's own.
+  kArena,        // The arena's start.
+  kScratch,      // The memory of JobTables::Allocate.
+  kTiles,        // Finished tiles that a pass of its own converts.
+  kStagedInput,  // Pixels that are copied to the arena with the tables.
+  kSentInput,    // Pixels that are sent there straight from pinned memory.
+};
 
-// Synthesis jobs that one launch runs. Higher steps come first; step 1 is the last level of the wavelet.
+// Jobs with the same key run in one launch. Step 1 is the finest level of the wavelet. A pass that only converts pixels
+// has nothing but a program.
 struct WaveletKey {
   uint8_t step;
   WaveletKind kind;
@@ -30,146 +43,267 @@ struct WaveletKey {
   }
 };
 
-// What a tile says about its image.
-struct TileNote {
-  OpenRequest* image;
+// What planning has found out about a request.
+struct PlanNote {
+  RequestState* request;
   Status failure;
   Warnings warnings;
   bool partial;
 };
 
-// Which tile a run of blocks came from.
+// Which tile a run of decoded blocks came from.
 struct BlockOrigin {
   uint32_t first_block;
-  uint32_t image;
-  uint32_t tile;  // kNoIndex for a lone block.
-  bool too_deep;  // Its headers allow more magnitude bits than its jobs do.
+  uint32_t request;
+  uint32_t tile;  // kNoTile for a lone block.
+  bool too_deep;  // Whether its headers allow more magnitude bits than its jobs do.
 };
 
-// A run of compressed bytes. A tile's runs are either packed together, or sent as the stretch of the file that they
-// lie in, which needs each block to be one run.
+inline constexpr uint32_t kNoTile = UINT32_MAX;
+
+// Some compressed bytes. A tile's ranges are either packed together, or sent as the stretch of the file that they lie
+// in, which needs each block to be one range.
 struct ByteRange {
   const uint8_t* data;
   uint32_t size;
 };
 
+// Rows in the arena that belong in the host's memory.
+struct Readback {
+  uint32_t offset;
+  uint32_t pitch;
+  PlanePart part;
+  bool direct;  // Whether they get a copy of their own to pinned memory. Others lie in a Piece's `readback_bytes`.
+};
+
+// A copy of its own costs about as much as copying this many bytes once more on the host.
+inline constexpr uint64_t kLeastDirectCopy = 64 << 10;
+
+// Memory that a planner keeps with the tables, to use it again.
+class PlannerMemory {
+ public:
+  PlannerMemory() = default;
+  PlannerMemory(const PlannerMemory&) = delete;
+  PlannerMemory& operator=(const PlannerMemory&) = delete;
+  virtual ~PlannerMemory() = default;
+
+  [[nodiscard]] virtual size_t memory() const = 0;
+};
+
 struct JobTables {
+  // The compressed bytes of one tile.
   struct TilePayload {
     BlockOrigin origin;
     uint32_t first_run;
-    const uint8_t* stretch;  // Null if the runs are packed.
+    const uint8_t* stretch;  // Null if the ranges are packed.
     uint64_t size;
     uintptr_t pinned_allocation;
     uint32_t offset = 0;              // In the arena.
-    bool staged = true;               // Whether the fragment copies it there.
+    bool staged = true;               // Whether it is copied there with these tables.
     const ByteRange* runs = nullptr;  // Set once the table has stopped growing.
   };
 
-  struct Synthesis {
-    WaveletJob job;
+  template <class Job>
+  struct Sliced {
+    Job job;
     WaveletKey key;
     uint32_t slices;
-    uint32_t group = 0;  // Index into `groups`.
+    uint32_t group = 0;  // Index into its list's `groups`.
   };
+  using Level = Sliced<WaveletJob>;
 
-  struct SynthesisGroup {
+  // The jobs of one list that have the same key.
+  struct Group {
     WaveletKey key;
     uint32_t jobs;
     uint32_t slices;
-    uint32_t first_job = 0;  // In the wave's table.
+    uint32_t first_job = 0;  // In the wave's launch.
     uint32_t first_slice = 0;
   };
 
-  struct Component {
-    SynthesisComponent component;
-    Base base;
+  template <class T>
+  struct Based {
+    T component;
+    Base base;  // Of its target or source.
   };
+  using Component = Based<SynthesisComponent>;
 
   struct Compose {
     ComposeJob job;
     Base base;
-    const OpenRequest* image;
+    const RequestState* request;
   };
 
-  // A ConvertJob, which is written among the words. The offsets of its palettes and parameters are in words too.
-  struct Converter {
-    ConvertJob job{};
-    Base from = Base::kCaller;
-    Base to = Base::kCaller;
-    const OpenRequest* image = nullptr;
-    uint32_t bytes = sizeof(ConvertJob);  // Of its start, as far as that is needed.
-    uint32_t word = 0;
-    std::span<const uint8_t> parameters{};
+  // The offsets of its palettes and parameters count in `words`.
+  struct Pass {
+    ConvertJob job;
+    Base from;
+    Base to;
+    const RequestState* request;
   };
 
-  // Where the wave has put the fragment's tables and memory.
-  struct Placement {
-    uint32_t first_block, first_word, first_fill, first_component, first_compose, first_compose_slice, scratch, tiles;
+  // The store of a level that converts, which is written at `word`.
+  struct Store {
+    PixelStore store;
+    Base to;
+    uint32_t word;
   };
 
-  std::vector<BlockJob> blocks;  // `data` counts from the tile's packed runs, and a classic `extra` is in `words`.
+  // The parameters of a pixel function, for which there is room at `word`.
+  struct Parameters {
+    std::span<const uint8_t> bytes;
+    uint32_t word;
+  };
+
+  // Pixels that the executor cannot read where they are. Their rows have no padding in the arena.
+  struct Input {
+    PlanePart part;
+    Base base;
+    uint32_t offset;
+  };
+
+  struct Output {
+    Readback readback;
+    Base base;
+    const RequestState* request;
+  };
+
+  // Where a CodingPiece's entries begin.
+  struct Coder {
+    CodingPiece* piece;
+    uint32_t request;
+    Extent jobs;     // Indices into `encode_jobs`.
+    Extent bands;    // Indices into `bands`.
+    Extent surveys;  // Indices into the SampleRanges. The first only serves as SampleSource::fault.
+  };
+
+  // Blocks, sorted so that like ones share a warp.
+  struct Bundles {
+    std::vector<uint32_t> order;  // The blocks' numbers.
+    std::vector<Bundle> bundles;
+  };
+
+  // Classic blocks to encode that may share a bundle. The device sorts those.
+  struct BlockClass {
+    uint32_t number;
+    uint32_t count;
+    Bundle shape;
+  };
+
+  // The bytes that the jobs need in each part of the arena.
+  struct Needs {
+    uint64_t tiles = 0;
+    uint64_t slots = 0;
+    uint64_t lists = 0;
+    uint64_t staged_input = 0;
+    uint64_t sent_input = 0;
+    uint64_t output = 0;  // The most that the coded blocks and their headers can come to.
+  };
+
+  // Where the wave has put these tables' entries and memory.
+  struct Offsets {
+    uint32_t first_block, first_word, first_fill, first_component, first_compose, first_compose_slice;
+    uint32_t first_encode_job, first_band, first_analysis_component, first_survey;
+    uint32_t scratch, tiles, slots, lists, staged_input, sent_input;
+  };
+
+  // For decoding.
+  std::vector<BlockJob> blocks;  // `data` counts from the tile's packed ranges, and a classic `extra` is in `words`.
   std::vector<ByteRange> runs;
   std::vector<TilePayload> tiles;
-  std::vector<uint32_t> words;  // Segment lengths and palettes.
   std::vector<FillJob> fills;
-  std::vector<Synthesis> synthesis;
-  std::vector<SynthesisGroup> groups;
+  std::vector<Level> synthesis;
   std::vector<Component> components;
-  std::vector<Compose> composes;
-  std::vector<Converter> converters;
-  std::vector<uint32_t> order;  // Block numbers, for the bundles.
-  std::vector<Bundle> bundles;
-  std::vector<TileNote> notes;
-  FetchedBytes fetched;  // The runs of a file that is not in memory point into these.
-  uint64_t scratch_bytes = 0;
-  uint64_t tile_bytes = 0;  // For finished tiles that a pass of its own converts.
   uint32_t zero_row_bytes = 0;
+
+  // For pixels on their way in or out.
+  std::vector<Compose> composes;
+  std::vector<Sliced<Pass>> passes;
+  std::vector<Store> stores;
+  std::vector<Parameters> parameters;
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  bool uses_surfaces = false;  // Whether a job reads or writes the caller's memory.
+
+  // For encoding.
+  std::vector<Coder> coders;
+  std::vector<Level> analysis;
+  std::vector<Based<AnalysisComponent>> analysis_components;
+  std::vector<EncodeJob> encode_jobs;
+  std::vector<BandCoding> bands;
+  uint32_t surveys = 0;
+  bool refines = false;
+
+  std::vector<uint32_t> words;  // Segment lengths, palettes, stores and parameters.
+  uint64_t scratch_bytes = 0;
+  Needs needs;
+  std::vector<PlanNote> notes;
+  FetchedBytes fetched;  // The `runs` of a file that is not in memory point into these.
   std::chrono::nanoseconds parse_time{};
   std::chrono::nanoseconds total_time{};
-  Placement placement{};
 
-  // Working memory, kept to be used again.
-  Tile tile;
+  // The wave fills in the rest.
+  std::vector<Group> synthesis_groups;
+  std::vector<Group> analysis_groups;
+  std::vector<Group> pass_groups;
+  Bundles decoding;
+  Bundles coding;
+  std::vector<BlockClass> classes;
+  Offsets offsets{};
+
+  // Working memory, which is kept to be used again.
+  std::unique_ptr<PlannerMemory> planner_memory;
   std::vector<uint64_t> sort_keys;
   std::vector<uint64_t> sort_spare;
 
-  // An offset that is wrong beyond 4 GiB, which the wave then refuses as a whole.
-  uint32_t Allocate(uint64_t bytes, uint64_t alignment = 32) {
-    const uint64_t offset = RoundUp(scratch_bytes, alignment);
-    scratch_bytes = offset + bytes;
+  // Takes bytes from one of the needs. The offset is wrong beyond 4 GiB, where the wave is refused as a whole.
+  static uint32_t Take(uint64_t& used, uint64_t bytes, uint64_t alignment = 32) {
+    const uint64_t offset = RoundUp(used, alignment);
+    used = offset + bytes;
     return static_cast<uint32_t>(offset);
   }
 
-  // Of the host's, for the tables that can be large.
-  [[nodiscard]] size_t memory() const {
-    const auto bytes = [](const auto&... tables) { return ((tables.capacity() * sizeof(tables[0])) + ...); };
-    return bytes(blocks, runs, tiles, words, fills, synthesis, components, composes, converters, order, bundles,
-                 sort_keys, sort_spare) +
-           MemoryOf(fetched) + tile.memory();
+  // Takes scratch memory, which coefficients and the block coders' state lie in.
+  uint32_t Allocate(uint64_t bytes, uint64_t alignment = 32) { return Take(scratch_bytes, bytes, alignment); }
+
+  // Starts the jobs of a piece that codes. It gets `surveys` SampleRanges; its bands and jobs are those added next.
+  Coder& AddCoder(CodingPiece& piece, uint32_t range_count);
+
+  // Adds a job to the last coder, whose bands `job.band` counts from. It is inline so that the job is built in place.
+  [[gnu::always_inline]] void AddEncodeJob(const EncodeJob& job, bool classic) {
+    Coder& coder = coders.back();
+    ++coder.jobs.count;
+    EncodeJob& added = encode_jobs.emplace_back() = job;
+    added.band += coder.bands.offset;
+    added.slot = Take(needs.slots, classic ? ClassicSlot(job).size : Slot(job).size);
+    if (job.listed) added.list = Take(needs.lists, PassList::Bytes(job), 4);
+    needs.output += MostCodedBytes(job);
+    refines = refines || job.refine;
   }
 
-  // Once it is placed in an arena at `arena`.
-  [[nodiscard]] uint64_t AddressOf(Base base, uint64_t arena) const {
-    if (base == Base::kCaller) return 0;
-    if (base == Base::kArena) return arena;
-    return arena + (base == Base::kFragment ? placement.scratch : placement.tiles);
-  }
+  // Gives the last coder so many bands, and gives them to be filled in.
+  std::span<BandCoding> AddBands(uint32_t count);
 
-  void Clear() {
-    const auto clear = [](auto&... tables) { (tables.clear(), ...); };
-    clear(blocks, runs, tiles, words, fills, synthesis, groups, components, composes, converters, order, bundles, notes,
-          fetched);
-    scratch_bytes = tile_bytes = zero_row_bytes = 0;
-    parse_time = total_time = {};
-  }
+  // Adds a ConvertJob as a pass of its own.
+  void AddPass(Pass pass, uint16_t program, std::span<const uint8_t> function_parameters);
+  // Makes a level convert its pixels as it stores them.
+  void AddStore(Level& level, PixelStore store, Base to, uint16_t program,
+                std::span<const uint8_t> function_parameters);
+
+  // The host memory that the tables take, in bytes.
+  [[nodiscard]] size_t memory() const;
+  // What an address with that base counts from, once the tables are placed in an arena at `arena`.
+  [[nodiscard]] uint64_t AddressOf(Base base, uint64_t arena) const;
+  void Clear();
+
+  // Runs `plan`, and takes back the jobs that it added if it fails.
+  Status AllOrNothing(absl::FunctionRef<Status()> plan);
+
+ private:
+  uint32_t TakeWords(size_t bytes);
+  uint32_t AddParameters(std::span<const uint8_t> bytes);
 };
 
-// What the planner needs to know of an executor and of the wave.
-struct PlanOptions {
-  bool for_warps = false;        // Make bundles, and count synthesis slices in warps, not in segments.
-  uint32_t parallel_slices = 1;  // How many synthesis slices it takes to keep the executor busy.
-  bool timings = false;
-  uint64_t wave_samples = 0;
-};
+inline constexpr uint32_t kParameterAlignment = 16;
 
 }  // namespace j2k

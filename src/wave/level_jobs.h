@@ -33,4 +33,21 @@ inline uint32_t SlicesOf(const WaveletJob& job, const PlanOptions& options) {
   return options.for_warps ? WaveletWarps(job) : Segments(job);
 }
 
+// Takes scratch memory for a band or a level of the forward wavelet, with 4 bytes a sample.
+inline BandView AddBandBuffer(const Rect& area, float scale, JobTables& tables) {
+  const uint64_t pitch = RoundUp(uint64_t{4} * area.width(), 32);
+  return {tables.Allocate(pitch * area.height()), static_cast<uint32_t>(pitch), scale};
+}
+
+// Adds a level of the forward wavelet over `area`. Its components are the next to be added.
+inline void AddAnalysis(const Rect& area, WaveletKey key, uint32_t pixel_stride, uint32_t sample_bytes,
+                        const PlanOptions& options, JobTables& tables) {
+  WaveletJob job = MakeLevelJob(area, area, key.step, options);
+  job.first_component = static_cast<uint32_t>(tables.analysis_components.size());
+  job.pixel_stride = pixel_stride;
+  job.sample_bytes = static_cast<uint8_t>(sample_bytes);
+  job.mct = key.kind.stores == 3;
+  tables.analysis.push_back({job, key, SlicesOf(job, options)});
+}
+
 }  // namespace j2k

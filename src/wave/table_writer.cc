@@ -2,112 +2,246 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
-#include "src/decode/piece_outputs.h"
+#include "absl/container/inlined_vector.h"
+#include "src/pixels/surface_conversion.h"
 
 namespace j2k {
 namespace {
 
+constexpr size_t kRowsTaskBytes = 512 << 10;
+
+// Copies `size` bytes from `stretch`, or if that is null, from whole ranges.
+void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t* to) {
+  if (stretch != nullptr) {
+    std::copy_n(stretch, size, to);
+    return;
+  }
+  for (const uint8_t* end = to + size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
+}
+
 class TableWriter {
  public:
-  TableWriter(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena)
-      : fragment_(fragment), place_(fragment.placement), layout_(layout), out_(out), arena_(arena) {}
+  TableWriter(const JobTables& tables, const WaveLayout& layout, ArenaView out, uint64_t arena)
+      : tables_(tables), offsets_(tables.offsets), layout_(layout), out_(out), arena_(arena) {}
 
-  void Write() {
-    for (size_t t = 0; t < fragment_.tiles.size(); ++t) WriteTile(t);
-    std::ranges::transform(fragment_.order, At<uint32_t>(layout_.order) + place_.first_block,
-                           [&](uint32_t number) { return number + place_.first_block; });
-    std::ranges::copy(fragment_.words, At<uint32_t>(WordOffset(0)));
-    std::ranges::transform(fragment_.fills, At<FillJob>(layout_.fills.offset) + place_.first_fill, [&](FillJob fill) {
-      fill.out += place_.scratch;
-      return fill;
-    });
+  void Write() const {
+    std::ranges::copy(tables_.words, out_.At<uint32_t>(WordOffset(0)));
+    WriteDecoding();
     WriteSynthesis();
-    WriteComposes();
-    WriteConversions(fragment_, WordOffset(0), At<uint8_t>(WordOffset(0)), arena_);
+    WritePixelJobs();
+    WriteAnalysis();
+    WriteCoding();
   }
 
  private:
-  template <class T>
-  [[nodiscard]] T* At(uint32_t offset) const {
-    return reinterpret_cast<T*>(out_ + (offset - layout_.written.offset));
+  [[nodiscard]] uint32_t WordOffset(uint32_t index) const { return layout_.words + 4 * (offsets_.first_word + index); }
+  [[nodiscard]] uint32_t ParametersAt(uint32_t word) const {
+    return static_cast<uint32_t>(RoundUp(WordOffset(word), kParameterAlignment));
+  }
+  [[nodiscard]] uint64_t AddressOf(Base base) const { return tables_.AddressOf(base, arena_); }
+
+  void WriteOrder(const JobTables::Bundles& own, const BlockLayout& blocks, uint32_t first) const {
+    if (own.order.empty()) return;
+    std::ranges::transform(own.order, out_.At<uint32_t>(blocks.order) + first,
+                           [&](uint32_t number) { return number + first; });
   }
 
-  [[nodiscard]] uint32_t WordOffset(uint32_t index) const { return layout_.words + 4 * (place_.first_word + index); }
-
-  [[nodiscard]] uint64_t Address(uint64_t address, Base base) const {
-    return address + fragment_.AddressOf(base, arena_);
+  // Writes each job, as `relocate` gives it, to the launch of its group.
+  template <class Planned, class Relocate>
+  void WriteLaunches(const std::vector<JobTables::Sliced<Planned>>& jobs, std::span<const JobTables::Group> groups,
+                     std::span<const JobLaunch> launches, Relocate relocate) const {
+    using Job = decltype(relocate(jobs[0].job));
+    struct Cursor {
+      Job* job;
+      uint32_t* first_slice;
+      uint32_t slice;
+    };
+    absl::InlinedVector<Cursor, 32> cursors;
+    for (const JobTables::Group& group : groups) {
+      const SlicedJobs& work =
+          std::ranges::find(launches, group.key.rank(), [](const JobLaunch& l) { return l.key.rank(); })->work;
+      cursors.push_back({out_.At<Job>(work.jobs.offset) + group.first_job,
+                         out_.At<uint32_t>(work.first_slices) + group.first_job, group.first_slice});
+    }
+    for (const JobTables::Sliced<Planned>& planned : jobs) {
+      Cursor& cursor = cursors[planned.group];
+      *cursor.job++ = relocate(planned.job);
+      *cursor.first_slice++ = std::exchange(cursor.slice, cursor.slice + planned.slices);
+    }
   }
 
-  void WriteTile(size_t index) {
-    const JobTables::TilePayload& tile = fragment_.tiles[index];
-    const JobTables::TilePayload* next = index + 1 < fragment_.tiles.size() ? &tile + 1 : nullptr;
-    const size_t end_block = next != nullptr ? next->origin.first_block : fragment_.blocks.size();
-    const ByteRange* runs = fragment_.runs.data() + tile.first_run;
-    BlockJob* table = At<BlockJob>(layout_.blocks.offset) + place_.first_block;
+  void WriteDecoding() const {
+    for (size_t t = 0; t < tables_.tiles.size(); ++t) WriteTile(t);
+    WriteOrder(tables_.decoding, layout_.decoding, offsets_.first_block);
+    std::ranges::transform(tables_.fills, out_.At<FillJob>(layout_.fills.offset) + offsets_.first_fill,
+                           [&](FillJob fill) {
+                             fill.out += offsets_.scratch;
+                             return fill;
+                           });
+  }
+
+  void WriteTile(size_t index) const {
+    const JobTables::TilePayload& tile = tables_.tiles[index];
+    const size_t end_block =
+        index + 1 < tables_.tiles.size() ? tables_.tiles[index + 1].origin.first_block : tables_.blocks.size();
+    BlockJob* table = out_.At<BlockJob>(layout_.decoding.jobs.offset) + offsets_.first_block;
     for (size_t b = tile.origin.first_block, i = 0; b < end_block; ++b, ++i) {
-      BlockJob job = fragment_.blocks[b];
+      BlockJob job = tables_.blocks[b];
       job.data =
-          tile.offset + (tile.stretch != nullptr ? static_cast<uint32_t>(runs[i].data - tile.stretch) : job.data);
-      job.out += place_.scratch;
+          tile.offset + (tile.stretch != nullptr ? static_cast<uint32_t>(tile.runs[i].data - tile.stretch) : job.data);
+      job.out += offsets_.scratch;
       if ((job.style & style::kHt) == 0) job.extra = WordOffset(job.extra);
       table[b] = job;
     }
-    if (tile.staged) Gather(runs, tile.stretch, tile.size, At<uint8_t>(tile.offset));
+    if (tile.staged) Gather(tile.runs, tile.stretch, tile.size, out_.At<uint8_t>(tile.offset));
   }
 
-  void WriteSynthesis() {
-    SynthesisComponent* components = At<SynthesisComponent>(layout_.components) + place_.first_component;
-    for (auto [component, base] : fragment_.components) {
+  void WriteSynthesis() const {
+    SynthesisComponent* next = out_.At<SynthesisComponent>(layout_.synthesis_components) + offsets_.first_component;
+    for (auto [component, base] : tables_.components) {
       for (BandView& band : component.bands)
-        band.offset = band.pitch == 0 ? layout_.zeros.offset : band.offset + place_.scratch;
-      component.target.address = Address(component.target.address, base);
-      *components++ = component;
+        band.offset = band.pitch == 0 ? layout_.zeros.offset : band.offset + offsets_.scratch;
+      component.target.address += AddressOf(base);
+      *next++ = component;
     }
-    absl::InlinedVector<const SlicedJobs*, 32> launches;
-    for (const JobTables::SynthesisGroup& group : fragment_.groups) {
-      launches.push_back(
-          &std::ranges::find(layout_.synthesis, group.key.rank(), [](const auto& l) { return l.key.rank(); })->work);
-    }
-    for (JobTables::Synthesis& synthesis : fragment_.synthesis) {
-      JobTables::SynthesisGroup& group = fragment_.groups[synthesis.group];
-      const SlicedJobs& work = *launches[synthesis.group];
-      synthesis.job.first_component += place_.first_component;
-      synthesis.job.conversion = WordOffset(synthesis.job.conversion);
-      At<WaveletJob>(work.jobs.offset)[group.first_job] = synthesis.job;
-      At<uint32_t>(work.first_slices)[group.first_job++] = group.first_slice;
-      group.first_slice += synthesis.slices;
-    }
+    WriteLaunches(tables_.synthesis, tables_.synthesis_groups, layout_.synthesis,
+                  [&](WaveletJob job) { return AsWritten(job, tables_, layout_); });
   }
 
-  void WriteComposes() {
-    uint32_t index = place_.first_compose;
-    uint32_t slice = place_.first_compose_slice;
-    for (JobTables::Compose& compose : fragment_.composes) {
-      compose.job.address = Address(compose.job.address, compose.base);
+  void WritePixelJobs() const {
+    for (const auto& [bytes, word] : tables_.parameters) std::ranges::copy(bytes, out_.At<uint8_t>(ParametersAt(word)));
+    for (auto [store, to, word] : tables_.stores) {
+      for (SampleRows& output : store.outputs) output.address += AddressOf(to);
+      store.parameters = ParametersAt(store.parameters);
+      std::memcpy(out_.At<uint8_t>(WordOffset(word)), &store, sizeof(store));
+    }
+    WriteLaunches(tables_.passes, tables_.pass_groups, layout_.passes, [&](const JobTables::Pass& pass) {
+      ConvertJob job = pass.job;
+      Relocate(job, AddressOf(pass.from), AddressOf(pass.to));
+      for (ConvertInput& input : job.inputs) input.source.palette = WordOffset(input.source.palette);
+      job.store.parameters = ParametersAt(job.store.parameters);
+      return job;
+    });
+    uint32_t index = offsets_.first_compose;
+    uint32_t slice = offsets_.first_compose_slice;
+    for (JobTables::Compose compose : tables_.composes) {
+      compose.job.address += AddressOf(compose.base);
       for (ComposeSource& source : compose.job.sources) source.palette = WordOffset(source.palette);
-      At<ComposeJob>(layout_.compose.jobs.offset)[index] = compose.job;
-      At<uint32_t>(layout_.compose.first_slices)[index++] = slice;
+      out_.At<ComposeJob>(layout_.compose.jobs.offset)[index] = compose.job;
+      out_.At<uint32_t>(layout_.compose.first_slices)[index++] = slice;
       slice += ComposeSlices(compose.job);
     }
   }
 
-  JobTables& fragment_;
-  const JobTables::Placement& place_;
+  // A source's `fault` and `range` are indices into the tables' surveys until they are written.
+  void WriteAnalysis() const {
+    const auto survey = [&](uint32_t index) {
+      return static_cast<uint32_t>(layout_.surveys.offset + (offsets_.first_survey + index) * sizeof(SampleRange));
+    };
+    std::fill_n(out_.At<SampleRange>(survey(0)), tables_.surveys, SampleRange());
+    AnalysisComponent* next =
+        out_.At<AnalysisComponent>(layout_.analysis_components) + offsets_.first_analysis_component;
+    for (auto [component, base] : tables_.analysis_components) {
+      for (BandView& band : component.bands) band.offset += offsets_.scratch;
+      SampleSource& source = component.source;
+      source.address += AddressOf(base);
+      source.fault = survey(source.fault);
+      if (source.range != 0) source.range = survey(source.range);
+      *next++ = component;
+    }
+    WriteLaunches(tables_.analysis, tables_.analysis_groups, layout_.analysis, [&](WaveletJob job) {
+      job.first_component += offsets_.first_analysis_component;
+      return job;
+    });
+  }
+
+  void WriteCoding() const {
+    std::ranges::copy(tables_.bands, out_.At<BandCoding>(layout_.bands.offset) + offsets_.first_band);
+    std::ranges::transform(tables_.encode_jobs,
+                           out_.At<EncodeJob>(layout_.coding.jobs.offset) + offsets_.first_encode_job,
+                           [&](EncodeJob job) {
+                             job.in += offsets_.scratch;
+                             job.slot += offsets_.slots;
+                             job.band += offsets_.first_band;
+                             job.list += offsets_.lists;
+                             return job;
+                           });
+    WriteOrder(tables_.coding, layout_.coding, offsets_.first_encode_job);
+  }
+
+  const JobTables& tables_;
+  const JobTables::Offsets& offsets_;
   const WaveLayout& layout_;
-  uint8_t* out_;
+  ArenaView out_;
   uint64_t arena_;
 };
 
-}  // namespace
-
-void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t* to) {
-  if (stretch != nullptr) return void(std::copy_n(stretch, size, to));
-  for (const uint8_t* end = to + size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
+// Writes the bundles of all tables by kind, and then by falling cost, with a counting sort.
+void WriteBundles(TableList tables, JobTables::Bundles JobTables::* list, uint32_t JobTables::Offsets::* first_job,
+                  Bundle* out) {
+  const auto bucket = [](const Bundle& b) { return static_cast<size_t>(b.kind) * 256 + 255 - b.cost; };
+  if (std::ranges::all_of(tables, [&](const auto& own) { return ((*own).*list).bundles.empty(); })) return;
+  std::array<uint32_t, size_t{kBundleKinds} * 256> next{};
+  for (const auto& own : tables) {
+    for (const Bundle& bundle : ((*own).*list).bundles) ++next[bucket(bundle)];
+  }
+  uint32_t total = 0;
+  for (uint32_t& count : next) total += std::exchange(count, total);
+  for (const auto& own : tables) {
+    for (Bundle bundle : ((*own).*list).bundles) {
+      bundle.first += own->offsets.*first_job;
+      bundle.scratch += own->offsets.scratch;
+      out[next[bucket(bundle)]++] = bundle;
+    }
+  }
 }
 
-void WriteTables(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena) {
-  TableWriter(fragment, layout, out, arena).Write();
+void StagePixels(TableList tables, ArenaView out, const ThreadPool& threads) {
+  struct Rows {
+    const PlanePart* part;
+    uint8_t* to;
+    size_t first;
+    size_t end;
+  };
+  std::vector<Rows> copies;
+  for (const auto& own : tables) {
+    for (const auto& [part, base, offset] : own->inputs) {
+      if (base != Base::kStagedInput) continue;
+      const size_t rows = CeilDiv(kRowsTaskBytes, part.row_bytes);
+      for (size_t y = 0; y < part.rows; y += rows) {
+        copies.push_back(
+            {&part, out.At<uint8_t>(own->offsets.staged_input + offset), y, std::min<size_t>(y + rows, part.rows)});
+      }
+    }
+  }
+  threads.InShares()(copies.size(), [&](size_t i) {
+    const auto [part, to, first, end] = copies[i];
+    for (size_t y = first; y < end; ++y)
+      std::memcpy(to + y * part->row_bytes, part->data + y * part->pitch, part->row_bytes);
+  });
+}
+
+}  // namespace
+
+void WriteWave(TableList tables, const WaveLayout& layout, const Placement& placement, ArenaView out, uint64_t arena,
+               const ThreadPool& threads) {
+  threads.InShares()(tables.size(), [&](size_t t) {
+    TableWriter(*tables[t], layout, out, arena).Write();
+    if (t != 0) return;
+    auto* coding = out.At<Bundle>(layout.coding.bundles[0].offset);
+    WriteBundles(tables, &JobTables::decoding, &JobTables::Offsets::first_block,
+                 out.At<Bundle>(layout.decoding.bundles[0].offset));
+    WriteBundles(tables, &JobTables::coding, &JobTables::Offsets::first_encode_job, coding);
+    std::ranges::copy(placement.class_bundles, coding);
+    std::ranges::copy(placement.class_starts, out.At<uint32_t>(layout.class_starts));
+  });
+  threads.InShares()(placement.long_copies.size(), [&](size_t i) {
+    const auto& [runs, stretch, to] = placement.long_copies[i];
+    Gather(runs, stretch, to.count, out.At<uint8_t>(to.offset));
+  });
+  StagePixels(tables, out, threads);
 }
 
 }  // namespace j2k

@@ -1,17 +1,19 @@
+// Writes the jobs of a placed wave with their final offsets, and stages the bytes and pixels that they read.
 #pragma once
 
-#include <cstdint>
-
-#include "src/wave/job_tables.h"
 #include "src/wave/wave.h"
 
 namespace j2k {
 
-// Writes a placed fragment's jobs, with their final offsets, and stages its compressed bytes. `out` is the memory of
-// `layout.written`, and `arena` the address at which the executor sees the arena.
-void WriteTables(JobTables& fragment, const WaveLayout& layout, uint8_t* out, uint64_t arena);
+// A job of the inverse wavelet, with the offsets that it is written with.
+inline WaveletJob AsWritten(WaveletJob job, const JobTables& tables, const WaveLayout& layout) {
+  job.first_component += tables.offsets.first_component;
+  job.conversion = layout.words + 4 * (tables.offsets.first_word + job.conversion);
+  return job;
+}
 
-// Copies `size` bytes from `stretch`, or if that is null, from whole runs.
-void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t* to);
+// `out` holds `layout.written`, and `arena` is the address at which the executor sees the arena.
+void WriteWave(TableList tables, const WaveLayout& layout, const Placement& placement, ArenaView out, uint64_t arena,
+               const ThreadPool& threads);
 
 }  // namespace j2k

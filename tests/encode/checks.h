@@ -25,6 +25,8 @@ inline Picture DecodeStrictly(const Bytes& file, uint32_t layers = 0) {
   return ReadPixels(context, image);
 }
 
+inline ImageInfo InfoOf(const Bytes& file) { return Require(Image::Open(file)).info(); }
+
 inline void CheckExact(std::span<const Bytes> files, std::span<const Job> jobs) {
   REQUIRE(files.size() == jobs.size());
   for (size_t i = 0; i < jobs.size(); ++i) {

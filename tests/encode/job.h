@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/forge/grid.h"
 #include "tests/runtime/fixture.h"
 
 namespace j2k::test {
@@ -59,6 +60,25 @@ class Job {
 
   [[nodiscard]] EncodeRequest request(Memory output = Memory::kHost) const {
     return {picture, SurfaceAt(samples_.data(), Memory::kHost), options, output};
+  }
+
+  // The pixels of a region, where they lie in samples().
+  [[nodiscard]] Surface Crop(const Region& region) const {
+    Surface surface = request().input;
+    const forge::Area image = ImageArea(spec);
+    const forge::Area wanted = {image.x0 + region.x, image.y0 + region.y, image.x0 + region.x + region.width,
+                                image.y0 + region.y + region.height};
+    for (size_t c = 0; c < surface.planes.size(); ++c) {
+      const forge::Area whole = ComponentArea(image, spec.components[c]);
+      const forge::Area part = ComponentArea(wanted, spec.components[c]);
+      Plane& plane = surface.planes[c];
+      const size_t offset =
+          (part.y0 - whole.y0) * plane.pitch +
+          (part.x0 - whole.x0) * SizeOf(surface.type) * (surface.layout == Layout::kPlanar ? 1 : pixels.size());
+      plane = {static_cast<uint8_t*>(plane.data) + offset, plane.pitch, static_cast<uint32_t>(part.width()),
+               static_cast<uint32_t>(part.height())};
+    }
+    return surface;
   }
 
   forge::Spec spec;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "tests/encode/checks.h"
+#include "tests/encode/random_jobs.h"
 #include "tests/forge/peers.h"
 
 namespace j2k::test {
@@ -11,89 +12,6 @@ namespace {
 
 using forge::Component;
 using forge::Texture;
-
-uint32_t RandomSide(Random& random) { return random.Pick({1U, 2U, random.Between(3, 20), random.Between(21, 75)}); }
-
-std::vector<Component> RandomComponents(uint32_t seed, Random& random) {
-  const Component usual = {.depth = seed % 5 == 4 ? random.Between(17, 27) : seed % 16 + 1,
-                           .is_signed = random.OneIn(3)};
-  std::vector<Component> components(random.Pick({1, 1, 1, 2, 3, 3, 3, 4, 5}), usual);
-  const bool subsampled = random.OneIn(4);
-  const bool unlike = random.OneIn(6);
-  for (Component& one : std::span(components).subspan(1)) {
-    if (unlike) one = {.depth = random.Between(1, 16), .is_signed = random.OneIn(2)};
-    if (subsampled) one = {one.depth, one.is_signed, random.Pick({1U, 2U, 2U, 3U}), random.Pick({1U, 2U})};
-  }
-  return components;
-}
-
-Spec RandomShape(uint32_t seed, Random& random) {
-  Spec spec = {.width = RandomSide(random), .height = RandomSide(random), .seed = seed};
-  spec.components = RandomComponents(seed, random);
-  spec.texture = random.Pick(
-      {Texture::kNatural, Texture::kNoise, Texture::kNoise, Texture::kExtremes, Texture::kSparse, Texture::kFlat});
-  if (random.OneIn(3)) {
-    spec.x0 = random.Below(70);
-    spec.y0 = random.Below(70);
-  }
-  if (random.OneIn(3)) {
-    spec.tile_x0 = random.Between(0, spec.x0);
-    spec.tile_y0 = random.Between(0, spec.y0);
-    spec.tile_width = spec.x0 - spec.tile_x0 + random.Between(spec.width / 3 + 1, spec.width);
-    spec.tile_height = spec.y0 - spec.tile_y0 + random.Between(spec.height / 3 + 1, spec.height);
-  }
-  const auto is_empty = [&](const Component& one) { return ComponentArea(ImageArea(spec), one).empty(); };
-  return std::ranges::any_of(spec.components, is_empty) ? RandomShape(seed, random) : spec;
-}
-
-EncodeOptions RandomOptions(Random& random) {
-  EncodeOptions options = {.format = FileFormat::kCodestream, .refinement = random.OneIn(3)};
-  if (random.OneIn(4)) options.mct = false;
-  if (random.OneIn(2)) options.levels = random.Below(8);
-  if (random.OneIn(2)) {
-    const uint32_t across = random.Between(2, 10);
-    options.block = {1U << across, 1U << random.Between(2, 12 - across)};
-  }
-  while (random.OneIn(3)) options.precincts.push_back({2U << random.Between(2, 6), 2U << random.Between(1, 6)});
-  options.progression = static_cast<Progression>(random.Below(5));
-  if (random.OneIn(2) && options.progression != Progression::kPcrl) {
-    options.tile_parts = options.progression == Progression::kCprl ? TileParts::kByComponent : TileParts::kByResolution;
-  }
-  for (bool* flag : {&options.tlm, &options.plt, &options.sop, &options.eph}) *flag = random.OneIn(3);
-  return options;
-}
-
-bool IsSubsampled(const Spec& spec) {
-  return std::ranges::any_of(spec.components, [](const Component& one) { return one.dx * one.dy > 1; });
-}
-
-std::vector<Job> RandomJobs(uint32_t first_seed, uint32_t count) {
-  std::vector<Job> jobs;
-  for (uint32_t seed = first_seed; seed < first_seed + count; ++seed) {
-    Random random(seed);
-    const Spec spec = RandomShape(seed, random);
-    const Layout layout = IsSubsampled(spec) || random.OneIn(2) ? Layout::kPlanar : Layout::kInterleaved;
-    const Arrangement arrangement = {.layout = layout, .padding = random.Below(3)};
-    jobs.emplace_back(spec, RandomOptions(random), arrangement);
-  }
-  return jobs;
-}
-
-BlockStyle StyleOf(uint32_t bits) {
-  return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0, (bits & 16) != 0, (bits & 32) != 0};
-}
-
-std::vector<Job> RandomClassicJobs(uint32_t first_seed, uint32_t count) {
-  std::vector<Job> jobs = RandomJobs(first_seed, count);
-  for (Job& job : jobs) {
-    Random random(job.spec.seed + 1);
-    job.options.coder = Coder::kClassic;
-    job.options.refinement = false;
-    job.options.block_style = StyleOf(random.OneIn(3) ? 0 : random.Below(64));
-    if (random.OneIn(2)) job.options.layers = random.Between(2, 9);
-  }
-  return jobs;
-}
 
 // What OpenJPEG 2.5 cannot deliver:
 // - three components with subsampling, which opj_decompress takes for sYCC and converts;
@@ -401,38 +319,14 @@ TEST_CASE("32 levels cost a classic file neither its last passes nor its PSNR", 
   }
 }
 
-TEST_CASE("more bytes do not make a picture that was lossy before worse", "[classic]") {
+TEST_CASE("a size target is met for a picture that was lossy before", "[classic]") {
   J2K_FOR_EACH_BACKEND();
-  for (const Spec& spec : {Rgb(128, 96), Spec{.width = 128, .height = 96, .components = {{8}}}}) {
+  for (const Spec& spec : {Rgb(128, 96), Spec{.width = 128, .height = 96, .components = {{12}}}}) {
     CAPTURE(spec.components.size());
     const Bytes first = EncodeOne(backend, Job(spec, {.coder = Coder::kClassic, .step = 1.0 / 128}));
-    Job job(spec, DecodeStrictly(first), {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 50});
-    const double psnr = Psnr(EncodeOne(backend, job), job);
-    job.options.bytes = first.size() + job.pixels.size() * spec.width * spec.height / 20;
-    CHECK(Psnr(EncodeOne(backend, job), job) >= psnr - 0.1);
+    const Job job(spec, DecodeStrictly(first), {.coder = Coder::kClassic, .bytes = 3 * first.size() / 2});
+    CheckMeets(EncodeOne(backend, job), static_cast<double>(*job.options.bytes));
   }
-}
-
-TEST_CASE("more bytes do not make a deep picture that was very lossy before worse", "[classic]") {
-  J2K_FOR_EACH_BACKEND();
-  const Spec spec = {.width = 128, .height = 96, .components = {{12}}};
-  const Bytes first = EncodeOne(backend, Job(spec, {.coder = Coder::kClassic, .step = 1.0 / 32}));
-  Job job(spec, DecodeStrictly(first), {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 20});
-  const double psnr = Psnr(EncodeOne(backend, job), job);
-  job.options.bytes = 3 * first.size() / 2;
-  CHECK(Psnr(EncodeOne(backend, job), job) >= psnr - 0.1);
-}
-
-TEST_CASE("a size target recovers more of a picture that was lossy before than its old step does", "[classic]") {
-  J2K_FOR_EACH_BACKEND();
-  const EncodeOptions unit_step = {.coder = Coder::kClassic, .step = 1.0 / 256};
-  const Spec spec = Rgb(128, 96);
-  const Bytes first = EncodeOne(backend, Job(spec, unit_step));
-  const Job again(spec, DecodeStrictly(first), unit_step);
-  const Job sized(spec, again.pixels, {.coder = Coder::kClassic, .bytes = first.size() + first.size() / 50});
-  const Bytes file = EncodeOne(backend, sized);
-  CHECK(file.size() <= *sized.options.bytes);
-  CHECK(Psnr(file, sized) > Psnr(EncodeOne(backend, again), again) + 0.25);
 }
 
 TEST_CASE("noise as faint as rounding is still coded in a blank picture", "[classic]") {

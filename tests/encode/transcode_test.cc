@@ -34,8 +34,6 @@ Result<Picture> PixelsOf(const Bytes& file) {
   return image.ok() ? Result<Picture>(ReadPixels(context, *image)) : image.status();
 }
 
-ImageInfo InfoOf(const Bytes& file) { return Require(Image::Open(file)).info(); }
-
 bool Holds(const Bytes& file, std::string_view text) {
   return !std::ranges::search(file, text, {}, {}, [](char c) { return static_cast<uint8_t>(c); }).empty();
 }
@@ -174,6 +172,26 @@ TEST_CASE("files are the same if their wave proves too large and is halved", "[t
   const std::vector<TranscodedImage> images = TryAll(small, sources, {.tlm = true});
   for (size_t i = 0; i < sources.size(); ++i)
     CHECK((FileOf(small, images[i]) == Transcode(Backend::kCpu, sources[i], {.tlm = true})));
+}
+
+TEST_CASE("the comments of tile-parts are kept", "[transcode]") {
+  Bytes source = forge::Make({.width = 20, .height = 20}).bytes;
+  const std::array<uint8_t, 4> sot = {0xFF, 0x90, 0, 10};
+  const auto part = std::ranges::search(source, sot).begin();
+  const Bytes comment = {0xFF, 0x64, 0, 9, 0, 1, 's', 'h', 'e', 'l', 'f'};
+  std::fill_n(part + 6, 4, 0);  // A length of 0 runs to the end of the codestream.
+  source.insert(part + 12, comment.begin(), comment.end());
+  const Bytes file = Transcode(Backend::kCpu, source);
+  CHECK(Holds(file, "shelf"));
+  CheckNear(Require(PixelsOf(file)), Require(PixelsOf(source)));
+}
+
+TEST_CASE("a JPH file whose tiles GDAL cannot read comes with a warning", "[transcode]") {
+  const uint32_t width = GENERATE(1024U, 1025U);
+  const Bytes source = EncodeOne(Backend::kCpu, Job({.width = width, .height = 2}, {.coder = Coder::kClassic}));
+  const std::vector<std::string> warnings = Require(TestContext(Backend::kCpu).Transcode({source})).warnings;
+  REQUIRE(warnings.size() == (width > 1024 ? 1 : 0));
+  if (width > 1024) CHECK_THAT(warnings[0], HasSubstring("OpenJPEG"));
 }
 
 TEST_CASE("a tile with no samples gets a tile-part only if it had one", "[transcode]") {

@@ -76,7 +76,8 @@ void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count,
   }
 }
 
-// Each wavelet, width of coefficient and kind of load; each way through the block encoder; and a search for a size.
+// Each wavelet, width of coefficient and kind of load; each way through the block encoder; a survey; and a search for a
+// size.
 std::vector<Job> MakeJobs() {
   std::vector<Job> jobs;
   for (uint32_t bits = 0; bits < 16; ++bits) {
@@ -93,6 +94,7 @@ std::vector<Job> MakeJobs() {
   jobs.emplace_back(Rgb(20, 20), EncodeOptions{.block = {4, 4}, .refinement = true});
   jobs.emplace_back(Rgb(40, 30), EncodeOptions{.bytes = 1200});
   jobs.emplace_back(forge::Spec{.components = {{}, {.dx = 2, .dy = 2}}, .x0 = 3, .y0 = 1, .tile_width = 37});
+  jobs.emplace_back(Rgb(37, 21), EncodeOptions{.quality = 80});
   jobs.emplace_back(forge::Spec{.texture = forge::Texture::kFlat});
   jobs.emplace_back(noise, EncodeOptions{.coder = Coder::kClassic, .levels = 1});
   jobs.emplace_back(Rgb(40, 30), EncodeOptions{.coder = Coder::kClassic, .bytes = 1200, .layers = 3});

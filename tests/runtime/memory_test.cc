@@ -150,6 +150,42 @@ TEST_CASE("what cannot fit the budget is refused, and the context goes on") {
   RequireDecodes(context, MakeMixed(2));
 }
 
+TEST_CASE("a picture that fills the budget costs only its own result") {
+  J2K_FOR_EACH_BACKEND();
+  const std::vector<forge::Stream> files = {MakeRgb(Coder::kHt, 1024, 682), MakeRgb(Coder::kHt, 40, 30),
+                                            MakeRgb(Coder::kClassic, 30, 40)};
+  ContextOptions options = {.backend = backend};
+  (backend == Backend::kCuda ? options.device_budget : options.host_budget) = size_t{1024} * 682 * 3 + 8192;
+  const Context context = Require(Context::Create(options));
+  DecodeTicket ticket = Require(context.Submit(RequestsFor(files)));
+  CHECK(ticket.Wait()[0].status.code() == StatusCode::kOutOfMemory);
+  RequireOk(Compare(context, ticket.Wait().subspan(1), std::span(files).subspan(1)));
+}
+
+TEST_CASE("a picture that is kept holds only its own memory") {
+  J2K_FOR_EACH_BACKEND();
+  const Context context = Require(Context::Create({.backend = backend}));
+  const forge::Stream file = MakeRgb(Coder::kHt, 256, 256);
+  const std::vector<DecodeRequest> requests(8, {.bytes = file.bytes, .output = {.memory = Memory::kHost}});
+  const Buffer kept = Require(context.Submit(requests)).Wait()[3].surface.buffer;
+  context.Trim();
+  CHECK(context.memory_usage().host.current < 2 * kept.size());
+}
+
+TEST_CASE("regions of the same bytes share one index of its tiles") {
+  const forge::Spec spec = {.width = 256, .height = 128, .tile_width = 4, .tile_height = 4};
+  const forge::Stream file = forge::Make(spec);
+  const auto peak_for = [&](uint32_t count) {
+    const Context context = Require(Context::Create({.backend = Backend::kCpu, .threads = 1}));
+    const std::vector<DecodeRequest> requests(count, {.bytes = file.bytes, .options = {.tile = 5}});
+    DecodeTicket ticket = Require(context.Submit(requests));
+    for (const DecodedImage& image : ticket.Wait()) RequireOk(image.status);
+    return context.memory_usage().host.peak;
+  };
+  // The index of 2,048 tiles takes over 16 KiB.
+  CHECK(peak_for(200) < peak_for(2) + 200 * 4096);
+}
+
 TEST_CASE("idle buffers make way for one that needs the budget") {
   J2K_FOR_EACH_BACKEND();
   constexpr size_t kBudget = size_t{8} << 20;

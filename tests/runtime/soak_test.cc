@@ -58,18 +58,16 @@ struct Flight {
 size_t CountWrong(const Context& context, const Tiles& tiles, Flight& flight, Bytes& copy) {
   const std::span<const DecodedImage> images = flight.ticket.Wait();
   if (!std::ranges::all_of(images, [](const DecodedImage& image) { return image.status.ok(); })) return images.size();
-  // The pictures of a batch lie in one allocation.
-  const uint8_t* first = images.front().surface.buffer.data();
-  const uint8_t* base = first;
-  if (images.front().surface.memory == Memory::kDevice) {
-    copy.resize(images.back().surface.buffer.data() + images.back().surface.buffer.size() - first);
-    RequireOk(context.Copy(copy.data(), first, copy.size()));
-    base = copy.data();
-  }
   size_t wrong = 0;
   for (size_t i = 0; i < images.size(); ++i) {
     const Bytes& expected = tiles.pixels[flight.tiles[i]];
-    wrong += std::memcmp(base + (images[i].surface.buffer.data() - first), expected.data(), expected.size()) != 0;
+    const uint8_t* pixels = images[i].surface.buffer.data();
+    if (images[i].surface.memory == Memory::kDevice) {
+      copy.resize(expected.size());
+      RequireOk(context.Copy(copy.data(), pixels, copy.size()));
+      pixels = copy.data();
+    }
+    wrong += std::memcmp(pixels, expected.data(), expected.size()) != 0;
   }
   return wrong;
 }

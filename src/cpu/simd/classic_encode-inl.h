@@ -8,8 +8,6 @@ class ClassicSlicer {
   HWY_NOINLINE Survey Read(const EncodeJob& job, BandCoding band, const uint8_t* arena) {
     const int fraction_planes = static_cast<int>(FractionPlanes(job));
     const ClassicQuantizer quantizer(job, band);
-    const Ints raise_to = Splat(static_cast<int32_t>(quantizer.raise_to));
-    const Ints raise_from = Splat(static_cast<int32_t>(quantizer.raise_from));
     const size_t stripe_size = 4 * RoundUp(job.width, 8);
     Ints all = Zeros();
     Ints residual = Zeros();
@@ -20,8 +18,7 @@ class ClassicSlicer {
         for (uint32_t r = 0; r < std::min(job.height - y, 4U); ++r) {
           const Ints bits = hn::IfThenElseZero(
               exists, LoadBytes<int32_t>(arena + job.in + size_t{y + r} * job.pitch + 4 * size_t{x}));
-          const Ints plain = Magnitudes(bits, job.irreversible, quantizer.scale);
-          const Ints magnitude = hn::IfThenElse(plain < raise_from, plain, hn::Max(plain, raise_to));
+          const Ints magnitude = Magnitudes(bits, job.irreversible, quantizer.scale);
           const Ints whole = hn::ShiftRightSame(magnitude, fraction_planes);
           const Ints sixteenths =
               hn::ShiftLeftSame((magnitude + magnitude + Splat(1)), 3 - fraction_planes) & Splat(15);

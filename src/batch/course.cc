@@ -1,0 +1,267 @@
+#include "src/batch/course.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace j2k {
+namespace {
+
+constexpr size_t kMostRequestsPerTask = 32;
+// An open request may hold this much with no charge, as its result does.
+constexpr uint64_t kFreeOpenBytes = 4 << 10;
+
+}  // namespace
+
+Status Course::Submit(const BatchOptions& options) {
+  J2K_ASSIGN(const uint64_t tag, engine_->Admit(options.stream));
+  const Caller caller{options, tag};
+  caller_ = &caller;
+  limits_ = engine_->WaveLimits();
+  workspace_ = engine_->TakeWorkspace();
+  Begin();
+  std::vector<uint32_t> waiting(requests_);
+  std::iota(waiting.begin(), waiting.end(), 0);
+  while (!waiting.empty()) {
+    SharedAllocation charge;
+    Dispatch(OpenSome(waiting, charge));
+  }
+  engine_->tiles().Shrink();
+  engine_->GiveBack(std::move(workspace_));
+  caller_ = nullptr;
+  return {};
+}
+
+// Opens requests until they hold a wave's share of the host's memory, and takes those out of `waiting`.
+std::vector<uint32_t> Course::OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge) {
+  constexpr uint64_t kNotOpened = UINT64_MAX;
+  const HostStage timer(opening_, costs_);
+  std::vector<uint64_t> held(waiting.size(), kNotOpened);
+  std::atomic<uint64_t> total = 0;
+  const ThreadPool& threads = engine_->threads();
+  const size_t size = std::min<size_t>(CeilDiv(waiting.size(), threads.threads()), kMostRequestsPerTask);
+  // Waking a thread takes longer than opening a few small files.
+  const size_t per_task = std::max<size_t>(size, 8);
+  threads.InShares()(CeilDiv(waiting.size(), per_task), [&](size_t task) {
+    Locators locators{Locator(engine_->executor()), Locator(engine_->executor())};
+    for (size_t i = task * per_task; i < std::min((task + 1) * per_task, waiting.size()); ++i) {
+      if (total.load(std::memory_order_relaxed) > limits_.table_bytes) return;
+      const Result<uint64_t> bytes = Guarded([&] { return Open(waiting[i], locators); });
+      if (!bytes.ok()) StatusOf(waiting[i]) = bytes.status();
+      held[i] = bytes.ok() && *bytes > kFreeOpenBytes ? *bytes : 0;
+      if (held[i] != 0) total += held[i];
+    }
+  });
+  Result<SharedAllocation> charged =
+      total == 0 ? SharedAllocation() : engine_->scheduler().Acquire({Memory::kHost, total, kChargeOnly});
+  if (charged.ok()) charge = *std::move(charged);
+  std::vector<uint32_t> opened;
+  std::vector<uint32_t> rest;
+  opened.reserve(waiting.size());
+  for (size_t i = 0; i < waiting.size(); ++i) {
+    (held[i] == kNotOpened ? rest : opened).push_back(waiting[i]);
+    if (held[i] != kNotOpened && held[i] != 0) Fail(waiting[i], charged.status());
+  }
+  waiting = std::move(rest);
+  return opened;
+}
+
+void Course::Fail(size_t request, const Status& status) {
+  if (!status.ok() && StatusOf(request).ok()) StatusOf(request) = status;
+}
+
+void Course::Fail(RequestState& request, const Status& status) {
+  request.failed = request.failed || !status.ok();
+  Fail(request.index, status);
+}
+
+void Course::Run(std::span<Piece* const> pieces) {
+  std::vector<Piece*> fitting;
+  fitting.reserve(pieces.size());
+  for (Piece* piece : pieces) AddPiece(*piece, fitting);
+  if (!std::ranges::is_sorted(fitting, {}, &Piece::kind)) std::ranges::stable_sort(fitting, {}, &Piece::kind);
+  for (auto first = fitting.begin(); first != fitting.end();) {
+    const auto end = std::ranges::upper_bound(first, fitting.end(), (*first)->kind, {}, &Piece::kind);
+    Cut({std::exchange(first, end), end});
+  }
+}
+
+// Adds the piece, or the smaller ones that take its place.
+void Course::AddPiece(Piece& piece, std::vector<Piece*>& pieces) {  // NOLINT(misc-no-recursion)
+  const bool large = piece.cost.Exceeds(limits_);
+  const size_t first = split_pieces_.size();
+  if ((large || piece.cost.samples > limits_.samples) &&
+      piece.Split(large ? SplitReason::kLarge : SplitReason::kLong, split_pieces_)) {
+    for (size_t i = first, end = split_pieces_.size(); i < end; ++i) AddPiece(*split_pieces_[i], pieces);
+  } else if (piece.parts != 0) {
+    pieces.push_back(&piece);
+  }
+}
+
+// Cuts pieces of one kind into the fewest waves that fit, of about equal size.
+void Course::Cut(std::span<Piece* const> pieces) {
+  std::vector<double> shares(pieces.size());
+  std::ranges::transform(pieces, shares.begin(), [&](const Piece* piece) { return piece->cost.ShareOf(limits_); });
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  const double even = total <= 1 ? 1 : total / std::ceil(total);
+  for (size_t first = 0, end = 0; first < pieces.size(); first = end) {
+    double share = shares[end++];
+    while (end < pieces.size() && share < even && share + shares[end] <= 1) share += shares[end++];
+    const std::span<Piece* const> wave = pieces.subspan(first, end - first);
+    StartOrHalve({wave.begin(), wave.end()});
+  }
+}
+
+void Course::StartOrHalve(std::vector<Piece*> pieces) {  // NOLINT(misc-no-recursion)
+  std::erase_if(pieces, [](const Piece* piece) { return piece->request->failed; });
+  if (pieces.empty()) return;
+  std::vector<std::pair<uint64_t, uint64_t>> counted;
+  counted.reserve(pieces.size());
+  for (const Piece* piece : pieces) counted.emplace_back(piece->request->blocks, piece->request->work);
+  const Status status = Guarded([&] { return Start(pieces); });
+  workspace_->wave.Release();
+  // The CPU has done the wave's work by now, and finishing it frees its memory for the next.
+  if (status.ok() && !waves_.empty() && engine_->executor().traits().backend == Backend::kCpu)
+    waves_.back().wave->Wait();
+  Collect();
+  if (status.ok()) return;
+  if (status.code() == StatusCode::kOutOfMemory) {
+    workspace_->DropTables();
+    for (size_t p = 0; p < pieces.size(); ++p)
+      std::tie(pieces[p]->request->blocks, pieces[p]->request->work) = counted[p];
+    if (Halve(pieces)) return;
+  }
+  for (const Piece* piece : pieces) Fail(*piece->request, status);
+}
+
+// Estimates may fall short, and the caller may hold most of a budget. This gives false if the wave is as small as can
+// be.
+bool Course::Halve(std::span<Piece* const> pieces) {  // NOLINT(misc-no-recursion)
+  if (const auto middle = pieces.begin() + std::ssize(pieces) / 2; middle != pieces.begin()) {
+    StartOrHalve({pieces.begin(), middle});
+    StartOrHalve({middle, pieces.end()});
+    return true;
+  }
+  const size_t first = split_pieces_.size();
+  if (!pieces[0]->request->failed && !pieces[0]->Split(SplitReason::kOutOfMemory, split_pieces_)) return false;
+  for (size_t i = first, end = split_pieces_.size(); i < end; ++i) {
+    if (split_pieces_[i]->parts != 0) StartOrHalve({split_pieces_[i].get()});
+  }
+  return true;
+}
+
+Status Course::Start(std::span<Piece* const> pieces) {
+  const std::function<bool()>& cancelled = caller_->options.cancelled;
+  if (cancelled && cancelled()) return Failure(StatusCode::kCancelled, "the batch was cancelled");
+  PlanWave(pieces);
+  StartedWave started;
+  uint64_t kept_bytes = 0;
+  for (const Piece* piece : pieces) {
+    if (piece->request->failed) continue;
+    kept_bytes += piece->cost.table_bytes;
+    if (started.requests.empty() || started.requests.back() != piece->request->index)
+      started.requests.push_back(piece->request->index);
+  }
+  if (started.requests.empty()) {
+    workspace_->DropTables();
+    return {};
+  }
+  Wave& wave = workspace_->wave;
+  if (const HostStage timer(Stage::kPlan, costs_); !wave.Place())
+    return Failure(StatusCode::kOutOfMemory, "out of memory: the smallest part of the work needs more than 4 GiB");
+  J2K_TRY(engine_->Charge(*workspace_));
+  // The entry is made first, so that a wave cannot be started and then lost.
+  StartedWave& entry = waves_.emplace_back(std::move(started));
+  Result<std::shared_ptr<RunningWave>> running = Guarded([&] {
+    return engine_->scheduler().Start(caller_->tag, [&] {
+      return RunningWave::Start(wave, kept_bytes, engine_->executor(), engine_->threads(), *caller_);
+    });
+  });
+  if (!running.ok()) {
+    waves_.pop_back();
+    return running.status();
+  }
+  entry.wave = *std::move(running);
+  return {};
+}
+
+void Course::PlanWave(std::span<Piece* const> pieces) {
+  const TraceRange range(Stage::kPlan);
+  const Stopwatch watch;
+  PlanOptions options = engine_->executor().traits().plan;
+  options.timings = caller_->options.timings;
+  workspace_->wave.Plan(pieces, options, engine_->threads());
+
+  // Each thread goes back and forth between parsing and planning, so the time is split as theirs was.
+  std::chrono::duration<double> parsing{};
+  std::chrono::duration<double> both = std::chrono::nanoseconds(1);
+  for (const auto& tables : workspace_->wave.tables()) {
+    parsing += tables->parse_time;
+    both += tables->total_time;
+    for (const PlanNote& note : tables->notes) {
+      Fail(*note.request, note.failure);
+      TakeNote(note);
+    }
+  }
+  const double time = watch.Milliseconds();
+  costs_.AddTime(Stage::kParse, time * (parsing / both));
+  costs_.AddTime(Stage::kPlan, time * (1 - parsing / both));
+}
+
+void Course::Collect() {
+  while (!waves_.empty() && waves_.front().wave->finished()) {
+    const StartedWave started = std::move(waves_.front());
+    waves_.pop_front();
+    const Status status = Guarded([&] {
+      Finish(started);
+      return Status();
+    });
+    for (size_t i = 0; !status.ok() && i < started.requests.size(); ++i) Fail(started.requests[i], status);
+  }
+}
+
+void Course::Finish(const StartedWave& started) {
+  const RunningWave::Outcome outcome = started.wave->TakeOutcome();
+  costs_.Add(outcome.costs);
+  for (const auto& [request, status] : outcome.failures) Fail(request, status);
+  const std::span<const JobTables::Coder> coders = started.wave->layout().coders;
+  for (size_t i = 0; i < coders.size(); ++i) {
+    const RunningWave::Output& output = outcome.outputs[i];
+    Fail(coders[i].request, output.status);
+    if (output.status.ok() && outcome.status.ok())
+      Fail(coders[i].request, coders[i].piece->Deliver(Access::MakeBuffer(outcome.memory, output.offset, output.size)));
+  }
+  if (outcome.status.ok()) return;
+  for (const uint32_t request : started.requests) Fail(request, outcome.status);
+}
+
+// No wave's last run is waited for until all are queued.
+void Course::Drain() {
+  for (const StartedWave& started : waves_) started.wave->WaitForHeaders();
+  for (const StartedWave& started : waves_) started.wave->Wait();
+  Collect();
+}
+
+bool Course::Poll() noexcept {
+  if (done_ || !engine_->executor().pools().InOwnProcess()) return true;
+  return std::ranges::count_if(waves_, [](const StartedWave& started) { return started.wave->Poll(); }) ==
+         std::ssize(waves_);
+}
+
+void Course::Wait() noexcept {
+  if (std::exchange(done_, true)) return;
+  const Status status = Guarded([&] {
+    J2K_TRY(engine_->CheckProcess());
+    Drain();
+    report_ = costs_.Report(timed_stages_);
+    return Status();
+  });
+  for (size_t i = 0; i < requests_; ++i) {
+    if (!status.ok()) StatusOf(i) = Guarded([&] { return Status(status); });
+    if (!StatusOf(i).ok()) Withhold(i);
+  }
+}
+
+}  // namespace j2k

@@ -1,0 +1,136 @@
+// The one course that every batch takes, whatever its operation.
+//
+//   1. Open each request, in parallel. That gives pieces, each with a kind and an estimated cost.
+//   2. Cut the pieces of each kind into even waves.
+//   3. Plan a wave's pieces into job tables, in parallel.
+//   4. Place the tables in an arena, and write them. A wave that does not fit is halved.
+//   5. Run the wave.
+//   6. Finish it: read its statuses, and deliver what it has made.
+//
+// An operation supplies step 1 as a subclass, and steps 3 and 6 as its kinds of Piece.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "src/batch/access.h"
+#include "src/batch/engine.h"
+#include "src/batch/running_wave.h"
+#include "src/batch/surfaces.h"
+
+namespace j2k {
+
+class Course {
+ public:
+  Course(const Course&) = delete;
+  Course& operator=(const Course&) = delete;
+  virtual ~Course() = default;  // A subclass calls Wait in its own, since the waves use its pieces.
+
+  // Takes every request as far as it can go without waiting. What the subclass was given is not needed afterwards.
+  Status Submit(const BatchOptions& options);
+  bool Poll() noexcept;
+  void Wait() noexcept;
+
+  [[nodiscard]] const BatchReport& report() const { return report_; }
+
+ protected:
+  // One thread's memory of where addresses lie.
+  struct Locators {
+    Locator inputs;
+    Locator outputs;
+  };
+
+  // `opening` is the stage that opening a request counts as. `timed_stages` are those to report, in order.
+  Course(std::shared_ptr<Engine> engine, size_t requests, Stage opening, std::span<const Stage> timed_stages)
+      : engine_(std::move(engine)), requests_(requests), opening_(opening), timed_stages_(timed_stages) {}
+
+  [[nodiscard]] Engine& engine() const { return *engine_; }
+  [[nodiscard]] Costs& costs() { return costs_; }
+
+  // The rest are for use during Submit.
+  [[nodiscard]] const Caller& caller() const { return *caller_; }
+  [[nodiscard]] Workspace& workspace() const { return *workspace_; }
+  // Takes pieces through steps 2 to 5.
+  void Run(std::span<Piece* const> pieces);
+  // Waits for the batch's waves so far, and finishes them.
+  void Drain();
+  void Fail(RequestState& request, const Status& status);
+
+ private:
+  struct StartedWave {
+    std::shared_ptr<RunningWave> wave;
+    std::vector<uint32_t> requests;
+  };
+
+  // Called once, before any request is opened.
+  virtual void Begin() {}
+  // Step 1, on any thread. It gives the host memory that the request holds until Dispatch returns.
+  virtual Result<uint64_t> Open(uint32_t request, Locators& locators) = 0;
+  // Calls Run with the pieces of these requests, which have been opened, or have failed to.
+  virtual void Dispatch(std::span<const uint32_t> requests) = 0;
+  virtual void TakeNote(const PlanNote& /*note*/) {}
+
+  [[nodiscard]] virtual Status& StatusOf(size_t request) noexcept = 0;
+  // Takes back the memory that the library has allocated for a request that failed.
+  virtual void Withhold(size_t /*request*/) noexcept {}
+
+  std::vector<uint32_t> OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge);
+  void AddPiece(Piece& piece, std::vector<Piece*>& pieces);
+  void Cut(std::span<Piece* const> pieces);
+  void StartOrHalve(std::vector<Piece*> pieces);
+  bool Halve(std::span<Piece* const> pieces);
+  Status Start(std::span<Piece* const> pieces);
+  void PlanWave(std::span<Piece* const> pieces);
+  // Finishes the waves that have ended, from the oldest on.
+  void Collect();
+  void Finish(const StartedWave& started);
+  void Fail(size_t request, const Status& status);
+
+  std::shared_ptr<Engine> engine_;
+  size_t requests_;
+  Stage opening_;
+  std::span<const Stage> timed_stages_;
+  const Caller* caller_ = nullptr;
+  std::unique_ptr<Workspace> workspace_;
+  PieceCost limits_;
+  OwnedPieces split_pieces_;
+  std::deque<StartedWave> waves_;
+  Costs costs_;
+  BatchReport report_;
+  bool done_ = false;
+};
+
+// What a Ticket is a handle to. T has a `status` and a `backend`.
+template <class T>
+class Batch : public Course {
+ public:
+  [[nodiscard]] std::span<T> results() { return results_; }
+
+ protected:
+  Batch(std::shared_ptr<Engine> engine, size_t count, Stage opening, std::span<const Stage> timed_stages)
+      : Course(std::move(engine), count, opening, timed_stages), results_(count) {
+    for (T& result : results_) result.backend = this->engine().executor().traits().backend;
+  }
+
+ private:
+  Status& StatusOf(size_t request) noexcept final { return results_[request].status; }
+
+  std::vector<T> results_;
+};
+
+// Submits a batch, and gives its ticket.
+template <class T>
+Result<Ticket<T>> SubmitBatch(std::unique_ptr<Batch<T>> batch, const BatchOptions& options) {
+  J2K_TRY(batch->Submit(options));
+  return Access::MakeTicket(std::move(batch));
+}
+
+// The result of a request that makes nothing but its status.
+struct BareResult {
+  Status status;
+  Backend backend = Backend::kAuto;
+};
+
+}  // namespace j2k

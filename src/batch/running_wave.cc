@@ -1,0 +1,207 @@
+#include "src/batch/running_wave.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "src/base/guard.h"
+
+namespace j2k {
+namespace {
+
+// Runs body(0) to body(count - 1) in a few tasks for each thread.
+void ForEachPiece(size_t count, const ThreadPool& threads, absl::FunctionRef<void(size_t)> body) {
+  constexpr size_t kMostTasks = 64;
+  const size_t size = CeilDiv(std::max<size_t>(count, 1), kMostTasks);
+  threads.InShares()(CeilDiv(count, size), [&](size_t task) {
+    for (size_t i = task * size; i < std::min(count, (task + 1) * size); ++i) body(i);
+  });
+}
+
+}  // namespace
+
+Result<std::shared_ptr<RunningWave>> RunningWave::Start(const Wave& wave, uint64_t kept_bytes, Executor& executor,
+                                                        const ThreadPool& threads, const Caller& caller) {
+  auto running = std::make_shared<RunningWave>(wave.layout(), executor, threads);
+  const WaveLayout& layout = running->layout_;
+  Costs& costs = running->outcome_.costs;
+  J2K_ASSIGN(running->queue_, executor.MakeQueue(layout, caller, costs));
+  if (layout.codes()) J2K_TRY(running->ReserveOutput(kept_bytes));
+  costs.counts.waves = 1;
+  costs.counts.blocks = layout.codes() ? layout.coding.jobs.count : layout.decoding.jobs.count;
+  {
+    const HostStage timer(Stage::kUpload, costs);
+    wave.Write(running->queue_->mirror(), running->queue_->arena_address(), threads);
+  }
+  J2K_TRY(running->queue_->Run(wave.tables()));
+  return running;
+}
+
+// The outputs are taken later, when the wave cannot wait for others, which may themselves be waiting for it.
+Status RunningWave::ReserveOutput(uint64_t kept_bytes) {
+  outcome_.outputs.resize(layout_.coders.size());
+  assemblies_.resize(layout_.coders.size());
+  const Memory memory = layout_.kind.output;
+  uint64_t on_host = kept_bytes;
+  if (memory == Memory::kDevice) {
+    J2K_ASSIGN(device_reserve_, executor_.pools().Acquire({memory, layout_.output_bytes, kChargeOnly}));
+  } else {
+    // A device's output reaches pageable memory through pinned memory.
+    const bool staged = memory == Memory::kHost && executor_.traits().own_memory == Memory::kDevice;
+    on_host += layout_.output_bytes * (staged ? 2 : 1);
+  }
+  J2K_ASSIGN(host_reserve_, executor_.pools().Acquire({Memory::kHost, on_host, kChargeOnly}));
+  return {};
+}
+
+bool RunningWave::Poll() noexcept {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  while (lock.owns_lock() && !finished() && queue_->Ready()) Advance();
+  return finished();
+}
+
+void RunningWave::WaitForHeaders() noexcept {
+  const std::scoped_lock lock(mutex_);
+  while (state_ == State::kRunning) Advance();
+}
+
+void RunningWave::Wait() noexcept {
+  const std::scoped_lock lock(mutex_);
+  while (!finished()) Advance();
+}
+
+RunningWave::Outcome RunningWave::TakeOutcome() noexcept {
+  const std::scoped_lock lock(mutex_);
+  return std::move(outcome_);
+}
+
+void RunningWave::Advance() noexcept {
+  outcome_.status = Guarded([&] { return TakeStep(); });
+  if (outcome_.status.ok()) return;
+  queue_.reset();
+  outcome_.memory.reset();
+  Finish();
+}
+
+void RunningWave::Finish() noexcept {
+  queue_.reset();
+  copy_tables_.reset();
+  host_reserve_.reset();
+  device_reserve_.reset();
+  state_ = State::kFinished;
+}
+
+Status RunningWave::TakeStep() {
+  J2K_TRY(queue_->Wait());
+  if (!std::exchange(faults_read_, true)) ReadFaults();
+  if (state_ == State::kRunning && layout_.codes()) return PackPieces() ? StartCompaction() : queue_->CodeAgain();
+  Finish();
+  return {};
+}
+
+// A request whose blocks did not decode has nothing to pack.
+void RunningWave::ReadFaults() {
+  const BlockLayout& blocks = layout_.decoding;
+  outcome_.failures =
+      ExplainFaults({queue_->mirror().At<BlockFault>(blocks.results), blocks.jobs.count}, layout_.origins);
+  if (outcome_.failures.empty()) return;
+  std::ranges::stable_sort(outcome_.failures, {}, &RequestFailure::request);
+  for (size_t i = 0; i < outcome_.outputs.size(); ++i) {
+    const uint32_t request = layout_.coders[i].request;
+    const auto failure = std::ranges::lower_bound(outcome_.failures, request, {}, &RequestFailure::request);
+    if (failure != outcome_.failures.end() && failure->request == request)
+      outcome_.outputs[i] = {.status = failure->status, .packed = true};
+  }
+}
+
+std::span<BandCoding> RunningWave::BandsOf(const JobTables::Coder& coder) const {
+  return {queue_->mirror().At<BandCoding>(layout_.bands.offset) + coder.bands.offset, coder.bands.count};
+}
+
+void RunningWave::PackPiece(size_t index) {
+  const JobTables::Coder& coder = layout_.coders[index];
+  const ArenaView mirror = queue_->mirror();
+  const std::span<const SampleRange> surveys(mirror.At<SampleRange>(layout_.surveys.offset) + coder.surveys.offset,
+                                             coder.surveys.count);
+  const CodedBlocks coded{
+      .jobs = {mirror.At<EncodeJob>(layout_.coding.jobs.offset) + coder.jobs.offset, coder.jobs.count},
+      .blocks = {mirror.At<CodedBlock>(layout_.coding.results) + coder.jobs.offset, coder.jobs.count},
+      .ranges = surveys.subspan(1),
+      .lists = mirror,
+      .first_band = coder.bands.offset,
+      .classic = layout_.kind.classic};
+  const Result<bool> packed = surveys[0].highest == 0
+                                  ? coder.piece->Pack(coded, BandsOf(coder), assemblies_[index])
+                                  : InvalidArgument("a sample lies outside the range of its channel's depth and sign");
+  Output& output = outcome_.outputs[index];
+  output.status = packed.status();
+  output.packed = !packed.ok() || *packed;
+  if (!packed.ok()) assemblies_[index] = {};
+}
+
+bool RunningWave::PackPieces() {
+  const HostStage timer(Stage::kHeaders, outcome_.costs);
+  const std::span<const Output> outputs = outcome_.outputs;
+  ForEachPiece(outputs.size(), threads_, [&](size_t i) {
+    if (!outputs[i].packed) PackPiece(i);
+  });
+  if (std::ranges::all_of(outputs, &Output::packed)) return true;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].packed) std::ranges::fill(BandsOf(layout_.coders[i]), BandCoding{});
+  }
+  return false;
+}
+
+Status RunningWave::StartCompaction() {
+  struct Start {
+    size_t job;
+    size_t header;
+  };
+  std::vector<Start> starts;
+  starts.reserve(assemblies_.size());
+  Start next{};
+  size_t size = 0;
+  for (size_t i = 0; i < assemblies_.size(); ++i) {
+    const Assembly& assembly = assemblies_[i];
+    starts.push_back(next);
+    next = {next.job + assembly.copies().size(), next.header + assembly.headers().size()};
+    outcome_.outputs[i].size = assembly.size();
+    outcome_.outputs[i].offset = std::exchange(size, size + assembly.size());
+  }
+  if (size > UINT32_MAX) return Unsupported("more than 4 GiB of output from one wave");
+
+  host_reserve_.reset();
+  device_reserve_.reset();
+  const bool on_device = executor_.traits().own_memory == Memory::kDevice;
+  const size_t table_bytes = RoundUp(next.job * sizeof(CopyJob) + next.header, 256);
+  J2K_ASSIGN(outcome_.memory, executor_.pools().Acquire({layout_.kind.output, size}));
+  J2K_ASSIGN(copy_tables_,
+             executor_.pools().Acquire(
+                 {.memory = on_device ? Memory::kPinned : Memory::kHost, .size = table_bytes, .working = true}));
+  outcome_.costs.Count(*copy_tables_);
+  outcome_.costs.Count(*outcome_.memory);
+  {
+    const HostStage timer(Stage::kHeaders, outcome_.costs);
+    auto* jobs = reinterpret_cast<CopyJob*>(copy_tables_->data());
+    ForEachPiece(assemblies_.size(), threads_, [&](size_t i) {
+      const Assembly assembly = std::move(assemblies_[i]);
+      std::ranges::copy(assembly.headers(), copy_tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
+      std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
+        if (job.kind == CopyKind::kHeaders) job.from += static_cast<uint32_t>(starts[i].header);
+        if (job.kind == CopyKind::kHtBlock) job.from += layout_.coders[i].jobs.offset;
+        job.to += static_cast<uint32_t>(outcome_.outputs[i].offset);
+        return job;
+      });
+    });
+  }
+  state_ = State::kCompacting;
+  if (size == 0) return {};
+  return queue_->Compact({.tables = copy_tables_->data(),
+                          .jobs = static_cast<uint32_t>(next.job),
+                          .table_bytes = table_bytes,
+                          .out = outcome_.memory->data(),
+                          .out_bytes = size,
+                          .memory = layout_.kind.output});
+}
+
+}  // namespace j2k

@@ -1,0 +1,171 @@
+#include "src/gpu/launches.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "src/gpu/launch_shapes.h"
+
+namespace j2k::gpu {
+namespace {
+
+class Launcher {
+ public:
+  Launcher(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream)
+      : layout_(layout), arena_(arena), kernels_(kernels), stream_(stream) {}
+
+  // Only the kernels that use the caller's surfaces are ordered with the caller's stream. All the others overlap
+  // whatever that stream is doing, earlier batches included.
+  Status Transform() {
+    J2K_TRY(DecodeBlocks());
+    J2K_TRY(Synthesize(/*finest=*/false));
+    if (layout_.uses_surfaces) J2K_TRY(stream_.FollowCaller());
+    J2K_TRY(Synthesize(/*finest=*/true));
+    J2K_TRY(ConvertPixels());
+    J2K_TRY(Analyze(/*finest=*/true));
+    if (layout_.uses_surfaces) J2K_TRY(stream_.LeadCaller());
+    return Analyze(/*finest=*/false);
+  }
+
+  Status EncodeBlocks() {
+    if (layout_.coding.jobs.count == 0) return {};
+    return layout_.kind.classic ? stream_.Run(Stage::kClassicBlocks, [&] { return EncodeClassic(); }) : EncodeHt();
+  }
+
+ private:
+  [[nodiscard]] kernels::BundleParams WorkOf(const BlockLayout& blocks, Extent bundles,
+                                             uint32_t warps_per_bundle) const {
+    return {.arena = arena_,
+            .blocks = blocks.jobs.offset,
+            .order = blocks.order,
+            .results = blocks.results,
+            .bundles = bundles.offset,
+            .count = bundles.count,
+            .warps_per_bundle = warps_per_bundle};
+  }
+
+  Status Decode(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_bundle) {
+    return stream_.Launch(kernel, uint64_t{bundles.count} * warps_per_bundle,
+                          WorkOf(layout_.decoding, bundles, warps_per_bundle));
+  }
+
+  Status BlockPerLane(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_multiprocessor) {
+    return Decode(kernel, bundles, Spread(stream_.device(), bundles, warps_per_multiprocessor));
+  }
+
+  Status BlockPerTeam(Kernel<kernels::BundleParams> kernel, BundleKind kind) {
+    return Decode(kernel, layout_.decoding.BundlesOf(kind), LanesPerHtBlock(layout_.decoding.WidestOf(kind)));
+  }
+
+  Status DecodeBlocks() {
+    const Extent classic = layout_.decoding.BundlesOf(BundleKind::kClassic);
+    const Extent plain = layout_.decoding.BundlesOf(BundleKind::kHtPlain);
+    const Extent general = layout_.decoding.BundlesOf(BundleKind::kHtGeneral);
+    const Extent ht{plain.offset, plain.count + general.count};
+    J2K_TRY(stream_.Run(Stage::kClassicBlocks,
+                        [&] { return BlockPerLane(kernels_.DecodeClassic, classic, kClassicWarps); }));
+    J2K_TRY(stream_.Run(Stage::kDequantize, [&] {
+      J2K_TRY(Decode(kernels_.DequantizeClassic, classic,
+                     std::max(Spread(stream_.device(), classic, kDequantizeWarps), 8U)));
+      return stream_.Launch(kernels_.ClearCoefficients, layout_.fills.count,
+                            {arena_, layout_.fills.offset, layout_.fills.count});
+    }));
+    J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] { return BlockPerLane(kernels_.DecodeHtVlc, ht, kHtWarps); }));
+    J2K_TRY(stream_.Run(Stage::kHtRefinement,
+                        [&] { return BlockPerLane(kernels_.DecodeHtRefinement, general, kHtWarps); }));
+    return stream_.Run(Stage::kHtCleanup, [&] {
+      J2K_TRY(BlockPerTeam(kernels_.DecodeHtMagSgn, BundleKind::kHtPlain));
+      return BlockPerTeam(kernels_.DecodeHtMagSgnGeneral, BundleKind::kHtGeneral);
+    });
+  }
+
+  // It serves the passes too, which may have a caller's function just as a last level may.
+  Status SynthesizeOrConvert(const JobLaunch& launch, Stage without_wavelet) {
+    return stream_.Run(StageOf(launch, without_wavelet), [&] {
+      J2K_ASSIGN(const auto kernel, kernels_.ForSynthesis(launch.key));
+      return stream_.Launch(kernel, launch.work.slices, ParamsOf(arena_, launch.work, layout_.synthesis_components));
+    });
+  }
+
+  Status Synthesize(bool finest) {
+    for (const JobLaunch& launch : layout_.synthesis) {
+      if ((launch.key.step <= 1) == finest) J2K_TRY(SynthesizeOrConvert(launch, Stage::kStore));
+    }
+    return {};
+  }
+
+  Status ConvertPixels() {
+    for (const JobLaunch& launch : layout_.passes) J2K_TRY(SynthesizeOrConvert(launch, StageOfPasses(layout_)));
+    return stream_.Run(Stage::kStore, [&] {
+      return stream_.Launch(kernels_.Compose, uint64_t{layout_.compose.slices} * kernels::kWarpsPerBlock,
+                            ParamsOf(arena_, layout_.compose, 0));
+    });
+  }
+
+  Status Analyze(bool finest) {
+    for (const JobLaunch& launch : layout_.analysis) {
+      if ((launch.key.step <= 1) != finest) continue;
+      const kernels::SliceParams params = ParamsOf(arena_, launch.work, layout_.analysis_components);
+      J2K_TRY(stream_.Run(StageOf(launch, Stage::kLoad), [&] {
+        if (finest && layout_.has_surveys) J2K_TRY(stream_.Launch(kernels_.SurveySamples, launch.work.slices, params));
+        return stream_.Launch(kernels_.ForAnalysis(launch.key), launch.work.slices, params);
+      }));
+    }
+    return {};
+  }
+
+  Status EncodeHt() {
+    const Extent bundles = layout_.coding.BundlesOf(BundleKind::kHtPlain);
+    const auto launch = [&](Kernel<kernels::EncodeParams> kernel, uint32_t warps_per_bundle) {
+      return stream_.Launch(kernel, uint64_t{bundles.count} * warps_per_bundle,
+                            {WorkOf(layout_.coding, bundles, warps_per_bundle), layout_.bands.offset});
+    };
+    const uint32_t spread = Spread(stream_.device(), bundles, kHtWarps);
+    if (layout_.refines)
+      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return launch(kernels_.EncodeHtRefinement, spread); }));
+    return stream_.Run(Stage::kHtCleanup, [&] {
+      J2K_TRY(launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.coding.WidestOf(BundleKind::kHtPlain))));
+      J2K_TRY(launch(kernels_.EncodeHtSegments, kWarpSize));
+      return launch(kernels_.EncodeHtMel, spread);
+    });
+  }
+
+  Status EncodeClassic() {
+    const Extent bundles = layout_.coding.BundlesOf(BundleKind::kClassic);
+    const uint32_t blocks = layout_.coding.jobs.count;
+    const auto launch = [&](Kernel<kernels::ClassicParams> kernel, uint64_t warps, uint32_t warps_per_bundle) {
+      return stream_.Launch(kernel, warps * warps_per_bundle,
+                            {.work = WorkOf(layout_.coding, bundles, warps_per_bundle),
+                             .bands = layout_.bands.offset,
+                             .block_count = blocks,
+                             .class_starts = layout_.class_starts,
+                             .bins = layout_.bins.offset,
+                             .places = layout_.places});
+    };
+    J2K_TRY(stream_.Clear(arena_ + layout_.bins.offset, layout_.bins.count * sizeof(uint32_t)));
+    J2K_TRY(launch(kernels_.SurveyClassic, blocks, 1));
+    J2K_TRY(launch(kernels_.SortClassic, CeilDiv(blocks, kWarpSize), 1));
+    // Neighbouring warps take neighbouring groups, and so read the same lines of memory.
+    const uint32_t neighbours =
+        std::min(std::bit_ceil(GroupsAcross(layout_.coding.WidestOf(BundleKind::kClassic))), 8U);
+    J2K_TRY(launch(kernels_.SliceClassic, bundles.count,
+                   std::max(Spread(stream_.device(), bundles, kDequantizeWarps), neighbours)));
+    return launch(kernels_.EncodeClassic, bundles.count, Spread(stream_.device(), bundles, kClassicWarps));
+  }
+
+  const WaveLayout& layout_;
+  uint8_t* arena_;
+  const KernelSet& kernels_;
+  WaveStream& stream_;
+};
+
+}  // namespace
+
+Status LaunchTransforms(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream) {
+  return Launcher(layout, arena, kernels, stream).Transform();
+}
+
+Status LaunchEncoders(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream) {
+  return Launcher(layout, arena, kernels, stream).EncodeBlocks();
+}
+
+}  // namespace j2k::gpu
