@@ -60,9 +60,10 @@ struct EncodeOptions {
   Preset preset = Preset::kNone;  // It overwrites `progression` and `tile_parts`, and for cinema `block`.
 
   // At most one of these five; with none, the file is lossless.
-  std::optional<double> quality{};  // 1 to 100, much as in JPEG.
-  std::optional<double>
-      step{};  // The quantiser's base step, as a share of the samples' range: 1/256 is fine for 8 bits.
+  // 1 to 100, much as in JPEG. It is relative to the range of values that the picture uses, whatever its depth.
+  std::optional<double> quality{};
+  // The quantiser's base step, as a share of the range that the samples' depth allows: 1/256 is fine for 8 bits.
+  std::optional<double> step{};
   // A size for the whole file. It is never exceeded, and met within 2% if the picture has that much to give.
   std::optional<uint64_t> bytes{};
   std::optional<double> bits_per_pixel{};

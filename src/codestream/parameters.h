@@ -8,15 +8,12 @@
 #include "absl/container/inlined_vector.h"
 #include "j2k/image.hpp"
 #include "src/base/geometry.h"
+#include "src/base/per_component.h"
 
 namespace j2k {
 
 inline constexpr uint32_t kMaxLevels = 32;
 inline constexpr uint32_t kMaxComponents = 16384;
-
-// A list with an entry per component, which for most images needs no allocation.
-template <class T>
-using PerComponent = absl::InlinedVector<T, 4>;
 
 struct ComponentFormat {
   uint8_t depth = 0;

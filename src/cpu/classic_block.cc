@@ -31,7 +31,6 @@ constexpr Flags kNegative = 0x2000;
 constexpr Flags kVisited = 0x4000;  // Coded by this plane's significance propagation pass.
 constexpr Flags kRefined = 0x8000;
 
-constexpr int kStripeHeight = 4;
 // A 1024 x 4 block has the longest border. AnyInColumn() may look a few samples further.
 constexpr size_t kMaxBorderedSamples = (1024 + 2) * (4 + 2) + kStripeHeight;
 

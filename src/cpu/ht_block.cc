@@ -18,7 +18,6 @@ namespace {
 constexpr int kMaxCodewordBits = 7;
 constexpr uint32_t kMaxSuffixLength = 4079;
 constexpr int kMaxExponent = 32;
-constexpr int kStripeHeight = 4;
 constexpr int kGroupWidth = 4;
 
 // What MEL and VLC say of a quad.

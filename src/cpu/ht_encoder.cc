@@ -8,7 +8,7 @@
 namespace j2k::cpu {
 namespace {
 
-constexpr HtEncodeTable kTable = MakeHtEncodeTable();
+constexpr HtEncodeTable kCodewords = MakeHtEncodeTable();
 
 // Bits with no stuffing, the first lowest.
 class WordWriter {
@@ -62,7 +62,7 @@ CodedBlock EncodeHtBlock(const EncodeJob& job, BandCoding band, uint8_t* arena) 
       QuadPair pair;
       magnitudes |= pair.Assign(bits, job.irreversible, band, coded.refinement != 0 ? 1 : 0);
       const MarksAbove marks{left_mark | above[x], above[x + 1] | above[x + 2], above[x + 3] | above[x + 4]};
-      codes[x / 4] = pair.Encode(kTable, y == 0, left_rho, marks, x + 2 < job.width);
+      codes[x / 4] = pair.Encode(kCodewords, y == 0, left_rho, marks, x + 2 < job.width);
       for (int n = 0; pair.total_length() != 0 && n < 8; ++n) magsgn.Write(pair.code(n), pair.length(n));
       left_rho = pair.Rho(1);
       left_mark = above[x + 3];

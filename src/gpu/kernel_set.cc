@@ -73,4 +73,6 @@ Kernel<kernels::SliceParams> KernelSet::ForAnalysis(WaveletKey key) const {
   return {};
 }
 
+#undef J2K_MATCH
+
 }  // namespace j2k::gpu

@@ -17,8 +17,7 @@ struct SampleSource {
   int32_t bias;
   uint32_t fault;
   uint32_t is_i16;
-  uint32_t range = 0;  // Offset of the SampleRange that the samples are added to; 0 if they are not surveyed.
-  uint32_t unused = 0;
+  uint32_t range;  // Offset of the SampleRange that the samples are added to; 0 if they are not surveyed.
 };
 
 // Which values some samples have, counted from the least that their depth allows. All zeros stand for no samples, so

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "src/base/geometry.h"
-#include "src/codestream/parameters.h"
+#include "src/base/per_component.h"
 #include "src/jobs/convert_jobs.h"
 #include "src/pixels/surface_format.h"
 #include "src/pixels/ycbcr.h"

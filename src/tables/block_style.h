@@ -7,6 +7,9 @@ namespace j2k {
 
 enum class Orientation : uint8_t { kLL, kHL, kLH, kHH };
 
+// Coding passes scan a block in stripes of this many rows (T.800 D.1).
+inline constexpr int kStripeHeight = 4;
+
 // The code-block style byte of COD and COC.
 namespace style {
 inline constexpr uint8_t kBypass = 0x01;

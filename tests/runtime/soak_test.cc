@@ -117,7 +117,7 @@ TEST_CASE("a soak of a million mixed tiles does too", "[.million]") {
 }
 
 constexpr size_t kBatch = 1000;
-constexpr int32_t kUntouched = 0x5A5A5A5A;
+constexpr int32_t kUnwritten = 0x5A5A5A5A;
 constexpr uint32_t kMostSamples = 4096;
 
 struct Decoded {
@@ -142,7 +142,7 @@ std::vector<Decoded> DecodeIntoOwnMemory(Backend backend, const std::vector<Byte
     samples.reserve(kMostSamples);
     for (const ChannelInfo& channel : picture->channels) {
       request.output.planes.push_back({samples.data() + samples.size(), 0, channel.width, channel.height});
-      samples.resize(samples.size() + size_t{channel.width} * channel.height, kUntouched);
+      samples.resize(samples.size() + size_t{channel.width} * channel.height, kUnwritten);
     }
   }
   DecodeTicket ticket = Require(context.Submit(requests));
@@ -192,7 +192,7 @@ void CheckIsolation(uint32_t seed, uint32_t max_size, size_t group, size_t damag
     if (status.ok()) CHECK(std::ranges::equal(samples, other[i].samples, within(1)));
     // What is written does not depend on the neighbours, or on what the memory held before.
     CHECK(std::ranges::equal(samples, reordered[i].samples, [failed = !status.ok()](int32_t a, int32_t b) {
-      return a == b || (failed && (a == kUntouched || b == kUntouched));
+      return a == b || (failed && (a == kUnwritten || b == kUnwritten));
     }));
   }
   CHECK(failures > kBatch / group * damaged / 4);
