@@ -33,7 +33,7 @@ CUstreamCaptureMode ModeOfThisThread() {
   return found;
 }
 
-TEST_CASE("a capture survives the whole life of a context, on its own thread or another") {
+TEST_CASE("a capture survives the whole life of a context, on its own thread or another", "[threads]") {
   const CUstreamCaptureMode mode = GENERATE(CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   const bool blocking = GENERATE(false, true);
   const bool own_thread = GENERATE(false, true);

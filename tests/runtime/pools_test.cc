@@ -181,7 +181,7 @@ TEST_CASE("Trim gives the system the pages of idle blocks that lie between kept 
   CHECK(std::ranges::find(again, idle, &Allocation::data) != again.end());
 }
 
-TEST_CASE("threads that take, drop and trim at random never share a byte or pass the budget") {
+TEST_CASE("threads that take, drop and trim at random never share a byte or pass the budget", "[threads]") {
   constexpr size_t kBudget = 32 * kMib;
   const Memory memory = GENERATE(Memory::kDevice, Memory::kHost);
   const PoolsOnCard on(kBudget);

@@ -45,13 +45,13 @@ void OnEveryThread(const Task& task) {
   for (std::future<Status>& outcome : outcomes) RequireOk(outcome.get());
 }
 
-TEST_CASE("one context serves sixteen threads, each with its own stream") {
+TEST_CASE("one context serves sixteen threads, each with its own stream", "[threads]") {
   J2K_FOR_EACH_BACKEND();
   const Context context = Require(Context::Create({.backend = backend, .threads = 4}));
   OnEveryThread([&](size_t thread) { return Work(context, thread); });
 }
 
-TEST_CASE("sixteen threads decode one kept Image") {
+TEST_CASE("sixteen threads decode one kept Image", "[threads]") {
   J2K_FOR_EACH_BACKEND();
   const Context& context = TestContext(backend);
   const forge::Stream file = forge::Make({.width = 48, .height = 48, .tile_width = 16, .tile_height = 16});
