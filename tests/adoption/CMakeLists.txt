@@ -10,5 +10,6 @@ if(TARGET j2k_standin)
 endif()
 
 add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/tools/check-exports $<TARGET_FILE:j2k>)
+add_test(NAME layers COMMAND ${PROJECT_SOURCE_DIR}/tools/check-layers)
 add_test(NAME check-layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers-test)
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile-docs ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})

@@ -13,4 +13,6 @@ extern std::span<const uint8_t> jp2, jph, bytes_of_the_struct;
 extern size_t count;
 extern void* pixels;
 extern size_t pitch;
+j2k::Result<j2k::Surface> ReadPixels(const j2k::Region& region);
+j2k::Status WriteAt(uint64_t offset, std::span<const uint8_t> bytes);
 #endif
