@@ -69,8 +69,8 @@ void ChooseClassic(Knobs& knobs, EncodeOptions& options) {
 }
 
 // A small picture in planes of int32_t, and any options.
-struct Trial {
-  explicit Trial(Input input) {
+struct EncodeTrial {
+  explicit EncodeTrial(Input input) {
     Knobs knobs(input);
     with_cuda = knobs.OneIn(8);
     PictureInfo& picture = request.picture;
@@ -124,12 +124,12 @@ std::span<const uint8_t> BytesOf(const EncodedImage& image) { return {image.byte
 }  // namespace
 
 std::vector<uint8_t> EncodedFile(Input knobs) {
-  const Result<EncodedImage> image = ContextOf(Backend::kCpu).Encode(Trial(knobs).request);
+  const Result<EncodedImage> image = ContextOf(Backend::kCpu).Encode(EncodeTrial(knobs).request);
   return image.ok() ? std::vector(BytesOf(*image).begin(), BytesOf(*image).end()) : std::vector<uint8_t>();
 }
 
 void Encode(Input input) {
-  const Trial trial(input);
+  const EncodeTrial trial(input);
   const EncodeOptions& options = trial.request.options;
   const Context& context = ContextOf(Backend::kCpu);
   const Result<EncodedImage> encoded = context.Encode(trial.request);
