@@ -31,7 +31,7 @@ struct FillParams {
 
 struct SliceParams {
   uint8_t* arena;
-  uint32_t jobs;          // WaveletJob[count], ConvertJob[count] or ComposeJob[count]
+  uint32_t jobs;          // WaveletJob[count] or ConvertJob[count]
   uint32_t first_slices;  // uint32_t[count]
   uint32_t count;
   uint32_t slices;
@@ -119,7 +119,6 @@ struct CompactParams {
   X(DecodeHtMagSgnGeneral, BundleParams, ht)      \
   X(ClearCoefficients, FillParams, store)         \
   X(ConvertPixels, SliceParams, convert)          \
-  X(Compose, SliceParams, store)                  \
   X(EncodeHtRefinement, EncodeParams, ht_encode)  \
   X(EncodeHtQuads, EncodeParams, ht_encode)       \
   X(EncodeHtSegments, EncodeParams, ht_encode)    \

@@ -105,6 +105,10 @@ J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
   FetchConversion(p.arena, p.jobs + index * static_cast<uint32_t>(sizeof(ConvertJob)), job);
   const uint32_t first = (Warp() - first_slices[index]) * kPatchesPerSlice;
   const uint32_t end = min(first + kPatchesPerSlice, Patches(job));
+  if (!Function::kApplies && job.copies) {
+    for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) CopyPatch(job, p.arena, patch);
+    return;
+  }
   for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);
 }
 

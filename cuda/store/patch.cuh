@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "cuda/store/runs.cuh"
+#include "src/coding/convert_inputs.h"
 
 namespace j2k::kernels {
 
@@ -15,13 +16,13 @@ struct PatchRow {
 };
 
 struct PatchPlace {
-  int32_t column;  // From the job's top left. Without chroma, either may be -1.
+  int32_t column;  // The place counts from the job's top left. Without chroma, either part may be -1.
   int32_t row;
-  uint32_t columns;  // A bit for each that is stored.
+  uint32_t columns;  // These have a bit for each column and row that is stored.
   uint32_t rows;
 };
 
-// In place of a caller's function, which has `Apply(float (&pixel)[4], const uint8_t* parameters)`.
+// NoFunction stands in for a caller's function, which has `Apply(float (&pixel)[4], const uint8_t* parameters)`.
 struct NoFunction {
   static constexpr bool kApplies = false;
 };
@@ -54,28 +55,29 @@ J2K_DEVICE bool TakesRuns(const PixelStore& store, uint64_t address, uint32_t co
   return columns == 15 && (static_cast<uint32_t>(address) & (4U * store.sample_bytes - 1)) == 0;
 }
 
-template <int N>
-J2K_DEVICE void StorePacked(const PixelStore& store, uint64_t address, const PatchRow<N>& pixels) {
-  const SampleBits a = MixRow(store, 0, pixels);
-  const SampleBits b = MixRow(store, 1, pixels);
-  const SampleBits c = MixRow(store, 2, pixels);
+// Here and in StoreWhole, `samples_of(o)` gives the SampleBits of output o.
+template <class SamplesOf>
+J2K_DEVICE void StorePacked(const PixelStore& store, uint64_t address, SamplesOf samples_of) {
+  const SampleBits a = samples_of(0);
+  const SampleBits b = samples_of(1);
+  const SampleBits c = samples_of(2);
   if (store.whole == 3) {
     const SampleBits runs[] = {{{a.of[0], b.of[0], c.of[0], a.of[1]}},
                                {{b.of[1], c.of[1], a.of[2], b.of[2]}},
                                {{c.of[2], a.of[3], b.of[3], c.of[3]}}};
     return StoreRuns(address, store.sample_bytes, runs);
   }
-  const SampleBits d = MixRow(store, 3, pixels);
+  const SampleBits d = samples_of(3);
   const auto pixel = [&](int i) { return SampleBits{{a.of[i], b.of[i], c.of[i], d.of[i]}}; };
   const SampleBits runs[] = {pixel(0), pixel(1), pixel(2), pixel(3)};
   StoreRuns(address, store.sample_bytes, runs);
 }
 
-template <int N>
-J2K_DEVICE void StoreWhole(const PixelStore& store, const PatchPlace& place, uint32_t row, const PatchRow<N>& pixels) {
+template <class SamplesOf>
+J2K_DEVICE void StoreWhole(const PixelStore& store, const PatchPlace& place, uint32_t row, SamplesOf samples_of) {
 #pragma unroll 1
   for (uint32_t o = 0; o < store.whole; ++o) {
-    const SampleBits run[] = {MixRow(store, o, pixels)};
+    const SampleBits run[] = {samples_of(o)};
     const uint64_t address = AddressIn(store.outputs[o], place.column, row);
     const uint32_t stride = store.outputs[o].stride;
     const uint32_t bytes = store.sample_bytes;
@@ -158,15 +160,16 @@ J2K_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, const 
     if ((place.rows >> r & 1) == 0) continue;
     const uint32_t row = place.row + r;
     const auto pixels = ApplyFunction<Function>(store, arena, load(r));
+    const auto samples_of = [&](uint32_t o) { return MixRow(store, o, pixels); };
     if (store.packed) {
       if (const uint64_t address = AddressIn(store.outputs[0], place.column, row);
           TakesRuns(store, address, place.columns)) {
-        StorePacked(store, address, pixels);
+        StorePacked(store, address, samples_of);
         sums[0] = sums[1] = sums[2] = sums[3] = 0;  // They are unused, and need then hold no registers above.
         continue;
       }
     }
-    StoreWhole(store, place, row, pixels);
+    StoreWhole(store, place, row, samples_of);
     if (store.chroma == Chroma::kNone) continue;
     AddChroma(store, place.columns, pixels, sums);
     const uint32_t tall = store.chroma == Chroma::kTwoByTwo ? 1 : 0;
@@ -176,34 +179,64 @@ J2K_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, const 
 
 J2K_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
                           float (&values)[kPatchWidth]) {
-  const ComposeSource& source = input.source;
-  if (source.width == 0 || source.height == 0) {
-    values[0] = values[1] = values[2] = values[3] = source.center;
+  if (input.empty()) {
+    values[0] = values[1] = values[2] = values[3] = input.absent;
     return;
   }
-  const uint64_t line = input.rows.address + SourceRow(source, y) * input.rows.pitch;
+  const uint64_t line = InputLine(input, y);
   uint64_t addresses[kPatchWidth];
 #pragma unroll
   for (uint32_t i = 0; i < kPatchWidth; ++i)
-    addresses[i] = line + uint64_t{SourceColumn(source, x + i)} * input.rows.stride;
-  WithLoader(format, source, arena, [&](auto load) {
+    addresses[i] = line + uint64_t{InputColumn(input, x + i)} * input.rows.stride;
+  WithLoader(format, input, arena, [&](auto load) {
 #pragma unroll
     for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] = load(addresses[i]);
   });
+#pragma unroll
+  for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] -= input.center;
+}
+
+J2K_DEVICE PatchPlace PlaceOf(const ConvertJob& job, uint32_t patch) {
+  const uint32_t x = patch % PatchesAcross(job) * kPatchWidth;
+  const uint32_t y = patch / PatchesAcross(job) * 2;
+  return {static_cast<int32_t>(x), static_cast<int32_t>(y),
+          job.width - x >= kPatchWidth ? 15 : (1U << (job.width - x)) - 1, job.height - y > 1 ? 3U : 1U};
+}
+
+// Stores the patch of that number of a job that copies.
+J2K_DEVICE void CopyPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
+  const PatchPlace place = PlaceOf(job, patch);
+#pragma unroll 1
+  for (uint32_t r = 0; place.rows >> r != 0; ++r) {
+    const uint32_t row = place.row + r;
+    const auto samples_of = [&](uint32_t o) {
+      const ConvertInput& input = job.inputs[o];
+      SampleBits samples = {};
+      if (input.empty()) return samples;
+      const uint64_t line = InputLine(input, row);
+#pragma unroll
+      for (uint32_t i = 0; i < kPatchWidth; ++i) samples.of[i] = CopiedSample(input, arena, line, place.column + i);
+      return samples;
+    };
+    const uint64_t address = AddressIn(job.store.outputs[0], place.column, row);
+    if (job.store.packed && TakesRuns(job.store, address, place.columns)) {
+      StorePacked(job.store, address, samples_of);
+    } else {
+      StoreWhole(job.store, place, row, samples_of);
+    }
+  }
 }
 
 // Converts the job's patch of that number, as a pass of its own.
 template <class Function>
 J2K_DEVICE void ConvertPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
-  const uint32_t x = patch % PatchesAcross(job) * kPatchWidth;
-  const uint32_t y = patch / PatchesAcross(job) * 2;
-  const PatchPlace place{static_cast<int32_t>(x), static_cast<int32_t>(y),
-                         job.width - x >= kPatchWidth ? 15 : (1U << (job.width - x)) - 1, job.height - y > 1 ? 3U : 1U};
+  const PatchPlace place = PlaceOf(job, patch);
   StorePatch<Function>(job.store, arena, place, [&](uint32_t r) {
     PatchRow<kMostMixed> pixels = {};
 #pragma unroll
     for (uint32_t n = 0; n < kMostMixed; ++n) {
-      if (n < job.input_count) LoadInput(job.inputs[n], job.input_format, arena, x, y + r, pixels.of[n]);
+      if (n < job.input_count)
+        LoadInput(job.inputs[n], job.input_format, arena, place.column, place.row + r, pixels.of[n]);
     }
     return pixels;
   });

@@ -1,4 +1,4 @@
-// Floats to and from the samples of a surface, for both executors.
+// These functions turn floats into the samples of a surface, and back. Both executors compile them.
 #pragma once
 
 #include <bit>
@@ -20,7 +20,7 @@ J2K_HOST_DEVICE float ClampFloat(float value, float low, float high) {
 #endif
 }
 
-// So that a weight of 0 keeps a caller's infinity or NaN out of the other channels.
+// An input is made finite, so that a weight of 0 keeps a caller's infinity or NaN out of the other channels.
 J2K_HOST_DEVICE float Finite(float value) { return ClampFloat(value, -0x1p100F, 0x1p100F); }
 
 // These two round to the nearest, ties to even. `value` is not a NaN.
@@ -59,30 +59,6 @@ J2K_HOST_DEVICE auto WithConverter(SampleFormat format, uint32_t shift, Body bod
   if (format == SampleFormat::kF32) return body([](float v) { return std::bit_cast<uint32_t>(v); });
   if (format == SampleFormat::kBf16) return body([](float v) { return ToBfloat16(v); });
   return body([](float v) { return static_cast<uint32_t>(Round(v)); });
-}
-
-// Calls `body` with a function from the address of a sample to its value. Only int32_t samples have a palette.
-template <class Body>
-J2K_HOST_DEVICE void WithLoader(SampleFormat format, const ComposeSource& source, const uint8_t* arena, Body body) {
-  const auto half = [](uint64_t at) { return uint32_t{*reinterpret_cast<const uint16_t*>(at)}; };
-  switch (format) {
-    case SampleFormat::kU8:
-      return body([](uint64_t at) { return static_cast<float>(*reinterpret_cast<const uint8_t*>(at)); });
-    case SampleFormat::kU16:
-      return body([&](uint64_t at) { return static_cast<float>(half(at)); });
-    case SampleFormat::kI16:
-      return body([](uint64_t at) { return static_cast<float>(*reinterpret_cast<const int16_t*>(at)); });
-    case SampleFormat::kI32:
-      return body([&](uint64_t at) {
-        return static_cast<float>(LookUp(source, arena, *reinterpret_cast<const int32_t*>(at)));
-      });
-    case SampleFormat::kF32:
-      return body([](uint64_t at) { return Finite(*reinterpret_cast<const float*>(at)); });
-    case SampleFormat::kF16:
-      return body([&](uint64_t at) { return Finite(FromFloat16(half(at))); });
-    default:
-      return body([&](uint64_t at) { return Finite(std::bit_cast<float>(half(at) << 16)); });
-  }
 }
 
 }  // namespace j2k

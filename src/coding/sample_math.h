@@ -117,48 +117,6 @@ J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_
   }
 }
 
-J2K_HOST_DEVICE uint32_t SourceIndex(uint32_t position, uint32_t repeat, int32_t first, uint32_t size) {
-  // Nearly all subsampling is by 1 or 2, which needs no division.
-  const uint32_t index = repeat <= 2 ? position >> (repeat - 1) : position / repeat;
-  return Clamp(WrappingAdd(static_cast<int32_t>(index), first), 0, static_cast<int32_t>(size) - 1);
-}
-J2K_HOST_DEVICE uint32_t SourceColumn(const ComposeSource& source, uint32_t x) {
-  return SourceIndex(x * source.step_x + source.phase_x, source.repeat_x, source.first_x, source.width);
-}
-J2K_HOST_DEVICE uint32_t SourceRow(const ComposeSource& source, uint32_t y) {
-  return SourceIndex(y * source.step_y + source.phase_y, source.repeat_y, source.first_y, source.height);
-}
-
-J2K_HOST_DEVICE int32_t LookUp(const ComposeSource& source, const uint8_t* arena, int32_t sample) {
-  if (source.palette_entries == 0) return sample;
-  return reinterpret_cast<const int32_t*>(
-      arena + source.palette)[Clamp(sample, 0, static_cast<int32_t>(source.palette_entries) - 1)];
-}
-
-J2K_HOST_DEVICE int32_t ReadSource(const ComposeSource& source, const uint8_t* arena, uint32_t x, uint32_t y) {
-  if (source.width == 0 || source.height == 0) return 0;
-  const uint32_t index = SourceRow(source, y) * source.width + SourceColumn(source, x);
-  return LookUp(source, arena, reinterpret_cast<const int32_t*>(arena + source.offset)[index]);
-}
-
-// Makes and stores the job's pixel of that number, counted row by row.
-J2K_HOST_DEVICE void ComposePixel(const ComposeJob& job, const uint8_t* arena, uint32_t pixel) {
-  const uint32_t x = pixel % job.width;
-  const uint32_t y = pixel / job.width;
-  int32_t sample = 0;
-  if (job.source_count == 1) {
-    sample = ReadSource(job.sources[0], arena, x, y);
-  } else {
-    float sum = 0;
-    for (const ComposeSource& source : job.sources) {
-      if (source.weight != 0)
-        sum = fmaf(source.weight, static_cast<float>(ReadSource(source, arena, x, y)) - source.center, sum);
-    }
-    sample = Clamp(Round(sum), job.min, job.max);
-  }
-  StoreSample(job.address + y * job.pitch + uint64_t{x} * job.pixel_stride, job.sample_bytes, sample);
-}
-
 // The job that a slice belongs to, given the first slice of each.
 J2K_HOST_DEVICE uint32_t JobOfSlice(const uint32_t* first_slices, uint32_t jobs, uint32_t slice) {
   uint32_t first = 0;

@@ -6,30 +6,33 @@
 #include <utility>
 #include <vector>
 
-#include "src/coding/sample_formats.h"
+#include "src/coding/convert_inputs.h"
 #include "src/cpu/clones.h"
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k::cpu {
 namespace {
 
-// Pixels of a row that are worked on together. The loops over all of them are what the compiler vectorises.
+// This many pixels of a row are worked on together. The loops over all of them are what the compiler vectorises.
 constexpr uint32_t kRunLength = 64;
 using Run = std::array<float, kRunLength>;
 using RunInputs = std::array<Run, kMostMixed>;
 
-void LoadRun(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
+// `input` is a copy, so that the compiler knows that storing a value cannot change it.
+void LoadRun(const ConvertInput input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
              uint32_t count, Run& values) {
-  const ComposeSource source = input.source;
-  if (source.width == 0 || source.height == 0) return values.fill(source.center);
-  const uint64_t line = input.rows.address + SourceRow(source, y) * input.rows.pitch;
+  if (input.empty()) return values.fill(input.absent);
+  const uint64_t line = InputLine(input, y);
   const uint64_t stride = input.rows.stride;
-  const uint32_t first = SourceColumn(source, x);
-  const bool in_step = source.step_x == 1 && SourceColumn(source, x + count - 1) - first == count - 1;
-  WithLoader(format, source, arena, [&](auto load) {
+  const uint32_t first = InputColumn(input, x);
+  const bool in_step = input.step_x == 1 && InputColumn(input, x + count - 1) - first == count - 1;
+  WithLoader(format, input, arena, [&](auto load) {
     for (uint64_t i = 0, at = line + first * stride; in_step && i < count; ++i, at += stride) values[i] = load(at);
-    for (uint32_t i = 0; !in_step && i < count; ++i) values[i] = load(line + SourceColumn(source, x + i) * stride);
+    for (uint32_t i = 0; !in_step && i < count; ++i) values[i] = load(line + InputColumn(input, x + i) * stride);
   });
+  if (input.center != 0) {
+    for (float& value : std::span(values).first(count)) value -= input.center;
+  }
   if (count % 2 != 0) values[count] = values[count - 1];  // A last pixel counts twice in its chroma.
 }
 
@@ -51,8 +54,7 @@ void StoreRun(const PixelStore& store, uint32_t output, uint32_t x, uint32_t y, 
   const SampleRows rows = store.outputs[output];
   const auto store_as = [&](auto sample) {
     using Sample = decltype(sample);
-    for (uint64_t i = 0, at = rows.address + y * rows.pitch + uint64_t{x} * rows.stride; i < count;
-         ++i, at += rows.stride)
+    for (uint64_t i = 0, at = rows.At(x, y); i < count; ++i, at += rows.stride)
       *reinterpret_cast<Sample*>(at) = static_cast<Sample>(bits[i]);
   };
   if (store.sample_bytes == 1) return store_as(uint8_t{});
@@ -91,18 +93,25 @@ J2K_CLONED void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t
   }
 }
 
-void ConvertPatches(const ConvertJob& job, uint32_t first, uint32_t end, const uint8_t* arena) {
+void ConvertPatches(const ConvertJob& job, PatchRange range, const uint8_t* arena) {
   RunInputs inputs{};
-  const uint32_t across = PatchesAcross(job);
-  for (uint32_t patch = first; patch < end;) {
-    const uint32_t patches = std::min({kRunLength / kPatchWidth, end - patch, across - patch % across});
-    const uint32_t x = patch % across * kPatchWidth;
-    ConvertRun(job, arena, x, patch / across * 2, std::min(patches * kPatchWidth, job.width - x), inputs);
-    patch += patches;
+  ForEachRun(job, range, kRunLength,
+             [&](uint32_t x, uint32_t y, uint32_t count) { ConvertRun(job, arena, x, y, count, inputs); });
+}
+
+// Stores `count` pixels of row y of a job that copies.
+void CopyRow(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y, uint32_t count) {
+  const uint32_t sample_bytes = job.store.sample_bytes;
+  for (uint32_t o = 0; o < job.store.whole; ++o) {
+    const ConvertInput input = job.inputs[o];
+    const SampleRows output = job.store.outputs[o];
+    const uint64_t line = input.empty() ? 0 : InputLine(input, y);
+    for (uint32_t column = x; column < x + count; ++column)
+      StoreSample(output.At(column, y), sample_bytes, input.empty() ? 0 : CopiedSample(input, arena, line, column));
   }
 }
 
-// For the pixels that begin so far right and down.
+// Gives the store for the pixels that begin so far right and down.
 PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
   for (uint32_t o = 0; o < kMostMixed; ++o) {
     SampleRows& rows = store.outputs[o];
@@ -116,14 +125,17 @@ PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
 }  // namespace
 
 void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena) {
-  ConvertPatches(job, slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(job)), arena);
+  if (!job.copies) return ConvertPatches(job, PatchesOfSlice(job, slice), arena);
+  ForEachRun(job, PatchesOfSlice(job, slice), UINT32_MAX, [&](uint32_t x, uint32_t y, uint32_t count) {
+    for (uint32_t row = y; row < y + std::min(job.height - y, 2U); ++row) CopyRow(job, arena, x, row, count);
+  });
 }
 
 void SynthesizeAndConvert(const WaveletJob& job, std::span<const SynthesisComponent> components, uint32_t y0,
                           uint32_t y1, const uint8_t* arena, RowSynthesis synthesize) {
   constexpr uint32_t kPartWidth = 512;
   constexpr uint32_t kPartHeight = 64;
-  constexpr uint64_t kPitch = uint64_t{4} * kPartWidth + 64;  // So that rows do not share the sets of a cache.
+  constexpr uint64_t kPitch = uint64_t{4} * kPartWidth + 64;  // The padding keeps rows out of the same cache sets.
   thread_local std::vector<int32_t> samples(3 * kPitch * kPartHeight / 4);
   PixelStore store;
   std::memcpy(&store, arena + job.conversion, sizeof(store));
@@ -134,12 +146,8 @@ void SynthesizeAndConvert(const WaveletJob& job, std::span<const SynthesisCompon
     bottom = std::min((top & ~1U) + kPartHeight, y1);
     for (part.window_x0 = job.window_x0; part.window_x0 < job.window_x1; part.window_x0 = part.window_x1) {
       part.window_x1 = std::min((part.window_x0 & ~1U) + kPartWidth, job.window_x1);
-      ConvertJob convert{Moved(store, part.window_x0 - job.window_x0, top - job.window_y0),
-                         part.window_x1 - part.window_x0,
-                         bottom - top,
-                         static_cast<uint32_t>(components.size()),
-                         SampleFormat::kI32,
-                         {}};
+      ConvertJob convert = MakeConvertJob(Moved(store, part.window_x0 - job.window_x0, top - job.window_y0),
+                                          part.window_x1 - part.window_x0, bottom - top, components.size());
       for (size_t c = 0; c < components.size(); ++c) {
         const uint64_t address = reinterpret_cast<uintptr_t>(samples.data()) + c * kPitch * kPartHeight;
         convert.inputs[c] = MakeInput({address, kPitch, 4}, convert.width, convert.height);
@@ -148,7 +156,7 @@ void SynthesizeAndConvert(const WaveletJob& job, std::span<const SynthesisCompon
         own[c].target.pitch = kPitch;
       }
       synthesize(part, own.data(), top, bottom);
-      ConvertPatches(convert, 0, Patches(convert), arena);
+      ConvertPatches(convert, {0, Patches(convert)}, arena);
     }
   }
 }

@@ -1,5 +1,7 @@
+// This is the plain pixel pass, as a pass of its own and as the store of a last level.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -8,10 +10,31 @@
 
 namespace j2k::cpu {
 
+// The patches of a job are numbered row by row, and this holds those in [first, end).
+struct PatchRange {
+  uint32_t first, end;
+};
+
+inline PatchRange PatchesOfSlice(const ConvertJob& job, uint32_t slice) {
+  return {slice * kPatchesPerSlice, std::min((slice + 1) * kPatchesPerSlice, Patches(job))};
+}
+
+// Calls body(x, y, count) for each run of the patches: at most `longest` pixels of row y, and of any row y + 1.
+template <class Body>
+void ForEachRun(const ConvertJob& job, PatchRange range, uint32_t longest, Body body) {
+  const uint32_t across = PatchesAcross(job);
+  for (uint32_t patch = range.first; patch < range.end;) {
+    const uint32_t patches = std::min({longest / kPatchWidth, range.end - patch, across - patch % across});
+    const uint32_t x = patch % across * kPatchWidth;
+    body(x, patch / across * 2, std::min(patches * kPatchWidth, job.width - x));
+    patch += patches;
+  }
+}
+
 // Runs one slice of a pass.
 void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena);
 
-// Must store rows [y0, y1) of the job that it is given, which is a part of the caller's.
+// A RowSynthesis must store rows [y0, y1) of the job that it is given, which is a part of the caller's.
 using RowSynthesis =
     absl::FunctionRef<void(const WaveletJob& job, const SynthesisComponent* components, uint32_t y0, uint32_t y1)>;
 

@@ -6,7 +6,6 @@
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
-#include "src/cpu/compose.h"
 #include "src/cpu/convert.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/job_runner.h"
@@ -134,13 +133,11 @@ class CpuQueue final : public WaveQueue {
   }
 
   void ConvertPixels() const {
+    const auto convert = kernels_ != nullptr ? kernels_->convert : Convert;
     for (const JobLaunch& launch : layout_.passes) {
       runner_.ForEachSlice<ConvertJob>(StageOfPasses(layout_), launch.work,
-                                       [&](const ConvertJob& job, uint32_t slice) { Convert(job, slice, arena_); });
+                                       [&](const ConvertJob& job, uint32_t slice) { convert(job, slice, arena_); });
     }
-    const auto compose = kernels_ != nullptr ? kernels_->compose : Compose;
-    runner_.ForEachSlice<ComposeJob>(Stage::kStore, layout_.compose,
-                                     [&](const ComposeJob& job, uint32_t slice) { compose(job, slice, arena_); });
   }
 
   void Analyze() const {

@@ -1,11 +1,13 @@
-// The fast counterparts of the plain block coders and wavelets, built once for each instruction set. They give the
-// same results, except that an instruction set with no fused multiply-add rounds the 9/7 filter differently.
+// These are the fast counterparts of the plain block coders, wavelets and pixel pass, built once for each instruction
+// set. They give the same results, except that an instruction set with no fused multiply-add rounds the 9/7 filter and
+// mixed colours differently.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "src/jobs/convert_jobs.h"
 #include "src/jobs/encode_jobs.h"
 #include "src/jobs/jobs.h"
 
@@ -31,8 +33,8 @@ struct FastKernels {
   bool fuses;  // It has a fused multiply-add.
   void (*decode_blocks)(std::span<const BlockTask> tasks, const uint8_t* arena);
   void (*synthesize)(const SynthesisRows& rows);
-  // As Compose(), Analyze(), EncodeHtBlock() and EncodeClassicBlock().
-  void (*compose)(const ComposeJob& job, uint32_t slice, const uint8_t* arena);
+  // These do the work of Convert(), Analyze(), EncodeHtBlock() and EncodeClassicBlock().
+  void (*convert)(const ConvertJob& job, uint32_t slice, const uint8_t* arena);
   void (*analyze)(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
                   uint8_t* arena);
   CodedBlock (*encode_ht)(const EncodeJob& job, BandCoding band, uint8_t* arena);

@@ -20,9 +20,9 @@ struct ChannelSource {
 
 struct Channel {
   ChannelInfo info;
-  Spacing spacing;            // Of its samples on the reference grid, reduction included.
-  uint32_t source_count = 1;  // This is 3 for a colour that is computed, as from YCbCr.
-  std::array<ChannelSource, 3> sources{};
+  Spacing spacing;                         // Of its samples on the reference grid, reduction included.
+  uint32_t source_count = 1;               // This is 3 for a colour that is computed, as from YCbCr.
+  std::array<ChannelSource, 3> sources{};  // A picture's computed colours differ only in the weights of these.
 };
 
 struct Picture {

@@ -1,11 +1,123 @@
-// The part of PieceOutputs that is for surfaces that convert.
+// This part of PieceOutputs makes the ConvertJobs and PixelStores of a piece.
 #include <algorithm>
+#include <numeric>
 
 #include "src/decode/output_plan.h"
 #include "src/decode/piece_outputs.h"
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k {
+namespace {
+
+struct AxisMapping {
+  uint32_t step, phase, repeat;
+  int32_t first;
+};
+
+// Maps a channel's samples, beginning at `start`, to those of a component's window. One spacing divides the other, but
+// for a common power of two.
+AxisMapping MapAxis(uint32_t start, uint64_t channel, uint64_t component, uint32_t window_start) {
+  const uint64_t common = std::gcd(channel, component);
+  const uint64_t step = channel / common;
+  const uint64_t repeat = component / common;
+  // A step of 2^32 leaves a single sample, so it need not be exact.
+  return {static_cast<uint32_t>(std::min<uint64_t>(step, UINT32_MAX)), static_cast<uint32_t>(start * step % repeat),
+          static_cast<uint32_t>(repeat), static_cast<int32_t>(start * step / repeat - window_start)};
+}
+
+// Gives a channel as the weighted sum of its sources, whose centres the job's inputs take off.
+ConvertedChannel SumOfSources(const Channel& channel) {
+  ConvertedChannel sum;
+  for (uint32_t s = 0; s < channel.source_count; ++s) sum.value.Add(channel.sources[s].weight, Linear::Of(s));
+  sum.low = channel.info.is_signed ? -Levels(channel.info.depth) / 2 : 0;
+  sum.high = sum.low + Levels(channel.info.depth) - 1;
+  return sum;
+}
+
+// Counts the inputs up to the last that has a weight.
+uint32_t CountInputs(const Conversion& conversion) {
+  uint32_t count = 0;
+  for (const ConvertedChannel& output : conversion.outputs) {
+    for (const Linear::Term& term : output.value.terms) count = std::max(count, term.input + 1);
+  }
+  return count;
+}
+
+}  // namespace
+
+// Makes the input that reads `from` for the samples `rect` of a grid with that spacing.
+ConvertInput PieceOutputs::InputOf(const ChannelSource& from, Spacing spacing, const Rect& rect,
+                                   JobTables& tables) const {
+  const Rect& window = piece_.windows[from.component];
+  const SamplePlace& place = components_[from.component];
+  const Spacing own = piece_.image->picture.SpacingOf(from.component);
+  const AxisMapping x = MapAxis(rect.x0, spacing.x, own.x, window.x0);
+  const AxisMapping y = MapAxis(rect.y0, spacing.y, own.y, window.y0);
+  ConvertInput input{.rows = {place.address, place.pitch, 4},
+                     .width = window.width(),
+                     .height = window.height(),
+                     .step_x = x.step,
+                     .step_y = y.step,
+                     .phase_x = x.phase,
+                     .phase_y = y.phase,
+                     .repeat_x = x.repeat,
+                     .repeat_y = y.repeat,
+                     .first_x = x.first,
+                     .first_y = y.first,
+                     .palette = 0,
+                     .palette_entries = 0,
+                     .center = 0,
+                     .absent = 0};
+  if (from.palette != nullptr) {
+    input.palette = static_cast<uint32_t>(tables.words.size());
+    input.palette_entries = static_cast<uint32_t>(from.palette->entries.size());
+    tables.words.insert(tables.words.end(), from.palette->entries.begin(), from.palette->entries.end());
+  }
+  return input;
+}
+
+// Adds the job for channels [first, end), which lie on one grid. Either each is a copy of its one source, or all are
+// mixed from the same three.
+void PieceOutputs::AddChannelPass(uint32_t first, uint32_t end, JobTables& tables) const {
+  const OpenRequest& image = *piece_.image;
+  const std::span<const Channel> channels = std::span(image.picture.channels).subspan(first, end - first);
+  const Rect rect = Subsample(piece_.area, channels[0].spacing);
+  if (rect.empty()) return;
+  Conversion conversion;
+  conversion.type = image.surface->type;
+  ConvertGroup group{.outputs = {}, .inputs = {0, 1, 2}};
+  PerComponent<SampleRows> rows;
+  for (uint32_t o = 0; o < channels.size(); ++o) {
+    const SamplePlace& place = channels_[first + o];
+    conversion.outputs.push_back(SumOfSources(channels[o]));
+    group.outputs.push_back(o);
+    rows.push_back({place.address, place.pitch, place.pixel_stride});
+  }
+  const bool copies = channels[0].source_count == 1;
+  const size_t input_count = copies ? channels.size() : CountInputs(conversion);
+  ConvertJob job =
+      MakeConvertJob(MakeStore(conversion, group, rows, kInOrder), rect.width(), rect.height(), input_count);
+  job.copies = copies;
+  for (uint32_t i = 0; i < job.input_count; ++i) {
+    const ChannelSource& source = copies ? channels[i].sources[0] : channels[0].sources[i];
+    job.inputs[i] = InputOf(source, channels[0].spacing, rect, tables);
+    job.inputs[i].center = source.center;
+  }
+  tables.AddPass({.job = job, .from = Base::kArena, .to = channels_[first].base, .request = &image}, kPlainConversion,
+                 {});
+}
+
+// These passes deliver the picture's own channels. Neighbours that are made alike share a job.
+void PieceOutputs::AddChannelPasses(JobTables& tables) const {
+  const std::span<const Channel> channels = piece_.image->picture.channels;
+  for (uint32_t first = 0, end = 0; first < channels.size(); first = end) {
+    const auto like_first = [&](const Channel& channel) {
+      return channel.spacing == channels[first].spacing && channel.source_count == channels[first].source_count;
+    };
+    while (end < channels.size() && end - first < kMostMixed && like_first(channels[end])) ++end;
+    AddChannelPass(first, end, tables);
+  }
+}
 
 // `corner` is in samples of the job's grid, from the piece's top left.
 PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing corner) const {
@@ -19,31 +131,27 @@ PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing
   return rows;
 }
 
-void PieceOutputs::AddConvertPasses(JobTables& tables) const {
+// These passes deliver the channels of a surface that converts the picture.
+void PieceOutputs::AddSurfacePasses(JobTables& tables) const {
   const OpenRequest& image = *piece_.image;
   const OutputPlan& output_plan = *image.output_plan;
   for (const ConvertGroup& group : output_plan.groups) {
     const Spacing grid = GridOf(image.picture, *image.surface, group.outputs[0]);
     const Rect rect = Subsample(DeliveredArea(piece_), grid);
     if (rect.empty()) continue;
-    ConvertJob job{MakeStore(output_plan.conversion, group, RowsOf(group, {0, 0}), kInOrder),
-                   rect.width(),
-                   rect.height(),
-                   static_cast<uint32_t>(group.inputs.size()),
-                   SampleFormat::kI32,
-                   {}};
+    ConvertJob job = MakeConvertJob(MakeStore(output_plan.conversion, group, RowsOf(group, {0, 0}), kInOrder),
+                                    rect.width(), rect.height(), group.inputs.size());
     for (size_t i = 0; i < group.inputs.size(); ++i) {
       const ChannelSource& source = output_plan.inputs[group.inputs[i]].source;
-      const SamplePlace& place = components_[source.component];
-      job.inputs[i] = {{place.address, place.pitch, 4}, MakeSource(source, grid, rect, tables)};
-      job.inputs[i].source.center = source.center;
+      job.inputs[i] = InputOf(source, grid, rect, tables);
+      job.inputs[i].absent = source.center;  // The conversion's offsets take the centre off.
     }
     tables.AddPass({.job = job, .from = Base::kArena, .to = channels_[0].base, .request = &image},
                    output_plan.conversion.program, output_plan.conversion.parameters);
   }
 }
 
-// The store for the job of these components, whose inputs they are.
+// Makes the store for the job of these components, which are its inputs.
 PixelStore PieceOutputs::StoreOf(uint32_t first, uint32_t count, const Rect& window) const {
   const OutputPlan& output_plan = *piece_.image->output_plan;
   ConvertGroup owned;
@@ -80,7 +188,7 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables&
   last.job.pixel_stride = last.job.sample_bytes = 4;
   const uint32_t slot = own == count ? 0 : first;
   if (slot == 0) {
-    ConvertJob job{StoreOf(first, count, window), window.width(), window.height(), count, SampleFormat::kI32, {}};
+    ConvertJob job = MakeConvertJob(StoreOf(first, count, window), window.width(), window.height(), count);
     const uint64_t pitch = RoundUp(uint64_t{4} * window.width(), 16);
     for (ConvertInput& input : std::span(job.inputs, count)) {
       input = MakeInput({JobTables::Take(tables.needs.tiles, pitch * window.height()), pitch, 4}, window.width(),

@@ -1,26 +1,7 @@
 #include "src/decode/piece_outputs.h"
 
-#include <algorithm>
-#include <numeric>
-
 namespace j2k {
 namespace {
-
-struct AxisMapping {
-  uint32_t step, phase, repeat;
-  int32_t first;
-};
-
-// From a channel's samples, beginning at `start`, to those of a component's window. One spacing divides the other, but
-// for a common power of two.
-AxisMapping MapAxis(uint32_t start, uint64_t channel, uint64_t component, uint32_t window_start) {
-  const uint64_t common = std::gcd(channel, component);
-  const uint64_t step = channel / common;
-  const uint64_t repeat = component / common;
-  // A step of 2^32 leaves a single sample, so it need not be exact.
-  return {static_cast<uint32_t>(std::min<uint64_t>(step, UINT32_MAX)), static_cast<uint32_t>(start * step % repeat),
-          static_cast<uint32_t>(repeat), static_cast<int32_t>(start * step / repeat - window_start)};
-}
 
 int32_t LargestSigned(uint32_t depth) { return static_cast<int32_t>((uint64_t{1} << (depth - 1)) - 1); }
 
@@ -74,44 +55,15 @@ Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
   return target;
 }
 
-ComposeSource PieceOutputs::MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect,
-                                       JobTables& tables) const {
-  const Rect& window = piece_.windows[from.component];
-  const Spacing own = piece_.image->picture.SpacingOf(from.component);
-  const AxisMapping x = MapAxis(rect.x0, spacing.x, own.x, window.x0);
-  const AxisMapping y = MapAxis(rect.y0, spacing.y, own.y, window.y0);
-  ComposeSource source{.offset = static_cast<uint32_t>(components_[from.component].address),
-                       .width = window.width(),
-                       .height = window.height(),
-                       .step_x = x.step,
-                       .step_y = y.step,
-                       .phase_x = x.phase,
-                       .phase_y = y.phase,
-                       .repeat_x = x.repeat,
-                       .repeat_y = y.repeat,
-                       .first_x = x.first,
-                       .first_y = y.first,
-                       .palette = 0,
-                       .palette_entries = 0,
-                       .weight = from.weight,
-                       .center = window.empty() ? 0 : from.center};
-  if (from.palette != nullptr) {
-    source.palette = static_cast<uint32_t>(tables.words.size());
-    source.palette_entries = static_cast<uint32_t>(from.palette->entries.size());
-    tables.words.insert(tables.words.end(), from.palette->entries.begin(), from.palette->entries.end());
-  }
-  return source;
-}
-
 void PieceOutputs::AddJobs(JobTables& tables) const {
   const OpenRequest& image = *piece_.image;
   tables.uses_surfaces = tables.uses_surfaces || !image.staged;
   if (image.staged) AddReadbacks(tables);
   if (!image.picture.composed) return;
   if (image.output_plan != nullptr) {
-    AddConvertPasses(tables);
+    AddSurfacePasses(tables);
   } else {
-    AddComposeJobs(tables);
+    AddChannelPasses(tables);
   }
 }
 
@@ -125,31 +77,6 @@ void PieceOutputs::AddReadbacks(JobTables& tables) const {
         .offset = offset, .pitch = static_cast<uint32_t>(part.row_bytes), .part = part, .direct = direct};
     if (part.data != nullptr) tables.outputs.push_back({readback, Base::kArena, piece_.image});
     offset += static_cast<uint32_t>(part.staging_bytes());
-  }
-}
-
-void PieceOutputs::AddComposeJobs(JobTables& tables) const {
-  const Picture& picture = piece_.image->picture;
-  for (size_t i = 0; i < channels_.size(); ++i) {
-    const Channel& channel = picture.channels[i];
-    const SamplePlace& place = channels_[i];
-    const Rect rect = Subsample(piece_.area, channel.spacing);
-    if (rect.empty()) continue;
-    const int32_t max = LargestSigned(channel.info.depth + (channel.info.is_signed ? 0 : 1));
-    ComposeJob job{place.address,
-                   place.pitch,
-                   rect.width(),
-                   rect.height(),
-                   place.pixel_stride,
-                   place.sample_bytes,
-                   channel.source_count,
-                   channel.info.is_signed ? ~max : 0,
-                   max,
-                   {}};
-    for (uint32_t s = 0; s < channel.source_count; ++s) {
-      job.sources[s] = MakeSource(channel.sources[s], channel.spacing, rect, tables);
-    }
-    tables.composes.push_back({job, place.base, piece_.image});
   }
 }
 

@@ -1,5 +1,5 @@
-// Where the pixels of a piece go: straight to the channels, through scratch memory and ComposeJobs, or
-// through ConvertJobs.
+// PieceOutputs knows where the pixels of a piece go: straight to the channels, through the last level's PixelStore, or
+// through scratch memory and ConvertJobs.
 #pragma once
 
 #include "src/decode/piece.h"
@@ -9,14 +9,13 @@ namespace j2k {
 
 // Where the samples of a channel or component lie.
 struct SamplePlace {
-  uint64_t address = 0;  // Of the first in the piece.
+  uint64_t address = 0;  // The piece's first sample lies here.
   uint64_t pitch = 0;
   uint32_t pixel_stride = 0;
-  uint8_t sample_bytes = 0;  // 0 for a component that is not needed.
+  uint8_t sample_bytes = 0;  // It is 0 for a component that is not needed.
   Base base = Base::kCaller;
 };
 
-struct Conversion;
 struct ConvertGroup;
 
 class PieceOutputs {
@@ -25,7 +24,7 @@ class PieceOutputs {
 
   [[nodiscard]] const PicturePiece& piece() const { return piece_; }
   [[nodiscard]] const SamplePlace& of_component(uint32_t component) const { return components_[component]; }
-  // For a window that lies within the component's.
+  // `window` lies within the component's.
   [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
   // Adds what the piece needs once and not for each tile: passes over its pixels, and their way back to the host.
   void AddJobs(JobTables& tables) const;
@@ -38,11 +37,12 @@ class PieceOutputs {
 
  private:
   void AddReadbacks(JobTables& tables) const;
-  void AddComposeJobs(JobTables& tables) const;
-  void AddConvertPasses(JobTables& tables) const;
+  void AddChannelPass(uint32_t first, uint32_t end, JobTables& tables) const;
+  void AddChannelPasses(JobTables& tables) const;
+  void AddSurfacePasses(JobTables& tables) const;
   [[nodiscard]] PerComponent<SampleRows> RowsOf(const ConvertGroup& group, Spacing corner) const;
   [[nodiscard]] PixelStore StoreOf(uint32_t first, uint32_t count, const Rect& window) const;
-  ComposeSource MakeSource(const ChannelSource& from, Spacing spacing, const Rect& rect, JobTables& tables) const;
+  ConvertInput InputOf(const ChannelSource& from, Spacing spacing, const Rect& rect, JobTables& tables) const;
 
   const PicturePiece& piece_;
   PerComponent<SamplePlace> channels_;

@@ -95,10 +95,7 @@ class Launcher {
 
   Status ConvertPixels() {
     for (const JobLaunch& launch : layout_.passes) J2K_TRY(SynthesizeOrConvert(launch, StageOfPasses(layout_)));
-    return stream_.Run(Stage::kStore, [&] {
-      return stream_.Launch(kernels_.Compose, uint64_t{layout_.compose.slices} * kernels::kWarpsPerBlock,
-                            ParamsOf(arena_, layout_.compose, 0));
-    });
+    return {};
   }
 
   Status Analyze(bool finest) {

@@ -11,21 +11,25 @@ namespace j2k {
 // WaveletKey::program for a conversion with no function of the caller's. Higher numbers name those.
 inline constexpr uint16_t kPlainConversion = 1;
 
-inline constexpr uint32_t kMostMixed = 4;  // Inputs of a job, and outputs.
+inline constexpr uint32_t kMostMixed = 4;  // A job has at most this many inputs, and as many outputs.
 
-// As SampleType.
+// A SampleFormat has the number of the SampleType that it stands for.
 enum class SampleFormat : uint8_t { kNone, kU8, kU16, kI16, kI32, kF32, kF16, kBf16 };
 
-// clamp(the sum of weight * input + offset, low, high)
+// A Mix gives clamp(offset + the sum of weight * input, low, high).
 struct alignas(16) Mix {
   float weights[kMostMixed];
   float offset, low, high;
 };
 
 struct SampleRows {
-  uint64_t address;  // Of the top-left sample, in the executor's address space.
+  uint64_t address;  // The top-left sample lies here, in the executor's address space.
   uint64_t pitch;
   uint32_t stride;  // Bytes between samples.
+
+  [[nodiscard]] constexpr uint64_t At(uint32_t x, uint32_t y) const {
+    return address + y * pitch + uint64_t{x} * stride;
+  }
 };
 
 // Which pixels share a chroma sample. They are counted from the job's top left.
@@ -35,8 +39,8 @@ enum class Chroma : uint8_t { kNone, kTwoAcross, kTwoByTwo };
 struct PixelStore {
   Mix mixes[kMostMixed];
   SampleRows outputs[kMostMixed];
-  uint32_t parameters;  // Offset of a function's.
-  uint8_t whole;        // Outputs with a sample for each pixel. Any two of chroma follow them.
+  uint32_t parameters;  // This is the offset of a pixel function's parameters.
+  uint8_t whole;        // This many outputs have a sample for each pixel. Any two of chroma follow them.
   Chroma chroma;
   bool packed;  // There are three or four whole outputs, and they make up pixels, in order.
   bool paired;  // The chroma outputs make up pairs, in order.
@@ -47,9 +51,19 @@ struct PixelStore {
   Mix before[kMostMixed];
 };
 
+// Column x of a job reads column clamp((x * step_x + phase_x) / repeat_x + first_x, 0, width - 1) of its input, and
+// rows are found alike.
 struct ConvertInput {
   SampleRows rows;
-  ComposeSource source;  // Without its offset and weight. One that has no samples gives its `center`.
+  uint32_t width, height;
+  uint32_t step_x, step_y, phase_x, phase_y, repeat_x, repeat_y;
+  int32_t first_x, first_y;
+  uint32_t palette;          // This is the offset of int32_t entries, which an int32_t sample then indexes, clamped.
+  uint32_t palette_entries;  // It is 0 if there is no palette.
+  float center;              // A Mix is given the samples less this.
+  float absent;              // A Mix is given this if the input has no samples.
+
+  [[nodiscard]] constexpr bool empty() const { return width == 0 || height == 0; }
 };
 
 struct ConvertJob {
@@ -57,6 +71,9 @@ struct ConvertJob {
   uint32_t width, height;
   uint32_t input_count;
   SampleFormat input_format;
+  // A job that copies stores each input in the output of the same number, with no Mix, so that no float rounds it.
+  // Its inputs are int32_t, an empty one gives 0, and it has no chroma and no function.
+  bool copies;
   ConvertInput inputs[kMostMixed];
 };
 

@@ -122,31 +122,4 @@ struct WaveletKind {
   friend constexpr bool operator==(const WaveletKind&, const WaveletKind&) = default;
 };
 
-// A decoded component, as int32_t samples, that a ComposeJob reads.
-// For column x of the job it gives sample clamp((x * step_x + phase_x) / repeat_x + first_x, 0, width - 1); rows alike.
-struct ComposeSource {
-  uint32_t offset, width, height;  // Rows are not padded. A source with no samples gives 0.
-  uint32_t step_x, step_y, phase_x, phase_y, repeat_x, repeat_y;
-  int32_t first_x, first_y;
-  uint32_t palette;          // Offset of a column of int32_t entries, which the sample then indexes, clamped.
-  uint32_t palette_entries;  // 0: no palette.
-  float weight, center;      // With three sources, the channel is the sum of weight * (sample - center).
-};
-
-// One output channel that needs a palette, upsampling or the sYCC matrix.
-struct ComposeJob {
-  uint64_t address, pitch;
-  uint32_t width, height;
-  uint32_t pixel_stride, sample_bytes;
-  uint32_t source_count;  // 1: copied. 3: mixed, rounded, and clamped to [min, max].
-  int32_t min, max;
-  ComposeSource sources[3];
-};
-
-// The channel's pixels, row by row, are cut into slices of this many.
-inline constexpr uint32_t kComposeSlice = 4096;
-constexpr uint32_t ComposeSlices(const ComposeJob& job) {
-  return (job.width * job.height + kComposeSlice - 1) / kComposeSlice;
-}
-
 }  // namespace j2k

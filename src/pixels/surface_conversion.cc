@@ -75,9 +75,10 @@ std::vector<ConvertJob> SurfaceConversion::Jobs(const Surface& to) const {
     for (const uint32_t o : group.outputs) rows.push_back(targets[o]);
     const Spacing grid = group.averages ? Spacing() : conversion_.outputs[group.outputs[0]].spacing;
     const Plane& plane = PlaneOf(to, group.outputs[0]);
-    ConvertJob job{MakeStore(conversion_, group, rows, kInOrder),   group.averages ? picture_.width : plane.width,
-                   group.averages ? picture_.height : plane.height, static_cast<uint32_t>(group.inputs.size()),
-                   static_cast<SampleFormat>(from_.type),           {}};
+    ConvertJob job =
+        MakeConvertJob(MakeStore(conversion_, group, rows, kInOrder), group.averages ? picture_.width : plane.width,
+                       group.averages ? picture_.height : plane.height, group.inputs.size());
+    job.input_format = static_cast<SampleFormat>(from_.type);
     for (size_t i = 0; i < group.inputs.size(); ++i) {
       const uint32_t input = group.inputs[i];
       const Plane& source = PlaneOf(from_, input);
@@ -89,13 +90,24 @@ std::vector<ConvertJob> SurfaceConversion::Jobs(const Surface& to) const {
   return jobs;
 }
 
+ConvertJob MakeConvertJob(const PixelStore& store, uint32_t width, uint32_t height, size_t input_count) {
+  return {.store = store,
+          .width = width,
+          .height = height,
+          .input_count = static_cast<uint32_t>(input_count),
+          .input_format = SampleFormat::kI32,
+          .copies = false,
+          .inputs = {}};
+}
+
 ConvertInput MakeInput(const SampleRows& rows, uint32_t width, uint32_t height, Spacing repeat) {
-  ConvertInput input{rows, {}};
-  input.source.width = width;
-  input.source.height = height;
-  input.source.step_x = input.source.step_y = 1;
-  input.source.repeat_x = static_cast<uint32_t>(repeat.x);
-  input.source.repeat_y = static_cast<uint32_t>(repeat.y);
+  ConvertInput input{};
+  input.rows = rows;
+  input.width = width;
+  input.height = height;
+  input.step_x = input.step_y = 1;
+  input.repeat_x = static_cast<uint32_t>(repeat.x);
+  input.repeat_y = static_cast<uint32_t>(repeat.y);
   return input;
 }
 

@@ -36,7 +36,10 @@ class SurfaceConversion {
   PerComponent<ConvertGroup> groups_;
 };
 
-// An input of that size, each sample of which is repeated so often.
+// Makes a job that mixes int32_t inputs. The caller fills those in.
+ConvertJob MakeConvertJob(const PixelStore& store, uint32_t width, uint32_t height, size_t input_count);
+
+// Makes an input of that size, each sample of which is repeated so often.
 ConvertInput MakeInput(const SampleRows& rows, uint32_t width, uint32_t height, Spacing repeat = {});
 
 // Adds to the addresses of the job's inputs, and of its outputs.

@@ -128,12 +128,6 @@ struct JobTables {
   };
   using Component = Based<SynthesisComponent>;
 
-  struct Compose {
-    ComposeJob job;
-    Base base;
-    const RequestState* request;
-  };
-
   // The offsets of its palettes and parameters count in `words`.
   struct Pass {
     ConvertJob job;
@@ -202,7 +196,7 @@ struct JobTables {
 
   // Where the wave has put these tables' entries and memory.
   struct Offsets {
-    uint32_t first_block, first_word, first_fill, first_component, first_compose, first_compose_slice;
+    uint32_t first_block, first_word, first_fill, first_component;
     uint32_t first_encode_job, first_band, first_analysis_component, first_survey;
     uint32_t scratch, tiles, slots, lists, staged_input, sent_input;
   };
@@ -217,7 +211,6 @@ struct JobTables {
   uint32_t zero_row_bytes = 0;
 
   // For pixels on their way in or out.
-  std::vector<Compose> composes;
   std::vector<Sliced<Pass>> passes;
   std::vector<Store> stores;
   std::vector<Parameters> parameters;

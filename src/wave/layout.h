@@ -62,7 +62,6 @@ struct WaveLayout {
   Extent fills;
   std::vector<JobLaunch> synthesis;
   std::vector<JobLaunch> passes;
-  SlicedJobs compose;
   std::vector<JobLaunch> analysis;
   BlockLayout coding;
 

@@ -42,8 +42,6 @@ class Placer {
       total_.first_word += static_cast<uint32_t>(own->words.size());
       total_.first_fill += static_cast<uint32_t>(own->fills.size());
       total_.first_component += static_cast<uint32_t>(own->components.size());
-      total_.first_compose += static_cast<uint32_t>(own->composes.size());
-      for (const JobTables::Compose& compose : own->composes) total_.first_compose_slice += ComposeSlices(compose.job);
       total_.first_encode_job += static_cast<uint32_t>(own->encode_jobs.size());
       total_.first_band += static_cast<uint32_t>(own->bands.size());
       total_.first_analysis_component += static_cast<uint32_t>(own->analysis_components.size());
@@ -84,9 +82,6 @@ class Placer {
     layout_.fills = cursor_.Table<FillJob>(total_.first_fill);
     layout_.synthesis_components = cursor_.Table<SynthesisComponent>(total_.first_component).offset;
     layout_.analysis_components = cursor_.Table<AnalysisComponent>(total_.first_analysis_component).offset;
-    layout_.compose = {.jobs = cursor_.Table<ComposeJob>(total_.first_compose),
-                       .first_slices = cursor_.Table<uint32_t>(total_.first_compose).offset,
-                       .slices = total_.first_compose_slice};
     PlaceLaunches<WaveletJob>(&JobTables::synthesis_groups, layout_.synthesis);
     PlaceLaunches<WaveletJob>(&JobTables::analysis_groups, layout_.analysis);
     PlaceLaunches<ConvertJob>(&JobTables::pass_groups, layout_.passes);

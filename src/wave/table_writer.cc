@@ -120,19 +120,10 @@ class TableWriter {
     WriteLaunches(tables_.passes, tables_.pass_groups, layout_.passes, [&](const JobTables::Pass& pass) {
       ConvertJob job = pass.job;
       Relocate(job, AddressOf(pass.from), AddressOf(pass.to));
-      for (ConvertInput& input : job.inputs) input.source.palette = WordOffset(input.source.palette);
+      for (ConvertInput& input : job.inputs) input.palette = WordOffset(input.palette);
       job.store.parameters = ParametersAt(job.store.parameters);
       return job;
     });
-    uint32_t index = offsets_.first_compose;
-    uint32_t slice = offsets_.first_compose_slice;
-    for (JobTables::Compose compose : tables_.composes) {
-      compose.job.address += AddressOf(compose.base);
-      for (ComposeSource& source : compose.job.sources) source.palette = WordOffset(source.palette);
-      out_.At<ComposeJob>(layout_.compose.jobs.offset)[index] = compose.job;
-      out_.At<uint32_t>(layout_.compose.first_slices)[index++] = slice;
-      slice += ComposeSlices(compose.job);
-    }
   }
 
   // A source's `fault` and `range` are indices into the tables' surveys until they are written.

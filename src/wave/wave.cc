@@ -72,7 +72,6 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, const Threa
   // A pass over a picture that failed would show its caller whatever the scratch memory held before.
   const auto has_failed = [](const auto& entry) { return entry.request->failed; };
   for (const auto& own : tables()) {
-    std::erase_if(own->composes, has_failed);
     std::erase_if(own->outputs, has_failed);
     std::erase_if(own->passes, [&](const auto& pass) { return has_failed(pass.job); });
     own->pass_groups.clear();

@@ -176,7 +176,7 @@ TEST_CASE("a tiled palette file gives its colours, by region and reduced") {
 TEST_CASE("palette columns have their own depths and signs") {
   const Subject subject({.width = 30, .height = 20, .components = {{.depth = 10}}, .texture = forge::Texture::kNoise});
   const FileSpec file = {.palette = {RandomColumn(4, false, 1024, 1), RandomColumn(12, true, 1024, 2),
-                                     RandomColumn(GENERATE(9, 16, 23), false, 1024, 3)}};
+                                     RandomColumn(GENERATE(9, 16, 31), false, 1024, 3)}};
   for (const Batch& batch : Verify(AskPalette(subject, file, {}, Layout::kInterleaved))) {
     for (size_t c = 0; c < 3; ++c) {
       CHECK(batch.outcomes[0].image.picture.channels.at(c).depth == file.palette[c].depth);

@@ -145,6 +145,23 @@ TEST_CASE("every sample type and layout is stored at any pitch and alignment, an
   }
 }
 
+TEST_CASE("upsampling keeps every bit of any number of deep channels", "[kernels]") {
+  std::vector<Case> cases;
+  for (const uint32_t count : {2, 3, 4, 9}) {
+    for (const uint32_t repeat : {2, 3}) {
+      Spec spec = Noise(count == 3 ? 1101 : 37, 5, std::vector(count, Component{27, repeat == 3}), true, count);
+      spec.coding.levels = 0;
+      spec.coding.mct = false;
+      spec.x0 = 1;
+      spec.components[0].dx = spec.components[0].dy = repeat;
+      const Subject subject(spec);
+      cases.push_back(subject.Ask({}, Layout::kInterleaved));
+      cases.push_back(subject.Ask({.upsample = true}, Layout::kPlanar));
+    }
+  }
+  Verify(cases);
+}
+
 TEST_CASE("a sample type that cannot hold the samples is refused") {
   std::vector<Case> cases;
   for (const auto& [component, type] : std::vector<std::pair<Component, SampleType>>{{{9, false}, SampleType::kU8},

@@ -20,12 +20,13 @@
 
 #include "src/base/geometry.h"
 #include "src/coding/analysis_math.h"
+#include "src/coding/convert_inputs.h"
 #include "src/coding/sample_math.h"
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
 #include "src/cpu/classic_schedule.h"
-#include "src/cpu/compose.h"
+#include "src/cpu/convert.h"
 #include "src/cpu/fast_kernels.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/simd/classic_tables.h"
@@ -44,7 +45,7 @@ HWY_BEFORE_NAMESPACE();
 #include "src/cpu/simd/lifting-inl.h"
 #include "src/cpu/simd/store-inl.h"
 #include "src/cpu/simd/synthesis-inl.h"
-#include "src/cpu/simd/compose-inl.h"
+#include "src/cpu/simd/convert-inl.h"
 #include "src/cpu/simd/analysis-inl.h"
 #include "src/cpu/simd/stuffing-inl.h"
 #include "src/cpu/simd/coefficients-inl.h"
@@ -78,7 +79,7 @@ void DecodeBlocks(std::span<const BlockTask> tasks, const uint8_t* arena) {
 
 constexpr FastKernels Kernels(std::string_view name) {
   return {name,         HWY_TARGET != HWY_SSE4, DecodeBlocks, SynthesizeRows,
-          ComposeSlice, AnalyzeSegment,         EncodeHt,     EncodeClassic};
+          ConvertSlice, AnalyzeSegment,         EncodeHt,     EncodeClassic};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Finished samples to the memory of a surface.
+// These functions move finished samples to the memory of a surface.
 namespace j2k::cpu::HWY_NAMESPACE {
 namespace {
 
@@ -25,7 +25,7 @@ HWY_INLINE void StoreRunAs(const int32_t* from, uint32_t count, uint64_t address
   }
 }
 
-// Of one channel.
+// Stores samples of one channel.
 HWY_NOINLINE void StoreRun(const int32_t* from, uint32_t count, uint64_t address, uint32_t pixel_stride,
                            uint32_t sample_bytes) {
   if (sample_bytes == 1) return StoreRunAs<uint8_t>(from, count, address, pixel_stride);
@@ -33,10 +33,10 @@ HWY_NOINLINE void StoreRun(const int32_t* from, uint32_t count, uint64_t address
   StoreRunAs<uint32_t>(from, count, address, pixel_stride);
 }
 
-using FinishedLines = int32_t[3][2 * kStripPairs + kLanes];
+using FinishedLine = int32_t[2 * kStripPairs + kLanes];
 
 template <class Sample>
-HWY_INLINE void StorePixelsAs(const FinishedLines& lines, uint32_t count, uint64_t address) {
+HWY_INLINE void StorePixelsAs(const FinishedLine* lines, uint32_t count, uint64_t address) {
   for (uint32_t i = 0; i < count; i += kLanes) {
     const size_t at = Within(i, count);
     hn::StoreInterleaved3(LoadAs<Sample>(lines[0] + at), LoadAs<Sample>(lines[1] + at), LoadAs<Sample>(lines[2] + at),
@@ -44,8 +44,8 @@ HWY_INLINE void StorePixelsAs(const FinishedLines& lines, uint32_t count, uint64
   }
 }
 
-// At least a vector of whole pixels of three channels.
-HWY_NOINLINE void StorePixels(const FinishedLines& lines, uint32_t count, uint64_t address, uint32_t sample_bytes) {
+// Stores whole pixels from three lines. There must be at least a vector of them.
+HWY_NOINLINE void StorePixels(const FinishedLine* lines, uint32_t count, uint64_t address, uint32_t sample_bytes) {
   if (sample_bytes == 1) return StorePixelsAs<uint8_t>(lines, count, address);
   if (sample_bytes == 2) return StorePixelsAs<uint16_t>(lines, count, address);
   StorePixelsAs<uint32_t>(lines, count, address);

@@ -197,7 +197,7 @@ class SynthesisStrip {
   alignas(kVectorBytes) T state_[3][kStripPairs / kLanes * kStatePerVector];
   alignas(kVectorBytes) T merged_[4 * kStripPairs];  // Two rows that have been lifted across.
   alignas(kVectorBytes) T lines_[2][3][2 * kStripPairs + kLanes];
-  alignas(kVectorBytes) FinishedLines finished_;
+  alignas(kVectorBytes) FinishedLine finished_[3];
 };
 
 template <class T>
