@@ -92,6 +92,8 @@ Status BlockToDecode::Open(RequestState& state, const Block& block, const Plane&
 }
 
 Status BlockToDecode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions& options, JobTables& tables) {
+  const Extent blocks{static_cast<uint32_t>(tables.blocks.size()), block_->passes > 0 ? 1U : 0U};
+  if (!options.for_warps) tables.feeds.emplace_back()[0].blocks = blocks;
   const BandView view = block_->passes > 0 ? AddBlockJob(*block_, payload_, request->index, tables) : BandView{};
   AddStoreJob(*block_, plane_, view, options, tables);
   tables.uses_surfaces = true;

@@ -81,7 +81,6 @@ class CpuQueue final : public WaveQueue {
   Status DecodeInStrips(TableList tables) {
     const Stopwatch watch;
     StripDecoder decoder(tables, layout_, arena_, *kernels_, threads_);
-    if (!decoder.Plan()) return Failure(StatusCode::kInternal, "a wave has a job whose results nothing reads");
     J2K_ASSIGN(const SharedAllocation buffers,
                pools_.Acquire({.memory = Memory::kHost, .size = decoder.memory_bytes(), .working = true}));
     costs_.Count(*buffers);

@@ -10,32 +10,24 @@
 namespace j2k::cpu {
 namespace {
 
-constexpr uint32_t kLine = 64;  // Bytes of a cache line.
-// How many rows of a band the filters reach, from a pair of rows: upwards with the mirroring at the end, and downwards.
+constexpr uint32_t kLine = 64;  // A cache line has this many bytes.
+// From a pair of rows, the filters reach this many rows of a band: upwards with the mirroring at the end, and
+// downwards.
 constexpr uint32_t kRowsAbove = 4;
 constexpr uint32_t kRowsBelow = 2;
 // A band's buffer has this many new rows, or this many bytes if that is more. Threads that share a tree meet after each
 // step, so theirs are longer.
 constexpr uint64_t kLeastRows = 64;
 constexpr uint64_t kBufferBytes = 64 << 10;
-constexpr uint64_t kSharedBufferBytes = 512 << 10;  // For each thread.
-// The least that repays waking a thread.
+constexpr uint64_t kSharedBufferBytes = 512 << 10;  // Each thread adds this much.
+// Fewer samples than this do not repay waking a thread.
 constexpr uint64_t kLeastSliceSamples = 32 << 10;
-
-template <class Visit>
-void ForEachBand(Flow& flow, uint32_t first_level, uint32_t last_level, Visit visit) {
-  for (uint32_t l = first_level; l <= last_level; ++l) {
-    for (const uint32_t b : flow.levels[l].bands) {
-      if (b != Flow::kNone) visit(flow.bands[b]);
-    }
-  }
-}
 
 // Gives the memory that the tree's buffers take.
 uint64_t PlaceBuffers(Flow& flow, const Flow::Tree& tree, uint64_t buffer_bytes) {
   ArenaCursor cursor;
-  ForEachBand(flow, tree.first_level, tree.root, [&](Flow::Band& band) {
-    const bool coded = band.source == Flow::kNone;
+  for (Flow::Band& band : flow.BandsIn(tree.bands)) {
+    const bool coded = !band.source;
     band.held = std::min(band.offset, coded ? flow.parts[band.next_part].begin : UINT32_MAX) / kLine * kLine;
     band.written = band.held;
     const uint64_t whole = std::max(band.end(), coded ? flow.parts[band.end_part - 1].end : 0) - band.held;
@@ -43,11 +35,11 @@ uint64_t PlaceBuffers(Flow& flow, const Flow::Tree& tree, uint64_t buffer_bytes)
     band.capacity =
         static_cast<uint32_t>(std::min(whole, fresh + uint64_t{kRowsAbove + kRowsBelow + 4} * band.pitch + kLine));
     band.place = cursor.Take(uint64_t{band.capacity} + kOverread, kLine);
-  });
+  }
   return RoundUp(cursor.end(), kLine);
 }
 
-// The time that threads have spent, by stage.
+// Shares hold the time that threads have spent, by stage.
 using Shares = std::array<double, kStages>;
 
 class TreeDecoder {
@@ -55,14 +47,14 @@ class TreeDecoder {
   TreeDecoder(const WaveLayout& layout, uint8_t* arena, const FastKernels& kernels, uint8_t* memory)
       : layout_(layout), arena_(arena), kernels_(kernels), memory_(memory) {}
 
-  // With no `threads`, on this one.
+  // With no `threads`, the calling thread does all the work.
   void Run(Flow& flow, const Flow::Tree& tree, const ThreadPool* threads) {
     flow_ = &flow;
     threads_ = threads;
-    ForEachBand(flow, tree.first_level, tree.root, [&](Flow::Band& band) { TakeParts(band); });
+    for (Flow::Band& band : flow.BandsIn(tree.bands)) TakeParts(band);
     DecodeBlocks();
     Flow::Level& root = flow.levels[tree.root];
-    Produce(root, root.synthesis->job.window_y1, nullptr);
+    Produce(root, root.job.window_y1, nullptr);
   }
 
   [[nodiscard]] const Shares& shares() const { return shares_; }
@@ -73,23 +65,23 @@ class TreeDecoder {
     return reinterpret_cast<T*>(arena_ + offset);
   }
 
-  // Where an offset would be, if the buffer held it.
+  // Gives where an offset would be, if the buffer held it.
   [[nodiscard]] uintptr_t AddressOf(const Flow::Band& band, uint32_t offset) const {
     return reinterpret_cast<uintptr_t>(memory_) + band.place + offset - band.held;
   }
 
-  // The end of the rows of its level that a band has the samples for.
+  // Gives the end of the rows of its level that a band has the samples for.
   static uint32_t Reach(const Flow::Level& level, const Flow::Band& band) {
-    const WaveletJob& job = level.synthesis->job;
+    const WaveletJob& job = level.job;
     if (band.ready_rows == band.rows) return job.window_y1;
-    if (!level.synthesis->key.kind.wavelet) return job.y0 + band.ready_rows;
+    if (!level.key.kind.wavelet) return job.y0 + band.ready_rows;
     return 2 * (std::max(band.ready_rows, kRowsBelow) - kRowsBelow);
   }
 
   // Drops the rows that its level is done with.
   void Slide(const Flow::Level& level, Flow::Band& band) {
-    const uint32_t row = level.synthesis->key.kind.wavelet ? std::max(level.next_row / 2, kRowsAbove) - kRowsAbove
-                                                           : level.next_row - level.synthesis->job.y0;
+    const uint32_t row =
+        level.key.kind.wavelet ? std::max(level.next_row / 2, kRowsAbove) - kRowsAbove : level.next_row - level.job.y0;
     const uint32_t needed = band.offset + std::min(row, band.ready_rows) * band.pitch;
     const uint32_t next = band.next_part == band.end_part ? UINT32_MAX : flow_->parts[band.next_part].begin;
     const uint32_t held = std::min(needed, next) / kLine * kLine;
@@ -156,30 +148,30 @@ class TreeDecoder {
 
   // Makes the level's rows up to `end`. `into` is the band that they are, unless the level is a root.
   void Produce(Flow::Level& level, uint32_t end, const Flow::Band* into) {  // NOLINT(misc-no-recursion)
-    const auto number = static_cast<uint32_t>(&level - flow_->levels.data());
+    const std::span<Flow::Band> bands = flow_->BandsIn(level.bands);
     while (level.next_row < end) {
       uint32_t reach = end;
-      ForEachBand(*flow_, number, number, [&](Flow::Band& band) {
-        if (band.source != Flow::kNone) return;
+      for (Flow::Band& band : bands) {
+        if (band.source) continue;
         if (Reach(level, band) <= level.next_row) {
           Slide(level, band);
           TakeParts(band);
         }
         reach = std::min(reach, Reach(level, band));
-      });
+      }
       DecodeBlocks();
-      ForEachBand(*flow_, number, number, [&](Flow::Band& band) {
-        if (band.source != Flow::kNone && Reach(level, band) < reach) Refill(level, band);
+      for (Flow::Band& band : bands) {
+        if (band.source && Reach(level, band) < reach) Refill(level, band);
         reach = std::min(reach, Reach(level, band));
-      });
+      }
       if (reach > level.next_row) Synthesize(level, reach, into);
     }
   }
 
   void Refill(const Flow::Level& level, Flow::Band& band) {  // NOLINT(misc-no-recursion)
     Slide(level, band);
-    Flow::Level& source = flow_->levels[band.source];
-    const uint32_t top = source.synthesis->job.window_y0;
+    Flow::Level& source = flow_->levels[*band.source];
+    const uint32_t top = source.job.window_y0;
     const uint64_t room = (uint64_t{band.held} + band.capacity - band.offset - band.row_bytes) / band.pitch + 1;
     band.ready_rows = room >= band.rows ? band.rows : ((top + static_cast<uint32_t>(room)) & ~1U) - top;
     band.written = band.offset + (band.ready_rows - 1) * band.pitch + band.row_bytes;
@@ -188,15 +180,13 @@ class TreeDecoder {
 
   void Synthesize(Flow::Level& level, uint32_t end, const Flow::Band* into) {
     const Stopwatch watch;
-    const WaveletJob& job = level.synthesis->job;
-    SynthesisRows rows{&job, level.synthesis->key.kind, level.next_row, end, {}, {}};
+    const WaveletJob& job = level.job;
+    SynthesisRows rows{&job, level.key.kind, level.next_row, end, {}, {}};
     const uint32_t count = std::max<uint32_t>(rows.kind.stores, 1);
     std::copy_n(At<SynthesisComponent>(layout_.synthesis_components) + job.first_component, count, rows.components);
-    for (uint32_t slot = 0; slot < 4 * count; ++slot) {
-      const Flow::Band* band = level.bands[slot] == Flow::kNone ? nullptr : &flow_->bands[level.bands[slot]];
-      rows.bands[slot / 4][slot % 4] =
-          band != nullptr ? AddressOf(*band, band->offset) : reinterpret_cast<uintptr_t>(arena_ + layout_.zeros.offset);
-    }
+    for (auto& bands : rows.bands) std::ranges::fill(bands, reinterpret_cast<uintptr_t>(arena_ + layout_.zeros.offset));
+    for (const Flow::Band& band : flow_->BandsIn(level.bands))
+      rows.bands[band.slot / 4][band.slot % 4] = AddressOf(band, band.offset);
     if (into != nullptr) rows.components[0].target.address = AddressOf(*into, into->offset);
     const uint32_t top = rows.y0 & ~1U;
     const size_t unit = RoundUp(std::max<uint64_t>(16, kLeastSliceSamples / count / job.x1), 2);
@@ -204,7 +194,7 @@ class TreeDecoder {
       SynthesisRows slice = rows;
       slice.y0 = std::max(rows.y0, top + static_cast<uint32_t>(first));
       slice.y1 = top + static_cast<uint32_t>(last);
-      if (level.synthesis->key.program == 0) return kernels_.synthesize(slice);
+      if (level.key.program == 0) return kernels_.synthesize(slice);
       SynthesizeAndConvert(job, {rows.components, count}, slice.y0, slice.y1, arena_,
                            [&](const WaveletJob& part, const SynthesisComponent* components, uint32_t y0, uint32_t y1) {
                              slice.job = &part;
@@ -233,14 +223,12 @@ class TreeDecoder {
 
 StripDecoder::StripDecoder(TableList tables, const WaveLayout& layout, uint8_t* arena, const FastKernels& kernels,
                            const ThreadPool& threads)
-    : tables_(tables), layout_(layout), arena_(arena), kernels_(kernels), threads_(threads), flows_(tables.size()) {}
+    : layout_(layout), arena_(arena), kernels_(kernels), threads_(threads), flows_(tables.size()) {
+  threads_(flows_.size(), [&](size_t f) { flows_[f] = Flow(*tables[f], layout_); });
+  ShareWork();
+}
 
-bool StripDecoder::Plan() {
-  std::atomic<bool> linked = true;
-  threads_(flows_.size(), [&](size_t f) {
-    if (!flows_[f].Assign(*tables_[f], layout_, arena_)) linked = false;
-  });
-  if (!linked) return false;
+void StripDecoder::ShareWork() {
   uint64_t samples = 0;
   std::vector<size_t> first_work;
   for (Flow& flow : flows_) {
@@ -262,7 +250,6 @@ bool StripDecoder::Plan() {
   // A worker begins with the work of its own number, and all that it takes later is no larger.
   for (size_t w = 0; w < std::min<size_t>(threads, work_.size()); ++w)
     places_.push_back(places_.back() + work_[w].bytes);
-  return true;
 }
 
 void StripDecoder::Run(uint8_t* memory, Costs& costs) {

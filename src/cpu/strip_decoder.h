@@ -9,6 +9,7 @@
 #include "src/cpu/flow.h"
 #include "src/runtime/costs.h"
 #include "src/runtime/thread_pool.h"
+#include "src/wave/wave.h"
 
 namespace j2k::cpu {
 
@@ -18,8 +19,6 @@ class StripDecoder {
   StripDecoder(TableList tables, const WaveLayout& layout, uint8_t* arena, const FastKernels& kernels,
                const ThreadPool& threads);
 
-  // False if the wave's jobs make no trees.
-  [[nodiscard]] bool Plan();
   [[nodiscard]] uint64_t memory_bytes() const { return places_.back(); }
   void Run(uint8_t* memory, Costs& costs);
 
@@ -31,14 +30,16 @@ class StripDecoder {
     uint64_t bytes;
   };
 
-  TableList tables_;
+  // Decides which trees the threads share, and places the buffers of all.
+  void ShareWork();
+
   const WaveLayout& layout_;
   uint8_t* arena_;
   const FastKernels& kernels_;
   const ThreadPool& threads_;
   std::vector<Flow> flows_;
-  std::vector<Work> work_;              // Those that need the most memory first.
-  std::vector<uint64_t> places_ = {0};  // Where the memory of each worker begins, and where the last ends.
+  std::vector<Work> work_;              // The trees that need the most memory come first.
+  std::vector<uint64_t> places_ = {0};  // Each worker's memory begins at one of these and ends at the next.
 };
 
 }  // namespace j2k::cpu

@@ -1,6 +1,7 @@
 #include "src/decode/tile_planner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "src/codestream/expansion.h"
@@ -157,10 +158,15 @@ class TilePlanner {
     const BandQuantization quantization = Quantize(c, r, band);
     const CoefficientFormat reversible = narrow ? CoefficientFormat::kReversible16 : CoefficientFormat::kReversible32;
     const CoefficientFormat lossy = narrow ? CoefficientFormat::kIrreversible16 : CoefficientFormat::kIrreversibleFloat;
+    const auto first_block = static_cast<uint32_t>(tables_.blocks.size());
+    const auto first_fill = static_cast<uint32_t>(tables_.fills.size());
     J2K_ASSIGN(BandView view, blocks_.Plan({ResolutionOf(c, r), band, window, quantization.magnitude_bits,
                                             coding_.components[c].roi_shift, IsReversible(c) ? reversible : lossy,
                                             MostMagnitudeBits(grid_, coding_, c, TopOf(c))}));
     view.scale = quantization.step / 2;
+    NoteFeed(c, band,
+             {.blocks = {first_block, static_cast<uint32_t>(tables_.blocks.size()) - first_block},
+              .fills = {first_fill, static_cast<uint32_t>(tables_.fills.size()) - first_fill}});
     return view;
   }
 
@@ -192,7 +198,8 @@ class TilePlanner {
       const WaveletKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0}};
       WaveletJob& job = AddJob(SupportOf(c, r), window, key);
       job.pixel_stride = job.sample_bytes = 4;
-      tables_.components.push_back({level, Base::kScratch});
+      AddComponent(c, {level, Base::kScratch});
+      NoteFeed(c, Orientation::kLL, {.level = static_cast<uint32_t>(tables_.synthesis.size() - 1)});
     }
     return low;
   }
@@ -226,7 +233,7 @@ class TilePlanner {
     job.sample_bytes = stored->sample_bytes;
     job.mct = count == 3 && mct_;
     job.packed = count == 3 && IsPackedTrio();
-    tables_.components.insert(tables_.components.end(), parts.begin(), parts.begin() + count);
+    for (uint32_t c = first; c < first + count; ++c) AddComponent(c, parts[c - first]);
     outputs_.ConvertLastJob(first, window, tables_);
     return {};
   }
@@ -237,6 +244,16 @@ class TilePlanner {
     job.first_component = static_cast<uint32_t>(tables_.components.size());
     tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, 4 * job.x1);
     return tables_.synthesis.emplace_back(JobTables::Level{job, key, SlicesOf(job, options_)}).job;
+  }
+
+  // Notes what writes a band of the component's next job.
+  void NoteFeed(uint32_t c, Orientation band, const JobTables::BandFeed& feed) {
+    if (!options_.for_warps) feeds_[c % 3][static_cast<size_t>(band)] = feed;
+  }
+
+  void AddComponent(uint32_t c, const JobTables::Component& component) {
+    tables_.components.push_back(component);
+    if (!options_.for_warps) tables_.feeds.push_back(std::exchange(feeds_[c % 3], {}));
   }
 
   const PieceOutputs& outputs_;
@@ -252,6 +269,7 @@ class TilePlanner {
   bool mct_ = false;
   Rects windows_;  // For each of TileLayout::resolutions, the samples that it must give.
   Rects supports_;
+  std::array<JobTables::Feeds, 3> feeds_;  // Up to three neighbouring components wait for one job.
 };
 
 // `open` opens `tile`, if that is still to be done.

@@ -7,8 +7,9 @@ namespace {
 
 // The tables that planners add jobs to. It takes JobTables whether they are const or not.
 auto PlannedLists(auto& t) {
-  return std::tie(t.blocks, t.runs, t.tiles, t.fills, t.synthesis, t.components, t.passes, t.stores, t.parameters,
-                  t.inputs, t.outputs, t.coders, t.analysis, t.analysis_components, t.encode_jobs, t.bands, t.words);
+  return std::tie(t.blocks, t.runs, t.tiles, t.fills, t.synthesis, t.components, t.feeds, t.passes, t.stores,
+                  t.parameters, t.inputs, t.outputs, t.coders, t.analysis, t.analysis_components, t.encode_jobs,
+                  t.bands, t.words);
 }
 
 auto DerivedLists(auto& t) {

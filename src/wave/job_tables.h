@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -128,6 +129,14 @@ struct JobTables {
   };
   using Component = Based<SynthesisComponent>;
 
+  // A BandFeed names the jobs that write a band which a level reads: either blocks and fills, or a coarser level.
+  struct BandFeed {
+    Extent blocks{};
+    Extent fills{};
+    std::optional<uint32_t> level{};  // This indexes `synthesis`.
+  };
+  using Feeds = std::array<BandFeed, 4>;  // An Orientation indexes these.
+
   // The offsets of its palettes and parameters count in `words`.
   struct Pass {
     ConvertJob job;
@@ -208,6 +217,7 @@ struct JobTables {
   std::vector<FillJob> fills;
   std::vector<Level> synthesis;
   std::vector<Component> components;
+  std::vector<Feeds> feeds;  // Each of `components` has an entry, unless the tables are planned for warps.
   uint32_t zero_row_bytes = 0;
 
   // For pixels on their way in or out.
