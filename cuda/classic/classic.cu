@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeClassic(const Bu
   if (!FindOwnBlock(p, bundle, slot)) return;
   const uint32_t number = BlockNumber(p, bundle, slot);
   const BlockJob job = LoadBlock(p, number);
-  Report(p, number, ClassicDecoder(p.arena, job, BlockGroups(p.arena, bundle, slot), tables, own_contexts).Run());
+  Report(p, number, ClassicDecoder(p.arena, job, GroupsOf(p.arena, bundle, slot), tables, own_contexts).Run());
 }
 
 // Turns those bit-planes into coefficients.
@@ -35,13 +35,13 @@ extern "C" __global__ void __launch_bounds__(kThreads) DequantizeClassic(const B
   const uint32_t slot = Warp() % 4 * 8 + Lane() / 4;
   if (slot >= bundle.count) return;
   const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
-  const BlockGroups groups(p.arena, bundle, slot);
-  const uint32_t across = GroupsAcross(bundle.width);
+  const BundleGroups groups = GroupsOf(p.arena, bundle, slot);
+  const uint32_t across = groups.across;
   for (uint32_t group = Warp() % p.warps_per_bundle / 4 * 4 + Lane() % 4; group < across * Stripes(job.height);
        group += p.warps_per_bundle) {
     const uint32_t x = group % across * 8;
     const uint32_t y = group / across * 4;
-    const GroupWords words = groups.At(group);
+    const GroupWords words(groups, group);
     if (x >= job.width) continue;
     IsNarrow(job.format) ? StoreGroup<true>(p.arena, job, words, x, y) : StoreGroup<false>(p.arena, job, words, x, y);
   }

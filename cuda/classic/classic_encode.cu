@@ -27,9 +27,6 @@ J2K_DEVICE BandCoding BandOf(const ClassicParams& p, const EncodeJob& job) {
 J2K_DEVICE CodedBlock& ResultOf(const ClassicParams& p, uint32_t number) {
   return At<CodedBlock>(p.work.arena, p.work.results)[number];
 }
-J2K_DEVICE GroupStore<kWarpSize> StoreOf(const ClassicParams& p, const Bundle& bundle, uint32_t slot) {
-  return {p.work.arena, bundle.scratch + 4 * slot, bundle.width, bundle.height};
-}
 
 }  // namespace
 
@@ -86,7 +83,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) SliceClassic(const Classi
   const BandCoding band = BandOf(p, job);
   const uint32_t planes = ResultOf(p, number).planes;
   if (band.inverse_step == 0 || planes == 0) return;
-  const GroupStore store = StoreOf(p, bundle, Lane());
+  const BundleGroups store = GroupsOf(p.work.arena, bundle, Lane());
   for (uint32_t group = Warp() % warps; group < store.count; group += warps) {
     const uint32_t x = group % store.across * 8;
     const uint32_t y = group / store.across * 4;
@@ -114,8 +111,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 8) EncodeClassic(const Cl
   const uint32_t planes = has_block && band.inverse_step != 0 ? ResultOf(p, number).planes : 0;
   uint32_t most = planes;
   for (int distance = 1; distance < 32; distance *= 2) most = max(most, __shfl_xor_sync(kAllLanes, most, distance));
-  ClassicEncoder<kWarpSize, kThreads> encoder(p.work.arena, job, band.weight, planes, StoreOf(p, bundle, slot), table,
-                                              own_contexts);
+  ClassicEncoder<kWarpSize, kThreads> encoder(p.work.arena, job, band.weight, planes,
+                                              GroupsOf(p.work.arena, bundle, slot), table, own_contexts);
   for (uint32_t step = 3 * most; step-- > 0;) {
     encoder.Step(step);
     __syncwarp();

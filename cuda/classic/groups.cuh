@@ -1,65 +1,34 @@
-// The state of a classic block, kept as stripe masks over groups of 8 columns by 4 rows.
+// These are the decoder's views of the groups of jobs/classic_groups.h.
 #pragma once
 
 #include "cuda/common/device.cuh"
+#include "src/coding/group_masks.h"
 
 namespace j2k::kernels {
 
-// The words of a bundle's blocks are interleaved, so that lanes which walk their blocks in step touch one line of
-// memory. First come the four state words of each group, and then each bit-plane's word of magnitude bits for each.
-inline constexpr int32_t kSignificant = 0 * kWarpSize;
-inline constexpr int32_t kNegative = 1 * kWarpSize;
-inline constexpr int32_t kVisited = 2 * kWarpSize;  // By this bit-plane's significance pass.
-inline constexpr int32_t kRefined = 3 * kWarpSize;
-inline constexpr int32_t kNextGroup = kClassicStateWords * kWarpSize;
-
+// GroupWords finds the masks of one group with no more than a pointer's arithmetic.
 struct GroupWords {
-  uint32_t* state;
-  uint32_t* first_plane;  // The block's highest.
-  uint32_t plane_pitch;
+  J2K_DEVICE GroupWords(const BundleGroups& groups, uint32_t group)
+      : state(groups.StateOf(group)), first_plane(&groups.Plane(group, 0)), plane_pitch(groups.plane_pitch()) {}
 
   [[nodiscard]] J2K_DEVICE uint32_t& Plane(uint32_t index) const { return first_plane[index * plane_pitch]; }
+
+  uint32_t* state;
+  uint32_t* first_plane;
+  uint32_t plane_pitch;
 };
 
-class BlockGroups {
- public:
-  J2K_DEVICE BlockGroups(uint8_t* arena, const Bundle& bundle, uint32_t slot)
-      : arena_(arena),
-        first_(bundle.scratch + 4 * slot),
-        across_(GroupsAcross(bundle.width)),
-        count_(across_ * Stripes(bundle.height)) {}
+// These index a group's state.
+inline constexpr int32_t kSignificant = BundleGroups::IndexOf(kSignificantWord);
+inline constexpr int32_t kNegative = BundleGroups::IndexOf(kNegativeWord);
+inline constexpr int32_t kVisited = BundleGroups::IndexOf(kVisitedWord);
+inline constexpr int32_t kRefined = BundleGroups::IndexOf(kRefinedWord);
+inline constexpr int32_t kNextGroup = BundleGroups::IndexOf(kGroupWords);
 
-  // Groups are numbered row by row, with this many to a stripe.
-  [[nodiscard]] J2K_DEVICE uint32_t across() const { return across_; }
-
-  [[nodiscard]] J2K_DEVICE uint32_t* State(uint32_t group) const {
-    return kernels::At<uint32_t>(arena_, first_ + group * (4 * kNextGroup));
-  }
-  [[nodiscard]] J2K_DEVICE uint32_t* Plane(uint32_t plane, uint32_t group) const {
-    return kernels::At<uint32_t>(arena_, first_ + ((kClassicStateWords + plane) * count_ + group) * (4 * kWarpSize));
-  }
-  [[nodiscard]] J2K_DEVICE GroupWords At(uint32_t group) const {
-    return {State(group), Plane(0, group), count_ * kWarpSize};
-  }
-
- private:
-  uint8_t* arena_;
-  uint32_t first_;
-  uint32_t across_;
-  uint32_t count_;
-};
-
-// A group's mask with those above and below it.
-struct MaskColumn {
-  uint32_t above = 0;
-  uint32_t own = 0;
-  uint32_t below = 0;
-};
-
-// A group's mask, and its surroundings, laid out so that a shift by a sample's number gives that sample's window.
+// Surroundings lays out a group's mask and those around it so that a shift by a sample's number gives its window.
 class Surroundings {
  public:
-  J2K_DEVICE Surroundings(const MaskColumn& left, const MaskColumn& middle, const MaskColumn& right)
+  J2K_DEVICE Surroundings(const GroupColumn& left, const GroupColumn& middle, const GroupColumn& right)
       : low_(__funnelshift_l(left.own, middle.own, 5)),
         high_(__funnelshift_l(middle.own, right.own, 5)),
         edge_low_(

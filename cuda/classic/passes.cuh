@@ -8,8 +8,8 @@ namespace j2k::kernels {
 
 class ClassicDecoder {
  public:
-  J2K_DEVICE ClassicDecoder(uint8_t* arena, const BlockJob& job, const BlockGroups& groups, const ClassicTables& tables,
-                            uint32_t* contexts)
+  J2K_DEVICE ClassicDecoder(uint8_t* arena, const BlockJob& job, const BundleGroups& groups,
+                            const ClassicTables& tables, uint32_t* contexts)
       : arena_(arena), job_(job), groups_(groups), tables_(tables), mq_(arena, tables, contexts) {}
 
   J2K_DEVICE BlockFault Run() {
@@ -57,32 +57,32 @@ class ClassicDecoder {
 
   J2K_DEVICE void ClearState() {
 #pragma unroll 1
-    for (uint32_t group = 0; group < groups_.across() * Stripes(job_.height); ++group) {
-      uint32_t* words = groups_.State(group);
-      words[kSignificant] = words[kNegative] = words[kVisited] = words[kRefined] = *groups_.Plane(0, group) = 0;
+    for (uint32_t group = 0; group < groups_.across * Stripes(job_.height); ++group) {
+      uint32_t* words = groups_.StateOf(group);
+      words[kSignificant] = words[kNegative] = words[kVisited] = words[kRefined] = groups_.Plane(group, 0) = 0;
     }
   }
 
   // `code` gives the group's significance after it.
   template <class Code>
   J2K_DEVICE void ForEachGroup(Code code) {
-    for (uint32_t y = 0, first = 0; y < job_.height; y += 4, first += groups_.across()) {
+    for (uint32_t y = 0, first = 0; y < job_.height; y += 4, first += groups_.across) {
       const bool has_above = y > 0;
       const bool has_below = y + 4 < job_.height && (job_.style & style::kCausal) == 0;
       const uint32_t rows = StripeMask(8, job_.height - y);
       const auto load = [&](uint32_t group, int32_t ahead, bool exists) {
-        return MaskColumn{exists && has_above ? groups_.State(group - groups_.across())[ahead * kNextGroup] : 0,
-                          exists ? groups_.State(group)[ahead * kNextGroup] : 0,
-                          exists && has_below ? groups_.State(group + groups_.across())[ahead * kNextGroup] : 0};
+        return GroupColumn{exists && has_above ? groups_.StateOf(group - groups_.across)[ahead * kNextGroup] : 0,
+                           exists ? groups_.StateOf(group)[ahead * kNextGroup] : 0,
+                           exists && has_below ? groups_.StateOf(group + groups_.across)[ahead * kNextGroup] : 0};
       };
-      MaskColumn left;
-      MaskColumn middle = load(first, 0, true);
-      MaskColumn right = load(first, 1, job_.width > 8);
+      GroupColumn left{};
+      GroupColumn middle = load(first, 0, true);
+      GroupColumn right = load(first, 1, job_.width > 8);
       uint32_t group = first;
       for (int32_t columns = job_.width; columns > 0; columns -= 8, ++group) {
-        const MaskColumn ahead = load(group, 2, columns > 16);
-        middle.own = code(Group{groups_.State(group), groups_.State(group - groups_.across()),
-                                groups_.State(group + groups_.across()), groups_.Plane(plane_, group),
+        const GroupColumn ahead = load(group, 2, columns > 16);
+        middle.own = code(Group{groups_.StateOf(group), groups_.StateOf(group - groups_.across),
+                                groups_.StateOf(group + groups_.across), &groups_.Plane(group, plane_),
                                 rows & LowBits(4 * columns), group != first, columns > 8, has_above, has_below,
                                 Surroundings(left, middle, right)});
         left = middle;
@@ -203,7 +203,7 @@ class ClassicDecoder {
 
   uint8_t* arena_;
   const BlockJob& job_;
-  BlockGroups groups_;
+  BundleGroups groups_;
   const ClassicTables& tables_;
   MqDecoder mq_;
   uint32_t plane_ = 0;  // Counted from the block's highest.

@@ -78,11 +78,7 @@ J2K_DEVICE uint32_t RemoveBits(uint32_t value, uint32_t holes) {
   return value;
 }
 
-// Masks over a stripe of 4 rows have a bit for each sample in scan order: bit 4 * column + row.
-inline constexpr uint32_t kTopRow = 0x11111111;
-inline constexpr uint32_t kBottomRow = 0x88888888;
-
-// Both counts are at least 1, and may exceed what a mask has.
+// Gives the mask of a group that has so many columns and rows. Both are at least 1, and may exceed what a mask has.
 J2K_DEVICE uint32_t StripeMask(uint32_t columns, uint32_t rows) {
   return LowBits(4 * columns) & (LowBits(min(rows, 4U)) * kTopRow);
 }

@@ -274,14 +274,14 @@ class ClassicEncoder {
     const uint32_t fresh = members & group.bits;
     uint32_t tops = members & ~group.Neighboured(group.before.own | fresh);  // Of the columns in run-length mode.
     tops &= tops >> 2;
-    tops &= tops >> 1 & kFirstRow;
-    if (tops == kFirstRow && fresh == 0 && mq_.SkipZeros(kRunContext, 8)) return group.before.own;
-    uint32_t onwards = fresh | (fresh << 1 & ~kFirstRow);  // From each column's first fresh sample.
+    tops &= tops >> 1 & kTopRow;
+    if (tops == kTopRow && fresh == 0 && mq_.SkipZeros(kRunContext, 8)) return group.before.own;
+    uint32_t onwards = fresh | (fresh << 1 & ~kTopRow);  // From each column's first fresh sample.
     onwards |= onwards << 2 & 0xCCCCCCCC;
     const uint32_t empty = tops & ~(onwards >> 3);
     const uint32_t columns = 15 * tops;
     return CodeSignificance<false>(group, (members & ~columns) | (onwards & columns) | empty, fresh,
-                                   (onwards & ~(onwards << 1 & ~kFirstRow) & columns) | empty);
+                                   (onwards & ~(onwards << 1 & ~kTopRow) & columns) | empty);
   }
 
   uint8_t* arena_;

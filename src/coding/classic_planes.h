@@ -5,29 +5,10 @@
 
 #include "src/coding/group_masks.h"
 #include "src/coding/ht_coding.h"
+#include "src/jobs/classic_groups.h"
 #include "src/jobs/classic_jobs.h"
 
 namespace j2k {
-
-// A block's words, which are interleaved with those of kLanes - 1 others. Groups are numbered row by row, and
-// bit-planes from the lowest fraction plane up.
-template <uint32_t kLanes>
-struct GroupStore {
-  J2K_HOST_DEVICE GroupStore(void* memory, uint32_t offset, uint32_t width, uint32_t height)
-      : base(static_cast<uint8_t*>(memory)), first(offset), across((width + 7) / 8), count(GroupCount(width, height)) {}
-
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t& State(uint32_t group, GroupWord word) const {
-    return reinterpret_cast<uint32_t*>(base + (first + group * (4 * kGroupWords * kLanes)))[word * kLanes];
-  }
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t& Plane(uint32_t group, uint32_t plane) const {
-    return *reinterpret_cast<uint32_t*>(base + (first + ((kGroupWords + plane) * count + group) * (4 * kLanes)));
-  }
-
-  uint8_t* base;
-  uint32_t first;  // Offsets in 32 bits are cheaper on the device than pointers.
-  uint32_t across;
-  uint32_t count;
-};
 
 // Gives magnitudes with their fraction planes.
 struct ClassicQuantizer {
@@ -86,7 +67,7 @@ J2K_HOST_DEVICE void SliceGroup(const uint8_t* arena, const EncodeJob& job, cons
     }
     for (uint32_t i = 0; i < 4; ++i) {
       uint32_t bits = 0;
-      for (uint32_t row = 0; row < 4; ++row) bits |= (nibbles[row] >> i & kFirstRow) << row;
+      for (uint32_t row = 0; row < 4; ++row) bits |= (nibbles[row] >> i & kTopRow) << row;
       store.Plane(group, plane + i) = bits;
     }
   }

@@ -1,21 +1,18 @@
-// The encoders' masks over groups of 8 columns by 4 rows. A mask has a bit for each sample in scan order: bit
-// 4 * column + row. Both executors compile it.
+// These functions work on the masks of jobs/classic_groups.h. Both executors compile them.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
 #include "src/base/host_device.h"
+#include "src/jobs/classic_groups.h"
 #include "src/jobs/encode_jobs.h"
 
 namespace j2k {
 
-inline constexpr uint32_t kFirstRow = 0x11111111;
-inline constexpr uint32_t kLastRow = 0x88888888;
-
 // The samples of a group that has so many of its block's columns and rows from its corner on.
 J2K_HOST_DEVICE uint32_t InsideMask(uint32_t columns, uint32_t rows) {
-  return (15U >> (4 - std::min(rows, 4U))) * kFirstRow >> 4 * (8 - std::min(columns, 8U));
+  return (15U >> (4 - std::min(rows, 4U))) * kTopRow >> 4 * (8 - std::min(columns, 8U));
 }
 
 // The coefficients of the group at (x, y), by row and column; zeros outside the block.
@@ -43,8 +40,8 @@ struct MaskRows {
   MaskRows() = default;
   J2K_HOST_DEVICE MaskRows(uint32_t above, uint32_t mask, uint32_t below)
       : own(mask),
-        north((above >> 3 & kFirstRow) | (mask << 1 & ~kFirstRow)),
-        south((below << 3 & kLastRow) | (mask >> 1 & ~kLastRow)) {}
+        north((above >> 3 & kTopRow) | (mask << 1 & ~kTopRow)),
+        south((below << 3 & kBottomRow) | (mask >> 1 & ~kBottomRow)) {}
 
   [[nodiscard]] J2K_HOST_DEVICE uint32_t any() const { return own | north | south; }
 
@@ -57,7 +54,7 @@ struct MaskRows {
 J2K_HOST_DEVICE uint32_t West(uint32_t own, uint32_t left) { return own << 4 | left >> 28; }
 J2K_HOST_DEVICE uint32_t East(uint32_t own, uint32_t right) { return own >> 4 | right << 28; }
 
-// A group's significance, with that of the groups above and below.
+// A GroupColumn holds a group's mask, with those of the groups above and below.
 struct GroupColumn {
   uint32_t above, own, below;
 

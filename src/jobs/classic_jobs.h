@@ -80,15 +80,4 @@ J2K_HOST_DEVICE uint32_t ClassOf(const EncodeJob& job) {
 // The device sorts the blocks of each class by their work, into this many bins.
 inline constexpr uint32_t kWorkBins = 64;
 
-// A group of 8 columns by 4 rows has these words, and then one for each bit-plane.
-enum GroupWord : uint32_t {
-  kSignificantWord,
-  kNegativeWord,
-  kVisitedWord,  // By this bit-plane's significance pass.
-  kRefinedWord,
-  kGroupWords,
-};
-
-constexpr uint32_t GroupCount(uint32_t width, uint32_t height) { return (width + 7) / 8 * ((height + 3) / 4); }
-
 }  // namespace j2k

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "src/jobs/classic_groups.h"
 #include "src/jobs/jobs.h"
 
 namespace j2k {
@@ -36,12 +37,14 @@ constexpr uint32_t ShapeClass(uint32_t width, uint32_t height) {
   return std::bit_width((width - 1) | 3) << 4 | std::bit_width((height - 1) | 3);
 }
 
-// A classic block is worked on in groups of 8 columns by 4 rows. A group has a word for each of these, and then a word
-// of magnitude bits per bit-plane: significance, sign, visited, refined.
-inline constexpr uint32_t kClassicStateWords = 4;
-constexpr uint32_t GroupsAcross(uint32_t width) { return (width + 7) / 8; }
-constexpr uint32_t Stripes(uint32_t height) { return (height + 3) / 4; }
+// A classic block with so many passes has this many bit-planes in its GroupStore.
 constexpr uint32_t ClassicPlanes(uint32_t passes) { return (passes + 4) / 3; }
+
+// The classic blocks of a bundle interleave their groups in its scratch memory, each at its `slot`.
+using BundleGroups = GroupStore<kWarpSize>;
+J2K_HOST_DEVICE BundleGroups GroupsOf(uint8_t* arena, const Bundle& bundle, uint32_t slot) {
+  return {arena, bundle.scratch + 4 * slot, bundle.width, bundle.height};
+}
 
 // An HT block has a word for each pair of quads, 4 columns by 2 rows, in rows of whole 16-byte vectors. A general one
 // has a second such table behind the first.
@@ -59,7 +62,7 @@ constexpr uint32_t LanesPerHtBlock(uint32_t width) {
 
 constexpr uint32_t ScratchBytes(const Bundle& b) {
   if (b.kind != BundleKind::kClassic) return 4 * b.count * PairTables(b) * PairTableWords(b);
-  return 4 * kWarpSize * GroupsAcross(b.width) * Stripes(b.height) * (kClassicStateWords + b.planes);
+  return BundleGroups::Bytes(b.width, b.height, b.planes);
 }
 
 // A lane of the wavelet takes a cell: 4 columns of one segment. Each segment has a spare cell at either end, to feed
