@@ -1,6 +1,7 @@
 #include "src/batch/course.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <numeric>
@@ -12,6 +13,9 @@ namespace {
 constexpr size_t kMostRequestsPerTask = 32;
 // An open request may hold this much with no charge, as its result does.
 constexpr uint64_t kFreeOpenBytes = 4 << 10;
+// The CPU cannot be stopped inside a wave. If its batch can be cancelled, no piece is longer than so many usual waves.
+constexpr uint64_t kLongestPiece = 4;
+constexpr uint64_t kNotOpened = UINT64_MAX;
 
 }  // namespace
 
@@ -19,7 +23,11 @@ Status Course::Submit(const BatchOptions& options) {
   J2K_ASSIGN(const uint64_t tag, engine_->Admit(options.stream));
   const Caller caller{options, tag};
   caller_ = &caller;
+  Turns::Visit visit(engine_->turns(), [this] { return Cancelled(); });
+  visit_ = &visit;
   limits_ = engine_->WaveLimits();
+  if (options.cancelled && engine_->executor().traits().backend == Backend::kCpu)
+    most_samples_ = kLongestPiece * limits_.samples;
   workspace_ = engine_->TakeWorkspace();
   Begin();
   std::vector<uint32_t> waiting(requests_);
@@ -31,12 +39,12 @@ Status Course::Submit(const BatchOptions& options) {
   engine_->tiles().Shrink();
   engine_->GiveBack(std::move(workspace_));
   caller_ = nullptr;
+  visit_ = nullptr;
   return {};
 }
 
 // Opens requests until they hold a wave's share of the host's memory, and takes those out of `waiting`.
 std::vector<uint32_t> Course::OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge) {
-  constexpr uint64_t kNotOpened = UINT64_MAX;
   const HostStage timer(opening_, costs_);
   std::vector<uint64_t> held(waiting.size(), kNotOpened);
   std::atomic<uint64_t> total = 0;
@@ -54,22 +62,56 @@ std::vector<uint32_t> Course::OpenSome(std::vector<uint32_t>& waiting, SharedAll
       if (held[i] != 0) total += held[i];
     }
   });
-  Result<SharedAllocation> charged =
-      total == 0 ? SharedAllocation() : engine_->scheduler().Acquire({Memory::kHost, total, kChargeOnly});
-  if (charged.ok()) charge = *std::move(charged);
+  if (total != 0) charge = ChargeOpened(waiting, held, total);
   std::vector<uint32_t> opened;
   std::vector<uint32_t> rest;
   opened.reserve(waiting.size());
-  for (size_t i = 0; i < waiting.size(); ++i) {
-    (held[i] == kNotOpened ? rest : opened).push_back(waiting[i]);
-    if (held[i] != kNotOpened && held[i] != 0) Fail(waiting[i], charged.status());
-  }
+  for (size_t i = 0; i < waiting.size(); ++i) (held[i] == kNotOpened ? rest : opened).push_back(waiting[i]);
   waiting = std::move(rest);
   return opened;
 }
 
+// The requests that hold the most fail, until the rest fit.
+SharedAllocation Course::ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held,
+                                      uint64_t total) {
+  Result<SharedAllocation> charge = Acquire({Memory::kHost, total, kChargeOnly});
+  if (charge.ok()) return *std::move(charge);
+  std::vector<std::pair<uint64_t, uint32_t>> by_size;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (held[i] != kNotOpened && held[i] != 0) by_size.emplace_back(held[i], requests[i]);
+  }
+  std::ranges::sort(by_size);
+  for (; !charge.ok() && !by_size.empty(); by_size.pop_back()) {
+    Fail(by_size.back().second, charge.status());
+    total -= by_size.back().first;
+    charge = Acquire({Memory::kHost, total, kChargeOnly});
+  }
+  return charge.ok() ? *std::move(charge) : nullptr;
+}
+
+Result<SharedAllocation> Course::Acquire(const MemoryRequest& request) {
+  Result<SharedAllocation> allocation = engine_->scheduler().Acquire(request);
+  if (allocation.ok() || request.size > engine_->executor().pools().BudgetOf(request.memory)) return allocation;
+  Drain();
+  for (const uint32_t failed : std::exchange(newly_failed_, {})) Withhold(failed);
+  GoAlone();
+  return engine_->scheduler().Acquire(request);
+}
+
+bool Course::GoAlone() {
+  workspace_->DropTables();
+  return visit_->GoAlone();
+}
+
+bool Course::Cancelled() {
+  cancelled_ = cancelled_ || (caller_->options.cancelled && caller_->options.cancelled());
+  return cancelled_;
+}
+
 void Course::Fail(size_t request, const Status& status) {
-  if (!status.ok() && StatusOf(request).ok()) StatusOf(request) = status;
+  if (status.ok() || !StatusOf(request).ok()) return;
+  StatusOf(request) = status;
+  newly_failed_.push_back(static_cast<uint32_t>(request));
 }
 
 void Course::Fail(RequestState& request, const Status& status) {
@@ -90,7 +132,8 @@ void Course::Run(std::span<Piece* const> pieces) {
 
 // Adds the piece, or the smaller ones that take its place.
 void Course::AddPiece(Piece& piece, std::vector<Piece*>& pieces) {  // NOLINT(misc-no-recursion)
-  const bool large = piece.cost.Exceeds(limits_);
+  if (piece.request->failed) return;
+  const bool large = piece.cost.Exceeds(limits_) || piece.cost.samples > most_samples_;
   const size_t first = split_pieces_.size();
   if ((large || piece.cost.samples > limits_.samples) &&
       piece.Split(large ? SplitReason::kLarge : SplitReason::kLong, split_pieces_)) {
@@ -117,23 +160,37 @@ void Course::Cut(std::span<Piece* const> pieces) {
 void Course::StartOrHalve(std::vector<Piece*> pieces) {  // NOLINT(misc-no-recursion)
   std::erase_if(pieces, [](const Piece* piece) { return piece->request->failed; });
   if (pieces.empty()) return;
+  const Status status = TryWave(pieces);
+  if (status.code() == StatusCode::kOutOfMemory) {
+    if (Halve(pieces)) return;
+    if (GoAlone()) return StartOrHalve(std::move(pieces));
+  }
+  for (size_t p = 0; !status.ok() && p < pieces.size(); ++p) Fail(*pieces[p]->request, status);
+}
+
+// The wave uses the piece, and so is waited for whatever happens.
+Status Course::RunAlone(Piece& piece) {
+  Status status = Guarded([&] { return TryWave(std::array{&piece}); });
+  Drain();
+  return status;
+}
+
+Status Course::TryWave(std::span<Piece* const> pieces) {
   std::vector<std::pair<uint64_t, uint64_t>> counted;
   counted.reserve(pieces.size());
   for (const Piece* piece : pieces) counted.emplace_back(piece->request->blocks, piece->request->work);
-  const Status status = Guarded([&] { return Start(pieces); });
+  Status status = Guarded([&] { return Start(pieces); });
   workspace_->wave.Release();
   // The CPU has done the wave's work by now, and finishing it frees its memory for the next.
   if (status.ok() && !waves_.empty() && engine_->executor().traits().backend == Backend::kCpu)
     waves_.back().wave->Wait();
   Collect();
-  if (status.ok()) return;
   if (status.code() == StatusCode::kOutOfMemory) {
     workspace_->DropTables();
     for (size_t p = 0; p < pieces.size(); ++p)
       std::tie(pieces[p]->request->blocks, pieces[p]->request->work) = counted[p];
-    if (Halve(pieces)) return;
   }
-  for (const Piece* piece : pieces) Fail(*piece->request, status);
+  return status;
 }
 
 // Estimates may fall short, and the caller may hold most of a budget. This gives false if the wave is as small as can
@@ -153,8 +210,7 @@ bool Course::Halve(std::span<Piece* const> pieces) {  // NOLINT(misc-no-recursio
 }
 
 Status Course::Start(std::span<Piece* const> pieces) {
-  const std::function<bool()>& cancelled = caller_->options.cancelled;
-  if (cancelled && cancelled()) return Failure(StatusCode::kCancelled, "the batch was cancelled");
+  if (Cancelled()) return Failure(StatusCode::kCancelled, "the batch was cancelled");
   PlanWave(pieces);
   StartedWave started;
   uint64_t kept_bytes = 0;
@@ -184,6 +240,7 @@ Status Course::Start(std::span<Piece* const> pieces) {
     return running.status();
   }
   entry.wave = *std::move(running);
+  engine_->turns().NoteWave();
   return {};
 }
 
@@ -223,15 +280,17 @@ void Course::Collect() {
 }
 
 void Course::Finish(const StartedWave& started) {
-  const RunningWave::Outcome outcome = started.wave->TakeOutcome();
+  RunningWave::Outcome outcome = started.wave->TakeOutcome();
   costs_.Add(outcome.costs);
   for (const auto& [request, status] : outcome.failures) Fail(request, status);
   const std::span<const JobTables::Coder> coders = started.wave->layout().coders;
   for (size_t i = 0; i < coders.size(); ++i) {
-    const RunningWave::Output& output = outcome.outputs[i];
+    RunningWave::Output& output = outcome.outputs[i];
     Fail(coders[i].request, output.status);
-    if (output.status.ok() && outcome.status.ok())
-      Fail(coders[i].request, coders[i].piece->Deliver(Access::MakeBuffer(outcome.memory, output.offset, output.size)));
+    if (!output.status.ok() || !outcome.status.ok()) continue;
+    Buffer bytes = output.memory != nullptr ? Access::MakeBuffer(std::move(output.memory), 0, output.size)
+                                            : Access::MakeBuffer(outcome.memory, output.offset, output.size);
+    Fail(coders[i].request, coders[i].piece->Deliver(std::move(bytes)));
   }
   if (outcome.status.ok()) return;
   for (const uint32_t request : started.requests) Fail(request, outcome.status);

@@ -54,6 +54,16 @@ class Course {
   [[nodiscard]] Workspace& workspace() const { return *workspace_; }
   // Takes pieces through steps 2 to 5.
   void Run(std::span<Piece* const> pieces);
+  // Runs a piece as a wave of its own, and finishes it. If the wave cannot start, this gives why, and leaves it to the
+  // caller to fail the request.
+  Status RunAlone(Piece& piece);
+  // As Scheduler::Acquire, but before it fails it frees what the batch can spare, and waits for other threads' calls.
+  // It must not be called during Run.
+  Result<SharedAllocation> Acquire(const MemoryRequest& request);
+  // As Turns::Visit::GoAlone.
+  bool GoAlone();
+  // A piece with more samples than this is split even where that has a cost.
+  [[nodiscard]] uint64_t most_samples() const { return most_samples_; }
   // Waits for the batch's waves so far, and finishes them.
   void Drain();
   void Fail(RequestState& request, const Status& status);
@@ -73,14 +83,18 @@ class Course {
   virtual void TakeNote(const PlanNote& /*note*/) {}
 
   [[nodiscard]] virtual Status& StatusOf(size_t request) noexcept = 0;
-  // Takes back the memory that the library has allocated for a request that failed.
+  // Takes back the memory that the library holds for a request that failed, and that no wave is using.
   virtual void Withhold(size_t /*request*/) noexcept {}
 
   std::vector<uint32_t> OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge);
+  SharedAllocation ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held, uint64_t total);
   void AddPiece(Piece& piece, std::vector<Piece*>& pieces);
   void Cut(std::span<Piece* const> pieces);
   void StartOrHalve(std::vector<Piece*> pieces);
   bool Halve(std::span<Piece* const> pieces);
+  // Starts a wave, or leaves its pieces as they were.
+  Status TryWave(std::span<Piece* const> pieces);
+  bool Cancelled();
   Status Start(std::span<Piece* const> pieces);
   void PlanWave(std::span<Piece* const> pieces);
   // Finishes the waves that have ended, from the oldest on.
@@ -93,8 +107,12 @@ class Course {
   Stage opening_;
   std::span<const Stage> timed_stages_;
   const Caller* caller_ = nullptr;
+  Turns::Visit* visit_ = nullptr;
+  bool cancelled_ = false;
   std::unique_ptr<Workspace> workspace_;
   PieceCost limits_;
+  uint64_t most_samples_ = UINT64_MAX;
+  std::vector<uint32_t> newly_failed_;  // These requests have not been withheld yet.
   OwnedPieces split_pieces_;
   std::deque<StartedWave> waves_;
   Costs costs_;

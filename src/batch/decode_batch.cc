@@ -9,8 +9,6 @@ namespace j2k {
 namespace {
 
 constexpr size_t kManyResults = 512;
-// A file that holds more than this is closed once it is planned. Others stay with the workspace until it is used again.
-constexpr size_t kLargestIdleFile = 4 << 10;
 constexpr std::array kDecodeStages = {
     Stage::kParse,        Stage::kPlan,       Stage::kUpload,  Stage::kClassicBlocks, Stage::kHtCleanup,
     Stage::kHtRefinement, Stage::kDequantize, Stage::kWavelet, Stage::kStore,         Stage::kReadback};
@@ -167,7 +165,7 @@ Status DecodeBatch::Allocate(uint32_t index) {
   Surface& surface = results()[index].surface;
   const size_t size = PackedSize(surface);
   const uint64_t tag = surface.memory == Memory::kDevice ? caller().tag : 0;
-  J2K_ASSIGN(SharedAllocation allocation, engine().scheduler().Acquire({surface.memory, size, tag}));
+  J2K_ASSIGN(SharedAllocation allocation, Acquire({surface.memory, size, tag}));
   costs().Count(*allocation);
   PlaceIn(Access::MakeBuffer(std::move(allocation), 0, size), surface);
   allocated_[index] = true;

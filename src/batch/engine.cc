@@ -69,7 +69,8 @@ Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
   J2K_ASSIGN(engine->executor_, MakeExecutor(options, engine->threads_));
   engine->tiles_ =
       std::make_shared<TileCache>(engine->executor_->pools().shared_from_this(), engine->threads_.threads());
-  engine->scheduler_ = std::make_unique<Scheduler>(engine->executor_->pools(), *engine->tiles_);
+  engine->scheduler_ =
+      std::make_unique<Scheduler>(engine->executor_->pools(), [own = engine.get()] { own->DropCaches(); });
   return std::shared_ptr<Engine>(engine.release(), [](Engine* last) {
     if (last->executor().pools().InOwnProcess()) std::default_delete<Engine>()(last);
   });
@@ -127,15 +128,21 @@ void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
   size_t idle = charged(workspace);
   for (const auto& other : idle_workspaces_) idle += charged(other);
   if (idle > WaveLimits().table_bytes / 2) workspace->DropTables();
+  size_t requests = workspace->decodes.size();
+  for (const auto& other : idle_workspaces_) requests += other->decodes.size();
+  if (requests * (sizeof(DecodeState) + kLargestIdleFile) > WaveLimits().table_bytes / 2)
+    workspace->decodes = decltype(workspace->decodes)();
   idle_workspaces_.push_back(std::move(workspace));
 }
 
-void Engine::Trim() {
+void Engine::DropCaches() {
   tiles_->Clear();
-  {
-    const std::scoped_lock lock(mutex_);
-    idle_workspaces_.clear();
-  }
+  const std::scoped_lock lock(mutex_);
+  idle_workspaces_.clear();
+}
+
+void Engine::Trim() {
+  DropCaches();
   executor_->pools().Trim();
 }
 

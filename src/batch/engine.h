@@ -7,11 +7,15 @@
 #include <vector>
 
 #include "src/batch/scheduler.h"
+#include "src/batch/turns.h"
 #include "src/decode/piece.h"
 #include "src/decode/tile_cache.h"
 #include "src/executor/executor.h"
 
 namespace j2k {
+
+// A file that holds more than this is closed once it is planned. Others stay with the workspace until it is used again.
+inline constexpr size_t kLargestIdleFile = 4 << 10;
 
 // What decoding keeps of one request while its batch is being submitted.
 struct DecodeState {
@@ -46,6 +50,7 @@ class Engine {
   [[nodiscard]] Executor& executor() const { return *executor_; }
   [[nodiscard]] TileCache& tiles() const { return *tiles_; }
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
+  [[nodiscard]] Turns& turns() { return turns_; }
 
   // Fails in a child of fork(), where neither the threads nor the device exist.
   [[nodiscard]] Status CheckProcess() const;
@@ -69,11 +74,14 @@ class Engine {
   void Trim();
 
  private:
+  void DropCaches();
+
   Limits limits_;
   ThreadPool threads_;
   std::unique_ptr<Executor> executor_;
   std::shared_ptr<TileCache> tiles_;
   std::unique_ptr<Scheduler> scheduler_;
+  Turns turns_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
 };

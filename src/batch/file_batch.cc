@@ -20,11 +20,16 @@ Status FileOutput::OpenOutput(uint64_t size) {
 }
 
 Status FileOutput::WriteOutput(uint64_t offset, Bytes bytes) {
-  if (file_.destination.sink) return CallBack(file_.destination.sink, size_, offset, bytes);
-  uint8_t* to = file_.destination.bytes->data() + offset;
-  if (file_.kind.output == Memory::kDevice) return engine_.executor().Copy(to, bytes.data(), bytes.size(), stream_);
-  std::ranges::copy(bytes, to);
-  return {};
+  Status status;
+  if (file_.destination.sink) {
+    status = CallBack(file_.destination.sink, size_, offset, bytes);
+  } else if (uint8_t* to = file_.destination.bytes->data() + offset; file_.kind.output == Memory::kDevice) {
+    status = engine_.executor().Copy(to, bytes.data(), bytes.size(), stream_);
+  } else {
+    std::ranges::copy(bytes, to);
+  }
+  write_failed_ = !status.ok();
+  return status;
 }
 
 }  // namespace j2k

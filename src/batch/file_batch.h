@@ -1,6 +1,7 @@
 // What encoding and transcoding have in common as batches: each request ends in a file, whole or split.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -12,9 +13,13 @@ namespace j2k {
 // Gives a SplitFile its memory, and takes its bytes to the request's sink or to a Buffer.
 class FileOutput final : public SplitHost {
  public:
-  FileOutput(Engine& engine, const WholeFile& file, Stream stream) : engine_(engine), file_(file), stream_(stream) {}
+  FileOutput(Engine& engine, const WholeFile& file, Stream stream, uint64_t most_samples)
+      : engine_(engine), file_(file), stream_(stream), most_samples_(most_samples) {}
+
+  [[nodiscard]] bool write_failed() const { return write_failed_; }
 
   [[nodiscard]] PieceCost RoomForPiece() override;
+  [[nodiscard]] uint64_t MostSamples() const override { return most_samples_; }
   [[nodiscard]] uint64_t SpareHostBytes() override { return engine_.executor().pools().Spare(Memory::kHost); }
   [[nodiscard]] bool MustStage(Memory memory) const override { return engine_.MustStage(memory); }
   Result<SharedAllocation> Acquire(const MemoryRequest& request) override {
@@ -27,7 +32,9 @@ class FileOutput final : public SplitHost {
   Engine& engine_;
   const WholeFile& file_;
   Stream stream_;
+  uint64_t most_samples_;
   uint64_t size_ = 0;
+  bool write_failed_ = false;
 };
 
 // T is the result, with `memory`, `bytes` and `warnings`. File is the operation's kind of WholeFile.
@@ -51,7 +58,7 @@ class FileBatch : public Batch<T> {
   }
 
  private:
-  // A file that is split runs alone, after the others, so it takes no memory from them.
+  // A file that is split runs alone, after the others and after smaller ones, so it takes no memory from them.
   void Dispatch(std::span<const uint32_t> requests) final {
     std::vector<Piece*> pieces;
     pieces.reserve(requests.size());
@@ -59,34 +66,50 @@ class FileBatch : public Batch<T> {
       if (this->results()[i].status.ok() && !files_[i].is_split()) pieces.push_back(&files_[i]);
     }
     this->Run(pieces);
+    std::vector<uint32_t> split;
     for (const uint32_t i : requests) {
-      if (!files_[i].is_split() || !this->results()[i].status.ok()) continue;
+      if (!this->results()[i].status.ok()) {
+        Withhold(i);
+      } else if (files_[i].is_split()) {
+        split.push_back(i);
+      }
+    }
+    std::ranges::stable_sort(split, {}, [&](uint32_t i) { return files_[i].cost.samples; });
+    for (const uint32_t i : split) {
       this->Fail(*files_[i].request, Guarded([&] { return RunSplit(files_[i]); }));
       files_[i].Close();
       if (!this->results()[i].status.ok()) Withhold(i);
     }
   }
 
+  // A file that runs out of memory holds as little as it can while it waits for the other threads' calls.
   Status RunSplit(File& whole) {
     this->Drain();
-    FileOutput output(this->engine(), whole, this->caller().options.stream);
-    J2K_ASSIGN(const std::unique_ptr<SplitFile> file, whole.MakeSplitFile(output));
+    FileOutput output(this->engine(), whole, this->caller().options.stream, this->most_samples());
+    std::unique_ptr<SplitFile> file;
+    Status status = RunPieces(whole, output, file);
+    if (status.code() != StatusCode::kOutOfMemory || output.write_failed()) return status;
+    if (file != nullptr && !file->Pause()) file.reset();
+    return this->GoAlone() ? RunPieces(whole, output, file) : status;
+  }
+
+  Status RunPieces(File& whole, FileOutput& output, std::unique_ptr<SplitFile>& file) {
+    if (file == nullptr) {
+      J2K_ASSIGN(file, whole.MakeSplitFile(output));
+    }
     while (this->results()[whole.request->index].status.ok()) {
       J2K_ASSIGN(const bool has_piece, file->Advance());
       if (!has_piece) break;
-      // The wave uses the file, and so is waited for whatever happens.
-      Piece* const piece = file.get();
-      const Status status = Guarded([&] {
-        this->Run({&piece, 1});
-        return Status();
-      });
-      this->Drain();
-      J2K_TRY(status);
+      Status status = this->RunAlone(*file);
+      if (!status.ok() && !(status.code() == StatusCode::kOutOfMemory && file->Shrink())) return status;
     }
     return {};
   }
 
-  void Withhold(size_t index) noexcept final { this->results()[index].bytes = {}; }
+  void Withhold(size_t index) noexcept final {
+    this->results()[index].bytes = {};
+    files_[index].Close();
+  }
 
   std::vector<File> files_;
 };

@@ -42,15 +42,19 @@ Status RunningWave::ReserveOutput(uint64_t kept_bytes) {
   outcome_.outputs.resize(layout_.coders.size());
   assemblies_.resize(layout_.coders.size());
   const Memory memory = layout_.kind.output;
-  uint64_t on_host = kept_bytes;
-  if (memory == Memory::kDevice) {
-    J2K_ASSIGN(device_reserve_, executor_.pools().Acquire({memory, layout_.output_bytes, kChargeOnly}));
-  } else {
-    // A device's output reaches pageable memory through pinned memory.
-    const bool staged = memory == Memory::kHost && executor_.traits().own_memory == Memory::kDevice;
-    on_host += layout_.output_bytes * (staged ? 2 : 1);
-  }
+  const uint64_t bytes = layout_.output_bytes;
+  const bool has_device = executor_.traits().own_memory == Memory::kDevice;
+  // A device's output reaches pageable memory through pinned memory.
+  const bool copied = CopiesApart() || (has_device && memory == Memory::kHost);
+  const uint64_t on_host = kept_bytes + (memory == Memory::kDevice ? 0 : bytes) + (copied ? bytes : 0);
   J2K_ASSIGN(host_reserve_, executor_.pools().Acquire({Memory::kHost, on_host, kChargeOnly}));
+  if (!has_device) return {};
+  // The device puts the outputs together in the wave's scratch memory, if they fit there.
+  const uint64_t compaction = kept_bytes + bytes;
+  const uint64_t on_device =
+      (memory == Memory::kDevice ? bytes : 0) + (compaction > layout_.scratch.count ? compaction : 0);
+  if (on_device == 0) return {};
+  J2K_ASSIGN(device_reserve_, executor_.pools().Acquire({Memory::kDevice, on_device, kChargeOnly}));
   return {};
 }
 
@@ -95,8 +99,37 @@ Status RunningWave::TakeStep() {
   J2K_TRY(queue_->Wait());
   if (!std::exchange(faults_read_, true)) ReadFaults();
   if (state_ == State::kRunning && layout_.codes()) return PackPieces() ? StartCompaction() : queue_->CodeAgain();
+  if (CopiesApart()) CopyApart();
   Finish();
   return {};
+}
+
+// One thread takes all of the memory, since the pools have one lock. Each task then copies a stretch of the bytes.
+void RunningWave::CopyApart() {
+  constexpr size_t kStretch = size_t{512} << 10;
+  const HostStage timer(Stage::kReadback, outcome_.costs);
+  const std::span<Output> outputs = outcome_.outputs;
+  for (Output& output : outputs) {
+    if (!output.status.ok()) continue;
+    Result<SharedAllocation> own =
+        executor_.pools().Acquire({.memory = Memory::kHost, .size = output.size, .reserve = host_reserve_.get()});
+    output.status = own.status();
+    if (!own.ok()) continue;
+    output.memory = *std::move(own);
+    outcome_.costs.Count(*output.memory);
+  }
+  const SharedAllocation joined = std::move(outcome_.memory);
+  threads_(CeilDiv(outputs.back().offset + outputs.back().size, kStretch), [&](size_t task) {
+    const size_t begin = task * kStretch;
+    const size_t end = begin + kStretch;
+    for (auto output = std::ranges::upper_bound(outputs, begin, {}, &Output::offset) - 1;
+         output != outputs.end() && output->offset < end; ++output) {
+      if (output->memory == nullptr) continue;
+      const size_t from = std::max(begin, output->offset);
+      const size_t to = std::min(end, output->offset + output->size);
+      std::copy(joined->data() + from, joined->data() + to, output->memory->data() + (from - output->offset));
+    }
+  });
 }
 
 // A request whose blocks did not decode has nothing to pack.
@@ -170,14 +203,16 @@ Status RunningWave::StartCompaction() {
   }
   if (size > UINT32_MAX) return Unsupported("more than 4 GiB of output from one wave");
 
-  host_reserve_.reset();
-  device_reserve_.reset();
-  const bool on_device = executor_.traits().own_memory == Memory::kDevice;
+  const Memory reachable = executor_.traits().own_memory == Memory::kDevice ? Memory::kPinned : Memory::kHost;
+  const Memory memory = CopiesApart() ? reachable : layout_.kind.output;
+  const SharedAllocation& reserve = memory == Memory::kDevice ? device_reserve_ : host_reserve_;
   const size_t table_bytes = RoundUp(next.job * sizeof(CopyJob) + next.header, 256);
-  J2K_ASSIGN(outcome_.memory, executor_.pools().Acquire({layout_.kind.output, size}));
+  J2K_ASSIGN(
+      outcome_.memory,
+      executor_.pools().Acquire({.memory = memory, .size = size, .working = CopiesApart(), .reserve = reserve.get()}));
   J2K_ASSIGN(copy_tables_,
              executor_.pools().Acquire(
-                 {.memory = on_device ? Memory::kPinned : Memory::kHost, .size = table_bytes, .working = true}));
+                 {.memory = reachable, .size = table_bytes, .working = true, .reserve = host_reserve_.get()}));
   outcome_.costs.Count(*copy_tables_);
   outcome_.costs.Count(*outcome_.memory);
   {
@@ -201,7 +236,9 @@ Status RunningWave::StartCompaction() {
                           .table_bytes = table_bytes,
                           .out = outcome_.memory->data(),
                           .out_bytes = size,
-                          .memory = layout_.kind.output});
+                          .memory = memory,
+                          .host_reserve = host_reserve_.get(),
+                          .device_reserve = device_reserve_.get()});
 }
 
 }  // namespace j2k

@@ -20,6 +20,7 @@ class RunningWave {
   // What a CodingPiece has made.
   struct Output {
     Status status;
+    SharedAllocation memory{};  // Its own, or null if it lies in the wave's.
     size_t offset = 0;
     size_t size = 0;
     bool packed = false;
@@ -29,7 +30,7 @@ class RunningWave {
     Status status;  // A failure of the wave as a whole.
     std::vector<RequestFailure> failures;
     std::vector<Output> outputs;  // One for each of the layout's coders.
-    SharedAllocation memory;      // The outputs lie in it.
+    SharedAllocation memory;      // The outputs that have no memory of their own lie in it.
     Costs costs;
   };
 
@@ -65,6 +66,9 @@ class RunningWave {
   bool PackPieces();
   void PackPiece(size_t index);
   Status StartCompaction();
+  // Whether the outputs are made in working memory, and then copied to memory of their own.
+  [[nodiscard]] bool CopiesApart() const { return layout_.kind.apart && layout_.coders.size() > 1; }
+  void CopyApart();
   void Finish() noexcept;
   [[nodiscard]] std::span<BandCoding> BandsOf(const JobTables::Coder& coder) const;
 

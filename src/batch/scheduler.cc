@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "src/batch/running_wave.h"
 
 namespace j2k {
@@ -12,17 +13,23 @@ constexpr ptrdiff_t kMostWavesInFlight = 12;  // For each of the callers' stream
 }  // namespace
 
 Status Scheduler::WithRoom(absl::FunctionRef<Status()> attempt) {
+  if (gate_closed_) {
+    const std::scoped_lock pass(gate_);
+  }
   {
     const std::shared_lock beside_others(starting_);
     if (Status status = attempt(); status.code() != StatusCode::kOutOfMemory) return status;
   }
+  const std::scoped_lock gate(gate_);
+  gate_closed_ = true;
+  const absl::Cleanup open_gate = [&] { gate_closed_ = false; };
   const std::unique_lock alone(starting_);
   for (bool cleared = false;;) {
     Status status = attempt();
     if (status.code() != StatusCode::kOutOfMemory) return status;
     if (WaitForOldest()) continue;
     if (std::exchange(cleared, true)) return status;
-    tiles_.Clear();
+    drop_caches_();
   }
 }
 

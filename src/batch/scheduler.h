@@ -1,24 +1,26 @@
 // Shares a context's budgets among the waves of all its batches and threads.
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
 
 #include "absl/functional/function_ref.h"
-#include "src/decode/tile_cache.h"
 #include "src/runtime/pools.h"
 
 namespace j2k {
 
 class RunningWave;
 
-// All working memory belongs to waves that are starting or in flight. So whatever finds too little can hold back the
-// first kind, and wait for the second. Any threads may use it at once.
+// Whatever finds too little memory holds back the waves that are starting, and waits for those in flight. Turns does
+// the same for the memory that lies outside waves. Any threads may use it at once.
 class Scheduler {
  public:
-  Scheduler(Pools& pools, TileCache& tiles) : pools_(pools), tiles_(tiles) {}
+  // `drop_caches` frees what the context keeps under the budgets only to be quicker.
+  Scheduler(Pools& pools, std::function<void()> drop_caches) : pools_(pools), drop_caches_(std::move(drop_caches)) {}
 
   // As Pools::Acquire, but it waits for waves if that makes room.
   Result<SharedAllocation> Acquire(const MemoryRequest& request);
@@ -41,7 +43,10 @@ class Scheduler {
   bool WaitForOldest();
 
   Pools& pools_;
-  TileCache& tiles_;
+  std::function<void()> drop_caches_;
+  // A second attempt holds this too, so that a stream of first attempts cannot keep it waiting.
+  std::mutex gate_;
+  std::atomic<bool> gate_closed_ = false;
   std::shared_mutex starting_;    // A second attempt holds it alone.
   std::mutex mutex_;              // Guards the rest.
   std::deque<Flight> in_flight_;  // The oldest is first.

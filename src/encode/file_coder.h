@@ -40,6 +40,8 @@ class FileCoder {
   // Takes the results of all of the file's blocks. It gives true and fills `file` if they will do. It gives false to
   // have them coded again, with the bands that Quantize then gives.
   virtual Result<bool> Fit(const CodedBlocks& coded, PackedFile& file) = 0;
+  // The host memory that Fit takes while it runs, beyond what is kept for each block and packet.
+  [[nodiscard]] virtual uint64_t MemoryToFit(const CodedBlocks& /*coded*/) const { return 0; }
   virtual void Quantize(std::span<BandCoding> bands) const = 0;
 
   PacketPlan plan;

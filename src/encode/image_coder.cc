@@ -103,6 +103,10 @@ Result<bool> ImageCoder::WriteCut(const CodedBlocks& coded, PackedFile& file) {
   return accepted;
 }
 
+uint64_t ImageCoder::MemoryToFit(const CodedBlocks& coded) const {
+  return rate_ && codes() ? Truncation::CountRuns(coded) * Truncation::kBytesPerRun : 0;
+}
+
 Result<bool> ImageCoder::Fit(const CodedBlocks& coded, PackedFile& file) {
   if (surveys_ && !FollowRanges(coded.ranges)) return false;
   J2K_TRY(ListCodes(coded, file.codes));

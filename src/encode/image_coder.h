@@ -36,6 +36,7 @@ class ImageCoder final : public FileCoder {
 
   void Quantize(std::span<BandCoding> bands) const override;
   Result<bool> Fit(const CodedBlocks& coded, PackedFile& file) override;
+  [[nodiscard]] uint64_t MemoryToFit(const CodedBlocks& coded) const override;
 
  private:
   // This gives true if the blocks have been coded with the steps that the ranges ask for.

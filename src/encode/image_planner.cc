@@ -71,6 +71,7 @@ class ImagePlanner {
         part_(part),
         options_(options),
         tables_(tables),
+        end_component_(std::min(part.end_component, static_cast<uint32_t>(grid_.components.size()))),
         levels_(settings.style().levels),
         finest_(levels_ - part.done),
         coarsest_(levels_ - part.last) {}
@@ -84,8 +85,8 @@ class ImagePlanner {
     J2K_TRY(shape_.AssignLayout(settings_.header, tile));
     own_area_ = Intersect(part_.area, shape_.layout.bounds);
     resolutions_.assign(shape_.layout.resolutions.size(), {});
-    for (uint32_t c = 0; c < grid_.components.size(); ++c) Select(c);
-    for (uint32_t c = 0; c < grid_.components.size();) {
+    for (uint32_t c = part_.first_component; c < end_component_; ++c) Select(c);
+    for (uint32_t c = part_.first_component; c < end_component_;) {
       const uint32_t count = c == 0 && part_.done == 0 && settings_.header.coding.style.mct ? 3 : 1;
       PlanLevels(c, count);
       c += count;
@@ -98,6 +99,7 @@ class ImagePlanner {
   void PlanPrecinct(uint32_t number, uint32_t first, std::vector<uint32_t>* planned) {
     const Precinct& precinct = shape_.layout.precincts[number];
     const Resolution& resolution = shape_.layout.resolutions[precinct.resolution];
+    if (resolution.component < part_.first_component || resolution.component >= end_component_) return;
     const ComponentCoding& coding = settings_.header.coding.components[resolution.component];
     const bool classic = settings_.options.coder == Coder::kClassic;
     EncodeJob job{};
@@ -133,7 +135,7 @@ class ImagePlanner {
 
   // Has the tile's share of the part's low band copied to `low`.
   void CopyOutLowBand(const Surface& low) {
-    for (uint32_t c = 0; c < grid_.components.size(); ++c) {
+    for (uint32_t c = part_.first_component; c < end_component_; ++c) {
       const Rect own = OwnSamples(c, coarsest_);
       if (own.empty()) continue;
       const Rect whole = Subsample(part_.area, grid_.components[c].spacing().Reduced(part_.last));
@@ -268,6 +270,7 @@ class ImagePlanner {
   ImagePart part_;
   const PlanOptions& options_;
   JobTables& tables_;
+  uint32_t end_component_;
   uint32_t levels_;
   uint32_t finest_;    // The resolution that the part starts from.
   uint32_t coarsest_;  // The resolution that it leaves.
@@ -297,38 +300,6 @@ Rect SupportOf(const EncodeSettings& settings, const ImagePart& part) {
              RoundUp(area.x1, step.x << block.x) + margin_x, RoundUp(area.y1, step.y << block.y) + margin_y, tiles));
   }
   return support;
-}
-
-PieceCost EstimateCost(const EncodeSettings& settings, const Rect& area, uint32_t done, uint32_t staged_bytes) {
-  // The tables for one resolution of a tile-component take about as long as this many samples, and this many bytes.
-  constexpr uint64_t kSamplesPerResolution = 256;
-  constexpr uint64_t kBytesPerResolution = 600;
-  constexpr uint64_t kBytesPerBlock = 160;
-  const CodingStyle& style = settings.style();
-  const bool classic = settings.options.coder == Coder::kClassic;
-  const uint64_t resolutions =
-      settings.header.grid.TilesOf(area).area() * settings.picture.channels.size() * (style.levels - done + 1);
-  const CellSize precinct = style.precincts[style.levels];
-  const uint32_t block_shift = std::min<uint32_t>(style.block.x, std::max<uint32_t>(precinct.x, 1) - 1) +
-                               std::min<uint32_t>(style.block.y, std::max<uint32_t>(precinct.y, 1) - 1);
-  // No memory holds more samples than this, and the sums below then stay far from overflow.
-  constexpr uint64_t kMostSamples = uint64_t{1} << 38;
-  PieceCost cost{.arena_bytes = resolutions * kBytesPerResolution, .table_bytes = resolutions * kBytesPerResolution};
-  for (const ComponentFormat& component : settings.header.grid.components) {
-    const uint64_t samples = std::min(Subsample(area, component.spacing().Reduced(done)).area(), kMostSamples);
-    const uint64_t blocks = samples >> block_shift;
-    const uint64_t planes = component.depth + 4U;
-    // The coefficients of all levels take 16/3 bytes a sample. A slot takes a bit for each plane, and so does the state
-    // of the classic coder.
-    cost.samples += samples;
-    cost.arena_bytes +=
-        samples * (7 + staged_bytes) + samples * planes * (classic ? 2 : 1) / 7 + blocks * kBytesPerBlock;
-    cost.staging_bytes += samples * staged_bytes;
-    // Rate control sorts the passes, with 32 bytes for each.
-    cost.table_bytes += blocks * (kBytesPerBlock + (settings.cuts_blocks() ? planes * 3 * 32 : 0));
-  }
-  cost.samples = std::max(cost.samples, resolutions * kSamplesPerResolution);
-  return cost;
 }
 
 Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options, JobTables& tables,

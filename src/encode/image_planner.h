@@ -15,6 +15,9 @@ struct ImagePart {
   Rect area;
   uint32_t done = 0;  // So many levels were run before, and the part starts from the low band that they left.
   uint32_t last = 0;  // The coarsest level that it runs. If that is the picture's, it has the blocks of LL too.
+  // It has these components, and the first three together or none of them.
+  uint32_t first_component = 0;
+  uint32_t end_component = UINT32_MAX;
 };
 
 // The samples that a part starts from.
@@ -35,10 +38,6 @@ struct BlockNumbers {
 
 // The area whose samples the part's coefficients depend on.
 Rect SupportOf(const EncodeSettings& settings, const ImagePart& part);
-
-// About what planning and running a part takes, if it starts from the samples of `area` after `done` levels. An input
-// sample takes `staged_bytes` on its way to the executor.
-PieceCost EstimateCost(const EncodeSettings& settings, const Rect& area, uint32_t done, uint32_t staged_bytes);
 
 // The next two add jobs to the tables' last coder. Bands are numbered by component, and then as in QCD. The blocks'
 // slots have room for the steps that `settings` has now.

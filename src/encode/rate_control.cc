@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/cleanup/cleanup.h"
 #include "src/encode/quantizer.h"
 
 namespace j2k {
@@ -69,6 +70,7 @@ Result<bool> RateControl::Fit(const CodedBlocks& coded, std::span<const BlockCod
   std::array<uint32_t, kCappedGroups> group_ends{};
   for (size_t g = 0; g < groups; ++g) group_ends[g] = plan_.parts[g].end_block;
   Truncation& truncation = truncation_.emplace(coded, group_ends);
+  const absl::Cleanup drop_runs = [&] { truncation.DropRuns(); };
 
   const auto target = static_cast<int64_t>(std::min<uint64_t>(settings_.target_bytes.value_or(UINT64_MAX), 1ULL << 56));
   const auto cap = static_cast<int64_t>(settings_.component_bytes.value_or(0));

@@ -10,14 +10,14 @@ namespace {
 // No piece is smaller than this, so a file that does not fit in such room fails.
 constexpr uint64_t kLeastRoom = 32 << 10;
 
-bool SameLengths(const CodedBlock& a, const CodedBlock& b) {
-  return a.front == b.front && a.back == b.back && a.refinement == b.refinement && a.planes == b.planes;
+// Only the classic coder sets `planes`.
+bool SameLengths(const CodedBlock& a, const CodedBlock& b, bool classic) {
+  return a.front == b.front && a.back == b.back && a.refinement == b.refinement && (!classic || a.planes == b.planes);
 }
 
 }  // namespace
 
-SplitFile::SplitFile(const Piece& whole, SplitHost& host)
-    : host_(host), room_(host.RoomForPiece()), spare_(host.SpareHostBytes()) {
+SplitFile::SplitFile(const Piece& whole, SplitHost& host) : host_(host) {
   request = whole.request;
   kind = {.output = Memory::kHost, .classic = whole.kind.classic};
 }
@@ -55,45 +55,52 @@ void SplitFile::StartPass() {
 Result<bool> SplitFile::Advance() {
   for (;;) {
     if (std::exchange(starts_pass_, false)) StartPass();
+    if (map_ && !output_started_) {
+      J2K_TRY(StartOutput());
+      if (keeps_) return false;
+    }
     if (std::exchange(rewinds_, false)) {
       if (!map_) lists_.clear();
       Rewind();
     }
+    if (!std::exchange(knows_room_, true)) {
+      room_ = host_.RoomForPiece();
+      spare_ = host_.SpareHostBytes();
+    }
     J2K_ASSIGN(const bool has_piece, CutPiece());
-    if (has_piece) return true;
-    J2K_ASSIGN(starts_pass_, EndPass());
-    if (!starts_pass_) return false;
+    if (has_piece || map_) return has_piece;
+    J2K_TRY(EndPass());
+    starts_pass_ = true;
   }
 }
 
-Result<bool> SplitFile::EndPass() {
-  if (map_) return false;
+Status SplitFile::EndPass() {
   PackedFile file(coder().plan, coder().markers);
   const CodedBlocks coded{
       .jobs = jobs_, .blocks = coded_, .ranges = ranges_, .lists = {lists_.data(), 0}, .classic = kind.classic};
+  J2K_ASSIGN(const SharedAllocation charge, Acquire({Memory::kHost, coder().MemoryToFit(coded), kChargeOnly}));
   J2K_ASSIGN(const bool accepted, coder().Fit(coded, file));
-  if (!accepted) return true;
-  const FileMap& map = map_.emplace(file, jobs_.size());
+  if (accepted) map_.emplace(file, jobs_.size());
+  return {};
+}
+
+Status SplitFile::StartOutput() {
+  const FileMap& map = *map_;  // NOLINT(bugprone-unchecked-optional-access): Advance has checked it.
   Status opened = host_.OpenOutput(map.size());
   if (!opened.ok() && !kept_.empty()) {
     DropKept();
     opened = host_.OpenOutput(map.size());
   }
   J2K_TRY(opened);
+  output_started_ = true;
   const auto output = [&](uint64_t offset, Bytes bytes) { return host_.WriteOutput(offset, bytes); };
-  if (keeps_) {
-    J2K_TRY(map.WriteAll(bytes_, output));
-    return false;
-  }
-  J2K_TRY(map.WriteHeaders(output));
+  if (keeps_) return map.WriteAll(bytes_, output);
   written_.assign(jobs_.size(), false);
-  room_ = host_.RoomForPiece();
-  return true;
+  knows_room_ = false;
+  return map.WriteHeaders(output);
 }
 
-// The pass starts again with more memory, or with smaller pieces.
-bool SplitFile::Split(SplitReason reason, OwnedPieces& /*smaller*/) {
-  if (reason != SplitReason::kOutOfMemory) return false;
+bool SplitFile::Shrink() {
   if (kept_.empty()) {
     for (uint64_t PieceCost::* bytes : {&PieceCost::arena_bytes, &PieceCost::staging_bytes, &PieceCost::table_bytes})
       room_.*bytes = std::min(room_.*bytes, std::max(cost.*bytes, kLeastRoom)) / 2;
@@ -103,6 +110,13 @@ bool SplitFile::Split(SplitReason reason, OwnedPieces& /*smaller*/) {
   }
   rewinds_ = true;
   return true;
+}
+
+bool SplitFile::Pause() {
+  DropKept();
+  Rewind();
+  knows_room_ = false;
+  return map_.has_value();
 }
 
 Status SplitFile::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions& options, JobTables& tables) {
@@ -135,7 +149,7 @@ Result<bool> SplitFile::Pack(const CodedBlocks& coded, std::span<BandCoding> /*b
   if (!map_ && !keeps_) return true;
   assembly.Reserve(0, numbers_.size());
   for (uint32_t i = 0; i < numbers_.size(); ++i) {
-    if (!SameLengths(coded.blocks[i], coded_[numbers_[i]]))
+    if (!SameLengths(coded.blocks[i], coded_[numbers_[i]], kind.classic))
       return Failure(StatusCode::kIoError, "the input changed while it was being read");
     assembly.AddBlock(coded, i, 0, SizeOf(coded.blocks[i]));
   }

@@ -25,6 +25,8 @@ class SplitHost {
 
   // The most that a piece should take, given what the budgets have left.
   [[nodiscard]] virtual PieceCost RoomForPiece() = 0;
+  // A tile with more samples than this is cut up, even if it would fit.
+  [[nodiscard]] virtual uint64_t MostSamples() const = 0;
   [[nodiscard]] virtual uint64_t SpareHostBytes() = 0;
   // Whether the executor reaches that memory only through copies.
   [[nodiscard]] virtual bool MustStage(Memory memory) const = 0;
@@ -38,8 +40,13 @@ class SplitFile : public CodingPiece {
  public:
   // Becomes the next piece. It gives false once the file is written.
   Result<bool> Advance();
+  // Has the pass start again with more memory or smaller pieces, after a piece did not fit. It gives false if it
+  // cannot.
+  bool Shrink();
+  // Lets go of all but its tables, and goes on with the room that the next Advance finds. It gives false if it has not
+  // settled the file's headers yet, and may as well be made afresh.
+  bool Pause();
 
-  bool Split(SplitReason reason, OwnedPieces& smaller) final;
   Status Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) final;
   Result<bool> Pack(const CodedBlocks& coded, std::span<BandCoding> bands, Assembly& assembly) final;
   Status Deliver(Buffer bytes) final;
@@ -54,7 +61,7 @@ class SplitFile : public CodingPiece {
 
   [[nodiscard]] SplitHost& host() const { return host_; }
   [[nodiscard]] const PieceCost& room() const { return room_; }
-  // What the host's budget had left when the file was started.
+  // What the host's budget had left when it last looked.
   [[nodiscard]] uint64_t spare() const { return spare_; }
 
  private:
@@ -68,14 +75,16 @@ class SplitFile : public CodingPiece {
   virtual Status PlanPiece(const PlanOptions& options, JobTables& tables, std::vector<uint32_t>& numbers) = 0;
 
   void StartPass();
-  // Gives false if the file is written.
-  Result<bool> EndPass();
+  Status EndPass();
+  // Writes the headers, and the blocks too if they have been kept.
+  Status StartOutput();
   void Note(const CodedBlocks& coded);
   void DropKept();
 
   SplitHost& host_;
   PieceCost room_;
-  uint64_t spare_;
+  uint64_t spare_ = 0;
+  bool knows_room_ = false;
   SharedAllocation charge_;
   bool starts_pass_ = true;
   bool rewinds_ = false;
@@ -92,6 +101,7 @@ class SplitFile : public CodingPiece {
 
   // These are set for the pass that writes the blocks to their places.
   std::optional<FileMap> map_;
+  bool output_started_ = false;
   std::vector<bool> written_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/encode/image_cost.h"
 #include "src/encode/input_channels.h"
 #include "src/pixels/surface_format.h"
 
@@ -12,6 +13,8 @@ namespace {
 // With this many levels to a stage, the margins of a part add a fifth to its samples at worst, and the low band that it
 // leaves has a 64th of them.
 constexpr uint32_t kStageLevels = 3;
+// A pixel format converts up to this many channels together. Half of any more still holds the colour transform's three.
+constexpr uint32_t kMostInseparable = 4;
 // A source is promised regions that start on a multiple of this.
 constexpr uint64_t kRegionAlignment = 8;
 
@@ -49,7 +52,7 @@ SplitImage::SplitImage(const Piece& whole, ImageToEncode& image, Warnings& warni
       coder_(image.settings, image.area, image.totals, warnings) {}
 
 Status SplitImage::Open() {
-  J2K_TRY(Charge(EstimateCost(settings_, image_.area, 0, 0).table_bytes));
+  J2K_TRY(Charge(EstimateKeptBytes(settings_, image_.area)));
   J2K_TRY(coder_.MakeRoom());
   J2K_ASSIGN(numbers_, ListPackets(settings_, image_.area, coder_.plan));
   return coder_.Start();
@@ -62,9 +65,16 @@ void SplitImage::Rewind() {
 }
 
 PieceCost SplitImage::CostOf(const Rect& input_area) const {
-  if (part_.done > 0) return EstimateCost(settings_, input_area, part_.done, host().MustStage(Memory::kPinned) ? 4 : 0);
-  const bool staged = host().MustStage(image_.source ? Memory::kHost : image_.surface.memory);
-  return EstimateCost(settings_, input_area, 0, staged ? SampleBytes(image_) : 0);
+  const Memory given = image_.source ? Memory::kHost : image_.surface.memory;
+  const bool staged = host().MustStage(part_.done > 0 ? Memory::kPinned : given);
+  const uint32_t sample_bytes = part_.done > 0 ? 4 : SampleBytes(image_);
+  const PieceCost all = EstimateCost(settings_, input_area, part_.done, staged ? sample_bytes : 0);
+  // All of the components are staged, whichever of them the part has.
+  const auto share = [&](uint64_t amount) { return CeilDiv(amount, components()) * group_; };
+  return {.samples = share(all.samples),
+          .arena_bytes = all.staging_bytes + share(all.arena_bytes - all.staging_bytes),
+          .staging_bytes = all.staging_bytes,
+          .table_bytes = share(all.table_bytes)};
 }
 
 uint64_t SplitImage::MostSourceRows() const {
@@ -92,11 +102,14 @@ PieceCost SplitImage::CostOfCell(const PartGrid& grid, uint32_t last) const {
   return CostOf(SupportOf(settings_, {.area = cell, .done = part_.done, .last = last}));
 }
 
+bool SplitImage::BlocksFit(uint32_t last) const { return !CostOfCell(BlockGrid(last), last).Exceeds(room()); }
+
 bool SplitImage::StartWithTiles() {
   const ImageGrid& grid = settings_.header.grid;
   const PartGrid tiles{.x0 = grid.tile_x0, .y0 = grid.tile_y0, .width = grid.tile_width, .height = grid.tile_height};
   if (std::min<uint64_t>(tiles.height, stripe_.height()) > MostSourceRows()) return false;
-  if (CostOfCell(tiles, levels_).Exceeds(room())) return false;
+  const PieceCost tile = CostOfCell(tiles, levels_);
+  if (tile.Exceeds(room()) || tile.samples > host().MostSamples()) return false;
   grid_ = tiles;
   part_.last = levels_;
   return true;
@@ -106,15 +119,14 @@ Status SplitImage::StartInsideTiles() {
   const ImageGrid& grid = settings_.header.grid;
   stripe_.y1 =
       static_cast<uint32_t>(std::min<uint64_t>(EndOfCell(stripe_.y0, grid.tile_y0, grid.tile_height), stripe_.y1));
-  const auto fits = [&](uint32_t last) { return !CostOfCell(BlockGrid(last), last).Exceeds(room()); };
   const auto low_bytes = [&](uint32_t last) {
     uint64_t bytes = 0;
     LowPlanes(grid, stripe_, last, bytes);
     return bytes;
   };
   uint32_t last = std::min(part_.done + kStageLevels, levels_);
-  while (last < levels_ && low_bytes(last) > spare() / 4 && fits(last + 1)) ++last;
-  while (last > part_.done + 1 && !fits(last) && low_bytes(last - 1) <= spare() / 2) --last;
+  while (last < levels_ && low_bytes(last) > spare() / 4 && BlocksFit(last + 1)) ++last;
+  while (last > part_.done + 1 && !BlocksFit(last) && low_bytes(last - 1) <= spare() / 2) --last;
   grid_ = BlockGrid(last);
   part_.last = last;
   if (last == levels_) return {};
@@ -137,17 +149,29 @@ void SplitImage::WidenParts() {
   grid_.height *= std::min(down, CeilDiv(stripe_.y1 - grid_.y0, grid_.height));
 }
 
+Status SplitImage::ChooseParts() {
+  for (group_ = components(); !StartWithTiles(); group_ -= group_ / 2) {
+    if (group_ <= kMostInseparable || BlocksFit(std::min(part_.done + kStageLevels, levels_)))
+      return StartInsideTiles();
+  }
+  return {};
+}
+
 // The stage before has ended, and with its last level so has its stripe.
 Status SplitImage::StartStage() {
   from_ = std::exchange(to_, {});
   part_.done = part_.last < levels_ ? part_.last : 0;
   if (part_.done == 0) stripe_ = {stripe_.x0, stripe_.y1, stripe_.x1, image_.area.y1};
-  if (!StartWithTiles()) J2K_TRY(StartInsideTiles());
+  J2K_TRY(ChooseParts());
   WidenParts();
   return {};
 }
 
 Result<bool> SplitImage::CutPiece() {
+  if (part_.end_component < components()) {
+    part_.first_component = std::exchange(part_.end_component, part_.end_component + group_);
+    return true;
+  }
   uint32_t x = part_.area.x1;
   uint32_t y = part_.area.y0;
   if (x == stripe_.x1) {
@@ -165,6 +189,8 @@ Result<bool> SplitImage::CutPiece() {
     y = stripe_.y0;
   }
   part_.area = Clip(x, y, EndOfCell(x, grid_.x0, grid_.width), EndOfCell(y, grid_.y0, grid_.height), stripe_);
+  part_.first_component = 0;
+  part_.end_component = group_;
   J2K_TRY(FetchInput());
   cost = CostOf(input_area_);
   return true;

@@ -2,6 +2,7 @@
 //
 // Tiles that fit are taken whole. Within a larger tile, a block of a coarse level depends on too many pixels to hold at
 // once. So the wavelet runs in stages of a few levels, each of which leaves its low band on the host for the next.
+// If the components are many, a part may also have only some of them.
 #pragma once
 
 #include "src/encode/image_planner.h"
@@ -39,11 +40,15 @@ class SplitImage final : public SplitFile {
   // These two choose the parts of the next stage, if it has room for whole tiles, and if it has not.
   bool StartWithTiles();
   Status StartInsideTiles();
+  Status ChooseParts();
   Status StartStage();
   // Joins as many of the grid's cells, across and then down, as fit a piece.
   void WidenParts();
   Status FetchInput();
 
+  [[nodiscard]] uint32_t components() const { return static_cast<uint32_t>(settings_.picture.channels.size()); }
+  // Whether a cell of blocks fits a piece, if the stage ends with level `last`.
+  [[nodiscard]] bool BlocksFit(uint32_t last) const;
   [[nodiscard]] PartGrid BlockGrid(uint32_t last) const;
   // What the costliest cell of a grid takes, if the stage ends with level `last`.
   [[nodiscard]] PieceCost CostOfCell(const PartGrid& grid, uint32_t last) const;
@@ -59,6 +64,7 @@ class SplitImage final : public SplitFile {
 
   Rect stripe_;  // The rows of tiles that the stages are working on.
   PartGrid grid_;
+  uint32_t group_ = 0;  // How many components a part of the stage has.
   ImagePart part_;
   LowBand from_;  // What the stage before has left.
   LowBand to_;

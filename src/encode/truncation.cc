@@ -16,8 +16,20 @@ double Truncation::PassGroup::Slope() const {
   return std::bit_cast<float>((2U * slope + (slope != 0 ? 1 : 0)) << (kSlopeShift - 1));
 }
 
+size_t Truncation::CountRuns(const CodedBlocks& coded) {
+  size_t runs = 0;
+  for (uint32_t block = 0; block < coded.jobs.size(); ++block) {
+    const uint16_t* slopes = coded.ListOf(coded.jobs[block]).slopes;
+    const uint32_t passes = PassesOf(coded.jobs[block], coded.blocks[block].planes);
+    for (uint32_t pass = 0; pass < passes; ++pass) runs += pass == 0 || slopes[pass] != slopes[pass - 1] ? 1 : 0;
+  }
+  return runs;
+}
+
 Truncation::Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends)
     : group_ends_(group_ends), passes_(coded.jobs.size()) {
+  static_assert(kBytesPerRun == 2 * sizeof(PassGroup));
+  runs_.reserve(CountRuns(coded));
   double residual = 0;
   for (uint32_t block = 0; block < coded.jobs.size(); ++block) {
     const PassList list = coded.ListOf(coded.jobs[block]);
@@ -29,7 +41,13 @@ Truncation::Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGro
                        static_cast<uint8_t>(end)});
     }
   }
-  // A radix sort by falling slope.
+  SortRuns();
+  errors_.assign(runs_.size() + 1, residual);
+  for (size_t i = runs_.size(); i-- > 0;) errors_[i] = errors_[i + 1] + runs_[i].Gain();
+}
+
+// This is a radix sort by falling slope.
+void Truncation::SortRuns() {
   std::vector<PassGroup> spare(runs_.size());
   for (const uint32_t shift : {0, 8}) {
     const auto digit = [&](const PassGroup& run) { return 255 - (run.slope >> shift & 255); };
@@ -40,8 +58,12 @@ Truncation::Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGro
     for (const PassGroup& run : runs_) spare[next[digit(run)]++] = run;
     runs_.swap(spare);
   }
-  errors_.assign(runs_.size() + 1, residual);
-  for (size_t i = runs_.size(); i-- > 0;) errors_[i] = errors_[i + 1] + runs_[i].Gain();
+}
+
+void Truncation::DropRuns() {
+  runs_ = std::vector<PassGroup>();
+  errors_ = std::vector<double>();
+  reached_ = 0;
 }
 
 Quota Truncation::Select(const Quota& quota) {

@@ -23,6 +23,10 @@ struct Quota {
 
 class Truncation {
  public:
+  // The most memory that it takes at once for each run of a block's passes that have the same slope.
+  static constexpr uint64_t kBytesPerRun = 24;
+  static size_t CountRuns(const CodedBlocks& coded);
+
   // The first blocks make up groups, which end at `group_ends` and have quotas of their own.
   Truncation(const CodedBlocks& coded, std::array<uint32_t, kCappedGroups> group_ends);
 
@@ -34,6 +38,8 @@ class Truncation {
   // Shares the selected runs among layers, and gives LayeredBlocks::cuts. Layer i ends at a cost of about ends[i], and
   // has at least one run while there are any; there is one more layer for the rest.
   const uint8_t* Cut(std::span<const double> ends);
+  // Frees all but what the last Cut gave.
+  void DropRuns();
 
  private:
   // Passes of one block that have the same slope.
@@ -47,6 +53,8 @@ class Truncation {
     [[nodiscard]] double Slope() const;
     [[nodiscard]] double Gain() const { return Slope() * cost; }
   };
+
+  void SortRuns();
 
   std::array<uint32_t, kCappedGroups> group_ends_;
   std::vector<PassGroup> runs_;

@@ -48,6 +48,13 @@ class WholeFile : public CodingPiece {
   // The coder that Plan made.
   [[nodiscard]] virtual FileCoder& coder() = 0;
 
+  // A file that the caller may keep gets memory of its own where that costs no call to the driver.
+  void SetKind(Memory output, Coder block_coder) {
+    kind = {.output = output,
+            .classic = block_coder == Coder::kClassic,
+            .apart = output == Memory::kHost && !destination.sink};
+  }
+
   bool splits_cheaply_ = false;
   bool split_ = false;
 

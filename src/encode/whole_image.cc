@@ -1,5 +1,6 @@
 #include "src/encode/whole_image.h"
 
+#include "src/encode/image_cost.h"
 #include "src/encode/image_planner.h"
 #include "src/encode/split_image.h"
 
@@ -16,8 +17,9 @@ size_t MetadataBytes(const EncodeOptions& options) {
 void WholeImage::Open(ImageToEncode image, bool staged, Memory output) {
   const EncodeSettings& settings = image.settings;
   staged_ = staged;
-  kind = {.output = output, .classic = settings.options.coder == Coder::kClassic};
+  SetKind(output, settings.options.coder.value_or(Coder::kHt));
   cost = EstimateCost(settings, image.area, 0, staged ? static_cast<uint32_t>(SizeOf(image.surface.type)) : 0);
+  cost.table_bytes += MetadataBytes(settings.options);
   // A search for a size would transform the tiles again for each of its trials.
   splits_cheaply_ = settings.header.grid.TilesOf(image.area).area() > 1 && !settings.has_target();
   split_ = image.source != nullptr;

@@ -25,6 +25,9 @@ struct Compaction {
   uint8_t* out;
   size_t out_bytes;
   Memory memory;  // Of `out`.
+  // These charges keep room for any further memory that it takes.
+  const Allocation* host_reserve;
+  const Allocation* device_reserve;
 
   // For an executor that has `tables` at `own_tables`.
   [[nodiscard]] CopySources SourcesIn(const uint8_t* own_tables, const uint8_t* arena, const WaveLayout& layout) const {

@@ -62,7 +62,10 @@ class GpuQueue final : public WaveQueue {
     const size_t needed = compaction.table_bytes + (stays ? 0 : compaction.out_bytes);
     uint8_t* tables = arena_ + layout_.scratch.offset;
     if (needed > layout_.scratch.count) {
-      J2K_ASSIGN(spare_, context_.pools.Acquire({.memory = Memory::kDevice, .size = needed, .working = true}));
+      J2K_ASSIGN(
+          spare_,
+          context_.pools.Acquire(
+              {.memory = Memory::kDevice, .size = needed, .working = true, .reserve = compaction.device_reserve}));
       tables = spare_->data();
     }
     uint8_t* out = stays ? compaction.out : tables + compaction.table_bytes;
@@ -122,7 +125,9 @@ class GpuQueue final : public WaveQueue {
   Status FetchOutput(const Compaction& compaction, const uint8_t* from) {
     const size_t size = compaction.out_bytes;
     if (compaction.memory == Memory::kPinned) return stream_.Fetch(compaction.out, from, size);
-    J2K_ASSIGN(output_staging_, context_.pools.Acquire({.memory = Memory::kPinned, .size = size, .working = true}));
+    J2K_ASSIGN(output_staging_,
+               context_.pools.Acquire(
+                   {.memory = Memory::kPinned, .size = size, .working = true, .reserve = compaction.host_reserve}));
     costs_.Count(*output_staging_);
     for (size_t done = 0; done < size; done += kCopyTask) {
       const size_t bytes = std::min(kCopyTask, size - done);

@@ -101,13 +101,25 @@ Result<SharedAllocation> Pools::Acquire(MemoryRequest request) {
   if (request.size > std::min(budget, kMostRequest)) return OverBudget(request, budget, Spare(request.memory));
   if (request.tag != kChargeOnly) request.size = std::max<size_t>(request.size, 1);
   auto allocation = std::make_shared<Allocation>(shared_from_this(), request.memory);
-  if (const Lock lock(mutex_); Give(request, LargestFit(request, budget), *allocation))
+  if (const Lock lock(mutex_); !drawing_ && Give(request, LargestFit(request, budget), *allocation))
     return SharedAllocation(std::move(allocation));
 
   const Lock source_lock(source_mutex_);
   Lock lock(mutex_);
-  J2K_TRY(GiveAfterMiss(request, *allocation, lock));
+  J2K_TRY(request.reserve != nullptr ? GiveFromReserve(request, *allocation, lock)
+                                     : GiveAfterMiss(request, *allocation, lock));
   return SharedAllocation(std::move(allocation));
+}
+
+Status Pools::GiveFromReserve(const MemoryRequest& request, Allocation& allocation, Lock& lock) {
+  if (request.size <= Room(request.memory) && GiveAfterMiss(request, allocation, lock).ok()) return {};
+  const Allocation& reserve = *request.reserve;
+  const size_t drawn = std::min(request.size, reserve.size_);
+  reserve.size_ -= drawn;
+  PoolOf(reserve.memory_).charged -= drawn;
+  drawing_ = true;
+  const absl::Cleanup let_others_in = [&] { drawing_ = false; };
+  return GiveAfterMiss(request, allocation, lock);
 }
 
 // Meets a request from what the pool has now, with a block of `most` bytes at most.

@@ -15,6 +15,8 @@
 
 namespace j2k {
 
+class Allocation;
+
 struct MemoryRequest {
   Memory memory;  // Not kAuto.
   size_t size;
@@ -24,6 +26,9 @@ struct MemoryRequest {
   // Working memory comes back soon, so it may be given a block of twice its size. Other blocks are about as large as
   // was asked for, and small ones share a slab.
   bool working = false;
+  // A charge that has kept room for this request. If the budget has no other room, the charge shrinks by the request's
+  // size, and no other thread can take what that frees.
+  const Allocation* reserve = nullptr;
 };
 
 // The tag of a request for no memory, which only charges the budget for some that lies elsewhere, to the byte.
@@ -54,7 +59,7 @@ class Allocation {
   std::shared_ptr<Pools> pools_;
   BlockStore::Handle block_;
   uint8_t* data_ = nullptr;  // Null for a charge.
-  size_t size_ = 0;
+  mutable size_t size_ = 0;  // That of a reserve shrinks.
   Memory memory_;
   bool reused_ = true;
   mutable std::atomic<bool> shared_ = false;
@@ -115,6 +120,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
 
   // These need `source_mutex_` too. They let go of `lock` while they call the source.
   Status GiveAfterMiss(const MemoryRequest& request, Allocation& allocation, Lock& lock);
+  Status GiveFromReserve(const MemoryRequest& request, Allocation& allocation, Lock& lock);
   Status AddSlab(const MemoryRequest& request, size_t block_size, Lock& lock);
   bool Settle(Lock& lock);
   void Shrink(Pool& pool, absl::FunctionRef<bool()> too_much, Lock& lock);
@@ -133,6 +139,7 @@ class Pools : public std::enable_shared_from_this<Pools> {
   mutable std::mutex mutex_;
   std::array<Pool, 3> pools_;
   bool closed_ = false;
+  bool drawing_ = false;  // While a reserve is turned into memory, all other requests wait for `source_mutex_`.
 };
 
 // The share of a memory that a budget is by default.

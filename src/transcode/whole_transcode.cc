@@ -1,5 +1,6 @@
 #include "src/transcode/whole_transcode.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "src/transcode/split_transcode.h"
@@ -28,7 +29,7 @@ Status WholeTranscode::Open(FileToTranscode file, Memory output) {
     blocks += CellsOf(bounds, header.coding.components[c].style.block).area();
     depth = std::max<uint32_t>(depth, header.grid.components[c].depth);
   }
-  kind = {.output = output, .classic = file_.options.coder == Coder::kClassic};
+  SetKind(output, file_.options.coder);
   cost = EstimateTranscodeCost(samples, depth, blocks, file_.source);
   splits_cheaply_ = true;
   return {};
@@ -65,6 +66,7 @@ Status WholeTranscode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOpti
   coder_->EndTiles(*file);
   coder_->AddBands(tables);
   tables.needs.output += coder_->header_bytes();
+  cost.table_bytes = std::max(cost.table_bytes, coder_->header_bytes());
   return {};
 }
 

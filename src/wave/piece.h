@@ -50,6 +50,7 @@ struct PieceCost {
 struct PieceKind {
   Memory output = Memory::kAuto;
   bool classic = false;
+  bool apart = false;  // Whether each piece's output, in the host's memory, gets an allocation of its own.
 
   friend auto operator<=>(const PieceKind&, const PieceKind&) = default;
 };

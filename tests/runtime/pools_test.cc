@@ -220,5 +220,15 @@ TEST_CASE("threads that take, drop and trim at random never share a byte or pass
   CHECK(usage.device.current + usage.host.current + on.card->bytes == 0);
 }
 
+TEST_CASE("a reserve pays for memory when the budget has no other room, and keeps the rest") {
+  const PoolsOnCard on(8 * kMib);
+  const SharedAllocation reserve = Require(on.pools->Acquire({Memory::kHost, 8 * kMib, kChargeOnly}));
+  const SharedAllocation memory =
+      Require(on.pools->Acquire({.memory = Memory::kPinned, .size = 3 * kMib, .reserve = reserve.get()}));
+  CHECK(reserve->size() == 5 * kMib);
+  CHECK(on.pools->Spare(Memory::kHost) == 0);
+  CHECK_FALSE(on.pools->Acquire({Memory::kHost, kMib}).ok());
+}
+
 }  // namespace
 }  // namespace j2k::test
