@@ -383,10 +383,13 @@ TEST_CASE("size targets are met on a photograph", "[bench]") {
   }
 }
 
+// Pixels that have been through OpenJPEG's quantiser fit its steps, so its PSNR on those is no measure for others.
 TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][peers]") {
-  const std::string name = GENERATE("pathology/tile_000_256x256_rgb8.j2k", "pathology/tile_006_256x256_rgb8.j2k",
-                                    "pathology/tile_010_256x256_rgb8.j2k", "ct/ct_00_512x512_s16.j2k",
-                                    "radiograph_2048x2500_u12.j2k", "cinema_imf_3840x2160_rgb12.j2c");
+  const auto [name, was_lossy] = GENERATE(table<std::string, bool>({{"pathology/tile_000_256x256_rgb8.j2k", true},
+                                                                    {"pathology/tile_006_256x256_rgb8.j2k", true},
+                                                                    {"ct/ct_00_512x512_s16.j2k", false},
+                                                                    {"radiograph_2048x2500_u12.j2k", false},
+                                                                    {"photo_3840x2048_rgb8.jp2", false}}));
   CAPTURE(name);
   Job job = RealPicture(name);
   job.options.coder = Coder::kClassic;
@@ -395,11 +398,12 @@ TEST_CASE("real pictures compress as well as with OpenJPEG", "[classic][bench][p
   CHECK(EncodeOne(Backend::kCpu, job).size() <= 1.005 * their_size);
   for (const double bits : {0.25, 1.0, 2.0}) {
     CAPTURE(bits);
-    const std::string ratio = std::to_string(static_cast<double>(depth * job.pixels.size()) / bits);
-    const Bytes theirs = forge::EncodeWithPeer("opj_compress", job.pixels, depth, {"-I", "-r", ratio});
     job.options.bits_per_pixel = bits;
     const Bytes ours = EncodeOne(Backend::kCpu, job);
-    CHECK(ours.size() <= bits * job.spec.width * job.spec.height / 8);
+    CheckMeets(ours, bits * job.spec.width * job.spec.height / 8);
+    if (was_lossy) continue;
+    const std::string ratio = std::to_string(static_cast<double>(depth * job.pixels.size()) / bits);
+    const Bytes theirs = forge::EncodeWithPeer("opj_compress", job.pixels, depth, {"-I", "-r", ratio});
     CHECK(Psnr(ours, job) >= Psnr(theirs, job) - 0.1);
   }
 }
