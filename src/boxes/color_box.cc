@@ -27,19 +27,22 @@ struct EnumeratedSpace {
 };
 
 // T.801 table M.25. The first entry for each space is the one that is written.
-constexpr std::array<EnumeratedSpace, 12> kEnumeratedSpaces = {{
+constexpr std::array<EnumeratedSpace, 15> kEnumeratedSpaces = {{
     {12, ColorSpace::kCmyk},
     {14, ColorSpace::kLab},
     {16, ColorSpace::kSrgb},
     {17, ColorSpace::kGray},
     {18, ColorSpace::kSycc, kFullBt601},
-    {0, ColorSpace::kGray, std::nullopt, true},                                // Bi-level.
-    {1, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt709, YcbcrRange::kLimited}},  // YCbCr(1).
-    {3, ColorSpace::kSycc, kFullBt601},                                        // YCbCr(2).
-    {4, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt601, YcbcrRange::kLimited}},  // YCbCr(3).
-    {13, ColorSpace::kCmyk, kFullBt601, true},                                 // YCCK.
-    {15, ColorSpace::kGray},                                                   // Bi-level(2).
-    {24, ColorSpace::kSycc, kFullBt601},                                       // e-sYCC.
+    {0, ColorSpace::kGray, std::nullopt, true},                                 // Bi-level.
+    {1, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt709, YcbcrRange::kLimited}},   // YCbCr(1).
+    {3, ColorSpace::kSycc, kFullBt601},                                         // YCbCr(2).
+    {4, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt601, YcbcrRange::kLimited}},   // YCbCr(3).
+    {11, ColorSpace::kSrgb, std::nullopt, true},                                // CMY.
+    {13, ColorSpace::kCmyk, kFullBt601, true},                                  // YCCK.
+    {15, ColorSpace::kGray},                                                    // Bi-level(2).
+    {22, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt709, YcbcrRange::kLimited}},  // YPbPr(1125/60).
+    {23, ColorSpace::kSycc, Ycbcr{YcbcrMatrix::kBt601, YcbcrRange::kLimited}},  // YPbPr(1250/50).
+    {24, ColorSpace::kSycc, kFullBt601},                                        // e-sYCC.
 }};
 
 bool Jp2Enumerates(uint32_t number) { return number >= 16 && number <= 18; }

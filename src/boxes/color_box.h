@@ -18,7 +18,7 @@ struct Colors {
   std::optional<Ycbcr> ycbcr{};  // The first three colours are coded as this YCbCr.
   std::optional<Cicp> cicp{};
   std::optional<LabEncoding> lab{};
-  bool inverted = false;  // The samples run the other way than in `space`: bi-level with 0 as white, and YCCK.
+  bool inverted = false;  // The samples run the other way than in `space`: bi-level with 0 as white, CMY, YCCK.
 
   // Tells whether a decode has to compute the colours from the samples.
   [[nodiscard]] bool changes_samples() const {

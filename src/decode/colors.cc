@@ -54,15 +54,22 @@ void MixColors(const ColorMixing& mixing, bool inverted, std::span<Channel> chan
   }
 }
 
-// Swaps black and white. Only a mix of three sources has weights, so the other two weigh nothing.
-void InvertGray(Channel& channel) {
-  ChannelSource source = channel.sources[0];
-  source.weight = 0;
-  channel.sources.fill(source);
-  channel.source_count = 3;
-  const SampleCoding coding = CodingOf(channel.info.depth, channel.info.is_signed);
-  channel.sources[0].weight = -1;
-  channel.sources[0].center = static_cast<float>(2 * coding.offset + coding.gain);
+// Makes one colour or three run the other way. Only a mix of three sources has weights, and all the colours of a mix
+// share its sources, so each gives two of them no weight.
+void InvertColors(std::span<Channel> colors) {
+  std::array<ChannelSource, 3> sources;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Channel& color = colors[i % colors.size()];
+    const SampleCoding coding = CodingOf(color.info.depth, color.info.is_signed);
+    sources[i] = color.sources[0];
+    sources[i].weight = 0;
+    sources[i].center = static_cast<float>(2 * coding.offset + coding.gain);
+  }
+  for (size_t c = 0; c < colors.size(); ++c) {
+    colors[c].sources = sources;
+    colors[c].source_count = 3;
+    colors[c].sources[c].weight = -1;
+  }
 }
 
 // T.801 M.11.7.4.1: L* runs from 0 to 100, a* from -85 to 85, and b* from -75 to 125.
@@ -130,7 +137,10 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
   picture.color_space = colors.space;
   picture.cicp = colors.cicp;
   if (colors.space == ColorSpace::kLab) picture.lab = colors.lab.value_or(DefaultLabEncoding(channels));
-  if (is_gray && colors.inverted) InvertGray(channels[0]);
+  if (colors.inverted && !colors.ycbcr) {
+    if (!is_gray) ShareOneGrid(channels);
+    InvertColors(channels.first(colors.count));
+  }
 
   std::optional<ColorMixing> mixing;
   const bool is_unsaid =
@@ -147,7 +157,7 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
     const Ycbcr usual = {kSyccEncoding.matrix,
                          colors.cicp.value_or(Cicp()).full_range ? YcbcrRange::kFull : YcbcrRange::kLimited};
     mixing = MixingOf(output.format >= PixelFormat::kYuv444 ? output.ycbcr : usual);
-  } else if (colors.changes_samples()) {
+  } else if (colors.cicp && colors.changes_samples()) {
     mixing = MixingOf(*colors.cicp, channels);
     picture.color_space = ColorSpace::kOther;
     if (!mixing) return;

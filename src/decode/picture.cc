@@ -156,6 +156,8 @@ Status ResolveChannels(const DecodeOptions& options, Layout layout, const Surfac
   // The bare components are left alone, unless a pixel format asks for their colours.
   const bool may_guess = !options.color_space && (!raw || output.format != PixelFormat::kChannels);
   DeliverColors(colors, may_guess, keeps_planes, output, picture);
+  if (picture.color_space == ColorSpace::kOther && !options.color_space)
+    Warn(warnings, "the colour space is unknown, and is not converted");
   if (!options.channels.empty()) J2K_TRY(KeepOnly(options.channels, picture));
   if (!keeps_planes) ShareOneGrid(channels);
   return {};

@@ -68,6 +68,8 @@ TEST_CASE("every YCbCr that a colour box can name becomes RGB") {
                                                           {EnumeratedColor(3), {165, 107, 70}},
                                                           {EnumeratedColor(4), {172, 106, 65}},
                                                           {EnumeratedColor(1), {178, 110, 62}},
+                                                          {EnumeratedColor(22), {178, 110, 62}},
+                                                          {EnumeratedColor(23), {172, 106, 65}},
                                                           {CodePointColor(1, 13, 1, true), {170, 110, 68}},
                                                           {CodePointColor(2, 2, 1, false), {178, 110, 62}},
                                                           {CodePointColor(2, 2, 5, true), {165, 107, 70}},
@@ -139,7 +141,7 @@ TEST_CASE("other subsampling says nothing of colour") {
   CHECK(See(InJpx(Flat422({120, 100, 160}), EnumeratedColor(16))).pixel == Samples{120, 100, 160});
 }
 
-TEST_CASE("bi-level and YCCK samples are turned to run as grey and CMYK do") {
+TEST_CASE("bi-level, CMY and YCCK samples are turned to run as grey, RGB and CMYK do") {
   const Bytes ink = FlatStream({1}, {{1}});
   CHECK(See(InJpx(ink, EnumeratedColor(0))).pixel == Samples{0});
   CHECK(See(InJpx(ink, EnumeratedColor(0))).picture.color_space == ColorSpace::kGray);
@@ -149,9 +151,21 @@ TEST_CASE("bi-level and YCCK samples are turned to run as grey and CMYK do") {
   CHECK(See(paper).pixel == Samples{1, 7});
   CHECK(See(paper, {.reduce = 1}, {.format = PixelFormat::kRgba, .depth = 8}).pixel == Samples{255, 255, 255, 255});
 
+  const Bytes cmy = InJpx(FlatStream({0, 100, 255, 33}), EnumeratedColor(11));
+  CHECK(See(cmy).pixel == Samples{255, 155, 0, 33});
+  CHECK(See(cmy).picture.color_space == ColorSpace::kSrgb);
+  CHECK(See(cmy, {}, {.format = PixelFormat::kBgra}).pixel == Samples{0, 155, 255, 33});
+
   const Seen ycck = See(InJpx(FlatStream({120, 100, 160, 33}), EnumeratedColor(13)));
   CHECK(ycck.pixel == Samples{255 - 165, 255 - 107, 255 - 70, 33});
   CHECK(ycck.picture.color_space == ColorSpace::kCmyk);
+}
+
+TEST_CASE("colours that cannot be named come with a warning") {
+  const Bytes file = InJpx(FlatStream({1, 2, 3}), EnumeratedColor(9));
+  CHECK(See(file).pixel == Samples{1, 2, 3});
+  CHECK_THAT(See(file).warnings, HasSubstring("colour space is unknown"));
+  CHECK(See(file, {.raw_components = true}).warnings.empty());
 }
 
 TEST_CASE("a cinema Rsiz means X'Y'Z', unless a box or the caller says otherwise") {

@@ -139,7 +139,6 @@ void DecodeJob::Write(size_t piece, const DecodedImage& decoded) {
   CountWork(decoded.work);
   for (const std::string& warning : image_.info().warnings) Warn(warning);
   for (const std::string& warning : decoded.warnings) Warn(warning);
-  if (decoded.picture.color_space == ColorSpace::kOther) Warn("the colour space is unknown, and is not converted");
   if (decoded.partial) Warn("the file is truncated, so the picture is partial");
   const bool force = setting_.command.common.force;
   if (output_.format != PixelFormat::kChannels) {
