@@ -1,6 +1,7 @@
 #include "src/codestream/part_order.h"
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 
 namespace j2k {
@@ -20,6 +21,16 @@ bool SortPartsByIndex(std::span<TilePart> parts, const std::bitset<kPartIndices>
   }
   std::ranges::sort(parts, {}, &TilePart::index);
   return true;
+}
+
+// Whether each part that shares its index with an earlier one also has that one's length.
+bool RepeatsAreCopies(std::span<const TilePart> parts) {
+  std::array<uint64_t, kPartIndices> lengths{};
+  return std::ranges::all_of(parts, [&](const TilePart& part) {
+    uint64_t& length = lengths[part.index];
+    if (length == 0) length = part.end - part.begin;
+    return length == part.end - part.begin;
+  });
 }
 
 }  // namespace
@@ -42,6 +53,12 @@ size_t OrderTileParts(std::span<TilePart> parts, bool file_is_damaged, Warnings&
     size_t readable = 0;
     while (readable < parts.size() && parts[readable].index == readable) ++readable;
     return readable;
+  }
+  const bool has_every_index = seen.count() == declared && (seen >> declared).none();
+  if (!distinct && has_every_index && declared > 1 && RepeatsAreCopies(parts)) {
+    Warn(warnings, "a tile-part comes more than once, and is read once");
+    std::ranges::stable_sort(parts, {}, &TilePart::index);
+    return parts.size() - std::ranges::unique(parts, {}, &TilePart::index).size();
   }
   const bool reordered = distinct && misplaced > 1 && !std::ranges::is_sorted(parts, {}, &TilePart::index) &&
                          SortPartsByIndex(parts, seen);

@@ -101,6 +101,17 @@ TEST_CASE("indices that make no sense leave a tile's parts in the order of the f
   Verify(cases);
 }
 
+TEST_CASE("a part that comes twice is read once") {
+  const Subject subject(FourPartsEach());
+  std::vector<Case> cases;
+  for (const ptrdiff_t place : {0, 2, 4}) {
+    Dissected stream(subject);
+    stream.parts.insert(stream.parts.begin() + place, Bytes(stream.parts[1]));
+    cases.push_back(Exact(subject, stream.Joined(), "more than once"));
+  }
+  Verify(cases);
+}
+
 TEST_CASE("the parts after a lost one are not taken for it") {
   const Subject subject(FourPartsEach());
   Dissected gap(subject);
