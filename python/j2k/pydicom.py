@@ -108,6 +108,8 @@ def decode(datasets: _Dataset | Sequence[_Dataset], *, allow_excess_frames: bool
 
     allow_excess_frames: frames beyond Number of Frames are decoded too, with a warning, as in pydicom.
     """
+    if isinstance(datasets, np.ndarray):
+        datasets = datasets.tolist()
     listed = datasets if isinstance(datasets, Sequence) and not isinstance(datasets, str) else [datasets]
     errors = options.get("errors", "raise")
     where = {name: options[name] for name in ("backend", "context") if name in options}

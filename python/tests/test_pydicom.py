@@ -288,3 +288,9 @@ def test_a_dataset_that_disagrees_is_refused() -> None:
             j2k.pydicom.decode(dataset)
     with pytest.raises(j2k.Error, match="Explicit VR Little Endian"):
         j2k.pydicom.decode(SAMPLES / "MR_small.dcm")
+
+
+def test_an_array_of_paths_is_a_series() -> None:
+    path = str(SAMPLES / "MR_small_jp2klossless.dcm")
+    paths: Any = np.array([path, path])
+    same(j2k.pydicom.decode(paths), j2k.pydicom.decode([path, path]))
