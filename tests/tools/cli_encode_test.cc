@@ -37,6 +37,34 @@ TEST_CASE_METHOD(EncodeFixture, "a folder is encoded by content and without loss
   CHECK(InfoOf(out / "c.jph").components.at(2).depth == 10);
 }
 
+TEST_CASE_METHOD(EncodeFixture, "the files of --xml and --icc are inputs, and are not replaced", "[cli]") {
+  PutNoise("a.png", 1, {4, 4, 8});
+  const std::vector<uint8_t> profile = LinearProfile(true);
+  const std::string text(profile.begin(), profile.end());
+  WriteFile(out / "a.jph", text);
+  for (const char* flag : {"--xml", "--icc"}) {
+    ExpectError(Encode("a.png", "a.jph", {flag, out / "a.jph", "--force"}), 1, "is an input");
+    CHECK(ReadText(out / "a.jph") == text);
+  }
+}
+
+TEST_CASE_METHOD(EncodeFixture, "samples that are stored in 32 bits get the bits that they need", "[cli]") {
+  const bool is_signed = GENERATE(false, true);
+  const Planes planes = PutNoise("a.tif", 2, {9, 7, 20, is_signed});
+  const fs::path file = Encoded("a.tif", "a.jph");
+  CHECK(PictureOf(file).planes == planes);
+  CHECK(InfoOf(file).components.at(0).depth == 20);
+  PutNoise("full.tif", 1, {9, 7, 32, true});
+  ExpectError(Encode("full.tif", "full.jph"), 1, "use 32 bits");
+}
+
+TEST_CASE_METHOD(EncodeFixture, "bands of grey do not pass for RGB in silence", "[cli]") {
+  const imageio::Picture bands = Noise(std::vector(3, ChannelInfo{4, 4, 8}));
+  imageio::Writer writer(imageio::Format::kPng, out / "a.png", HeaderOf(bands, ColorSpace::kGray), false);
+  writer.Write(imageio::BandOf(bands));
+  CHECK_THAT(writer.Commit().at(0), HasSubstring("grey with further channels"));
+}
+
 TEST_CASE_METHOD(EncodeFixture, "a batch of which no file can be read does not end the run", "[cli]") {
   const Planes planes = PutNoise("c.png", 1, {600, 600, 1});
   for (const char* name : {"a.png", "b.png"}) WriteFile(in / name, ReadText(in / "c.png").substr(0, 2000));
@@ -140,7 +168,6 @@ TEST_CASE_METHOD(EncodeFixture, "--depth declares the bits that are used, and re
   ExpectError(Encode("a.tif", "b.jph", {"--depth=11"}), 1, "a.tif: error: ");
   ExpectError(Encode("a.tif", "b.jph", {"--depth=17"}), 1, "more than the file's 16 bits");
   const Planes deep = PutNoise("deep.tif", 1, {9, 9, 20});
-  ExpectError(Encode("deep.tif", "b.jph"), 1, "--depth");
   CHECK(PictureOf(Encoded("deep.tif", "a.jph", {"--depth=20"})).planes == deep);
   CHECK(FilesIn(out) == Words{"a.jph"});
 }

@@ -132,6 +132,17 @@ TEST_CASE_METHOD(MetadataFixture, "a position in GML becomes GeoTIFF's, whicheve
   CHECK(TagOf(out / "b.tif", kTiePoints).empty());
 }
 
+TEST_CASE_METHOD(CliFixture, "a display resolution that differs from that of capture is named", "[cli]") {
+  using Densities = std::array<forge::Density, 2>;
+  const Densities captured = {{{3000}, {3000}}};
+  const Densities shown = {{{750}, {750}}};
+  Put("two", forge::MakeFile({.width = 4, .height = 4}, {.capture_density = captured, .display_density = shown}));
+  Put("one", forge::MakeFile({.width = 4, .height = 4}, {.capture_density = shown, .display_density = shown}));
+  CHECK_THAT(Decode("two", "two.png").err, HasSubstring("the display resolution"));
+  CHECK(ReadPng(out / "two.png").pixels_per_metre_x == 3000);
+  CHECK(Decode("one", "one.png").err.empty());
+}
+
 TEST_CASE_METHOD(MetadataFixture, "text keeps its keyword and its characters", "[cli]") {
   const std::vector<imageio::KeyedText> texts = {{"Author", "René €"}, {.text = "two\nlines"}, {"Title", "日本"}};
   PutWith("a.png", {.texts = texts});

@@ -190,6 +190,13 @@ TEST_CASE("a PNG's profile and resolution are kept, and what is not is told", "[
   CHECK_THAT(with(Chunk("acTL" + std::string(8, '\1'))).warnings, HasSubstring("animated"));
 }
 
+TEST_CASE("a further picture after a PNG is told of", "[imageio]") {
+  const std::string second = Written({.planes = {{9}}});
+  const Loaded loaded = Load(Written({.planes = {{7}}}) + second);
+  CHECK(loaded.planes == Planes{{7}});
+  CHECK_THAT(loaded.warnings, HasSubstring("goes on for " + std::to_string(second.size()) + " bytes"));
+}
+
 TEST_CASE("a cut, damaged or lying PNG is an error", "[imageio]") {
   std::string file = Written({.width = 8, .planes = Noise({{8, 8, 8}}).planes});
   for (size_t size = 4; size < file.size(); ++size)

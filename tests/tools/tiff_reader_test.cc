@@ -196,8 +196,11 @@ TEST_CASE("a TIFF strip with too many rows is cut, and one with too few is an er
 TEST_CASE("the blank strips of a sparse TIFF are zeros, or its value for no data", "[imageio]") {
   Page page{2, 3, {"", "ab", ""}, {{TIFFTAG_ROWSPERSTRIP, 1}}};
   CHECK(Load(Assembled({page})).planes == Planes{{0, 0, 'a', 'b', 0, 0}});
-  page.texts[TIFFTAG_GDAL_NODATA] = "255";
-  CHECK(Load(Assembled({page})).planes == Planes{{255, 255, 'a', 'b', 255, 255}});
+  for (const auto& [text, blank] :
+       std::map<std::string, int32_t>{{"255", 255}, {"7.0", 7}, {"2e+02", 200}, {"-9999", 0}, {"nan", 0}}) {
+    page.texts[TIFFTAG_GDAL_NODATA] = text;
+    CHECK(Load(Assembled({page})).planes == Planes{{blank, blank, 'a', 'b', blank, blank}});
+  }
 }
 
 TEST_CASE("a TIFF's picture is found among its pages, and the rest are named", "[imageio]") {

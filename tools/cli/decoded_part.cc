@@ -59,6 +59,11 @@ void CarryMetadata(const ImageInfo& info, const DecodeOptions& options, imageio:
     header.density = {.x = density->x / x.step, .y = density->y / y.step};
   }
   header.metadata = imageio::MetadataOf(info);
+  const auto& captured = info.capture_density;
+  const auto& shown = info.display_density;
+  if (captured && shown && (captured->x != shown->x || captured->y != shown->y)) {
+    header.metadata.others.emplace_back("the display resolution, beside that of capture");
+  }
   if (picture.width != info.width || picture.height != info.height) {
     imageio::MovePosition(x, y, header.metadata.position);
     imageio::ForgetSize(header.metadata.exif);

@@ -1,6 +1,7 @@
 #include "tools/cli/depths.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,7 @@ namespace j2k::cli {
 namespace {
 
 constexpr uint32_t kCinemaDepth = 12;
+constexpr uint32_t kWordDepth = 32;  // No file holds samples that use all of these bits.
 
 // Tells from a channel's samples where in them a number of `depth` bits could lie.
 class BitEvidence {
@@ -66,6 +68,8 @@ class DepthChooser {
       FindCinemaBits();
     } else if (is_open && command_.depth && *command_.depth < stored) {
       UndoAlphaScaling(*command_.depth);
+    } else if (stored == kWordDepth && !command_.depth && !command_.top_bits) {
+      NarrowWords();
     }
     for (size_t c = 0; c < channels_.size(); ++c) ApplyFlags(c);
     file_.DropLowBits(std::move(dropped_));
@@ -139,6 +143,25 @@ class DepthChooser {
     for (size_t c = 0; c < channels_.size(); ++c) KeepTop(c, kCinemaDepth);
   }
 
+  // Labels and counts are often stored in 32 bits, and need far fewer. They get at least 16, so that the files of a set
+  // seldom differ. The range of alpha says what is opaque, and so cannot be narrowed.
+  void NarrowWords() {
+    if (std::ranges::any_of(channels_, imageio::IsAlpha)) return;
+    const bool is_signed = channels_[0].is_signed;
+    uint32_t used = 0;
+    for (const Region& region : file_.Bands()) {
+      const imageio::Raster raster = file_.Pixels(region);
+      for (const imageio::Band& slice : imageio::SmallSlices(raster.band())) {
+        const imageio::Picture part = imageio::ToPicture(channels_, slice);
+        for (const std::vector<int32_t>& plane : part.planes) {
+          for (const int32_t sample : plane) used |= static_cast<uint32_t>(is_signed && sample < 0 ? ~sample : sample);
+        }
+      }
+    }
+    const uint32_t depth = static_cast<uint32_t>(std::bit_width(used)) + (is_signed ? 1 : 0);
+    for (ChannelInfo& channel : channels_) channel.depth = std::max(depth, 16U);
+  }
+
   void ApplyFlags(size_t c) {
     ChannelInfo& channel = channels_[c];
     // Alpha keeps its own depth if that is less, since its greatest value means opaque.
@@ -148,8 +171,8 @@ class DepthChooser {
       throw imageio::Error(absl::StrCat("--top-bits is more than the samples' ", channel.depth, " bits"));
     }
     if (command_.top_bits) KeepTop(c, *command_.top_bits);
-    if (channel.depth == 32)
-      throw imageio::Error("32-bit samples are not supported; if they use fewer bits, --depth says so");
+    if (channel.depth == kWordDepth)
+      throw imageio::Error("samples that use 32 bits are not supported; --top-bits keeps the highest");
   }
 
   const EncodeCommand& command_;

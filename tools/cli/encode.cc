@@ -76,6 +76,8 @@ ExitStatus Run(const EncodeCommand& command) {
   Tasks tasks(common, {.is_input = command.raw ? HasRawName : IsPicture,
                        .output_format = WrittenFormatName,
                        .output_extensions = WrittenExtensions()});
+  tasks.AddInputFile(command.icc_file);
+  for (const std::string& path : command.xml_files) tasks.AddInputFile(path);
   const EncodeOptions options = OptionsFor(command, tasks.extension());
   const uint64_t budget = common.context.host_budget != 0 ? common.context.host_budget : DefaultHostBudget();
   ContextOptions context_options = common.context;

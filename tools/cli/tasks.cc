@@ -141,13 +141,15 @@ Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds)
     tasks_.push_back({.input = std::move(input), .output = std::move(output)});
   }
   if (kinds.rename) left_out_ = DropEarlierOutputs(tasks_);
-  for (const Task& task : tasks_) {
-    if (const auto identity = IdentityOfPlainFile(task.input.path)) input_files_.insert(*identity);
-  }
+  for (const Task& task : tasks_) AddInputFile(task.input.path);
   CheckDistinct(tasks_);
 }
 
 std::ostream& Tasks::report_stream() const { return to_standard_output_ ? std::cerr : std::cout; }
+
+void Tasks::AddInputFile(const fs::path& file) {
+  if (const auto identity = IdentityOfPlainFile(file)) input_files_.insert(*identity);
+}
 
 void Tasks::Claim(const fs::path& file) const {
   CheckNotInput(file);

@@ -50,9 +50,11 @@ class Tasks {
   [[nodiscard]] const std::string& extension() const { return extension_; }
   [[nodiscard]] size_t ignored() const { return ignored_; }
 
+  // Guards a file that the command reads besides its tasks' inputs, so that no output replaces it.
+  void AddInputFile(const std::filesystem::path& file);
   // Throws if `file` may not be written, and else makes its folder if OUT is one.
   void Claim(const std::filesystem::path& file) const;
-  // Throws if `file` is the input of a task, under any name.
+  // Throws if `file` is an input, under any name.
   void CheckNotInput(const std::filesystem::path& file) const;
 
  private:

@@ -58,8 +58,7 @@ class PlainReader : public Reader {
   }
 
   void CheckEnd(uint64_t end) {
-    if (Scanner(source_, end).Word().empty()) return;
-    Warn(absl::StrCat("the file goes on for ", source_.size() - end, " bytes after the picture; they are left out"));
+    if (!Scanner(source_, end).Word().empty()) WarnOfRest(source_.size() - end);
   }
 
   Storage storage_;

@@ -101,6 +101,7 @@ void PngDecoder::FindChunks() {
                           uint64_t{png_get_uint_32(reinterpret_cast<png_const_bytep>(header.data()))} +
                           kChunkChecksumBytes;
     if (name == "IDAT" && pixels.size == 0) pixels = {at, kChunkHeaderBytes};
+    if (name == "IEND" && size < source_.size() - at) bytes_after_end_ = source_.size() - at - size;
     if (name == "IEND" || size > source_.size() - at) break;
     if (name != "IDAT" && name != "fdAT" && name != "fcTL") {
       if (ranges_.back().offset + ranges_.back().size != at) ranges_.push_back({at, 0});

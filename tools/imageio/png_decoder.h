@@ -33,6 +33,9 @@ class PngDecoder {
   [[nodiscard]] png_structp png() const { return png_; }
   [[nodiscard]] png_infop info() const { return info_; }
 
+  // How many bytes follow the last chunk. Only a decoder from ForChunks() knows.
+  [[nodiscard]] uint64_t bytes_after_end() const { return bytes_after_end_; }
+
   [[nodiscard]] uint64_t rows_read() const { return rows_read_; }
   // Reads as far as row `index` of the file, counted over its passes. The row lasts until the next call.
   const uint8_t* ReadRow(uint64_t index);
@@ -64,6 +67,7 @@ class PngDecoder {
   ByteSource& source_;
   Warn warn_;
   std::vector<Range> ranges_;  // The parts of the file that libpng is given, in order.
+  uint64_t bytes_after_end_ = 0;
   size_t next_range_ = 0;
   uint64_t allowance_ = UINT64_MAX;  // The bytes that libpng may still allocate.
   std::exception_ptr failure_;

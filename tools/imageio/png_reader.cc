@@ -82,6 +82,7 @@ class PngReader final : public Reader {
     ReadDensity(*decoder);
     ReadTexts(*decoder);
     ReadOtherChunks(chunks);
+    if (decoder->bytes_after_end() != 0) WarnOfRest(decoder->bytes_after_end());
   }
 
   void Fill(Raster& raster) override {

@@ -53,6 +53,10 @@ void Reader::SetProfile(std::span<const uint8_t> profile) {
   if (!TakeProfile(profile, header_)) Warn("the ICC profile does not suit the channels, and is left out");
 }
 
+void Reader::WarnOfRest(uint64_t bytes) {
+  Warn("the file goes on for " + std::to_string(bytes) + " bytes after the picture; they are left out");
+}
+
 void Reader::SetDensity(PixelDensity density, bool per_metre) {
   if (!(density.x > 0 && density.y > 0 && std::isfinite(density.x + density.y))) return;
   if (per_metre) header_.density = density;

@@ -51,6 +51,8 @@ class Reader {
   // Without a unit, the numbers give only the shape of a pixel.
   void SetDensity(PixelDensity density, bool per_metre);
   void Warn(const std::string& message);
+  // Tells of bytes after the picture, which may be further pictures.
+  void WarnOfRest(uint64_t bytes);
 
   ByteSource source_;
   Header header_;

@@ -1,12 +1,13 @@
 #include "tools/imageio/tiff_chunks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
 #include "tools/imageio/readers.h"
-#include "tools/imageio/text.h"
 
 namespace j2k::imageio {
 namespace {
@@ -41,6 +42,14 @@ bool DecodesByRows(uint16_t compression) {
   return std::ranges::count(kCodecs, compression) != 0;
 }
 
+// GDAL's tag is the text of a floating-point number, which it rounds and clamps to the samples' range.
+int32_t NoDataValue(const TiffDirectory& tags, const Storage& storage) {
+  double value = 0;
+  if (!absl::SimpleAtod(tags.Text(TIFFTAG_GDAL_NODATA), &value) || std::isnan(value)) return 0;
+  const auto greatest = static_cast<double>(GreatestValue(storage.bits, storage.is_signed));
+  return static_cast<int32_t>(std::llround(std::clamp(value, storage.is_signed ? -greatest - 1 : 0.0, greatest)));
+}
+
 uint64_t ListedChunks(const TiffDirectory& tags) {
   return std::min(std::max(tags.Count(TIFFTAG_STRIPOFFSETS), tags.Count(TIFFTAG_TILEOFFSETS)),
                   std::max(tags.Count(TIFFTAG_STRIPBYTECOUNTS), tags.Count(TIFFTAG_TILEBYTECOUNTS)));
@@ -53,7 +62,7 @@ TiffChunks::TiffChunks(ByteSource& source, const TiffPage& page, const TiffHandl
       directory_(page.tags.offset),
       is_first_page_(page.is_first),
       listed_chunks_(ListedChunks(page.tags)),
-      absent_value_(ParseNumber<int32_t>(page.tags.Text(TIFFTAG_GDAL_NODATA)).value_or(0)),
+      absent_value_(NoDataValue(page.tags, storage)),
       storage_(std::move(storage)),
       compression_(tiff.Field<uint16_t>(TIFFTAG_COMPRESSION)),
       is_ycbcr_(tiff.Field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR),

@@ -90,6 +90,9 @@ std::vector<int64_t> ScalingFor(Format format, const Header& header) {
 void AddViewingWarnings(Format format, const Header& header, std::vector<std::string>& warnings) {
   const std::vector<ChannelInfo>& channels = header.picture.channels;
   if (header.bare_numbers || IsPlanar(format)) return;
+  if (TraitsOf(format).only_gray_or_rgb && ModelOf(header) == ColorModel::kGray && channels.size() >= 3) {
+    warnings.emplace_back("the picture is grey with further channels, and a viewer shows the first three as RGB");
+  }
   if (format == Format::kPng) {
     if (channels.size() % 2 == 0 && channels.back().role == ChannelRole::kColor) {
       warnings.emplace_back("the last channel is a colour, and a PNG shows it as alpha");
