@@ -178,9 +178,19 @@ TEST_CASE("a transcode that takes two passes gives the same file whatever its ar
   J2K_FOR_EACH_BACKEND();
   const Bytes source = EncodeOne(Backend::kCpu, NoiseJob(256, 256));
   const TranscodedImage expected = Require(TestContext(Backend::kCpu).Transcode({source}));
-  const Context context = Require(Context::Create({.backend = backend, .host_budget = 240 * kKilobyte}));
+  const Context context = Require(Context::Create({.backend = backend, .host_budget = 200 * kKilobyte}));
+  // The file's start is written between the passes.
+  const auto soil_idle_memory = [&] {
+    context.Trim();
+    std::vector<Buffer> buffers;
+    for (size_t size = 16 * kKilobyte; backend == Backend::kCuda && size <= 2048 * kKilobyte; size *= 2) {
+      const Buffer& buffer = buffers.emplace_back(Require(context.Allocate(Memory::kDevice, size)));
+      RequireOk(context.Copy(buffer.data(), Bytes(size, 0x11).data(), size));
+    }
+  };
   Bytes file(expected.bytes.size());
   const FileSink sink = [&](uint64_t /*size*/, uint64_t offset, std::span<const uint8_t> part) {
+    if (offset == 0) soil_idle_memory();
     std::ranges::copy(part, std::span(file).subspan(offset, part.size()).begin());
     return Status();
   };
