@@ -83,7 +83,7 @@ class Decoding {
     for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
     if (placements_.empty()) place_of_.resize(requests.size());
     if (place_of_.size() != requests.size()) throw nb::value_error("out does not fit the batch");
-    const bool own_limits = limits.size() != 0;
+    const bool own_limits = !limits.empty();
     size_t slot = 0;
     flight_.Submit(session.context, requests, batch, LimitsOf(session, limits), [&](size_t i, OpenImages& images) {
       slot = i > 0 && place_of_[i] == place_of_[i - 1] ? slot + 1 : 0;

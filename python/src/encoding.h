@@ -131,7 +131,7 @@ class Transcoding {
       std::ranges::transform(inputs, sizes.begin(), [](const auto& input) { return input.ok() ? input->Size() : 0; });
     });
     files_.AttachSinks(requests, sizes, session.context.host_budget(), flight_.callbacks());
-    const bool own_limits = limits.size() != 0;
+    const bool own_limits = !limits.empty();
     flight_.Submit(session.context, requests, batch, LimitsOf(session, limits),
                    [&](size_t i, OpenImages& images) { return Attach(inputs[i], own_limits, images, requests[i]); });
   }

@@ -96,7 +96,7 @@ TEST_CASE("of two pictures that are split, the larger does not take the smaller 
 
 // The first thread's source holds most of the budget until the second thread has run out of memory. The second asks
 // whether it is cancelled before each wave, and again and again while it waits.
-TEST_CASE("a request waits for the memory that another thread's split file holds") {
+TEST_CASE("a request waits for the memory that another thread's split file holds", "[threads]") {
   const Job job = NoiseJob(384, 384);
   const Bytes expected = EncodeOne(Backend::kCpu, job);
   const Context context = CpuWithBudget(2048 * kKilobyte);
@@ -129,7 +129,7 @@ TEST_CASE("a request waits for the memory that another thread's split file holds
   CHECK(first.get().code() == StatusCode::kIoError);
 }
 
-TEST_CASE("threads whose files each need most of one budget all get them") {
+TEST_CASE("threads whose files each need most of one budget all get them", "[threads]") {
   const Job job = NoiseJob(384, 384);
   const Bytes expected = EncodeOne(Backend::kCpu, job);
   const Context context = CpuWithBudget(400 * kKilobyte);
@@ -150,7 +150,7 @@ TEST_CASE("threads whose files each need most of one budget all get them") {
   for (auto& thread : threads) CHECK((Require(thread.get()) == expected));
 }
 
-TEST_CASE("a turn alone is called off if the call that it waits for is waiting for it") {
+TEST_CASE("a turn alone is called off if the call that it waits for is waiting for it", "[threads]") {
   Turns turns(std::chrono::milliseconds(1));
   Turns::Visit stuck(turns, {});
   CHECK_FALSE(stuck.GoAlone());
