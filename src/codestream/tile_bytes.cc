@@ -106,7 +106,8 @@ void TileBytes::Shed() {
   if (!source_->remote()) Reset(*source_);
 }
 
-void ByteCursor::Refill(size_t least) {
+// The flattened packet reader would otherwise take in a copy of all the fetching for each field that it reads.
+[[gnu::noinline]] void ByteCursor::Refill(size_t least) {
   if (!status_.ok()) return;
   const Result<Bytes> view = bytes_->View(rest_, least);
   if (view.ok()) {
