@@ -40,6 +40,7 @@ class GmlWalker {
     XML_SetElementHandler(parser_, Handle<&GmlWalker::Start>, Handle<&GmlWalker::End>);
     XML_SetCharacterDataHandler(parser_, Handle<&GmlWalker::Characters>);
     // What follows the grid does not matter, and is often a NUL that XML does not allow.
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the next argument is the size.
     XML_Parse(parser_, xml.data(), static_cast<int>(std::min<size_t>(xml.size(), INT_MAX)), XML_TRUE);
     if (failure_) std::rethrow_exception(failure_);
     return ended_ ? std::optional(grid_) : std::nullopt;
