@@ -53,6 +53,7 @@ class Allocator {
 };
 
 struct ContextOptions {
+  // With kAuto, a context that gets a GPU still runs a small batch on the CPU if that is faster; see `allow_cpu`.
   Backend backend = Backend::kAuto;
   // Unset means DefaultDevice(). With kAuto, naming a device here or in J2K_DEVICE means CUDA.
   std::optional<int> device{};
@@ -78,6 +79,10 @@ struct BatchOptions {
   // The submitting thread asks this before each wave. Once it gives true, the requests that are not yet under way in
   // full fail with kCancelled.
   std::function<bool()> cancelled{};
+  // Whether a CUDA context may run this batch on the CPU, if it is small enough to be faster there and all of its files
+  // and surfaces are in host or pinned memory. Each result's `backend` tells. Unset: only if the context was made with
+  // kAuto and no device was named.
+  std::optional<bool> allow_cpu{};
 };
 
 // Bytes that a pool holds, in use or idle.

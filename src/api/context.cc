@@ -1,5 +1,6 @@
 #include "src/batch/access.h"
 #include "src/batch/decode_batch.h"
+#include "src/batch/routing.h"
 #include "src/runtime/machine.h"
 
 namespace j2k {
@@ -36,7 +37,8 @@ size_t Context::host_budget() const noexcept { return engine_->executor().pools(
 Result<DecodeTicket> Context::Submit(std::span<const DecodeRequest> requests,
                                      const BatchOptions& options) const noexcept {
   return Guarded([&]() -> Result<DecodeTicket> {
-    return SubmitBatch<DecodedImage>(std::make_unique<DecodeBatch>(engine_, requests, options.timings), options);
+    auto batch = std::make_unique<DecodeBatch>(Route(engine_, requests, options), requests, options.timings);
+    return SubmitBatch<DecodedImage>(std::move(batch), options);
   });
 }
 

@@ -1,12 +1,14 @@
 // The calls that encode pictures.
 #include "src/batch/encode_batch.h"
+#include "src/batch/routing.h"
 
 namespace j2k {
 
 Result<EncodeTicket> Context::Submit(std::span<const EncodeRequest> requests,
                                      const BatchOptions& options) const noexcept {
   return Guarded([&] {
-    return SubmitBatch<EncodedImage>(std::make_unique<EncodeBatch>(engine_, requests, options.timings), options);
+    auto batch = std::make_unique<EncodeBatch>(Route(engine_, requests, options), requests, options.timings);
+    return SubmitBatch<EncodedImage>(std::move(batch), options);
   });
 }
 

@@ -1,6 +1,7 @@
 // The calls that transcode files.
 #include <iterator>
 
+#include "src/batch/routing.h"
 #include "src/batch/transcode_batch.h"
 
 namespace j2k {
@@ -8,7 +9,8 @@ namespace j2k {
 Result<TranscodeTicket> Context::Submit(std::span<const TranscodeRequest> requests,
                                         const BatchOptions& options) const noexcept {
   return Guarded([&] {
-    return SubmitBatch<TranscodedImage>(std::make_unique<TranscodeBatch>(engine_, requests, options.timings), options);
+    auto batch = std::make_unique<TranscodeBatch>(Route(engine_, requests, options), requests, options.timings);
+    return SubmitBatch<TranscodedImage>(std::move(batch), options);
   });
 }
 

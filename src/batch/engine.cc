@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "src/cpu/cpu_executor.h"
 #include "src/gpu/gpu_executor.h"
+#include "src/runtime/machine.h"
 
 #if J2K_HAVE_CUDA
 #include "src/gpu/device.h"
@@ -65,15 +66,26 @@ Result<int> ChooseDevice([[maybe_unused]] Stream stream) {
 Result<std::shared_ptr<Engine>> Engine::Create(const ContextOptions& options) {
   if (options.threads > kMostThreads)
     return InvalidArgument(options.threads, " threads are more than the ", kMostThreads, " allowed");
-  auto engine = std::make_unique<Engine>(options);
-  J2K_ASSIGN(engine->executor_, MakeExecutor(options, engine->threads_));
-  engine->tiles_ =
-      std::make_shared<TileCache>(engine->executor_->pools().shared_from_this(), engine->threads_.threads());
-  engine->scheduler_ =
-      std::make_unique<Scheduler>(engine->executor_->pools(), [own = engine.get()] { own->DropCaches(); });
+  const auto shared = std::make_shared<Shared>(options);
+  J2K_ASSIGN(std::unique_ptr<Executor> executor, MakeExecutor(options, shared->threads));
+  auto engine = std::make_unique<Engine>(shared, std::move(executor));
+  Pools& pools = engine->executor().pools();
+  shared->tiles = std::make_shared<TileCache>(pools.shared_from_this(), shared->threads.threads());
+  shared->scheduler = std::make_unique<Scheduler>(pools, [own = engine.get()] { own->DropCaches(); });
+  if (engine->executor().traits().backend == Backend::kCuda) J2K_TRY(engine->AddTwin(options));
   return std::shared_ptr<Engine>(engine.release(), [](Engine* last) {
     if (last->executor().pools().InOwnProcess()) std::default_delete<Engine>()(last);
   });
+}
+
+Status Engine::AddTwin(const ContextOptions& options) {
+  std::unique_ptr<Executor> cpu = MakeCpuTwin(executor_->pools().shared_from_this(), threads());
+  if (cpu == nullptr) return {};
+  cpu_twin_ = std::make_unique<Engine>(shared_, std::move(cpu));
+  J2K_ASSIGN(const std::optional<int> device, NamedDevice(options));
+  allows_cpu_ = options.backend == Backend::kAuto && !device;
+  cores_ = std::min<size_t>(threads().threads(), UsableCores());
+  return {};
 }
 
 Status Engine::CheckProcess() const {
@@ -117,7 +129,7 @@ Status Engine::Charge(Workspace& workspace) const {
   const size_t bytes = workspace.wave.memory();
   if (workspace.charge != nullptr && bytes <= workspace.charge->size()) return {};
   workspace.charge.reset();
-  J2K_ASSIGN(workspace.charge, scheduler_->Acquire({Memory::kHost, bytes, kChargeOnly}));
+  J2K_ASSIGN(workspace.charge, scheduler().Acquire({Memory::kHost, bytes, kChargeOnly}));
   return {};
 }
 
@@ -136,7 +148,12 @@ void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
 }
 
 void Engine::DropCaches() {
-  tiles_->Clear();
+  tiles().Clear();
+  DropWorkspaces();
+  if (cpu_twin_ != nullptr) cpu_twin_->DropWorkspaces();
+}
+
+void Engine::DropWorkspaces() {
   const std::scoped_lock lock(mutex_);
   idle_workspaces_.clear();
 }

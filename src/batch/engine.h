@@ -40,17 +40,38 @@ struct Workspace {
 // As DefaultDevice().
 Result<int> ChooseDevice(Stream stream);
 
+// An executor, with all that its batches need. A CUDA engine may own a twin, which runs small batches on the CPU
+// (routing.h). The two have the same pools, and all else but their executors and workspaces.
 class Engine {
  public:
-  static Result<std::shared_ptr<Engine>> Create(const ContextOptions& options);
-  explicit Engine(const ContextOptions& options) : limits_(options.limits), threads_(options.threads) {}
+  // What an engine shares with its twin.
+  struct Shared {
+    explicit Shared(const ContextOptions& options) : limits(options.limits), threads(options.threads) {}
 
-  [[nodiscard]] const Limits& limits() const { return limits_; }
-  [[nodiscard]] const ThreadPool& threads() const { return threads_; }
+    Limits limits;
+    ThreadPool threads;
+    std::shared_ptr<TileCache> tiles;
+    std::unique_ptr<Scheduler> scheduler;
+    Turns turns;
+  };
+
+  static Result<std::shared_ptr<Engine>> Create(const ContextOptions& options);
+  Engine(std::shared_ptr<Shared> shared, std::unique_ptr<Executor> executor)
+      : shared_(std::move(shared)), executor_(std::move(executor)) {}
+
+  [[nodiscard]] const Limits& limits() const { return shared_->limits; }
+  [[nodiscard]] const ThreadPool& threads() const { return shared_->threads; }
   [[nodiscard]] Executor& executor() const { return *executor_; }
-  [[nodiscard]] TileCache& tiles() const { return *tiles_; }
-  [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
-  [[nodiscard]] Turns& turns() { return turns_; }
+  [[nodiscard]] TileCache& tiles() const { return *shared_->tiles; }
+  [[nodiscard]] Scheduler& scheduler() const { return *shared_->scheduler; }
+  [[nodiscard]] Turns& turns() { return shared_->turns; }
+
+  // Null if there is none.
+  [[nodiscard]] Engine* cpu_twin() const { return cpu_twin_.get(); }
+  // Whether a batch that does not say may go to the twin.
+  [[nodiscard]] bool allows_cpu() const { return allows_cpu_; }
+  // How many of the threads can run at once. It is known only to an engine that has a twin.
+  [[nodiscard]] size_t cores() const { return cores_; }
 
   // Fails in a child of fork(), where neither the threads nor the device exist.
   [[nodiscard]] Status CheckProcess() const;
@@ -74,14 +95,15 @@ class Engine {
   void Trim();
 
  private:
+  Status AddTwin(const ContextOptions& options);
   void DropCaches();
+  void DropWorkspaces();
 
-  Limits limits_;
-  ThreadPool threads_;
+  std::shared_ptr<Shared> shared_;
   std::unique_ptr<Executor> executor_;
-  std::shared_ptr<TileCache> tiles_;
-  std::unique_ptr<Scheduler> scheduler_;
-  Turns turns_;
+  std::unique_ptr<Engine> cpu_twin_;
+  bool allows_cpu_ = false;
+  size_t cores_ = 1;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
 };

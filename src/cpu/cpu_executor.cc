@@ -13,13 +13,13 @@ constexpr uint64_t kWaveSamplesPerThread = uint64_t{4} << 20;
 
 class CpuExecutor final : public Executor {
  public:
-  CpuExecutor(const ContextOptions& options, const ThreadPool& threads, const cpu::FastKernels* kernels)
+  CpuExecutor(std::shared_ptr<Pools> pools, const ThreadPool& threads, const cpu::FastKernels* kernels)
       : Executor({.backend = Backend::kCpu,
                   .name = absl::StrCat("CPU, ", threads.threads(), threads.threads() == 1 ? " thread" : " threads"),
                   .own_memory = Memory::kHost,
                   .wave_samples = kWaveSamplesPerThread * threads.threads(),
                   .plan = {}},
-                 std::make_shared<Pools>(std::make_unique<MemorySource>(), 0, options.host_budget)),
+                 std::move(pools)),
         kernels_(kernels),
         threads_(threads) {}
 
@@ -59,7 +59,14 @@ Result<const cpu::FastKernels*> ChooseKernels() {
 
 Result<std::unique_ptr<Executor>> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads) {
   J2K_ASSIGN(const cpu::FastKernels* kernels, ChooseKernels());
-  return std::unique_ptr<Executor>(std::make_unique<CpuExecutor>(options, threads, kernels));
+  auto pools = std::make_shared<Pools>(std::make_unique<MemorySource>(), 0, options.host_budget);
+  return std::unique_ptr<Executor>(std::make_unique<CpuExecutor>(std::move(pools), threads, kernels));
+}
+
+std::unique_ptr<Executor> MakeCpuTwin(std::shared_ptr<Pools> pools, const ThreadPool& threads) {
+  const Result<const cpu::FastKernels*> kernels = ChooseKernels();
+  if (!kernels.ok() || *kernels == nullptr || !(*kernels)->fuses) return nullptr;
+  return std::make_unique<CpuExecutor>(std::move(pools), threads, *kernels);
 }
 
 }  // namespace j2k

@@ -9,4 +9,8 @@ namespace j2k {
 // Runs each wave to its end inside Start(). `threads` must outlive it.
 Result<std::unique_ptr<Executor>> MakeCpuExecutor(const ContextOptions& options, const ThreadPool& threads);
 
+// Makes one that works in a CUDA executor's pools. It gives null unless the processor has fast kernels that round as
+// the GPU does.
+std::unique_ptr<Executor> MakeCpuTwin(std::shared_ptr<Pools> pools, const ThreadPool& threads);
+
 }  // namespace j2k
