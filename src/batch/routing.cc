@@ -114,7 +114,7 @@ class Weigher {
     if (!kept.ok() || bytes.size() > kMostWeighedBytes) return nullptr;
     const Bytes memory = *kept != nullptr ? (*kept)->source().memory() : bytes;
     if (!memory.empty()) {
-      const Result<MemoryRange> range = locator_.Locate(memory.data());
+      const Result<MemoryRange> range = locator_.LocateForHost(memory.data());
       if (!range.ok() || range->memory == Memory::kDevice) return nullptr;
     }
     if (*kept != nullptr) return *kept;

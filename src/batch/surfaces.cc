@@ -15,7 +15,8 @@ Status CheckMemory(const Plane& plane, size_t bytes, const Surface& surface, con
   }
   if (engine.executor().traits().backend == Backend::kCpu) return {};
   for (const uint8_t* address : {first, first + bytes - 1}) {
-    J2K_ASSIGN(const MemoryRange range, locator.Locate(address));
+    J2K_ASSIGN(const MemoryRange range,
+               surface.memory == Memory::kHost ? locator.LocateForHost(address) : locator.Locate(address));
     if (range.other_device) return InvalidArgument("a plane lies on another device than the context's");
     if (surface.memory == Memory::kHost && !range.host_readable)
       return InvalidArgument("a plane is said to be in host memory, but lies on the device");
@@ -52,15 +53,24 @@ Status Adopt(const Plane& given, Plane& plane, const Surface& surface, const Eng
 }  // namespace
 
 Result<MemoryRange> Locator::Locate(const void* address) {
-  if (!last_.Contains(address)) {
-    J2K_ASSIGN(last_, executor_.Locate(address));
-  }
-  return last_;
+  if (last_.Contains(address)) return last_;
+  J2K_ASSIGN(const MemoryRange range, executor_.Locate(address));
+  if (range.memory != Memory::kHost) last_ = range;
+  return range;
+}
+
+Result<MemoryRange> Locator::LocateForHost(const void* address) {
+  const uintptr_t granule_end = reinterpret_cast<uintptr_t>(address) | (kDeviceGranule - 1);
+  uintptr_t& remembered = plain_granules_[granule_end / kDeviceGranule % plain_granules_.size()];
+  if (remembered == granule_end && !last_.Contains(address)) return MemoryRange();
+  J2K_ASSIGN(const MemoryRange range, Locate(address));
+  if (range.memory == Memory::kHost) remembered = granule_end;
+  return range;
 }
 
 Result<uintptr_t> Locator::LocateInput(Bytes bytes) {
   if (bytes.empty()) return 0;
-  J2K_ASSIGN(const MemoryRange range, Locate(bytes.data()));
+  J2K_ASSIGN(const MemoryRange range, LocateForHost(bytes.data()));
   if (!range.host_readable)
     return InvalidArgument("the compressed bytes lie in device memory, and are read on the host");
   return range.memory == Memory::kPinned && range.Contains(&bytes.back()) ? range.begin : 0;

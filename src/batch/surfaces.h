@@ -1,23 +1,33 @@
 // Checking the memory that a request names, and laying out the surfaces that the library allocates.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "src/batch/engine.h"
 
 namespace j2k {
 
-// Asks the executor about addresses, and remembers the last answer, as neighbours tend to share an allocation.
+// A device's memory is mapped in aligned granules of this size, which hold no other memory (see cuMemMap).
+inline constexpr uintptr_t kDeviceGranule = uintptr_t{2} << 20;
+
+// Asks the executor about addresses, and remembers the answers, as a batch's memory tends to lie close together. It
+// must not outlast the call that it serves, since memory may be mapped anew afterwards.
 class Locator {
  public:
   explicit Locator(const Executor& executor) : executor_(executor) {}
   Result<MemoryRange> Locate(const void* address);
+  // The same for memory that the host only has to reach. It takes all that shares a granule with plain host memory for
+  // plain too, without asking. That can miss a registered range, which then costs a copy.
+  Result<MemoryRange> LocateForHost(const void* address);
   // Checks that the host can read compressed bytes. Gives the start of the pinned allocation that holds them all, or 0.
   Result<uintptr_t> LocateInput(Bytes bytes);
 
  private:
   const Executor& executor_;
-  MemoryRange last_;
+  MemoryRange last_;  // The last allocation that was found.
+  // The last addresses of granules that hold plain host memory. Each is at its granule's number, modulo the size.
+  std::array<uintptr_t, 128> plain_granules_{};
 };
 
 // The wanted surface with nothing left automatic, and its planes cut to the picture. If it had no planes, they are

@@ -1,18 +1,54 @@
 // Entry points for allocating, describing and copying memory.
-#include <cstdlib>
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "tests/standin/driver.h"
 #include "tests/standin/lanes.h"
 
+#ifdef J2K_STANDIN_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
 using namespace j2k::standin;
 
 namespace {
 
-constexpr size_t kAlignment = 256;
+constexpr size_t kGranule = size_t{2} << 20;
+[[maybe_unused]] constexpr size_t kLargestPage = size_t{64} << 10;
 
 uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 uint8_t* Pointer(uintptr_t address) { return reinterpret_cast<uint8_t*>(address); }
+
+size_t NextMultiple(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// As with a card, an allocation has whole, aligned granules of the address space, in which no pageable memory can lie.
+// Those of its addresses that are past its last page cannot be touched. This gives null if there is no room.
+void* Map(size_t size) {
+  if (size > PTRDIFF_MAX) return nullptr;
+  const size_t kept = NextMultiple(size + 1, kGranule);
+  void* mapped = mmap(nullptr, kept + kGranule, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  uint8_t* data = Pointer(NextMultiple(Address(mapped), kGranule));
+  const size_t before = Address(data) - Address(mapped);
+  if (before != 0) munmap(mapped, before);
+  munmap(data + kept, kGranule - before);
+  if (mprotect(data, size, PROT_READ | PROT_WRITE) != 0) {
+    munmap(data, kept);
+    return nullptr;
+  }
+#ifdef J2K_STANDIN_ASAN
+  __asan_poison_memory_region(data + size, NextMultiple(size, kLargestPage) - size);
+#endif
+  return data;
+}
+
+void Unmap(const Allocation& allocation) {
+#ifdef J2K_STANDIN_ASAN
+  __asan_unpoison_memory_region(allocation.data, NextMultiple(allocation.size, kLargestPage));
+#endif
+  munmap(allocation.data, NextMultiple(allocation.size + 1, kGranule));
+}
 
 // The allocation that holds an address; null for pageable memory.
 const Allocation* Find(const Driver& driver, uintptr_t address) {
@@ -35,7 +71,8 @@ CUresult Allocate(const char* name, CUmemorytype type, size_t size, void*& data,
     if (size == 0) return CUDA_ERROR_INVALID_VALUE;
     const size_t total = driver.state.settings.total_memory;
     const bool fits = type != CU_MEMORYTYPE_DEVICE || (size <= total && DeviceBytesInUse(driver) <= total - size);
-    if (!fits || posix_memalign(&data, kAlignment, size) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+    data = fits ? Map(size) : nullptr;
+    if (data == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
     std::memset(data, kPoison, size);
     Allocation& allocation = driver.allocations[Address(data)];
     allocation = {.data = static_cast<uint8_t*>(data),
@@ -56,7 +93,7 @@ CUresult Free(const char* name, CUmemorytype type, uintptr_t address) {
     if (found == driver.allocations.end() || found->second.type != type) return CUDA_ERROR_INVALID_VALUE;
     const Settings& settings = driver.state.settings;
     if (settings.freeing_waits && !settings.waits_fail) driver.Synchronize(found->second.context);
-    std::free(found->second.data);
+    Unmap(found->second);
     driver.allocations.erase(found);
     return CUDA_SUCCESS;
   });
