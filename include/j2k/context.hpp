@@ -97,6 +97,12 @@ struct MemoryUsage {
   PoolUsage host;
 };
 
+// One file from Context::ReadFiles.
+struct FileBytes {
+  Status status;
+  Buffer bytes;  // Neighbours share an allocation, which lives as long as any of them.
+};
+
 // One device (or the CPU), with its kernels, memory pools and threads. Creating one takes a few tenths of a second on
 // a GPU, so keep it. Any number of threads may use it at once, and copies share it. It works in the device's primary
 // CUDA context, as the CUDA runtime, PyTorch and CuPy do, and leaves the thread's current context as it found it.
@@ -162,6 +168,13 @@ class J2K_API Context {
 
   // Uninitialised memory from the pools, aligned to 256 bytes.
   Result<Buffer> Allocate(Memory memory, size_t size) const noexcept;
+
+  // Reads whole files on the context's threads, side by side into pinned memory, from which a batch that has them as
+  // its `bytes`, in this order, uploads them with no further copy. A file fails alone: with kIoError as in
+  // Image::OpenFile, with kLimitExceeded if it has more than `largest` bytes, or with kOutOfMemory if it would leave
+  // less than half of the host budget free.
+  Result<std::vector<FileBytes>> ReadFiles(std::span<const std::string> paths,
+                                           uint64_t largest = UINT64_MAX) const noexcept;
 
   // Copies between any two of host, pinned and device memory, after the work on `stream`, and waits for the copy.
   Status Copy(void* to, const void* from, size_t size, Stream stream = nullptr) const noexcept;

@@ -1,5 +1,6 @@
 #include "src/batch/access.h"
 #include "src/batch/decode_batch.h"
+#include "src/batch/file_reader.h"
 #include "src/batch/routing.h"
 #include "src/runtime/machine.h"
 
@@ -56,6 +57,13 @@ Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {
       allocation = engine_->scheduler().Acquire({memory, size});
     J2K_TRY(allocation.status());
     return Access::MakeBuffer(*std::move(allocation), 0, size);
+  });
+}
+
+Result<std::vector<FileBytes>> Context::ReadFiles(std::span<const std::string> paths, uint64_t largest) const noexcept {
+  return Guarded([&]() -> Result<std::vector<FileBytes>> {
+    J2K_TRY(engine_->CheckProcess());
+    return ReadIntoPinned(*engine_, paths, largest);
   });
 }
 

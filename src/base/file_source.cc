@@ -51,6 +51,39 @@ auto VersionOf(const struct stat& facts) {
   return std::tuple(facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
 }
 
+Status CannotRead(const std::string& name, std::string_view reason) {
+  return Failure(StatusCode::kIoError, "cannot read ", name, ": ", std::string(reason));
+}
+
+Status CannotRead(const std::string& name, int error) {
+  return CannotRead(name, std::generic_category().message(error));
+}
+
+// It must follow the making of the descriptor at once, since it reads errno.
+Result<struct stat> FactsOf(const Descriptor& descriptor, const std::string& name) {
+  struct stat facts = {};
+  if (!descriptor.is_open() || fstat(descriptor.number(), &facts) != 0) return CannotRead(name, errno);
+  if (!S_ISREG(facts.st_mode)) return CannotRead(name, "it is not a regular file");
+  return facts;
+}
+
+// A write sets the file's time before it changes any byte, so the check after the read covers all that was read.
+Status ReadUnchanged(const Descriptor& descriptor, const std::string& name, const struct stat& facts, uint64_t offset,
+                     std::span<uint8_t> out) {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor.number(), out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return CannotRead(name, errno);
+    if (count == 0) break;
+    offset += count;
+    out = out.subspan(count);
+  }
+  struct stat now = {};
+  if (fstat(descriptor.number(), &now) != 0) return CannotRead(name, errno);
+  if (out.empty() && VersionOf(now) == VersionOf(facts)) return {};
+  return CannotRead(name, "the file has changed since it was opened");
+}
+
 class DiskFile final : public RangeReader {
  public:
   explicit DiskFile(std::string path) : name_(std::move(path)) {}
@@ -61,10 +94,9 @@ class DiskFile final : public RangeReader {
   // Gives the file's first bytes.
   Result<HeldBytes> Open() {
     Descriptor descriptor(name_.c_str());
-    if (!descriptor.is_open() || fstat(descriptor.number(), &facts_) != 0) return CannotRead(errno);
-    if (!S_ISREG(facts_.st_mode)) return CannotRead("it is not a regular file");
+    J2K_ASSIGN(facts_, FactsOf(descriptor, name_));
     const auto start = std::make_shared<std::vector<uint8_t>>(Size() <= kLargestWholeFile ? Size() : kKeptFileStart);
-    J2K_TRY(ReadFrom(descriptor, 0, *start));
+    J2K_TRY(ReadUnchanged(descriptor, name_, facts_, 0, *start));
     if (start->size() < Size()) J2K_TRY(StayInReach(descriptor));
     return HeldBytes{0, *start, start};
   }
@@ -72,9 +104,9 @@ class DiskFile final : public RangeReader {
   [[nodiscard]] uint64_t Size() const override { return facts_.st_size; }
 
   Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    if (kept_.is_open()) return ReadFrom(kept_, offset, out);
+    if (kept_.is_open()) return ReadUnchanged(kept_, name_, facts_, offset, out);
     const Descriptor descriptor(full_path_.c_str());
-    return descriptor.is_open() ? ReadFrom(descriptor, offset, out) : CannotRead(errno);
+    return descriptor.is_open() ? ReadUnchanged(descriptor, name_, facts_, offset, out) : CannotRead(name_, errno);
   }
 
  private:
@@ -89,29 +121,8 @@ class DiskFile final : public RangeReader {
     --kept_descriptors;
     std::error_code error;
     full_path_ = std::filesystem::absolute(name_, error).string();
-    return error ? CannotRead(error.value()) : Status();
+    return error ? CannotRead(name_, error.value()) : Status();
   }
-
-  // A write sets the file's time before it changes any byte, so the check after the read covers all that was read.
-  Status ReadFrom(const Descriptor& descriptor, uint64_t offset, std::span<uint8_t> out) const {
-    while (!out.empty()) {
-      const ssize_t count = pread(descriptor.number(), out.data(), out.size(), static_cast<off_t>(offset));
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) return CannotRead(errno);
-      if (count == 0) break;
-      offset += count;
-      out = out.subspan(count);
-    }
-    struct stat now = {};
-    if (fstat(descriptor.number(), &now) != 0) return CannotRead(errno);
-    if (out.empty() && VersionOf(now) == VersionOf(facts_)) return {};
-    return CannotRead("the file has changed since it was opened");
-  }
-
-  [[nodiscard]] Status CannotRead(std::string_view reason) const {
-    return Failure(StatusCode::kIoError, "cannot read ", name_, ": ", std::string(reason));
-  }
-  [[nodiscard]] Status CannotRead(int error) const { return CannotRead(std::generic_category().message(error)); }
 
   std::string name_;  // As the caller gave it.
   struct stat facts_ = {};
@@ -126,6 +137,13 @@ Result<Source> OpenFileSource(const std::string& path) {
   J2K_ASSIGN(HeldBytes start, file->Open());
   if (start.end() == file->Size()) file = nullptr;
   return Source(std::move(start), std::move(file));
+}
+
+Status ReadWholeFile(const std::string& path, absl::FunctionRef<Result<std::span<uint8_t>>(uint64_t size)> place) {
+  const Descriptor descriptor(path.c_str());
+  J2K_ASSIGN(const struct stat facts, FactsOf(descriptor, path));
+  J2K_ASSIGN(const std::span<uint8_t> out, place(facts.st_size));
+  return ReadUnchanged(descriptor, path, facts, 0, out);
 }
 
 }  // namespace j2k

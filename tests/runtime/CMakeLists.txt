@@ -1,8 +1,8 @@
-set(sources batch_test.cc fixture.cc machine_test.cc memory_test.cc output_test.cc pools_test.cc soak_test.cc
-            threads_test.cc)
+set(sources batch_test.cc fixture.cc machine_test.cc memory_test.cc output_test.cc pools_test.cc read_files_test.cc
+            soak_test.cc threads_test.cc)
 if(J2K_HAVE_CUDA)
   list(APPEND sources capture_test.cc cuda_fixture.cc device_test.cc every_kernel_test.cc fault_test.cc
-                      lifetime_test.cc routing_test.cc standin_test.cc stream_test.cc)
+                      lifetime_test.cc locator_test.cc routing_test.cc standin_test.cc stream_test.cc)
 endif()
 j2k_add_test(runtime SOURCES ${sources} LIBRARIES j2k_forge)
 # The time goes in the library, and optimising the tests would only slow the build.
