@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,23 +79,32 @@ def refuse(message: str) -> Error:
 
 def place(array: View, layout: str, stacked: bool) -> Placement:
     """`layout` gives the order of the axes. The strides give that of the memory, which may be the other one."""
+    strides = None if array.strides is None else tuple(array.strides)
+    return Placement(array.address, *_arrangement(array.shape, strides, array.dtype, array.on_gpu, layout, stacked))
+
+
+@functools.lru_cache(maxsize=64)
+def _arrangement(
+    shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: str, on_gpu: bool, layout: str, stacked: bool
+) -> tuple[Any, ...]:
+    """A Placement's fields after its address, which the like arrays of a list have in common."""
     if layout not in ("interleaved", "planar"):
         raise ValueError(f"layout must be 'interleaved' or 'planar', not {layout!r}")
-    if array.dtype not in DLPACK_TYPES:
-        raise refuse(f"the array's dtype is {array.dtype}, and must be one of {', '.join(DLPACK_TYPES)}")
-    size = item_size(array.dtype)
-    strides = array.strides or [size * math.prod(array.shape[axis + 1 :]) for axis in range(len(array.shape))]
-    axes = ([] if stacked else [(1, 0)]) + list(zip(array.shape, strides, strict=True))
+    if dtype not in DLPACK_TYPES:
+        raise refuse(f"the array's dtype is {dtype}, and must be one of {', '.join(DLPACK_TYPES)}")
+    size = item_size(dtype)
+    strides = strides or tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    axes = ([] if stacked else [(1, 0)]) + list(zip(shape, strides, strict=True))
     if len(axes) == 3:
         axes.append((1, 0))
     elif len(axes) != 4:
         wanted = "3 or 4 axes for a batch" if stacked else "2 or 3 axes"
-        raise refuse(f"the array's shape is {array.shape}, and must have {wanted}")
+        raise refuse(f"the array's shape is {shape}, and must have {wanted}")
     elif layout == "planar":
         axes.append(axes.pop(1))
     (pictures, picture_step), (height, pitch), (width, pixel_step), (channels, plane_step) = axes
     if height * width * channels == 0 or max(pictures, height, width, channels) >= 2**32:
-        raise refuse(f"an array of shape {array.shape} cannot be a picture")
+        raise refuse(f"an array of shape {shape} cannot be a picture")
 
     # The stride of an axis of one item means nothing.
     interleaved = (channels == 1 or plane_step == size) and (width == 1 or pixel_step == size * channels)
@@ -103,10 +113,9 @@ def place(array: View, layout: str, stacked: bool) -> Placement:
     steps = [step for count, step in axes if count > 1]
     if not (interleaved or width == 1 or pixel_step == size) or pitch < row or min(steps, default=1) <= 0:
         raise refuse("the array's rows are not contiguous, or run backwards; make a contiguous copy")
-    return Placement(
-        array.address,
-        "device" if array.on_gpu else "host",
-        array.dtype,
+    return (
+        "device" if on_gpu else "host",
+        dtype,
         "interleaved" if interleaved else "planar",
         pictures,
         width,

@@ -25,6 +25,7 @@ class Context:
     def __init__(self, **options: Unpack[_options.ContextOptions]) -> None:
         self._core = _core.Context(dict(options))
         self._limits = dict(options.get("limits") or {})
+        self._is_default = False
 
     @property
     def backend(self) -> str:
@@ -81,6 +82,7 @@ def default_context(backend: _options.Backend = "auto", device: int | None = Non
         if key not in _defaults:
             known = _defaults.get(("cuda", key[1])) if backend == "auto" else None
             context = known or Context(backend=backend, device=device)
+            context._is_default = True
             _defaults[key] = _defaults.setdefault((context.backend, context.device), context)
         return _defaults[key]
 
@@ -101,6 +103,18 @@ class Call(NamedTuple):
             raise TypeError(f"context must be a j2k.Context, not {context!r}")
         stream = _cuda.stream_handle(given.get("stream"))
         return Call(context, given.get("backend", "auto"), stream, bool(given.get("timings")))
+
+    @property
+    def batch_options(self) -> tuple[int, bool, bool | None]:
+        """The stream, timings and allow_cpu. A default context serves both "auto" and "cuda", so the call decides."""
+        allow_cpu: bool | None
+        if self.backend != "auto":
+            allow_cpu = False
+        elif self.context is None:
+            allow_cpu = not os.environ.get("J2K_DEVICE")
+        else:
+            allow_cpu = False if self.context._is_default else None
+        return self.stream, self.timings, allow_cpu
 
     def choose_context(self, on_gpu: bool = False, device: int | None = None) -> Context:
         """The context for pixels on the host, or on a GPU whose number may be known."""

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
-import numpy.typing as npt
-
 from j2k._arrays import Placement
 
 _Fields: TypeAlias = dict[str, Any]
+_BatchOptions: TypeAlias = tuple[int, bool, bool | None]  # The stream, timings and allow_cpu.
 
 version: str
 option_names: tuple[list[str], ...]
@@ -18,7 +16,7 @@ class PixelFunction: ...
 class Buffer:
     @property
     def address(self) -> int: ...
-    def numpy(self) -> npt.NDArray[np.uint8]: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
 
 class Context:
     def __init__(self, options: _Fields, /) -> None: ...
@@ -50,8 +48,7 @@ class Decoding(Flight):
         limits: _Fields,
         placements: list[Placement],
         on_device: bool,
-        stream: int,
-        timings: bool,
+        batch: _BatchOptions,
         /,
     ) -> None: ...
 
@@ -63,14 +60,19 @@ class Encoding(Flight):
         pictures: list[_Fields],
         readers: list[Callable[..., Any] | None],
         options: _Fields,
-        stream: int,
-        timings: bool,
+        batch: _BatchOptions,
         /,
     ) -> None: ...
 
 class Transcoding(Flight):
     def __init__(
-        self, context: Context, files: list[Any], options: _Fields, limits: _Fields, stream: int, timings: bool, /
+        self,
+        context: Context,
+        files: list[Any],
+        options: _Fields,
+        limits: _Fields,
+        batch: _BatchOptions,
+        /,
     ) -> None: ...
 
 def default_device(stream: int, /) -> int | None: ...

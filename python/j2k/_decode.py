@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -85,15 +87,25 @@ def _allocate_stack(
     return np.empty(shape, _arrays.numpy_dtype(picture.dtype))
 
 
-def _wrap(value: Any, layout: str, context: Context, on_gpu: bool) -> Any:
-    """Makes an array of the memory that the library allocated."""
-    if isinstance(value, Error):
-        return value
-    buffer, (dtype, height, width, channels) = value
+def _array_maker(form: tuple[str, int, int, int], layout: str, context: Context, on_gpu: bool) -> Callable[[Any], Any]:
+    dtype, height, width, channels = form
     shape = _arrays.shape_of(height, width, channels, layout)
     if on_gpu:
-        return DeviceArray(Lease(context, buffer), buffer.address, shape, dtype)
-    return np.ndarray(shape, _arrays.numpy_dtype(dtype), buffer.numpy())
+        return lambda buffer: DeviceArray(Lease(context, buffer), buffer.address, shape, dtype)
+    return functools.partial(np.ndarray, shape, _arrays.numpy_dtype(dtype))
+
+
+def _wrap(values: list[Any], layout: str, context: Context, on_gpu: bool) -> list[Any]:
+    """Makes arrays of the memory that the library allocated. Errors stay in their places."""
+    arrays, known = [], None
+    for value in values:
+        if type(value) is tuple:
+            buffer, form = value
+            if form is not known:
+                known, make = form, _array_maker(form, layout, context, on_gpu)
+            value = make(buffer)
+        arrays.append(value)
+    return arrays
 
 
 def submit_decode(
@@ -138,12 +150,12 @@ def submit_decode(
 
     def finish(values: list[Any]) -> Any:
         if out is None:
-            return [_wrap(value, layout, context, on_gpu) for value in values]
+            return _wrap(values, layout, context, on_gpu)
         if single:
             return [values[0] or out]
         return out if errors == "raise" else [failure or out[index] for index, failure in enumerate(values)]
 
-    flight = _core.Decoding(context._core, items, options, own_limits, placements, on_gpu, call.stream, call.timings)
+    flight = _core.Decoding(context._core, items, options, own_limits, placements, on_gpu, call.batch_options)
     held: list[object] = [views]
     ticket = Ticket(flight, single=single, errors=errors, finish=finish, keep=held)
     held.append(_exchange.announce_writes(views, call.stream))

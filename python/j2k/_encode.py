@@ -110,21 +110,26 @@ def submit_encode(
     listed = _options.is_batch(array)
     stacked = stack and not listed
     views, placements, pictures, readers, refused = [], [], [], [], {}
+    pixel_format = str(options.get("pixel_format")).lower()
+    described: object = None  # What `picture` was made from. Like arrays share it, and the binding converts it once.
     for index, item in enumerate(array if listed else [array]):
         try:
             placement, known, view, reader = _locate(item, said, stacked, call.stream)
-            picture = _picture(placement, known, str(options.get("pixel_format")).lower())
+            facts = placement[1:], known.get("depth"), known.get("is_signed")
+            if facts != described:
+                picture, described = _picture(placement, known, pixel_format), facts
             views.append(view)
         except Error as error:
             if stacked:
                 raise
             refused[index], placement, picture, reader = error.at(None), _arrays.Placement(), {}, None
+            described = None
         placements.append(placement)
         pictures.append(picture)
         readers.append(reader)
     context = call.choose_context(*_exchange.gpu_of(views))
     _exchange.follow_producers(views, context.device, call.stream)
-    flight = _core.Encoding(context._core, placements, pictures, readers, options, call.stream, call.timings)
+    flight = _core.Encoding(context._core, placements, pictures, readers, options, call.batch_options)
     return Ticket(flight, single=not (listed or stack), errors=errors, refused=refused, keep=views)
 
 
@@ -162,7 +167,7 @@ def submit_transcode(
     call = Call.take(options)
     files, single = files_of(source)
     context = call.choose_context()
-    flight = _core.Transcoding(context._core, files, options, dict(limits or {}), call.stream, call.timings)
+    flight = _core.Transcoding(context._core, files, options, dict(limits or {}), call.batch_options)
     return Ticket(flight, single=single, errors=errors)
 
 

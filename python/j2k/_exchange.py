@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,15 +32,23 @@ def refusing(array: object) -> Iterator[None]:
         raise refuse(f"this {type(array).__name__} does not give its memory: {error}") from error
 
 
+@functools.lru_cache(maxsize=64)
+def _dtype_name(typestr: str) -> str:
+    return str(np.dtype(typestr))
+
+
+@functools.lru_cache(maxsize=64)
+def _is_immutable(array_type: type) -> bool:
+    return any(str(kind.__module__).partition(".")[0] in _IMMUTABLE for kind in array_type.__mro__)
+
+
 def _view_interface(array: object, interface: dict[str, Any], writable: bool) -> View:
     address, read_only = interface["data"]
     if writable and read_only:
         raise refuse("the array is read-only")
     if interface.get("mask") is not None:
         raise refuse("the array has a mask")
-    return View(
-        address, tuple(interface["shape"]), interface.get("strides"), str(np.dtype(interface["typestr"])), array
-    )
+    return View(address, tuple(interface["shape"]), interface.get("strides"), _dtype_name(interface["typestr"]), array)
 
 
 def _view_dlpack(array: Any, writable: bool, stream: int) -> View:
@@ -66,7 +75,7 @@ def view(array: Any, writable: bool, stream: int) -> View:
         return _view_interface(array, array.__array_interface__, writable)
     if isinstance(array, DeviceArray):
         return array._view()
-    if writable and any(str(kind.__module__).partition(".")[0] in _IMMUTABLE for kind in type(array).__mro__):
+    if writable and _is_immutable(type(array)):
         raise refuse(f"the array is read-only, as every {type(array).__name__} is immutable")
     with refusing(array):
         if hasattr(array, "__dlpack__"):

@@ -23,6 +23,7 @@ class BatchReport:
     bytes_read_back: int
     pool_hits: int
     pool_misses: int
+    backend: str  # "cuda" if the GPU ran any of it, else "cpu".
 
 
 def _sum_reports(parts: list[dict[str, Any]]) -> BatchReport:
@@ -31,7 +32,8 @@ def _sum_reports(parts: list[dict[str, Any]]) -> BatchReport:
     for part in parts:
         for stage, milliseconds in part["timings"]:
             timings[stage] = timings.get(stage, 0) + milliseconds
-    return BatchReport(timings, **{name: sum(part[name] for part in parts) for name in parts[0] if name != "timings"})
+    counts = {name: sum(part[name] for part in parts) for name in parts[0] if name not in ("timings", "backend")}
+    return BatchReport(timings, backend="cuda" if any(part["backend"] == "cuda" for part in parts) else "cpu", **counts)
 
 
 def check_errors(errors: str) -> None:

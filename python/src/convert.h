@@ -83,14 +83,16 @@ void LoadNumber(nb::handle from, T& to, const char* name) {
 
 template <class T>
 void LoadWord(nb::handle from, T& to, const char* name) {
-  std::string choices;
+  const char* given = nb::isinstance<nb::str>(from) ? nb::borrow<nb::str>(from).c_str() : nullptr;
   for (const auto& [value, word] : Words(to)) {
-    if (nb::isinstance<nb::str>(from) && strcasecmp(nb::borrow<nb::str>(from).c_str(), word) == 0) {
+    if (given != nullptr && strcasecmp(given, word) == 0) {
       to = value;
       return;
     }
-    choices.append(choices.empty() ? "one of '" : ", '").append(word).append("'");
   }
+  std::string choices;
+  for (const auto& [value, word] : Words(to))
+    choices.append(choices.empty() ? "one of '" : ", '").append(word).append("'");
   Refuse(PyExc_ValueError, name, choices, from);
 }
 
@@ -106,11 +108,14 @@ void LoadBytes(nb::handle from, T& to, const char* name) {
 // From a dict of some of the fields, or a sequence of all. In a dict, None leaves the default.
 template <class T>
 void LoadFields(nb::handle from, T& to, const char* name) {
-  std::string names;
-  size_t count = 0;
   if (!nb::isinstance<nb::dict>(from)) {
-    VisitFields(to, [&](const char* field, auto&) { names.append(count++ == 0 ? "(" : ", ").append(field); });
-    if (PySequence_Check(from.ptr()) == 0 || nb::len(from) != count) Refuse(PyExc_TypeError, name, names + ")", from);
+    size_t count = 0;
+    VisitFields(to, [&](const char*, auto&) { ++count; });
+    if (PySequence_Check(from.ptr()) == 0 || nb::len(from) != count) {
+      std::string names;
+      VisitFields(to, [&](const char* field, auto&) { names.append(names.empty() ? "(" : ", ").append(field); });
+      Refuse(PyExc_TypeError, name, names + ")", from);
+    }
     count = 0;
     VisitFields(to, [&](const char*, auto& field) { Load(nb::object(from[nb::int_(count++)]), field, name); });
     return;

@@ -11,9 +11,23 @@ inline size_t ChannelCount(const PictureInfo& picture, PixelFormat format) {
   return format == PixelFormat::kRgb || format == PixelFormat::kBgr ? 3 : 4;
 }
 
-// (type, height, width, channels)
-inline nb::tuple FormOf(const PictureInfo& picture, const Surface& surface) {
-  return nb::make_tuple(Dump(surface.type), picture.height, picture.width, ChannelCount(picture, surface.format));
+// The type and size of a picture's array.
+struct Form {
+  SampleType type = SampleType::kAuto;
+  uint32_t height = 0;
+  uint32_t width = 0;
+  size_t channels = 0;
+
+  [[nodiscard]] nb::tuple ToTuple() const { return nb::make_tuple(Dump(type), height, width, channels); }
+  friend bool operator==(const Form&, const Form&) = default;
+};
+
+inline Form FormOf(const PictureInfo& picture, const Surface& surface) {
+  return {surface.type, picture.height, picture.width, ChannelCount(picture, surface.format)};
+}
+
+inline bool NeedsWholeFile(const DecodeOptions& options) {
+  return !options.region && !options.tile && options.reduce == 0 && options.layers == 0 && options.channels.empty();
 }
 
 // The library lets a plane be larger than its picture, but an array must have the picture's shape.
@@ -78,29 +92,35 @@ class Decoding {
       const bool has_options = nb::isinstance<nb::tuple>(item) && nb::len(item) == 2;
       request = common;
       if (has_options) request = LoadDecodeRequest(nb::object(item[nb::int_(1)]), common);
-      inputs.push_back(InputOf(has_options ? nb::object(item[nb::int_(0)]) : item, borrowed_));
+      Result<Input>& input = inputs.emplace_back(borrowed_.Add(has_options ? nb::object(item[nb::int_(0)]) : item));
+      if (input.ok()) input->whole = NeedsWholeFile(request.options);
     }
     for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
     if (placements_.empty()) place_of_.resize(requests.size());
     if (place_of_.size() != requests.size()) throw nb::value_error("out does not fit the batch");
     const bool own_limits = !limits.empty();
     size_t slot = 0;
-    flight_.Submit(session.context, requests, batch, LimitsOf(session, limits), [&](size_t i, OpenImages& images) {
-      slot = i > 0 && place_of_[i] == place_of_[i - 1] ? slot + 1 : 0;
-      if (place_of_[i] == nullptr) return Attach(inputs[i], own_limits, images, requests[i]);
-      Place(*place_of_[i], slot, requests[i].output);
-      return AttachForPlace(inputs[i], own_limits, *place_of_[i], images, requests[i]);
-    });
+    flight_.Submit(session.context, requests, batch, inputs, LimitsOf(session, limits),
+                   [&](size_t i, OpenFiles& files) {
+                     slot = i > 0 && place_of_[i] == place_of_[i - 1] ? slot + 1 : 0;
+                     if (place_of_[i] == nullptr) return files.Attach(i, own_limits, requests[i]);
+                     Place(*place_of_[i], slot, requests[i].output);
+                     return AttachForPlace(i, own_limits, *place_of_[i], files, requests[i]);
+                   });
   }
 
   bool Poll() { return flight_.Poll(); }
 
-  // A value is (Buffer, form), or None for pixels in the caller's memory.
+  // A value is (Buffer, form), or None for pixels in the caller's memory. Neighbours of one form share its tuple.
   nb::tuple Wait() {
+    Form form;
+    nb::tuple shared;
     return flight_.Wait([&](size_t i, DecodedImage& image) -> nb::object {
       if (image.partial) image.warnings.emplace_back("the file is cut short, so the picture is incomplete");
       if (place_of_[i] == nullptr) {
-        return nb::make_tuple(std::move(image.surface.buffer), FormOf(image.picture, image.surface));
+        if (const Form own = FormOf(image.picture, image.surface); std::exchange(form, own) != own)
+          shared = own.ToTuple();
+        return nb::make_tuple(std::move(image.surface.buffer), shared);
       }
       image.status = CheckShape(image.picture, image.surface.format, *place_of_[i]);
       return nb::none();
@@ -109,17 +129,17 @@ class Decoding {
 
  private:
   // A picture with too many channels would spill into the gaps between rows, so there its shape is checked first.
-  static Status AttachForPlace(const Result<Input>& input, bool own_limits, const Placement& place, OpenImages& images,
+  static Status AttachForPlace(size_t index, bool own_limits, const Placement& place, OpenFiles& files,
                                DecodeRequest& request) {
     const bool gaps =
         place.layout == Layout::kInterleaved && place.pitch != SizeOf(place.type) * place.width * place.channels;
-    Status status = Attach(input, own_limits || gaps, images, request);
+    Status status = files.Attach(index, own_limits || gaps, request);
     if (!status.ok() || !gaps) return status;
     const Result<PictureInfo> picture = Describe(*request.image, request.options);
     return picture.ok() ? CheckShape(*picture, request.output.format, place) : picture.status();
   }
 
-  std::deque<Borrowed> borrowed_;
+  BorrowedInputs borrowed_;
   std::vector<Placement> placements_;
   std::vector<const Placement*> place_of_;  // The placement of each item, or null.
   Flight<DecodedImage> flight_;

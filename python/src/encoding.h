@@ -62,19 +62,20 @@ class Encoding {
  public:
   // Each of `pictures` describes those of its placement. Each of `readers` is None, or a function that gives the pixels
   // in place of the placement's memory: read(picture, x, y, width, height) gives (placement, the memory's owner).
-  Encoding(const Session& session, nb::handle placements, nb::handle pictures, nb::list readers,
+  Encoding(const Session& session, nb::handle placements, const nb::list& pictures, nb::list readers,
            const nb::dict& keywords, const BatchOptions& batch)
       : readers_(std::move(readers)) {
     auto common = Loaded<EncodeRequest>(keywords, "encode options");
     common.memory = Memory::kPinned;
     const auto places = Loaded<std::vector<Placement>>(placements, "arrays");
-    const auto infos = Loaded<std::vector<PictureInfo>>(pictures, "pictures");
     std::vector<EncodeRequest> requests;
     std::vector<uint64_t> sizes;
     for (size_t p = 0; p < places.size(); ++p) {
       const Placement& place = places[p];
       const nb::object reader = readers_[p];
-      common.picture = infos.at(p);
+      // Like arrays share one description, which is converted once.
+      if (p == 0 || !pictures[p].is(pictures[p - 1]))
+        common.picture = Loaded<PictureInfo>(nb::object(pictures[p]), "pictures");
       for (size_t slot = 0; slot < place.pictures; ++slot) {
         EncodeRequest& request = requests.emplace_back(common);
         sizes.push_back(uint64_t{place.width} * place.height * place.channels * SizeOf(place.type));
@@ -86,7 +87,7 @@ class Encoding {
       }
     }
     files_.AttachSinks(requests, sizes, session.context.host_budget(), flight_.callbacks());
-    flight_.Submit(session.context, requests, batch, {}, [](size_t, OpenImages&) { return Status(); });
+    flight_.Submit(session.context, requests, batch, {}, {}, [](size_t, OpenFiles&) { return Status(); });
   }
 
   bool Poll() { return flight_.Poll(); }
@@ -125,15 +126,15 @@ class Transcoding {
     std::vector<TranscodeRequest> requests(files.size(), common);
     std::vector<Result<Input>> inputs;
     inputs.reserve(requests.size());
-    for (const nb::handle file : files) inputs.push_back(InputOf(file, borrowed_));
+    for (const nb::handle file : files) inputs.push_back(borrowed_.Add(file));
     std::vector<uint64_t> sizes(inputs.size());
     WithoutGil([&] {
       std::ranges::transform(inputs, sizes.begin(), [](const auto& input) { return input.ok() ? input->Size() : 0; });
     });
     files_.AttachSinks(requests, sizes, session.context.host_budget(), flight_.callbacks());
     const bool own_limits = !limits.empty();
-    flight_.Submit(session.context, requests, batch, LimitsOf(session, limits),
-                   [&](size_t i, OpenImages& images) { return Attach(inputs[i], own_limits, images, requests[i]); });
+    flight_.Submit(session.context, requests, batch, inputs, LimitsOf(session, limits),
+                   [&](size_t i, OpenFiles& open) { return open.Attach(i, own_limits, requests[i]); });
   }
 
   bool Poll() { return flight_.Poll(); }
@@ -148,7 +149,7 @@ class Transcoding {
   }
 
  private:
-  std::deque<Borrowed> borrowed_;
+  BorrowedInputs borrowed_;
   NewFiles files_;
   Flight<TranscodedImage> flight_;
 };

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "python/src/inputs.h"
+#include "python/src/open_files.h"
 
 namespace j2k::python {
 
@@ -87,29 +87,34 @@ class Flight {
   Flight& operator=(const Flight&) = delete;
   ~Flight() {
     callbacks_.Abandon();
-    if (ticket_) WithoutGil([&] { ticket_.reset(); });
+    if (!ticket_) return;
+    WithoutGil([&] {
+      ticket_.reset();
+      files_.clear();
+    });
   }
 
   Callbacks& callbacks() { return callbacks_; }
 
-  // `complete(index, images)` finishes a request without the GIL, and opens its file through `images`. If it fails, an
-  // empty request is submitted, so that the others keep their places.
+  // `complete(index, files)` finishes a request without the GIL, and gives it its input through `files`. If it fails,
+  // an empty request is submitted, so that the others keep their places.
   template <class Request>
-  void Submit(const Context& context, std::vector<Request>& requests, BatchOptions options, const Limits& limits,
-              const auto& complete) {
+  void Submit(const Context& context, std::vector<Request>& requests, BatchOptions options,
+              std::span<const Result<Input>> inputs, const Limits& limits, const auto& complete) {
+    backend_ = context.backend();
     options.cancelled = [this] { return callbacks_.Interrupted(); };
     const Status status = WithoutGil([&] {
-      OpenImages images(limits);
+      OpenFiles files(context, inputs, limits);
       size_t end = 0;
       do {
         const size_t first = end;
-        for (images.Clear(); end < requests.size() && !images.full() && !callbacks_.Interrupted(); ++end) {
-          Status refusal = complete(end, images);
+        for (; end < requests.size() && !files.full() && !callbacks_.Interrupted(); ++end) {
+          Status refusal = complete(end, files);
           if (refusal.ok()) continue;
           refused_.emplace(end, std::move(refusal));
           requests[end] = {};
         }
-        Status started = StartPart(context, std::span(requests).subspan(first, end - first), options);
+        Status started = StartPart(context, std::span(requests).subspan(first, end - first), options, files.EndPart());
         if (!started.ok()) return started;
       } while (end < requests.size() && !callbacks_.Interrupted());
       return Status();
@@ -126,16 +131,20 @@ class Flight {
 
   // Gives ([value], [(index, code, message)], [(index, warning)], [report of a part]). `value_of` may fail the result.
   // A second call gives the same, since a signal's handler may raise before Python has stored the first one's answer.
+  // The last part's results stay with its ticket, which frees them on the threads that made them.
   nb::tuple Wait(const auto& value_of) {
     if (outcome_) return *outcome_;
-    WithoutGil([&] { FinishPart(); });
+    const std::span<T> last = WithoutGil([&] { return ticket_ ? ticket_->Wait() : std::span<T>(); });
     callbacks_.Rethrow();
-    for (const auto& [i, status] : refused_) results_[i].status = status;
+    const auto result_at = [&](size_t i) -> T& {
+      return i < results_.size() ? results_[i] : last[i - results_.size()];
+    };
+    for (const auto& [i, status] : refused_) result_at(i).status = status;
     nb::list values;
     nb::list failures;
     nb::list warnings;
-    for (size_t i = 0; i < results_.size(); ++i) {
-      T& result = results_[i];
+    for (size_t i = 0; i < results_.size() + last.size(); ++i) {
+      T& result = result_at(i);
       values.append(result.status.ok() ? value_of(i, result) : nb::none());
       if (!result.status.ok()) {
         failures.append(nb::make_tuple(i, Name(result.status.code()), Text(result.status.message())));
@@ -143,14 +152,35 @@ class Flight {
       }
       for (const std::string& warning : result.warnings) warnings.append(nb::make_tuple(i, Text(warning)));
     }
-    return outcome_.emplace(nb::make_tuple(values, failures, warnings, Dump(reports_)));
+    nb::list reports;
+    for (const PartReport& report : reports_) reports.append(report.ToDict());
+    if (ticket_) reports.append(ReportOfPart().ToDict());
+    return outcome_.emplace(nb::make_tuple(values, failures, warnings, reports));
   }
 
  private:
+  struct PartReport {
+    BatchReport costs;
+    Backend backend;
+
+    [[nodiscard]] nb::object ToDict() const {
+      nb::object fields = Dump(costs);
+      fields["backend"] = Dump(backend);
+      return fields;
+    }
+  };
+
+  PartReport ReportOfPart() {
+    const std::span<T> results = ticket_->Wait();
+    return {ticket_->Report(), results.empty() ? backend_ : results[0].backend};
+  }
+
   // The part before has run while this one's files were opened.
   template <class Request>
-  Status StartPart(const Context& context, std::span<Request> requests, const BatchOptions& options) {
+  Status StartPart(const Context& context, std::span<Request> requests, const BatchOptions& options,
+                   std::vector<Buffer> files) {
     FinishPart();
+    files_ = std::move(files);
     Result<Ticket<T>> ticket = context.Submit(requests, options);
     if constexpr (requires { requests[0].image; }) {
       for (Request& request : requests) request.image.reset();
@@ -162,16 +192,18 @@ class Flight {
 
   void FinishPart() {
     if (!ticket_) return;
+    reports_.push_back(ReportOfPart());
     const std::span<T> results = ticket_->Wait();
     results_.insert(results_.end(), std::make_move_iterator(results.begin()), std::make_move_iterator(results.end()));
-    reports_.push_back(ticket_->Report());
     ticket_.reset();
   }
 
   Callbacks callbacks_;
   std::map<size_t, Status> refused_;
   std::vector<T> results_;  // Those of the parts that have finished.
-  std::vector<BatchReport> reports_;
+  std::vector<PartReport> reports_;
+  Backend backend_ = Backend::kAuto;  // The context's.
+  std::vector<Buffer> files_;         // The bytes that were read for the part in flight.
   std::optional<nb::tuple> outcome_;
   std::optional<Ticket<T>> ticket_;
 };

@@ -1,6 +1,7 @@
 // j2k._core, the private half of the Python package. j2k/_core.pyi describes it.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
+
+#include <array>
 
 #include "python/src/decoding.h"
 #include "python/src/dlpack.h"
@@ -15,9 +16,9 @@ Stream StreamOf(uintptr_t handle) { return reinterpret_cast<Stream>(handle); }
 uintptr_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 // `borrowed` must outlive the image.
-Image Open(nb::handle source, const nb::dict& keywords, std::deque<Borrowed>& borrowed) {
+Image Open(nb::handle source, const nb::dict& keywords, BorrowedInputs& borrowed) {
   const auto limits = Loaded<Limits>(keywords, "limits");
-  const Input input = Take(InputOf(source, borrowed));
+  const Input input = Take(borrowed.Add(source));
   return Take(WithoutGil([&] { return input.Open(limits); }));
 }
 
@@ -31,16 +32,22 @@ nb::list FieldNames() {
 
 void BindInspection(nb::module_& module) {
   module.def("info", [](nb::handle source, const nb::dict& limits) {
-    std::deque<Borrowed> borrowed;
+    BorrowedInputs borrowed;
     return Dump(Open(source, limits, borrowed).info());
   });
   module.def("describe", [](nb::handle source, const nb::dict& keywords, const nb::dict& limits) {
     const DecodeRequest request = LoadDecodeRequest(keywords);
-    std::deque<Borrowed> borrowed;
+    BorrowedInputs borrowed;
     const PictureInfo picture = Take(Describe(Open(source, limits, borrowed), request.options));
     int nowhere = 0;
-    return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))));
+    return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))).ToTuple());
   });
+}
+
+// The buffer protocol, which is NumPy's quickest way to take memory. The package uses it only for the host's.
+int LendBuffer(PyObject* self, Py_buffer* view, int flags) {
+  const Buffer& buffer = *nb::inst_ptr<Buffer>(self);
+  return PyBuffer_FillInfo(view, self, buffer.data(), static_cast<Py_ssize_t>(buffer.size()), /*readonly=*/0, flags);
 }
 
 void BindContext(nb::module_& module) {
@@ -78,20 +85,24 @@ void BindContext(nb::module_& module) {
       .def("trim", [](const Session& self) { WithoutGil([&] { self.context.Trim(); }); });
 
   nb::class_<PixelFunction>(module, "PixelFunction", "A function from Context.compile.").attr("__module__") = "j2k";
-  nb::class_<Buffer>(module, "Buffer")
-      .def_prop_ro("address", [](const Buffer& self) { return AddressOf(self.data()); })
-      .def("numpy", [](const Buffer& self) {
-        return nb::ndarray<nb::numpy, uint8_t>(self.data(), {self.size()}, nb::find(self));
-      });
+  const std::array slots = {PyType_Slot{Py_bf_getbuffer, reinterpret_cast<void*>(&LendBuffer)}, PyType_Slot{}};
+  nb::class_<Buffer>(module, "Buffer", nb::type_slots(slots.data())).def_prop_ro("address", [](const Buffer& self) {
+    return AddressOf(self.data());
+  });
+}
+
+// From (stream, timings, allow_cpu).
+BatchOptions BatchOptionsOf(const nb::tuple& given) {
+  BatchOptions options{.stream = StreamOf(nb::cast<uintptr_t>(given[0])), .timings = nb::cast<bool>(given[1])};
+  if (!given[2].is_none()) options.allow_cpu = nb::cast<bool>(given[2]);
+  return options;
 }
 
 template <class T, class... Arguments>
 void BindFlight(nb::module_& module, const char* name) {
   nb::class_<T>(module, name)
-      .def("__init__",
-           [](T* self, const Session& session, Arguments... arguments, uintptr_t stream, bool timings) {
-             new (self) T(session, arguments..., {.stream = StreamOf(stream), .timings = timings});
-           })
+      .def("__init__", [](T* self, const Session& session, Arguments... arguments,
+                          const nb::tuple& batch) { new (self) T(session, arguments..., BatchOptionsOf(batch)); })
       .def("poll", &T::Poll)
       .def("wait", &T::Wait);
 }

@@ -108,6 +108,66 @@ def test_many_paths_keep_their_places(tmp_path: pathlib.Path) -> None:
     assert ticket.report().blocks == 1099 * j2k.submit_decode(files[0], backend="cpu").report().blocks
 
 
+@pytest.mark.parametrize("budget", [0, 8 << 20])
+def test_paths_of_every_size_and_use_share_a_batch(backend: Any, budget: int, tmp_path: pathlib.Path) -> None:
+    """Under the small budget, the larger file is opened by ranges."""
+    pictures = [noise(2, 2), noise(100, 100)]
+    paths = [tmp_path / "small", tmp_path / "large"]
+    for path, file in zip(paths, files_of(pictures), strict=True):
+        path.write_bytes(file)
+    (empty := tmp_path / "empty").touch()
+    crop = j2k.Request(paths[1], region=(1, 2, 3, 4))
+    context = j2k.Context(backend=backend, host_budget=budget)
+    sources = [paths[0], empty, crop, FILE, tmp_path, *paths, *[paths[0]] * 510]
+    results = j2k.decode(sources, context=context, errors="return")
+    for index in 1, 4:
+        with pytest.raises(j2k.Error) as opened:
+            j2k.info(sources[index])
+        assert (results[index].code, results[index].message) == (opened.value.code, opened.value.message)
+    for index, expected in (2, pictures[1][2:6, 1:4]), (3, RGB), (5, pictures[0]), (6, pictures[1]), (-1, pictures[0]):
+        same(results[index], expected)
+
+
+def test_more_files_than_the_budget_holds_are_read_in_parts(tmp_path: pathlib.Path) -> None:
+    pixels = noise(3, 20, 20)
+    paths = [tmp_path / str(number) for number in range(3)]
+    for path, file in zip(paths, files_of(pixels), strict=True):
+        path.write_bytes(file)
+    budget = 8 << 20
+    count = budget // sum(path.stat().st_size for path in paths) + 1
+    context = j2k.Context(backend="cpu", threads=2, host_budget=budget)
+    same(j2k.decode(paths * count, stack=True, context=context), np.tile(pixels, (count, 1, 1)))
+    assert 0 < context.memory_usage()["pinned"]["peak"] <= budget // 2
+
+
+def test_like_and_unlike_arrays_share_a_list() -> None:
+    arrays = [RGB, ~RGB, RGB[1:], [[1], [2, 3]], RGB[1:], RGB[..., 0] > 99, RGB[..., 0], RGB[..., 0].astype(np.int16)]
+    files = j2k.encode(arrays, errors="return", backend="cpu")
+    del arrays[3], files[3]
+    assert files == [j2k.encode(array, backend="cpu") for array in arrays]
+    for decoded, array in zip(j2k.decode(files, backend="cpu"), arrays, strict=True):
+        assert decoded.flags.writeable and np.array_equal(decoded, array)
+
+
+@pytest.mark.usefixtures("cuda")
+def test_only_auto_sends_a_small_file_to_the_cpu(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delenv("J2K_DEVICE", raising=False)
+    (file,) = files_of([RGB], coder="classic")
+
+    def backend_of(source: Any = file, **keywords: Any) -> str:
+        return j2k.submit_decode(source, **keywords).report().backend
+
+    own = j2k.Context()
+    if backend_of(context=own) != "cpu":
+        pytest.skip("this processor does not round as the GPU does")
+    assert backend_of() == j2k.submit_encode(RGB, coder="classic").report().backend == "cpu"
+    assert backend_of([file] * 40) == backend_of(device="cuda") == backend_of(backend="cuda") == "cuda"
+    assert backend_of(context=own, backend="cuda") == backend_of(context=j2k.default_context("cuda")) == "cuda"
+    assert backend_of(context=j2k.Context(backend="cuda")) == "cuda"
+    monkeypatch.setenv("J2K_DEVICE", str(own.device))
+    assert backend_of() == "cuda"
+
+
 def test_limits_of_a_call_replace_the_contexts() -> None:
     context = j2k.Context(backend="cpu", threads=1, limits={"max_samples": 100})
     limits: Any = {"max_samples": RGB.size}
