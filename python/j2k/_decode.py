@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
@@ -92,7 +91,8 @@ def _array_maker(form: tuple[str, int, int, int], layout: str, context: Context,
     shape = _arrays.shape_of(height, width, channels, layout)
     if on_gpu:
         return lambda buffer: DeviceArray(Lease(context, buffer), buffer.address, shape, dtype)
-    return functools.partial(np.ndarray, shape, _arrays.numpy_dtype(dtype))
+    numpy_dtype = _arrays.numpy_dtype(dtype)
+    return lambda buffer: np.ndarray(shape, numpy_dtype, buffer)
 
 
 def _wrap(values: list[Any], layout: str, context: Context, on_gpu: bool) -> list[Any]:

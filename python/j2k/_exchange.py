@@ -38,7 +38,7 @@ def _dtype_name(typestr: str) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def _is_immutable(array_type: type) -> bool:
+def _is_immutable(array_type: Any) -> bool:
     return any(str(kind.__module__).partition(".")[0] in _IMMUTABLE for kind in array_type.__mro__)
 
 
@@ -75,7 +75,7 @@ def view(array: Any, writable: bool, stream: int) -> View:
         return _view_interface(array, array.__array_interface__, writable)
     if isinstance(array, DeviceArray):
         return array._view()
-    if writable and _is_immutable(type(array)):
+    if writable and _is_immutable(array.__class__):
         raise refuse(f"the array is read-only, as every {type(array).__name__} is immutable")
     with refusing(array):
         if hasattr(array, "__dlpack__"):

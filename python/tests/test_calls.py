@@ -118,7 +118,7 @@ def test_paths_of_every_size_and_use_share_a_batch(backend: Any, budget: int, tm
     (empty := tmp_path / "empty").touch()
     crop = j2k.Request(paths[1], region=(1, 2, 3, 4))
     context = j2k.Context(backend=backend, host_budget=budget)
-    sources = [paths[0], empty, crop, FILE, tmp_path, *paths, *[paths[0]] * 510]
+    sources: list[Any] = [paths[0], empty, crop, FILE, tmp_path, *paths, *[paths[0]] * 510]
     results = j2k.decode(sources, context=context, errors="return")
     for index in 1, 4:
         with pytest.raises(j2k.Error) as opened:
@@ -141,7 +141,8 @@ def test_more_files_than_the_budget_holds_are_read_in_parts(tmp_path: pathlib.Pa
 
 
 def test_like_and_unlike_arrays_share_a_list() -> None:
-    arrays = [RGB, ~RGB, RGB[1:], [[1], [2, 3]], RGB[1:], RGB[..., 0] > 99, RGB[..., 0], RGB[..., 0].astype(np.int16)]
+    red = RGB[..., 0]
+    arrays: list[Any] = [RGB, ~RGB, RGB[1:], [[1], [2, 3]], RGB[1:], red > 99, red, red.astype(np.int16)]
     files = j2k.encode(arrays, errors="return", backend="cpu")
     del arrays[3], files[3]
     assert files == [j2k.encode(array, backend="cpu") for array in arrays]

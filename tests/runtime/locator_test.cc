@@ -1,4 +1,6 @@
 // What it costs to find out where a batch's memory lies.
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "src/batch/access.h"
@@ -7,6 +9,24 @@
 
 namespace j2k::test {
 namespace {
+
+// Locator relies on this, and a real driver is held to it too.
+TEST_CASE("no pageable memory can be mapped in a granule that holds device memory") {
+  const CallerStream current;
+  REQUIRE(current.ok());
+  CUdeviceptr device = 0;
+  REQUIRE(J2K_CU(cuMemAlloc)(&device, 256) == CUDA_SUCCESS);
+  const uintptr_t granule = device / kDeviceGranule * kDeviceGranule;
+  size_t unreserved = 0;
+  for (uintptr_t page = granule; page < granule + kDeviceGranule; page += PageSize()) {
+    // The kernel takes the hint only if the page is free.
+    void* mapped = mmap(reinterpret_cast<void*>(page), PageSize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    unreserved += reinterpret_cast<uintptr_t>(mapped) == page ? 1 : 0;
+    munmap(mapped, PageSize());
+  }
+  CHECK(unreserved == 0);
+  CHECK(J2K_CU(cuMemFree)(device) == CUDA_SUCCESS);
+}
 
 TEST_CASE("the driver is asked once for each granule of pageable inputs, in any order") {
   const Standin driver;
@@ -25,7 +45,6 @@ TEST_CASE("the driver is asked once for each granule of pageable inputs, in any 
 }
 
 TEST_CASE("device and pinned memory are still recognised among pageable memory") {
-  const Standin driver;
   const Context& context = TestContext(Backend::kCuda);
   Locator locator(Access::EngineOf(context)->executor());
   const Buffer device = Require(context.Allocate(Memory::kDevice, 64));
@@ -43,12 +62,11 @@ TEST_CASE("a batch between pageable files and surfaces makes no driver call for 
   const Context context = Require(Context::Create({.backend = Backend::kCuda, .threads = 1}));
   const forge::Stream file = forge::Make({.width = 4, .height = 4});
   const auto calls_for = [&](size_t count) {
-    const std::vector<std::vector<uint8_t>> copies(count, file.bytes);
     std::vector<uint8_t> pixels(count * 16);
     std::vector<DecodeRequest> requests;
     for (size_t i = 0; i < count; ++i) {
       const Plane plane = {.data = &pixels[i * 16], .width = 4, .height = 4};
-      requests.push_back({.bytes = copies[i], .output = {.memory = Memory::kHost, .planes = {plane}}});
+      requests.push_back({.bytes = file.bytes, .output = {.memory = Memory::kHost, .planes = {plane}}});
     }
     const uint64_t before = driver.Inspect().calls;
     DecodeTicket ticket = Require(context.Submit(requests));
@@ -57,7 +75,7 @@ TEST_CASE("a batch between pageable files and surfaces makes no driver call for 
     return driver.Inspect().calls - before;
   };
   calls_for(128);
-  CHECK(calls_for(128) < calls_for(1) + 64);
+  CHECK(calls_for(128) < calls_for(1) + 128 / 2);
 }
 
 }  // namespace
