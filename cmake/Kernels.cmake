@@ -19,6 +19,8 @@ set(J2K_KERNEL_SOURCES
     ${PROJECT_SOURCE_DIR}/cuda/classic/classic_encode.cu
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht.cu
     ${PROJECT_SOURCE_DIR}/cuda/ht/ht_encode.cu
+    ${PROJECT_SOURCE_DIR}/cuda/packets/files.cu
+    ${PROJECT_SOURCE_DIR}/cuda/packets/tiles.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/analysis.cu
     ${PROJECT_SOURCE_DIR}/cuda/wavelet/synthesis.cu
     ${PROJECT_SOURCE_DIR}/cuda/store/convert.cu

@@ -69,7 +69,7 @@ class Runner {
   void RunBatch(const Context& context, std::span<const Decode> batch) {
     std::vector<DecodeRequest> requests;
     for (const Decode& decode : batch) requests.push_back(decode.request);
-    DecodeTicket ticket = imageio::ValueOf(context.Submit(requests));
+    DecodeTicket ticket = imageio::ValueOf(context.Submit(requests, {.allow_cpu = false}));
     const std::span<const DecodedImage> results = ticket.Wait();
     for (size_t k = 0; k < batch.size(); ++k) Attempt(batch[k].cases, [&] { Judge(batch[k], results[k]); });
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "src/jobs/copy_jobs.h"
+#include "src/jobs/file_jobs.h"
 #include "src/jobs/jobs.h"
 #include "src/jobs/warps.h"
 
@@ -57,6 +58,56 @@ struct CompactParams {
   CopySources sources;
   uint8_t* out;
   uint32_t count;
+};
+
+struct TileParams {
+  uint8_t* arena;
+  uint32_t tiles;  // TileJob[tile_count]
+  uint32_t tile_count;
+  uint32_t results;    // TileResult[tile_count]
+  uint32_t precincts;  // Those that PLT lists.
+  uint32_t lanes;      // So many lanes of each warp parse.
+  uint32_t slices;
+  uint32_t blocks;  // BlockJob[block_count]
+  uint32_t block_count;
+  uint32_t faults;       // BlockFault[block_count]
+  uint32_t fills;        // FillJob[block_count], unless the wave transcodes.
+  uint32_t zeros;        // The row of them.
+  uint32_t encode_jobs;  // EncodeJob[block_count] if the wave transcodes, and else 0.
+  uint32_t classes;      // DecodeClass[class_count]
+  uint32_t class_count;
+  uint32_t class_places;  // uint8_t[kDecodeClasses], indices into those.
+  uint32_t bins;          // uint32_t[class_count][kDecodeBins], zeros at first.
+  uint32_t places;        // 8 bytes for each block.
+  uint32_t order;
+  uint32_t bundles;
+};
+
+struct FileParams {
+  uint8_t* arena;
+  uint32_t files;  // FileJob[file_count]
+  uint32_t file_count;
+  uint32_t runs;  // These two count over all files.
+  uint32_t packets;
+  uint32_t blocks;  // EncodeJob[block_count]
+  uint32_t block_count;
+  uint32_t results;       // CodedBlock[block_count]
+  uint32_t bands;         // BandCoding[]
+  uint32_t class_starts;  // As in ClassicParams.
+  uint32_t cursors;       // uint32_t[kClassicClasses], zeros at first.
+  uint32_t order;
+  uint32_t sizes;  // uint32_t[packets]
+  uint32_t parts;  // PacketPart[block_count + packets], the blocks first. They are zeros at first.
+  bool classic;
+};
+
+struct PacketParams {
+  const PacketPart* parts;
+  const uint32_t* places;  // Of each packet in the output.
+  CopySources sources;
+  uint8_t* out;
+  uint32_t count;
+  uint32_t ht_blocks;  // So many of the first parts are HT blocks.
 };
 
 }  // namespace j2k::kernels
@@ -129,6 +180,15 @@ struct CompactParams {
   X(EncodeClassic, ClassicParams, classic_encode) \
   X(SurveySamples, SliceParams, analysis)         \
   X(Compact, CompactParams, ht_encode)            \
+  X(ReadListedPackets, TileParams, tiles)         \
+  X(ReadPackets, TileParams, tiles)               \
+  X(MakeBlockJobs, TileParams, tiles)             \
+  X(JoinLayers, TileParams, tiles)                \
+  X(MakeBundles, TileParams, tiles)               \
+  X(SortBlocks, TileParams, tiles)                \
+  X(MakeEncodeJobs, FileParams, files)            \
+  X(WritePackets, FileParams, files)              \
+  X(CompactPackets, PacketParams, files)          \
   J2K_SYNTHESIS_KERNELS(J2K_IN_SYNTHESIS, X)      \
   J2K_CONVERTING_KERNELS(J2K_IN_CONVERT, X)       \
   J2K_ANALYSIS_KERNELS(J2K_IN_ANALYSIS, X)

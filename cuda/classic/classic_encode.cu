@@ -1,22 +1,10 @@
-#include "cuda/common/device.cuh"
+#include "cuda/common/sorting.cuh"
 #include "src/coding/classic_passes.h"
 
 namespace j2k::kernels {
 namespace {
 
 __device__ const MqTable kMqTable = MakeMqTable();
-
-// Where a block goes in the order.
-struct alignas(8) Place {
-  uint32_t bin;   // Counted over all classes.
-  uint32_t rank;  // In the bin.
-};
-
-// Four bins for each doubling, the most work first.
-J2K_DEVICE uint32_t BinOf(uint32_t work) {
-  const uint32_t logarithm = (__float_as_uint(static_cast<float>(work + 8)) >> 21) - 4 * (127 + 3);
-  return kWorkBins - 1 - min(logarithm, kWorkBins - 1);
-}
 
 J2K_DEVICE EncodeJob JobOf(const ClassicParams& p, uint32_t number) {
   return At<EncodeJob>(p.work.arena, p.work.blocks)[number];
@@ -55,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassic(const Class
   }
   if (Lane() != 0) return;
   if (band.inverse_step != 0) ResultOf(p, Warp()) = survey.Finish(job, band, p.work.arena);
-  const uint32_t bin = ClassOf(job) * kWorkBins + BinOf(bits);
+  const uint32_t bin = ClassOf(job) * kWorkBins + BinOf(bits, 8, 2, kWorkBins);
   At<Place>(p.work.arena, p.places)[Warp()] = {bin, atomicAdd(At<uint32_t>(p.work.arena, p.bins) + bin, 1U)};
 }
 

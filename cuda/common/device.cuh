@@ -56,6 +56,12 @@ J2K_DEVICE void PrefetchRange(const void* begin, uint32_t size, uint32_t rank, u
   for (uint32_t i = 64 * rank; i < size; i += 64 * lanes) Prefetch(static_cast<const uint8_t*>(begin) + i);
 }
 
+// All lanes of the warp take part.
+J2K_DEVICE void CopyWithWarp(uint8_t* to, const uint8_t* from, uint32_t size) {
+#pragma unroll 4
+  for (uint32_t i = Lane(); i < size; i += kWarpSize) to[i] = __ldg(from + i);
+}
+
 // `count` may be 0 to 32, or more.
 J2K_DEVICE uint32_t LowBits(uint32_t count) { return __funnelshift_lc(~0U, 0U, count); }
 J2K_DEVICE uint32_t Byte(uint32_t word, uint32_t n) { return Permute(word, 0, 0x4440 + n); }

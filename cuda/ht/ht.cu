@@ -10,7 +10,7 @@ __device__ const HtTables kHtTables = MakeHtTables();
 template <bool kGeneral>
 J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
   TeamWork work;
-  if (!FindTeamWork(p, work)) return;
+  if (!FindTeamWork(p, work) || (work.bundle.kind == BundleKind::kHtGeneral) != kGeneral) return;
   const auto& [bundle, team, slot, number, idle] = work;
   BlockJob job = LoadBlock(p, number);
   const uint32_t suffix = SuffixLength(p.arena, job);
@@ -65,8 +65,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtRefinement(const 
   if (job.passes > 1) RefinementDecoder(p.arena, job, bundle, PairTable(p.arena, bundle, slot)).Run();
 }
 
-// Decodes the MagSgn streams of plain HT bundles, and stores their coefficients. It runs after DecodeHtVlc.
-// Threads: LanesPerHtBlock lanes per block, and so as many warps per bundle; `warps_per_bundle` is the most that any
+// Decodes the MagSgn streams of those HT bundles that are plain, and stores their coefficients. It runs after
+// DecodeHtVlc. Threads: LanesPerHtBlock lanes per block, and so as many warps per bundle; `warps_per_bundle` is the
+// most that any
 //          needs. All 32 lanes reach every shuffle, so a warp exits only as a whole.
 // Shared:  a ring of unstuffed bits for each block.
 // Bounds:  exponents are clamped, and a block with one that is too large is flagged.

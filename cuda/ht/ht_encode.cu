@@ -198,10 +198,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtMel(const EncodeP
 extern "C" __global__ void __launch_bounds__(kThreads) Compact(const CompactParams p) {
   if (Warp() >= p.count) return;
   const CopyJob job = p.jobs[Warp()];
-  RunCopyJob(job, p.sources, p.out, [](uint8_t* to, const uint8_t* from, uint32_t size) {
-#pragma unroll 4
-    for (uint32_t i = Lane(); i < size; i += kWarpSize) to[i] = __ldg(from + i);
-  });
+  RunCopyJob(job, p.sources, p.out,
+             [](uint8_t* to, const uint8_t* from, uint32_t size) { CopyWithWarp(to, from, size); });
 }
 
 }  // namespace j2k::kernels

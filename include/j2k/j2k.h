@@ -466,6 +466,9 @@ typedef struct j2k_batch_report {
   uint64_t bytes_read_back;
   uint64_t pool_hits;
   uint64_t pool_misses;
+  uint64_t tiles_on_host;
+  uint64_t tiles_on_device;
+  uint64_t tiles_from_templates;
 } j2k_batch_report;
 
 // One thread at a time may use a ticket.

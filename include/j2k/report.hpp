@@ -10,8 +10,8 @@ namespace j2k {
 
 // Work that is fused into another stage is counted there.
 enum class Stage : uint8_t {
-  kParse,           // Boxes, markers and packet headers, on the host.
-  kPlan,            // Job tables, on the host.
+  kParse,           // Boxes, markers and packet headers.
+  kPlan,            // Job tables.
   kUpload,          // Staging the input, and copying it to the device.
   kClassicBlocks,   //
   kHtCleanup,       // With the quantisation or dequantisation of HT blocks.
@@ -22,7 +22,7 @@ enum class Stage : uint8_t {
   kReadback,        // Pixels or files bound for host memory; in decoding, block statuses too.
   kLoad,            // Encoding: load and colour, where there is no wavelet level to do them.
   kStatusReadback,  // Encoding: block statuses and lengths.
-  kHeaders,         // Encoding: packet headers, markers and boxes, on the host.
+  kHeaders,         // Encoding: packet headers, markers and boxes.
   kCompaction,      // Encoding: headers and blocks into finished files.
 };
 
@@ -43,6 +43,10 @@ struct BatchReport {
   uint64_t bytes_read_back = 0;
   uint64_t pool_hits = 0;    // Buffers that were reused.
   uint64_t pool_misses = 0;  // Buffers that had to be allocated.
+  // Tiles whose packet headers the host has read, or in encoding has written, and those whose the device has.
+  uint64_t tiles_on_host = 0;
+  uint64_t tiles_on_device = 0;
+  uint64_t tiles_from_templates = 0;  // Of both kinds, those whose jobs the device has made from a template.
 };
 
 }  // namespace j2k

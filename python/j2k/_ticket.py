@@ -23,6 +23,9 @@ class BatchReport:
     bytes_read_back: int
     pool_hits: int
     pool_misses: int
+    tiles_on_host: int
+    tiles_on_device: int
+    tiles_from_templates: int
     backend: str  # "cuda" if the GPU ran any of it, else "cpu".
 
 

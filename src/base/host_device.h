@@ -20,4 +20,16 @@ J2K_HOST_DEVICE uint32_t TopBit(uint32_t value) {
 #endif
 }
 
+// Gives the last of `count` indices whose key is at most `value`. Keys never fall, and the first is at most that.
+template <class KeyOf>
+J2K_HOST_DEVICE uint32_t LastAtMost(uint32_t count, uint32_t value, KeyOf key_of) {
+  uint32_t first = 0;
+  while (count > 1) {
+    const uint32_t half = count / 2;
+    if (key_of(first + half) <= value) first += half;
+    count -= half;
+  }
+  return first;
+}
+
 }  // namespace j2k

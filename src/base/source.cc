@@ -14,6 +14,7 @@ namespace {
 
 // Reading fewer bytes than these from a disk takes no less time.
 constexpr uint64_t kLeastDiskRead = 4096;
+constexpr uint64_t kMostDeviceReadAhead = 256;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
@@ -36,6 +37,11 @@ std::shared_ptr<uint8_t[]> AllocateBytes(size_t size) {
   return {static_cast<uint8_t*>(data), [](void* bytes) { operator delete(bytes, kAlignment); }};
 }
 
+uint64_t Source::ReadAhead(uint64_t wanted) const {
+  if (medium_ == Medium::kDevice) return std::min(wanted, kMostDeviceReadAhead);
+  return remote() ? wanted : std::max(wanted, kLeastDiskRead);
+}
+
 Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) const {
   range.end = std::min(range.end, size_);
   if (range.begin >= range.end) return HeldBytes{.offset = range.begin};
@@ -47,7 +53,7 @@ Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) 
   std::shared_ptr<uint8_t[]> buffer = AllocateBytes(size);
   const std::span bytes(buffer.get(), size);
   // A caller's reader gets zeros, so that one which leaves bytes unwritten cannot show what the heap held.
-  if (remote_) std::memset(bytes.data(), 0, size);
+  if (remote()) std::memset(bytes.data(), 0, size);
   Status status;
   try {
     status = reader_->Read(range.begin, bytes);
@@ -55,7 +61,7 @@ Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) 
     status = Failure(StatusCode::kIoError, "the reader threw an exception");
   }
   if (status.ok()) return HeldBytes{range.begin, bytes, std::move(buffer)};
-  if (!remote_) return status;
+  if (!remote()) return status;
   return Failure(StatusCode::kIoError, "reading ", size, " bytes at offset ", range.begin,
                  " failed: ", status.message());
 }
@@ -68,7 +74,7 @@ Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store)
 }
 
 SourceWindow::SourceWindow(const Source& source, uint64_t end, uint64_t read_ahead)
-    : source_(source), end_(end), read_ahead_(source.remote() ? read_ahead : std::max(read_ahead, kLeastDiskRead)) {}
+    : source_(source), end_(end), read_ahead_(source.ReadAhead(read_ahead)) {}
 
 Result<Bytes> SourceWindow::View(uint64_t offset, uint64_t size) {
   if (offset >= end_) return Bytes();

@@ -42,18 +42,27 @@ std::shared_ptr<uint8_t[]> AllocateBytes(size_t size);
 
 class Source {
  public:
+  // What a read costs. One from a disk takes as long for a few kilobytes as for a byte, and one from a device takes the
+  // bus for bytes that may never be needed on the host.
+  enum class Medium : uint8_t { kDisk, kDevice, kRemote };
+
   // The source borrows `memory`.
   explicit Source(Bytes memory) : start_{.bytes = memory}, size_(memory.size()) {}
   explicit Source(std::shared_ptr<RangeReader> reader)
-      : reader_(std::move(reader)), size_(reader_->Size()), remote_(true) {}
-  // A file on a disk, whose first bytes have been read. `reader` is null if those are all that it has.
-  Source(HeldBytes start, std::shared_ptr<RangeReader> reader)
-      : start_(std::move(start)), reader_(std::move(reader)), size_(reader_ ? reader_->Size() : start_.end()) {}
+      : reader_(std::move(reader)), size_(reader_->Size()), medium_(Medium::kRemote) {}
+  // A file on a disk or a device, whose first bytes have been read. `reader` is null if those are all that it has.
+  Source(HeldBytes start, std::shared_ptr<RangeReader> reader, Medium medium = Medium::kDisk)
+      : start_(std::move(start)),
+        reader_(std::move(reader)),
+        size_(reader_ ? reader_->Size() : start_.end()),
+        medium_(medium) {}
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] bool in_memory() const { return reader_ == nullptr; }
   // Whether the source is a caller's reader, for which every read may be a request over a network.
-  [[nodiscard]] bool remote() const { return remote_; }
+  [[nodiscard]] bool remote() const { return medium_ == Medium::kRemote; }
+  // How far to read ahead among headers, where so much is wanted.
+  [[nodiscard]] uint64_t ReadAhead(uint64_t wanted) const;
   [[nodiscard]] Bytes memory() const { return in_memory() ? start_.bytes : Bytes(); }
   // The host memory that the source itself has taken, in bytes.
   [[nodiscard]] size_t own_memory() const { return start_.owner != nullptr ? start_.bytes.size() : 0; }
@@ -69,7 +78,7 @@ class Source {
   HeldBytes start_;  // The file's first bytes, which are all of them if there is no reader.
   std::shared_ptr<RangeReader> reader_;
   uint64_t size_;
-  bool remote_ = false;
+  Medium medium_ = Medium::kDisk;
 };
 
 // Serves the many small reads of header parsing from few larger ones.

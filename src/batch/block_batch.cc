@@ -55,9 +55,9 @@ class BlockBatch final : public Batch<BareResult> {
   [[nodiscard]] std::span<const LoneBlock> pieces() const { return pieces_; }
 
  private:
-  Result<uint64_t> Open(uint32_t index, Locators& locators) override {
+  Result<uint64_t> Open(uint32_t index, Opening& opening) override {
     states_[index].index = index;
-    J2K_ASSIGN(const Plane plane, CheckShape(blocks_[index], engine(), locators.outputs));
+    J2K_ASSIGN(const Plane plane, CheckShape(blocks_[index], engine(), opening.outputs));
     J2K_TRY(open_(pieces_[index], states_[index], plane));
     return uint64_t{0};
   }

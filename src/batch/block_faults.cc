@@ -25,14 +25,17 @@ std::vector<RequestFailure> ExplainFaults(std::span<const BlockFault> faults, st
       (faults[0] == BlockFault::kNone && std::memcmp(faults.data(), faults.data() + 1, faults.size() - 1) == 0)) {
     return failures;
   }
-  for (uint32_t block = 0; block < faults.size(); ++block) {
-    if (faults[block] == BlockFault::kNone) continue;
-    const BlockOrigin& origin = *(std::ranges::upper_bound(origins, block, {}, &BlockOrigin::first_block) - 1);
+  for (size_t i = 0; i < origins.size(); ++i) {
+    const BlockOrigin& origin = origins[i];
     if (!failures.empty() && failures.back().request == origin.request) continue;
-    const std::string place =
-        absl::StrCat("tile ", origin.tile, ", code-block ", block - origin.first_block, " of those decoded");
-    const Status status = Explain(faults[block], origin.too_deep);
-    failures.push_back({origin.request, origin.tile == kNoTile ? status : At(status, place)});
+    const size_t end = i + 1 < origins.size() ? origins[i + 1].first_block : faults.size();
+    // The order of a tile's blocks depends on who has made their jobs, and the failure must not.
+    BlockFault worst = BlockFault::kNone;
+    for (size_t block = origin.first_block; block < end; ++block) worst = std::max(worst, faults[block]);
+    if (worst == BlockFault::kNone) continue;
+    const Status status = Explain(worst, origin.too_deep);
+    failures.push_back(
+        {origin.request, origin.tile == kNoTile ? status : At(status, absl::StrCat("tile ", origin.tile))});
   }
   return failures;
 }

@@ -13,7 +13,7 @@ struct RequestFailure {
   Status status;
 };
 
-// Gives the first faulty block of each request.
+// Gives a failure for the first tile of each request that has a faulty block.
 std::vector<RequestFailure> ExplainFaults(std::span<const BlockFault> faults, std::span<const BlockOrigin> origins);
 
 }  // namespace j2k

@@ -16,7 +16,7 @@ class ConvertBatch final : public Batch<BareResult>, Piece {
   ~ConvertBatch() override { Wait(); }
 
  private:
-  Result<uint64_t> Open(uint32_t /*index*/, Locators& /*locators*/) override { return uint64_t{0}; }
+  Result<uint64_t> Open(uint32_t /*index*/, Opening& /*opening*/) override { return uint64_t{0}; }
 
   void Dispatch(std::span<const uint32_t> /*requests*/) override {
     Piece* const piece = this;

@@ -36,6 +36,7 @@ Status Course::Submit(const BatchOptions& options) {
     SharedAllocation charge;
     Dispatch(OpenSome(waiting, charge));
   }
+  idle_openings_.clear();
   engine_->tiles().Shrink();
   engine_->GiveBack(std::move(workspace_));
   caller_ = nullptr;
@@ -43,26 +44,37 @@ Status Course::Submit(const BatchOptions& options) {
   return {};
 }
 
+void Course::OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open) {
+  const ThreadPool& threads = engine_->threads();
+  // Waking a thread takes longer than opening a few small files.
+  const size_t per_task = std::clamp<size_t>(CeilDiv(count, threads.threads()), 8, kMostRequestsPerTask);
+  threads.InShares()(CeilDiv(count, per_task), [&](size_t task) {
+    std::unique_ptr<Opening> opening;
+    if (const std::scoped_lock lock(opening_mutex_); !idle_openings_.empty()) {
+      opening = std::move(idle_openings_.back());
+      idle_openings_.pop_back();
+    }
+    if (opening == nullptr) opening = std::make_unique<Opening>(engine_->executor());
+    for (size_t i = task * per_task; i < std::min((task + 1) * per_task, count) && open(i, *opening);) ++i;
+    const std::scoped_lock lock(opening_mutex_);
+    idle_openings_.push_back(std::move(opening));
+  });
+}
+
 // Opens requests until they hold a wave's share of the host's memory, and takes those out of `waiting`.
 std::vector<uint32_t> Course::OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge) {
   const HostStage timer(opening_, costs_);
   std::vector<uint64_t> held(waiting.size(), kNotOpened);
   std::atomic<uint64_t> total = 0;
-  const ThreadPool& threads = engine_->threads();
-  const size_t size = std::min<size_t>(CeilDiv(waiting.size(), threads.threads()), kMostRequestsPerTask);
-  // Waking a thread takes longer than opening a few small files.
-  const size_t per_task = std::max<size_t>(size, 8);
-  threads.InShares()(CeilDiv(waiting.size(), per_task), [&](size_t task) {
-    Locators locators{Locator(engine_->executor()), Locator(engine_->executor())};
-    for (size_t i = task * per_task; i < std::min((task + 1) * per_task, waiting.size()); ++i) {
-      if (total.load(std::memory_order_relaxed) > limits_.table_bytes) return;
-      const Result<uint64_t> bytes = Guarded([&] { return Open(waiting[i], locators); });
-      if (!bytes.ok()) StatusOf(waiting[i]) = bytes.status();
-      held[i] = bytes.ok() && *bytes > kFreeOpenBytes ? *bytes : 0;
-      if (held[i] != 0) total += held[i];
-    }
+  OpenInParallel(waiting.size(), [&](size_t i, Opening& opening) {
+    if (total.load(std::memory_order_relaxed) > limits_.table_bytes) return false;
+    const Result<uint64_t> bytes = Guarded([&] { return Open(waiting[i], opening); });
+    if (!bytes.ok()) StatusOf(waiting[i]) = bytes.status();
+    held[i] = bytes.ok() && *bytes > kFreeOpenBytes ? *bytes : 0;
+    if (held[i] != 0) total += held[i];
+    return true;
   });
-  if (total != 0) charge = ChargeOpened(waiting, held, total);
+  if (total != 0) charge = ChargeOpened(waiting, held);
   std::vector<uint32_t> opened;
   std::vector<uint32_t> rest;
   opened.reserve(waiting.size());
@@ -71,9 +83,9 @@ std::vector<uint32_t> Course::OpenSome(std::vector<uint32_t>& waiting, SharedAll
   return opened;
 }
 
-// The requests that hold the most fail, until the rest fit.
-SharedAllocation Course::ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held,
-                                      uint64_t total) {
+SharedAllocation Course::ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held) {
+  uint64_t total = 0;
+  for (const uint64_t bytes : held) total += bytes != kNotOpened ? bytes : 0;
   Result<SharedAllocation> charge = Acquire({Memory::kHost, total, kChargeOnly});
   if (charge.ok()) return *std::move(charge);
   std::vector<std::pair<uint64_t, uint32_t>> by_size;
@@ -259,7 +271,7 @@ void Course::PlanWave(std::span<Piece* const> pieces) {
     both += tables->total_time;
     for (const PlanNote& note : tables->notes) {
       Fail(*note.request, note.failure);
-      TakeNote(note);
+      TakeNote(note.request->index, note);
     }
   }
   const double time = watch.Milliseconds();
@@ -279,15 +291,42 @@ void Course::Collect() {
   }
 }
 
+// The device has made the same pixels of a flagged tile as the host would have. Only the words come from the host.
+void Course::TakeTiles(std::span<const BlockOrigin> origins, std::span<const TileResult> tiles) {
+  struct Flagged {
+    uint32_t request;
+    std::vector<uint32_t> tiles{};
+    bool failed = false;
+    PlanNote note{};
+  };
+  std::vector<Flagged> flagged;
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    const uint32_t request = origins[i].request;
+    AddWork(request, tiles[i].work);
+    if (tiles[i].flags == 0) continue;
+    if (flagged.empty() || flagged.back().request != request) flagged.push_back({request});
+    flagged.back().tiles.push_back(origins[i].tile);
+    flagged.back().failed = flagged.back().failed || (tiles[i].flags & TileResult::kFailed) != 0;
+  }
+  engine_->threads()(flagged.size(), [&](size_t i) { flagged[i].note = Reread(flagged[i].request, flagged[i].tiles); });
+  for (const Flagged& own : flagged) {
+    Fail(own.request, own.note.failure);
+    TakeNote(own.request, own.note);
+    // That happens only if the caller has changed the bytes, which were borrowed.
+    if (own.failed) Fail(own.request, Failure(StatusCode::kIoError, "the file has changed while it was decoded"));
+  }
+}
+
 void Course::Finish(const StartedWave& started) {
   RunningWave::Outcome outcome = started.wave->TakeOutcome();
   costs_.Add(outcome.costs);
+  TakeTiles(started.wave->layout().origins, outcome.tiles);
   for (const auto& [request, status] : outcome.failures) Fail(request, status);
   const std::span<const JobTables::Coder> coders = started.wave->layout().coders;
   for (size_t i = 0; i < coders.size(); ++i) {
     RunningWave::Output& output = outcome.outputs[i];
     Fail(coders[i].request, output.status);
-    if (!output.status.ok() || !outcome.status.ok()) continue;
+    if (!StatusOf(coders[i].request).ok() || !outcome.status.ok()) continue;
     Buffer bytes = output.memory != nullptr ? Access::MakeBuffer(std::move(output.memory), 0, output.size)
                                             : Access::MakeBuffer(outcome.memory, output.offset, output.size);
     Fail(coders[i].request, coders[i].piece->Deliver(std::move(bytes)));
@@ -314,6 +353,8 @@ void Course::Wait() noexcept {
   const Status status = Guarded([&] {
     J2K_TRY(engine_->CheckProcess());
     Drain();
+    shapes_.Release();
+    End();
     report_ = costs_.Report(timed_stages_);
     return Status();
   });

@@ -16,11 +16,21 @@
 #include <vector>
 
 #include "src/batch/access.h"
+#include "src/batch/batch_shapes.h"
 #include "src/batch/engine.h"
 #include "src/batch/running_wave.h"
 #include "src/batch/surfaces.h"
 
 namespace j2k {
+
+// What one thread remembers as it opens a batch's requests: where addresses lie, and its last shape.
+struct Opening {
+  explicit Opening(const Executor& executor) : inputs(executor), outputs(executor) {}
+
+  Locator inputs;
+  Locator outputs;
+  ShapeMemo shapes;
+};
 
 class Course {
  public:
@@ -36,15 +46,13 @@ class Course {
   [[nodiscard]] const BatchReport& report() const { return report_; }
 
  protected:
-  // One thread's memory of where addresses lie.
-  struct Locators {
-    Locator inputs;
-    Locator outputs;
-  };
-
   // `opening` is the stage that opening a request counts as. `timed_stages` are those to report, in order.
   Course(std::shared_ptr<Engine> engine, size_t requests, Stage opening, std::span<const Stage> timed_stages)
-      : engine_(std::move(engine)), requests_(requests), opening_(opening), timed_stages_(timed_stages) {}
+      : engine_(std::move(engine)),
+        requests_(requests),
+        opening_(opening),
+        timed_stages_(timed_stages),
+        shapes_(engine_->shapes(), engine_->executor().traits().plan.route, requests) {}
 
   [[nodiscard]] Engine& engine() const { return *engine_; }
   [[nodiscard]] Costs& costs() { return costs_; }
@@ -52,6 +60,11 @@ class Course {
   // The rest are for use during Submit.
   [[nodiscard]] const Caller& caller() const { return *caller_; }
   [[nodiscard]] Workspace& workspace() const { return *workspace_; }
+  [[nodiscard]] BatchShapes& shapes() { return shapes_; }
+  // Calls open(i, opening) for each i below `count`, in parallel, until a thread's call gives false.
+  void OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open);
+  // Charges for what these requests hold. Those that hold the most fail, until the rest fit.
+  SharedAllocation ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held);
   // Takes pieces through steps 2 to 5.
   void Run(std::span<Piece* const> pieces);
   // Runs a piece as a wave of its own, and finishes it. If the wave cannot start, this gives why, and leaves it to the
@@ -76,18 +89,23 @@ class Course {
 
   // Called once, before any request is opened.
   virtual void Begin() {}
+  // Called once, when all waves have been finished.
+  virtual void End() {}
   // Step 1, on any thread. It gives the host memory that the request holds until Dispatch returns.
-  virtual Result<uint64_t> Open(uint32_t request, Locators& locators) = 0;
+  virtual Result<uint64_t> Open(uint32_t request, Opening& opening) = 0;
   // Calls Run with the pieces of these requests, which have been opened, or have failed to.
   virtual void Dispatch(std::span<const uint32_t> requests) = 0;
-  virtual void TakeNote(const PlanNote& /*note*/) {}
+  virtual void TakeNote(uint32_t /*request*/, const PlanNote& /*note*/) {}
+  // These two are for tiles that have templates, once their wave has ended. The second runs on any thread, and finds
+  // what planning those tiles on the host would have.
+  virtual void AddWork(uint32_t /*request*/, uint64_t /*work*/) {}
+  virtual PlanNote Reread(uint32_t /*request*/, std::span<const uint32_t> /*tiles*/) { return {}; }
 
   [[nodiscard]] virtual Status& StatusOf(size_t request) noexcept = 0;
   // Takes back the memory that the library holds for a request that failed, and that no wave is using.
   virtual void Withhold(size_t /*request*/) noexcept {}
 
   std::vector<uint32_t> OpenSome(std::vector<uint32_t>& waiting, SharedAllocation& charge);
-  SharedAllocation ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held, uint64_t total);
   void AddPiece(Piece& piece, std::vector<Piece*>& pieces);
   void Cut(std::span<Piece* const> pieces);
   void StartOrHalve(std::vector<Piece*> pieces);
@@ -100,12 +118,16 @@ class Course {
   // Finishes the waves that have ended, from the oldest on.
   void Collect();
   void Finish(const StartedWave& started);
+  void TakeTiles(std::span<const BlockOrigin> origins, std::span<const TileResult> tiles);
   void Fail(size_t request, const Status& status);
 
   std::shared_ptr<Engine> engine_;
   size_t requests_;
   Stage opening_;
   std::span<const Stage> timed_stages_;
+  BatchShapes shapes_;
+  std::mutex opening_mutex_;
+  std::vector<std::unique_ptr<Opening>> idle_openings_;  // They last only while the batch is submitted.
   const Caller* caller_ = nullptr;
   Turns::Visit* visit_ = nullptr;
   bool cancelled_ = false;
@@ -131,6 +153,14 @@ class Batch : public Course {
       : Course(std::move(engine), count, opening, timed_stages), results_(count) {
     for (T& result : results_) result.backend = this->engine().executor().traits().backend;
   }
+  // `used` are the results of an earlier batch. Opening a request must then replace all of its result.
+  Batch(std::shared_ptr<Engine> engine, size_t count, Stage opening, std::span<const Stage> timed_stages,
+        std::vector<T> used)
+      : Course(std::move(engine), count, opening, timed_stages), results_(std::move(used)) {
+    results_.resize(count);
+  }
+
+  std::vector<T> TakeResults() noexcept { return std::move(results_); }
 
  private:
   Status& StatusOf(size_t request) noexcept final { return results_[request].status; }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "src/decode/output_plan.h"
+#include "src/batch/decode_opener.h"
+#include "src/batch/device_file.h"
 
 namespace j2k {
 namespace {
@@ -15,20 +16,42 @@ constexpr std::array kDecodeStages = {
 
 bool NeedsMemory(const Surface& wanted) { return wanted.planes.empty() && wanted.buffer.data() == nullptr; }
 
+// Gives a result its first values, and keeps the memory of its lists.
+void Reset(DecodedImage& result, Backend backend) {
+  std::vector<ChannelInfo> channels = std::move(result.picture.channels);
+  Surface surface{.planes = std::move(result.surface.planes),
+                  .scale = std::move(result.surface.scale),
+                  .offset = std::move(result.surface.offset)};
+  channels.clear();
+  surface.planes.clear();
+  surface.scale.clear();
+  surface.offset.clear();
+  result = {.status = {},
+            .backend = backend,
+            .warnings = {},
+            .picture = {.channels = std::move(channels)},
+            .surface = std::move(surface)};
+}
+
 }  // namespace
 
-DecodeBatch::DecodeBatch(std::shared_ptr<Engine> engine, std::span<const DecodeRequest> requests, bool timings)
-    : Batch(std::move(engine), requests.size(), Stage::kParse,
-            std::span(kDecodeStages).first(timings ? kDecodeStages.size() : 0)),
+DecodeBatch::DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings)
+    : Batch(engine, requests.size(), Stage::kParse, std::span(kDecodeStages).first(timings ? kDecodeStages.size() : 0),
+            requests.size() >= kManyResults ? engine->TakeResults() : std::vector<DecodedImage>()),
       requests_(requests),
       allocated_(requests.size()) {}
 
-// Many results are better freed by the threads that allocated them. Their buffers all go back under one lock.
+// Many results are kept for the next batch if they come from shapes, and are else better freed by the threads that
+// allocated them. Their buffers all go back under one lock.
 DecodeBatch::~DecodeBatch() {
   Wait();
   if (results().size() < kManyResults || !engine().executor().pools().InOwnProcess()) return;
-  for (size_t i = 0; i < allocated_.size(); ++i) {
-    if (allocated_[i]) results()[i].surface.buffer = {};
+  for (DecodedImage& result : results()) {
+    if (result.surface.buffer.data() != nullptr) result.surface.buffer = {};
+  }
+  if (all_shaped_) {
+    engine().GiveBack(TakeResults());
+    return;
   }
   static_cast<void>(Guarded([&] {
     const size_t tasks = engine().threads().threads();
@@ -42,6 +65,7 @@ DecodeBatch::~DecodeBatch() {
 
 void DecodeBatch::Begin() {
   if (workspace().decodes.size() < requests_.size()) workspace().decodes.resize(requests_.size());
+  if (shapes().enabled()) shaped_.resize(requests_.size());
   std::vector<uint32_t> partial;
   for (uint32_t i = 0; i < requests_.size(); ++i) {
     if (!requests_[i].bytes.empty() && (requests_[i].options.region || requests_[i].options.tile)) partial.push_back(i);
@@ -59,61 +83,109 @@ void DecodeBatch::Begin() {
   }
 }
 
-Result<const ParsedFile*> DecodeBatch::OpenFile(uint32_t index, Locator& locator, uint64_t& held) {
-  const DecodeRequest& request = requests_[index];
-  DecodeState& state = StateOf(index);
-  J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
-  const Bytes bytes = kept != nullptr ? kept->source().memory() : request.bytes;
-  J2K_ASSIGN(state.request.pinned_allocation, locator.LocateInput(bytes));
-  SharedFile* shared = shared_files_.empty() ? nullptr : shared_files_[index].get();
-  state.request.share_tiles = kept != nullptr || shared != nullptr;
-  if (kept != nullptr) return kept;
+void DecodeBatch::End() {
+  shaped_.clear();
+  costs().counts.bytes_read_back += read_back_;
+}
+
+Result<const ParsedFile*> DecodeBatch::ParseFile(uint32_t index, uint64_t& held) {
+  OpenRequest& open = StateOf(index).request;
   const auto parse = [&](std::optional<ParsedFile>& file) {
-    J2K_TRY(file.emplace(Source(bytes), engine().limits()).Open(nullptr));
+    J2K_TRY(file.emplace(open.source, engine().limits()).Open(nullptr));
     held += file->memory();
     return Status();
   };
+  SharedFile* shared = shared_files_.empty() ? nullptr : shared_files_[index].get();
   if (shared == nullptr) {
-    J2K_TRY(parse(state.own_file));
-    return &*state.own_file;
+    J2K_TRY(parse(open.own_file));
+    return &*open.own_file;
   }
+  open.share_tiles = true;
   const std::scoped_lock lock(shared->mutex);
   if (!shared->file) shared->status = Guarded([&] { return parse(shared->file); });
   J2K_TRY(shared->status);
   return &*shared->file;
 }
 
-Result<uint64_t> DecodeBatch::Open(uint32_t index, Locators& locators) {
+Result<uint64_t> DecodeBatch::Open(uint32_t index, Opening& opening) {
+  Reset(results()[index], engine().executor().traits().backend);
   if (workspace().decodes[index] == nullptr) workspace().decodes[index] = std::make_unique<DecodeState>();
   const DecodeRequest& request = requests_[index];
-  DecodedImage& result = results()[index];
   OpenRequest& open = StateOf(index).request;
   open.index = index;
-  open.failed = false;
-  open.blocks = open.work = 0;
+  open.failed = open.share_tiles = open.input.on_device = false;
+  open.blocks.store(0, std::memory_order_relaxed);
+  open.work.store(0, std::memory_order_relaxed);
   open.tile_cache = &engine().tiles();
+  open.shape = nullptr;
+  open.pinned_allocation = 0;
 
-  uint64_t held = 0;
-  J2K_ASSIGN(const ParsedFile* file, OpenFile(index, locators.inputs, held));
-  result.warnings = file->warnings();
-  const Layout layout = KeepsSubsampling(request.output) ? Layout::kPlanar : Layout::kInterleaved;
-  J2K_ASSIGN(open.picture, ResolvePicture(*file, request.options, layout, result.warnings, request.output));
-  result.picture = open.picture.Describe();
-  J2K_ASSIGN(result.surface, ResolveSurface(request.output, result.picture, engine(), locators.outputs));
-  open.surface = &result.surface;
-  open.output_plan = nullptr;
-  if (Converts(request.output)) {
-    J2K_ASSIGN(open.output_plan, PlanOutput(open.picture, result.picture, result.surface));
-    result.surface.function = {};
-    result.surface.parameters = {};
+  J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
+  const Bytes bytes = kept != nullptr ? kept->source().memory() : request.bytes;
+  open.input.file = bytes.data();
+  J2K_ASSIGN(open.input.allocation, opening.inputs.LocateOnDevice(request.bytes));
+  if (open.input.allocation != 0) {
+    has_device_files_ = open.input.on_device = true;
+    return 0;
   }
-  open.staged = engine().MustStage(result.surface.memory);
-  StateOf(index).piece = PicturePiece(open, open.picture.region);
-  StateOf(index).closes = held > kLargestIdleFile;
+  J2K_ASSIGN(open.pinned_allocation, opening.inputs.LocateInput(bytes));
+  open.input.allocation = open.pinned_allocation;
+  open.source = kept != nullptr ? kept->source() : Source(bytes);
+  return OpenFound(index, kept, opening);
+}
+
+Result<uint64_t> DecodeBatch::OpenFound(uint32_t index, const ParsedFile* kept, Opening& opening) {
+  DecodeState& state = StateOf(index);
+  OpenRequest& open = state.request;
+  DecodedImage& result = results()[index];
+  DecodeOpener opener(engine(), requests_[index], opening);
+  const DecodeRequest* next = index + 1 < requests_.size() ? &requests_[index + 1] : nullptr;
+  const DecodeShape* shape =
+      opener.FindShape(open, kept != nullptr ? kept->given_limits() : engine().limits(), next, shapes());
+  uint64_t held = open.input.stream.memory();
+  state.closes = true;
+  if (shape != nullptr) {
+    shaped_[index] = {shape, open.source};
+    result.blocks = shape->tiles().blocks();
+    J2K_TRY(opener.OpenWith(*shape, result, open, state.piece));
+  } else {
+    all_shaped_.store(false, std::memory_order_relaxed);
+    open.share_tiles = kept != nullptr;
+    J2K_ASSIGN(const ParsedFile* file, kept != nullptr ? kept : ParseFile(index, held));
+    J2K_TRY(opener.OpenWith(*file, result, open, state.piece));
+  }
+  state.closes = held > kLargestIdleFile || !open.source.in_memory() || kept != nullptr;
   return held;
 }
 
+// The submitting thread waits for the caller's stream, which may be one that only it can name. Then any thread can
+// read.
+SharedAllocation DecodeBatch::OpenDeviceFiles(std::span<const uint32_t> requests) {
+  const HostStage timer(Stage::kParse, costs());
+  std::vector<uint32_t> own;
+  std::ranges::copy_if(requests, std::back_inserter(own),
+                       [&](uint32_t i) { return results()[i].status.ok() && StateOf(i).request.input.on_device; });
+  if (own.empty()) return nullptr;
+  uint8_t first_byte = 0;
+  const Status ready =
+      engine().executor().Copy(&first_byte, requests_[own[0]].bytes.data(), 1, caller().options.stream);
+  std::vector<uint64_t> held(own.size());
+  OpenInParallel(own.size(), [&](size_t i, Opening& opening) {
+    const Result<uint64_t> bytes = Guarded([&]() -> Result<uint64_t> {
+      J2K_TRY(ready);
+      J2K_ASSIGN(StateOf(own[i]).request.source,
+                 DeviceSource(requests_[own[i]].bytes, engine().executor(), read_back_));
+      return OpenFound(own[i], nullptr, opening);
+    });
+    results()[own[i]].status = bytes.status();
+    held[i] = bytes.ok() ? *bytes : 0;
+    return true;
+  });
+  return ChargeOpened(own, held);
+}
+
 void DecodeBatch::Dispatch(std::span<const uint32_t> requests) {
+  const SharedAllocation charge = has_device_files_ ? OpenDeviceFiles(requests) : nullptr;
   std::vector<uint32_t> unallocated;
   std::vector<Piece*> pieces;
   pieces.reserve(requests.size());
@@ -177,15 +249,26 @@ void DecodeBatch::Close(uint32_t index) {
   if (workspace().decodes[index] == nullptr) return;
   DecodeState& state = StateOf(index);
   DecodedImage& result = results()[index];
-  result.blocks = state.request.blocks;
-  result.work = state.request.work;
-  if (state.closes || state.request.share_tiles || !result.status.ok()) state.own_file.reset();
+  OpenRequest& open = state.request;
+  const bool gave_up_shape = !shaped_.empty() && shaped_[index].shape != open.shape;
+  if (open.shape == nullptr) {
+    result.blocks = open.blocks;
+    result.work = open.work;
+  }
+  if (!state.closes && !open.share_tiles && !gave_up_shape && result.status.ok()) return;
+  open.own_file.reset();
+  open.source = Source(Bytes());
+  if (open.input.stream.memory() > kLargestIdleFile) open.input.stream = {};
 }
 
-void DecodeBatch::TakeNote(const PlanNote& note) {
-  DecodedImage& result = results()[note.request->index];
+void DecodeBatch::TakeNote(uint32_t index, const PlanNote& note) {
+  DecodedImage& result = results()[index];
   for (const std::string& warning : note.warnings) Warn(result.warnings, warning);
   result.partial = result.partial || note.partial;
+}
+
+PlanNote DecodeBatch::Reread(uint32_t index, std::span<const uint32_t> tiles) {
+  return shaped_[index].shape->Reread(shaped_[index].source, tiles);
 }
 
 void DecodeBatch::Withhold(size_t index) noexcept {

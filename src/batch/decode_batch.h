@@ -1,6 +1,7 @@
 // What decoding supplies to the course of a batch: opening files, and allocating the surfaces that have no memory.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "src/batch/course.h"
@@ -9,7 +10,7 @@ namespace j2k {
 
 class DecodeBatch final : public Batch<DecodedImage> {
  public:
-  DecodeBatch(std::shared_ptr<Engine> engine, std::span<const DecodeRequest> requests, bool timings);
+  DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings);
   ~DecodeBatch() override;
 
  private:
@@ -20,14 +21,26 @@ class DecodeBatch final : public Batch<DecodedImage> {
     Status status;
   };
 
+  // What is kept of a request that has a shape, in case some of its tiles have to be read again.
+  struct Shaped {
+    const DecodeShape* shape = nullptr;
+    Source source = Source(Bytes());
+  };
+
   void Begin() override;
-  Result<uint64_t> Open(uint32_t index, Locators& locators) override;
+  void End() override;
+  Result<uint64_t> Open(uint32_t index, Opening& opening) override;
   void Dispatch(std::span<const uint32_t> requests) override;
-  void TakeNote(const PlanNote& note) override;
+  void TakeNote(uint32_t index, const PlanNote& note) override;
+  void AddWork(uint32_t index, uint64_t work) override { results()[index].work += work; }
+  PlanNote Reread(uint32_t index, std::span<const uint32_t> tiles) override;
   void Withhold(size_t index) noexcept override;
 
+  // Opens a request whose `source` and `input` are set, and gives the memory that it holds.
+  Result<uint64_t> OpenFound(uint32_t index, const ParsedFile* kept, Opening& opening);
   // It adds the memory of a file that this call parses to `held`.
-  Result<const ParsedFile*> OpenFile(uint32_t index, Locator& locator, uint64_t& held);
+  Result<const ParsedFile*> ParseFile(uint32_t index, uint64_t& held);
+  SharedAllocation OpenDeviceFiles(std::span<const uint32_t> requests);
   void AllocateAndRun(std::vector<uint32_t> unallocated, std::vector<Piece*> pieces);
   Status Allocate(uint32_t index);
   void Close(uint32_t index);
@@ -35,7 +48,11 @@ class DecodeBatch final : public Batch<DecodedImage> {
 
   std::span<const DecodeRequest> requests_;
   std::vector<std::shared_ptr<SharedFile>> shared_files_;  // One for each request, or none if no file is shared.
-  std::vector<bool> allocated_;                            // Whether the library has allocated the request's surface.
+  std::vector<Shaped> shaped_;  // One for each request, or none if the executor takes no templates.
+  std::atomic<bool> has_device_files_ = false;
+  std::atomic<bool> all_shaped_ = true;
+  std::atomic<uint64_t> read_back_ = 0;  // Of the files that lie on the device.
+  std::vector<bool> allocated_;          // Whether the library has allocated the request's surface.
 };
 
 }  // namespace j2k

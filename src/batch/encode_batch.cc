@@ -35,10 +35,10 @@ class TileBatch final : public FileBatch<EncodedImage, WholeImage> {
       : FileBatch(std::move(engine), 1, Stage::kPlan, {}), tile_(std::move(tile)) {}
 
  private:
-  Result<uint64_t> Open(uint32_t index, Locators& locators) override {
+  Result<uint64_t> Open(uint32_t index, Opening& opening) override {
     J2K_ASSIGN(WholeImage * file, Prepare(index, Memory::kHost, {}));
     J2K_ASSIGN(tile_.surface,
-               ResolveInput(tile_.surface, tile_.settings.picture, tile_.area, engine(), locators.inputs));
+               ResolveInput(tile_.surface, tile_.settings.picture, tile_.area, engine(), opening.inputs));
     const bool staged = engine().MustStage(tile_.surface.memory);
     file->Open(std::move(tile_), staged, Memory::kHost);
     return uint64_t{0};
@@ -69,6 +69,33 @@ Result<size_t> CountTileParts(const EncodeSettings& settings) {
   return count;
 }
 
+// A key has the bytes of the metadata.
+constexpr size_t kMostShapeMetadata = 16 << 10;
+
+bool WriteKey(const EncodeRequest& request, ShapeKey& key) {
+  if (request.source || request.input.function || MetadataBytes(request.options) > kMostShapeMetadata) return false;
+  key.Start(Operation::kEncode);
+  key.Add(request.picture, request.options);
+  key.AddKindOf(request.input);
+  return true;
+}
+
+std::unique_ptr<Shape> MakeEncodeShape(const EncodeRequest& request, const Engine& engine, size_t most_bytes) {
+  Result<EncodeSettings> settings = ResolveSettings(request.picture, request.options, request.input);
+  if (!settings.ok()) return nullptr;
+  const Rect whole = settings->header.grid.bounds;
+  const PictureInfo picture = PartOfPicture(settings->picture, whole);
+  if (!CheckSubsampling(picture, request.input).ok()) return nullptr;
+  Result<Surface> surface = ResolveKind(request.input, picture, engine);
+  if (!surface.ok()) return nullptr;
+  auto shape = std::make_unique<EncodeShape>();
+  shape->cost = CostOfImage(*settings, whole, *surface, engine.MustStage(surface->memory));
+  shape->settings = *std::move(settings);
+  shape->surface = *std::move(surface);
+  shape->surface.parameters = {};
+  return shape->Plan(most_bytes) ? std::move(shape) : nullptr;
+}
+
 }  // namespace
 
 EncodeBatch::EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeRequest> requests, bool timings)
@@ -76,16 +103,36 @@ EncodeBatch::EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeR
                 std::span(kEncodeStages).first(timings ? kEncodeStages.size() : 0)),
       requests_(requests) {}
 
-Result<uint64_t> EncodeBatch::Open(uint32_t index, Locators& locators) {
+const EncodeShape* EncodeBatch::FindShape(uint32_t index, ShapeMemo& memo) {
+  if (!shapes().enabled() || !WriteKey(requests_[index], memo.key)) return nullptr;
+  const auto next_is_alike = [&] {
+    return index + 1 < requests_.size() && WriteKey(requests_[index + 1], memo.next_key) &&
+           memo.next_key.bytes() == memo.key.bytes();
+  };
+  const auto* shape = static_cast<const EncodeShape*>(shapes().Find(
+      memo, next_is_alike, [&] { return MakeEncodeShape(requests_[index], engine(), shapes().largest()); }));
+  return shape != nullptr && Suits(shape->packets()) ? shape : nullptr;
+}
+
+Result<uint64_t> EncodeBatch::Open(uint32_t index, Opening& opening) {
   const EncodeRequest& request = requests_[index];
   J2K_ASSIGN(WholeImage * file, Prepare(index, request.memory, request.sink));
+  if (const EncodeShape* shape = FindShape(index, opening.shapes)) {
+    results()[index].warnings = shape->settings.warnings;
+    J2K_TRY(CheckInput(request.input, shape->settings.picture));
+    Surface surface = shape->surface;
+    J2K_TRY(PlaceAsWanted(request.input, surface, engine(), opening.inputs));
+    const bool staged = engine().MustStage(surface.memory);
+    file->Open(*shape, std::move(surface), staged, results()[index].memory);
+    return shape->is_fixed() ? 0 : MetadataBytes(request.options);
+  }
   J2K_ASSIGN(EncodeSettings settings, ResolveSettings(request.picture, request.options, request.input));
   results()[index].warnings = std::move(settings.warnings);
   const Rect whole = settings.header.grid.bounds;
   const uint64_t held = MetadataBytes(settings.options);
   ImageToEncode image{.settings = std::move(settings), .area = whole};
   if (!request.source) {
-    J2K_ASSIGN(image.surface, ResolveInput(request.input, image.settings.picture, whole, engine(), locators.inputs));
+    J2K_ASSIGN(image.surface, ResolveInput(request.input, image.settings.picture, whole, engine(), opening.inputs));
   } else if (!request.input.planes.empty() || request.input.buffer.data() != nullptr) {
     return InvalidArgument("a request takes either an input or a source, not both");
   } else {
@@ -115,8 +162,9 @@ Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings se
   uint64_t size = 0;
   const auto append = [&](Bytes bytes) { return CallBack(sink, std::exchange(size, size + bytes.size()), bytes); };
   J2K_ASSIGN(const size_t listed_parts, settings.options.tlm ? CountTileParts(settings) : size_t{0});
-  J2K_ASSIGN(std::vector<uint8_t> start,
-             WriteFileStart(settings, std::vector<TilePartLength>(listed_parts), std::nullopt));
+  const FileFrame frame = FrameOf(settings);
+  std::vector<uint8_t> start;
+  J2K_TRY(frame.WriteStart(std::vector<TilePartLength>(listed_parts), std::nullopt, start));
   J2K_TRY(append(start));
   TileTotals totals{.parts = {}, .counts = FileCounts(settings.header.grid, settings.header.coding)};
   for (uint32_t tile = 0; tile < settings.header.grid.tile_count(); ++tile) {
@@ -127,7 +175,7 @@ Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings se
   J2K_TRY(append(kFileEnd));
   totals.counts.WarnOfDefaultLimits(size, warnings);
   if (!settings.options.tlm) return {};
-  J2K_ASSIGN(start, WriteFileStart(settings, totals.parts, parts_size));
+  J2K_TRY(frame.WriteStart(totals.parts, parts_size, start));
   return CallBack(sink, uint64_t{0}, Bytes(start));
 }
 

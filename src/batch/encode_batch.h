@@ -11,7 +11,10 @@ class EncodeBatch final : public FileBatch<EncodedImage, WholeImage> {
   EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeRequest> requests, bool timings);
 
  private:
-  Result<uint64_t> Open(uint32_t index, Locators& locators) override;
+  Result<uint64_t> Open(uint32_t index, Opening& opening) override;
+
+  // Gives null if the request is to be planned with no shape.
+  const EncodeShape* FindShape(uint32_t index, ShapeMemo& memo);
 
   std::span<const EncodeRequest> requests_;
 };

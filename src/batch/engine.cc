@@ -147,7 +147,19 @@ void Engine::GiveBack(std::unique_ptr<Workspace> workspace) {
   idle_workspaces_.push_back(std::move(workspace));
 }
 
+std::vector<DecodedImage> Engine::TakeResults() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(idle_results_, {});
+}
+
+void Engine::GiveBack(std::vector<DecodedImage> results) noexcept {
+  if (results.capacity() * kLargestIdleFile > WaveLimits().table_bytes / 2) return;
+  const std::scoped_lock lock(mutex_);
+  idle_results_.swap(results);
+}
+
 void Engine::DropCaches() {
+  shapes_.Clear();
   tiles().Clear();
   DropWorkspaces();
   if (cpu_twin_ != nullptr) cpu_twin_->DropWorkspaces();
@@ -156,6 +168,7 @@ void Engine::DropCaches() {
 void Engine::DropWorkspaces() {
   const std::scoped_lock lock(mutex_);
   idle_workspaces_.clear();
+  idle_results_ = decltype(idle_results_)();
 }
 
 void Engine::Trim() {

@@ -11,6 +11,7 @@
 #include "src/decode/piece.h"
 #include "src/decode/tile_cache.h"
 #include "src/executor/executor.h"
+#include "src/runtime/shape_cache.h"
 
 namespace j2k {
 
@@ -19,10 +20,9 @@ inline constexpr size_t kLargestIdleFile = 4 << 10;
 
 // What decoding keeps of one request while its batch is being submitted.
 struct DecodeState {
-  std::optional<ParsedFile> own_file;  // For a request that is given as bytes.
   OpenRequest request;
   PicturePiece piece;
-  bool closes = false;  // Whether `own_file` is too large to stay with an idle workspace.
+  bool closes = false;  // Whether what it has read of its file is too large to stay with an idle workspace.
 };
 
 // The host memory that submitting needs, kept so that a steady stream of batches allocates none of it.
@@ -57,12 +57,13 @@ class Engine {
 
   static Result<std::shared_ptr<Engine>> Create(const ContextOptions& options);
   Engine(std::shared_ptr<Shared> shared, std::unique_ptr<Executor> executor)
-      : shared_(std::move(shared)), executor_(std::move(executor)) {}
+      : shared_(std::move(shared)), executor_(std::move(executor)), shapes_(executor_->pools().shared_from_this()) {}
 
   [[nodiscard]] const Limits& limits() const { return shared_->limits; }
   [[nodiscard]] const ThreadPool& threads() const { return shared_->threads; }
   [[nodiscard]] Executor& executor() const { return *executor_; }
   [[nodiscard]] TileCache& tiles() const { return *shared_->tiles; }
+  [[nodiscard]] ShapeCache& shapes() { return shapes_; }
   [[nodiscard]] Scheduler& scheduler() const { return *shared_->scheduler; }
   [[nodiscard]] Turns& turns() { return shared_->turns; }
 
@@ -92,6 +93,9 @@ class Engine {
   // Charges the budget for the wave's tables as they are now.
   Status Charge(Workspace& workspace) const;
   void GiveBack(std::unique_ptr<Workspace> workspace);
+  // A batch's results keep the memory of their lists for the next batch. These may be any number, with any values.
+  std::vector<DecodedImage> TakeResults();
+  void GiveBack(std::vector<DecodedImage> results) noexcept;
   void Trim();
 
  private:
@@ -101,11 +105,13 @@ class Engine {
 
   std::shared_ptr<Shared> shared_;
   std::unique_ptr<Executor> executor_;
+  ShapeCache shapes_;
   std::unique_ptr<Engine> cpu_twin_;
   bool allows_cpu_ = false;
   size_t cores_ = 1;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
+  std::vector<DecodedImage> idle_results_;
 };
 
 }  // namespace j2k

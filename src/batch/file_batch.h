@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/batch/course.h"
+#include "src/encode/file_template.h"
 #include "src/encode/whole_file.h"
 
 namespace j2k {
@@ -56,6 +57,14 @@ class FileBatch : public Batch<T> {
     file.destination = {.bytes = &result.bytes, .sink = sink, .warnings = &result.warnings};
     return &file;
   }
+
+  // Whether the batch should use a shape that has these packets.
+  [[nodiscard]] bool Suits(const PacketTemplate& packets) {
+    return this->shapes().forced() || (this->shapes().Repays(packets.blocks()) &&
+                                       packets.SuitsDevice(files_.size(), this->engine().threads().threads()));
+  }
+
+  [[nodiscard]] File& FileOf(uint32_t index) { return files_[index]; }
 
  private:
   // A file that is split runs alone, after the others and after smaller ones, so it takes no memory from them.

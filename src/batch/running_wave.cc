@@ -28,7 +28,11 @@ Result<std::shared_ptr<RunningWave>> RunningWave::Start(const Wave& wave, uint64
   J2K_ASSIGN(running->queue_, executor.MakeQueue(layout, caller, costs));
   if (layout.codes()) J2K_TRY(running->ReserveOutput(kept_bytes));
   costs.counts.waves = 1;
-  costs.counts.blocks = layout.codes() ? layout.coding.jobs.count : layout.decoding.jobs.count;
+  // The device counts the blocks of tiles that have templates.
+  if (layout.tiles.jobs.count == 0) costs.counts.blocks = (layout.codes() ? layout.coding : layout.decoding).jobs.count;
+  costs.counts.tiles_on_host = layout.routes.on_host;
+  costs.counts.tiles_on_device = layout.routes.on_device;
+  costs.counts.tiles_from_templates = layout.routes.from_templates;
   {
     const HostStage timer(Stage::kUpload, costs);
     wave.Write(running->queue_->mirror(), running->queue_->arena_address(), threads);
@@ -135,6 +139,9 @@ void RunningWave::CopyApart() {
 // A request whose blocks did not decode has nothing to pack.
 void RunningWave::ReadFaults() {
   const BlockLayout& blocks = layout_.decoding;
+  const TileResult* tiles = queue_->mirror().At<TileResult>(layout_.tiles.results);
+  outcome_.tiles.assign(tiles, tiles + layout_.tiles.jobs.count);
+  for (const TileResult& tile : outcome_.tiles) outcome_.costs.counts.blocks += tile.jobs;
   outcome_.failures =
       ExplainFaults({queue_->mirror().At<BlockFault>(blocks.results), blocks.jobs.count}, layout_.origins);
   if (outcome_.failures.empty()) return;
@@ -156,13 +163,19 @@ void RunningWave::PackPiece(size_t index) {
   const ArenaView mirror = queue_->mirror();
   const std::span<const SampleRange> surveys(mirror.At<SampleRange>(layout_.surveys.offset) + coder.surveys.offset,
                                              coder.surveys.count);
-  const CodedBlocks coded{
-      .jobs = {mirror.At<EncodeJob>(layout_.coding.jobs.offset) + coder.jobs.offset, coder.jobs.count},
-      .blocks = {mirror.At<CodedBlock>(layout_.coding.results) + coder.jobs.offset, coder.jobs.count},
-      .ranges = surveys.subspan(1),
-      .lists = mirror,
-      .first_band = coder.bands.offset,
-      .classic = layout_.kind.classic};
+  CodedBlocks coded{.jobs = {},
+                    .blocks = {},
+                    .ranges = surveys.subspan(1),
+                    .lists = mirror,
+                    .first_band = coder.bands.offset,
+                    .classic = layout_.kind.classic};
+  if (layout_.kind.templated) {
+    coded.packets.emplace(mirror.At<uint32_t>(layout_.files.packets.offset) + coder.packets.offset,
+                          coder.packets.count);
+  } else {
+    coded.jobs = {mirror.At<EncodeJob>(layout_.coding.jobs.offset) + coder.jobs.offset, coder.jobs.count};
+    coded.blocks = {mirror.At<CodedBlock>(layout_.coding.results) + coder.jobs.offset, coder.jobs.count};
+  }
   const Result<bool> packed = surveys[0].highest == 0
                                   ? coder.piece->Pack(coded, BandsOf(coder), assemblies_[index])
                                   : InvalidArgument("a sample lies outside the range of its channel's depth and sign");
@@ -206,7 +219,8 @@ Status RunningWave::StartCompaction() {
   const Memory reachable = executor_.traits().own_memory == Memory::kDevice ? Memory::kPinned : Memory::kHost;
   const Memory memory = CopiesApart() ? reachable : layout_.kind.output;
   const SharedAllocation& reserve = memory == Memory::kDevice ? device_reserve_ : host_reserve_;
-  const size_t table_bytes = RoundUp(next.job * sizeof(CopyJob) + next.header, 256);
+  const size_t packet_places = RoundUp(next.job * sizeof(CopyJob) + next.header, sizeof(uint32_t));
+  const size_t table_bytes = RoundUp(packet_places + layout_.files.packets.count * sizeof(uint32_t), 256);
   J2K_ASSIGN(
       outcome_.memory,
       executor_.pools().Acquire({.memory = memory, .size = size, .working = CopiesApart(), .reserve = reserve.get()}));
@@ -220,6 +234,11 @@ Status RunningWave::StartCompaction() {
     auto* jobs = reinterpret_cast<CopyJob*>(copy_tables_->data());
     ForEachPiece(assemblies_.size(), threads_, [&](size_t i) {
       const Assembly assembly = std::move(assemblies_[i]);
+      const Extent packets = layout_.coders[i].packets;
+      uint32_t* places = reinterpret_cast<uint32_t*>(copy_tables_->data() + packet_places) + packets.offset;
+      std::fill_n(places, packets.count, kUnwantedPacket);
+      std::ranges::transform(assembly.packet_places(), places,
+                             [&](uint32_t place) { return place + static_cast<uint32_t>(outcome_.outputs[i].offset); });
       std::ranges::copy(assembly.headers(), copy_tables_->data() + next.job * sizeof(CopyJob) + starts[i].header);
       std::ranges::transform(assembly.copies(), jobs + starts[i].job, [&](CopyJob job) {
         if (job.kind == CopyKind::kHeaders) job.from += static_cast<uint32_t>(starts[i].header);
@@ -233,6 +252,7 @@ Status RunningWave::StartCompaction() {
   if (size == 0) return {};
   return queue_->Compact({.tables = copy_tables_->data(),
                           .jobs = static_cast<uint32_t>(next.job),
+                          .packet_places = packet_places,
                           .table_bytes = table_bytes,
                           .out = outcome_.memory->data(),
                           .out_bytes = size,

@@ -29,8 +29,9 @@ class RunningWave {
   struct Outcome {
     Status status;  // A failure of the wave as a whole.
     std::vector<RequestFailure> failures;
-    std::vector<Output> outputs;  // One for each of the layout's coders.
-    SharedAllocation memory;      // The outputs that have no memory of their own lie in it.
+    std::vector<TileResult> tiles;  // One for each of the layout's origins, if the wave has templates.
+    std::vector<Output> outputs;    // One for each of the layout's coders.
+    SharedAllocation memory;        // The outputs that have no memory of their own lie in it.
     Costs costs;
   };
 

@@ -76,38 +76,61 @@ Result<uintptr_t> Locator::LocateInput(Bytes bytes) {
   return range.memory == Memory::kPinned && range.Contains(&bytes.back()) ? range.begin : 0;
 }
 
+Result<uintptr_t> Locator::LocateOnDevice(Bytes bytes) {
+  if (bytes.empty()) return 0;
+  J2K_ASSIGN(const MemoryRange range, LocateForHost(bytes.data()));
+  if (range.host_readable) return 0;
+  J2K_ASSIGN(const MemoryRange last, Locate(&bytes.back()));
+  if (range.other_device) return InvalidArgument("the compressed bytes lie on another device than the context's");
+  if (last.host_readable || last.other_device)
+    return InvalidArgument("the compressed bytes lie only partly in device memory");
+  return range.begin;
+}
+
 Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture, const Engine& engine,
                                Locator& locator) {
+  J2K_ASSIGN(Surface surface, ResolveKind(wanted, picture, engine));
+  J2K_TRY(PlaceAsWanted(wanted, surface, engine, locator));
+  return surface;
+}
+
+Result<Surface> ResolveKind(const Surface& wanted, const PictureInfo& picture, const Engine& engine) {
   J2K_ASSIGN(Surface surface, ResolveFormat(wanted, picture));
-  surface.buffer = wanted.buffer;
   if (wanted.function && PixelProgram::Of(wanted.function)->engine.lock().get() != &engine) {
     return engine.executor().traits().backend == Backend::kCpu
                ? NoFunctionsOnCpu()
                : InvalidArgument("the surface's pixel function belongs to another context");
   }
   const Allocation* allocation = Access::AllocationOf(wanted.buffer);
-  if (allocation != nullptr && allocation->pools() != &engine.executor().pools()) {
-    return InvalidArgument("the surface's buffer belongs to another context");
-  }
   J2K_ASSIGN(
       surface.memory,
       engine.Resolve(wanted.memory == Memory::kAuto && allocation != nullptr ? allocation->memory() : wanted.memory));
-  if (wanted.planes.empty() && allocation == nullptr) return surface;
-  std::vector<Plane> packed;
+  return surface;
+}
+
+Status PlaceAsWanted(const Surface& wanted, Surface& surface, const Engine& engine, Locator& locator) {
+  const Allocation* allocation = Access::AllocationOf(wanted.buffer);
+  if (allocation != nullptr && allocation->pools() != &engine.executor().pools()) {
+    return InvalidArgument("the surface's buffer belongs to another context");
+  }
+  if (wanted.planes.empty() && allocation == nullptr) return {};
   if (wanted.planes.empty()) {
     if (PackedSize(surface) > wanted.buffer.size()) {
       return InvalidArgument("a buffer of ", wanted.buffer.size(), " bytes is too small for a picture of ",
                              PackedSize(surface));
     }
     PlaceIn(wanted.buffer, surface);
-    packed = surface.planes;
+  } else if (wanted.planes.size() != surface.planes.size()) {
+    return InvalidArgument("the surface has ", wanted.planes.size(), " planes, and the picture needs ",
+                           surface.planes.size());
+  } else {
+    surface.buffer = wanted.buffer;
   }
-  const std::vector<Plane>& given = wanted.planes.empty() ? packed : wanted.planes;
-  if (given.size() != surface.planes.size()) {
-    return InvalidArgument("the surface has ", given.size(), " planes, and the picture needs ", surface.planes.size());
+  for (size_t p = 0; p < surface.planes.size(); ++p) {
+    const Plane given = (wanted.planes.empty() ? surface : wanted).planes[p];
+    J2K_TRY(Adopt(given, surface.planes[p], surface, engine, locator));
   }
-  for (size_t p = 0; p < given.size(); ++p) J2K_TRY(Adopt(given[p], surface.planes[p], surface, engine, locator));
-  return surface;
+  return {};
 }
 
 size_t PackedSize(const Surface& surface) {

@@ -22,6 +22,8 @@ class Locator {
   Result<MemoryRange> LocateForHost(const void* address);
   // Checks that the host can read compressed bytes. Gives the start of the pinned allocation that holds them all, or 0.
   Result<uintptr_t> LocateInput(Bytes bytes);
+  // Gives the start of the allocation that holds compressed bytes on the context's device, or 0 if they are the host's.
+  Result<uintptr_t> LocateOnDevice(Bytes bytes);
 
  private:
   const Executor& executor_;
@@ -34,6 +36,10 @@ class Locator {
 // sized but have no data.
 Result<Surface> ResolveSurface(const Surface& wanted, const PictureInfo& picture, const Engine& engine,
                                Locator& locator);
+
+// Its two halves. The first gives the surface with no memory, and the second gives that the memory which is wanted.
+Result<Surface> ResolveKind(const Surface& wanted, const PictureInfo& picture, const Engine& engine);
+Status PlaceAsWanted(const Surface& wanted, Surface& surface, const Engine& engine, Locator& locator);
 
 // For a surface whose planes have no data yet.
 size_t PackedSize(const Surface& surface);

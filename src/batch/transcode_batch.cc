@@ -17,18 +17,46 @@ TranscodeBatch::TranscodeBatch(std::shared_ptr<Engine> engine, std::span<const T
                 std::span(kTranscodeStages).first(timings ? kTranscodeStages.size() : 0)),
       requests_(requests) {}
 
-Result<uint64_t> TranscodeBatch::Open(uint32_t index, Locators& locators) {
+Result<uint64_t> TranscodeBatch::Open(uint32_t index, Opening& opening) {
   const TranscodeRequest& request = requests_[index];
   TranscodedImage& result = results()[index];
   J2K_ASSIGN(WholeTranscode * whole, Prepare(index, request.memory, request.sink));
   J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
   FileToTranscode file{.source = kept != nullptr ? kept->source() : Source(request.bytes),
-                       .limits = kept != nullptr ? &kept->limits() : &engine().limits(),
+                       .limits = kept != nullptr ? kept->given_limits() : engine().limits(),
                        .options = request.options,
                        .merged_layers = &result.merged_layers};
-  J2K_ASSIGN(file.pinned_allocation, locators.inputs.LocateInput(file.source.memory()));
+  J2K_ASSIGN(file.pinned_allocation, opening.inputs.LocateInput(file.source.memory()));
   J2K_TRY(whole->Open(std::move(file), result.memory));
+  if (const TranscodeShape* shape = FindShape(index, opening)) whole->TakeShape(*shape);
   return uint64_t{whole->memory()};
+}
+
+// The key has what the rewriter has made of the options for the packets. The rest of the file is written for each.
+const TranscodeShape* TranscodeBatch::FindShape(uint32_t index, Opening& opening) {
+  const FileRewriter& file = FileOf(index).rewriter();
+  const ParsedFile& source = file.source();
+  if (!shapes().enabled() || requests_[index].options.coder != Coder::kHt || !source.source().in_memory())
+    return nullptr;
+  const Progression order = file.OrderFor(source.header().coding);
+  ShapeKey& key = opening.shapes.key;
+  key.Start(Operation::kTranscode);
+  key.Add(order, file.PartsFor(order), file.packet_markers().plt);
+  if (!key.AddFile(source.source(), source.given_limits(), FileOf(index).stream())) return nullptr;
+  const auto next_starts_alike = [&] {
+    const Bytes header = source.source().memory().first(source.header().first_tile_part);
+    const Bytes next = index + 1 < requests_.size() ? requests_[index + 1].bytes : Bytes();
+    return next.size() > header.size() && opening.inputs.LocateInput(next).ok() &&
+           std::ranges::equal(header, next.first(header.size()));
+  };
+  const auto* shape = static_cast<const TranscodeShape*>(shapes().Find(opening.shapes, next_starts_alike, [&] {
+    return TranscodeShape::Make(file, source.given_limits(), shapes().largest());
+  }));
+  return shape != nullptr && Suits(shape->packets()) ? shape : nullptr;
+}
+
+void TranscodeBatch::TakeNote(uint32_t index, const PlanNote& note) {
+  for (const std::string& warning : note.warnings) Warn(results()[index].warnings, warning);
 }
 
 }  // namespace j2k

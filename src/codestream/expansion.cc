@@ -11,7 +11,7 @@ Status Allowance::CheckTile(const ImageGrid& grid, const TileCoding& coding, uin
     blocks = SaturatingAdd(blocks, CellsOf(Subsample(bounds, grid.components[c].spacing()), style.block).area());
     resolutions += style.levels + 1U;
   }
-  return Check(SaturatingMultiply(blocks, kSamplesPerBlock), 0, resolutions * grid.tile_count());
+  return Check(CostOf(CostOfTables(blocks, 0), 0, resolutions * grid.tile_count()));
 }
 
 Status Allowance::Refuse(uint64_t cost) const {

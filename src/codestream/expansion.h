@@ -22,12 +22,17 @@ class Allowance {
     limits.max_precincts = std::min(limits.max_precincts, samples_ / kSamplesPerPrecinct);
   }
 
-  // `rows` are summed over tiles and components, and `resolutions` too.
-  [[nodiscard]] Status Check(uint64_t samples, uint64_t rows, uint64_t resolutions) const {
-    const uint64_t cost = std::max(
+  // These give prices. `rows` are summed over tiles and components, and `resolutions` too.
+  static uint64_t CostOf(uint64_t samples, uint64_t rows, uint64_t resolutions) {
+    return std::max(
         {samples, SaturatingMultiply(rows, kSamplesPerRow), SaturatingMultiply(resolutions, kSamplesPerResolution)});
-    return cost <= samples_ ? Status() : Refuse(cost);
   }
+  static uint64_t CostOfTables(uint64_t blocks, uint64_t precincts) {
+    return std::max(SaturatingMultiply(blocks, kSamplesPerBlock), SaturatingMultiply(precincts, kSamplesPerPrecinct));
+  }
+
+  [[nodiscard]] bool Covers(uint64_t cost) const { return cost <= samples_; }
+  [[nodiscard]] Status Check(uint64_t cost) const { return Covers(cost) ? Status() : Refuse(cost); }
 
   // For a tile that overrides the main header. Any number of others may do the same.
   [[nodiscard]] Status CheckTile(const ImageGrid& grid, const TileCoding& coding, uint32_t tile) const;

@@ -12,16 +12,7 @@ constexpr uint64_t kReadAhead = 4096;
 
 std::vector<TilePartLength> ReadTlm(IndexedSegments& segments) {
   std::vector<TilePartLength> lengths;
-  for (const std::vector<uint8_t>& payload : segments.TakeInOrder()) {
-    ByteReader in(payload);
-    const uint8_t sizes = in.U8();
-    const size_t index_size = sizes >> 4 & 3;
-    const size_t length_size = (sizes & 0x40) != 0 ? 4 : 2;
-    while (in.remaining() >= index_size + length_size) {
-      const uint64_t tile = index_size == 0 ? lengths.size() : in.Unsigned(index_size);
-      lengths.push_back({static_cast<uint32_t>(tile), static_cast<uint32_t>(in.Unsigned(length_size))});
-    }
-  }
+  for (const std::vector<uint8_t>& payload : segments.TakeInOrder()) AddTlmEntries(payload, lengths);
   return lengths;
 }
 
@@ -43,6 +34,17 @@ void WarnOfQuirks(const MainHeader& header, Warnings& warnings) {
 }
 
 }  // namespace
+
+void AddTlmEntries(Bytes payload, std::vector<TilePartLength>& lengths) {
+  ByteReader in(payload);
+  const uint8_t sizes = in.U8();
+  const size_t index_size = sizes >> 4 & 3;
+  const size_t length_size = (sizes & 0x40) != 0 ? 4 : 2;
+  while (in.remaining() >= index_size + length_size) {
+    const uint64_t tile = index_size == 0 ? lengths.size() : in.Unsigned(index_size);
+    lengths.push_back({static_cast<uint32_t>(tile), static_cast<uint32_t>(in.Unsigned(length_size))});
+  }
+}
 
 Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHeader& header,
                       std::vector<Comment>* comments, Warnings& warnings) {

@@ -32,6 +32,9 @@ struct MainHeader {
   }
 };
 
+// `payload` is that of a TLM segment, without its index.
+void AddTlmEntries(Bytes payload, std::vector<TilePartLength>& lengths);
+
 // Reads the codestream in [begin, end) up to its first tile-part. Comments go to `comments` if it is not null.
 Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHeader& header,
                       std::vector<Comment>* comments, Warnings& warnings);

@@ -154,14 +154,9 @@ void StartMainHeader(const ImageGrid& grid, const TileCoding& coding, const Stre
   WriteCoding(coding, nullptr, markers, out);
 }
 
-Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out) {
-  const uint16_t capabilities = header.grid.capabilities;
-  StartMainHeader(header.grid, header.coding, markers, out);
-  J2K_TRY(WriteTlm(header.tile_part_lengths, capabilities == kCinema2k || capabilities == kCinema4k, out));
-  for (const Comment& comment : markers.comments) {
+void WriteComments(std::span<const Comment> comments, ByteWriter out) {
+  for (const Comment& comment : comments)
     WriteSegment(out, marker::kCom, [&] { out.U16(comment.is_text ? 1 : 0).Append(comment.bytes); });
-  }
-  return {};
 }
 
 uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, Bytes segments, uint64_t body_size,

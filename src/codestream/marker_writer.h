@@ -37,13 +37,12 @@ struct StreamMarkers {
   bool sop = false;
   bool eph = false;
   HtCapabilities ht{};
-  std::span<const Comment> comments{};
 };
 
-Status WriteMainHeader(const MainHeader& header, const StreamMarkers& markers, ByteWriter out);
-// Its first parts: from SOC to the coding, and then TLM.
+// The parts of a main header: from SOC to the coding, then TLM, and then comments.
 void StartMainHeader(const ImageGrid& grid, const TileCoding& coding, const StreamMarkers& markers, ByteWriter out);
 Status WriteTlm(std::span<const TilePartLength> parts, bool cinema, ByteWriter out);
+void WriteComments(std::span<const Comment> comments, ByteWriter out);
 
 // COD, COC, QCD, QCC, RGN and POC. For a tile, `main` is the main header's coding, and else null.
 void WriteCoding(const TileCoding& coding, const TileCoding* main, const StreamMarkers& markers, ByteWriter out);

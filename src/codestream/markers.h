@@ -54,6 +54,20 @@ Result<ImageGrid> ReadSiz(Bytes payload);
 // Checks the grid's bounds and tiles, and sets how many of those there are.
 Status CountTiles(ImageGrid& grid);
 
+// Calls visit(range) for each packet whose length `plt` has, which is what the PLT segments of a tile-part hold after
+// their indices. It gives false unless the packets cover the part's body exactly.
+bool ForEachListedPacket(Bytes plt, FileRange body, auto visit) {
+  uint64_t length = 0;
+  for (const uint8_t byte : plt) {
+    length = length << 7 | (byte & 0x7FU);
+    if (length > body.size()) return false;
+    if ((byte & 0x80) != 0) continue;
+    visit(FileRange{body.begin, body.begin + length});
+    body.begin += std::exchange(length, 0);
+  }
+  return body.empty();
+}
+
 // The payloads of PPM, PPT, TLM or PLT segments, which begin with their index in the sequence.
 class IndexedSegments {
  public:

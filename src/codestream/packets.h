@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "src/base/byte_reader.h"
-#include "src/codestream/header_bits.h"
 #include "src/codestream/progression.h"
+#include "src/codestream/tile_bytes.h"
 #include "src/codestream/tile_layout.h"
 
 namespace j2k {
@@ -23,20 +23,9 @@ struct Chunk {
   uint16_t passes;
 };
 
-enum class BlockState : uint8_t {
-  kAbsent,
-  kOpen,  // Included, in a tile-component that allows HT, and with no bytes so far.
-  kHt,
-  kClassic,
-};
-
-struct CodeBlock {
+struct CodeBlock : BlockHeader {
   uint32_t first_chunk = kNoIndex;  // HT placeholder passes have none.
   uint32_t last_chunk = kNoIndex;
-  uint16_t passes = 0;
-  uint8_t zero_planes = 0;
-  uint8_t length_bits = 3;
-  BlockState state = BlockState::kAbsent;
 };
 
 class PacketReader {
@@ -66,7 +55,7 @@ class PacketReader {
   }
 
  private:
-  class HeaderParser;
+  struct CursorBits;
 
   struct PrecinctState {
     uint32_t first_block = kNoIndex;
@@ -75,7 +64,7 @@ class PacketReader {
     std::array<uint32_t, 2> band_ends{};  // Of HL and LH.
   };
 
-  Status ReadHeader(PacketId packet, HeaderBits& bits);
+  Status ReadHeader(PacketId packet, CursorBits& bits);
   Status AttachBodies(size_t first_chunk, ByteCursor& body);
 
   const TileLayout* layout_ = nullptr;

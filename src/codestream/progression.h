@@ -6,13 +6,9 @@
 #include <vector>
 
 #include "src/codestream/tile_layout.h"
+#include "src/jobs/tile_jobs.h"
 
 namespace j2k {
-
-struct PacketId {
-  uint32_t precinct;
-  uint32_t layer;
-};
 
 class PacketOrder {
  public:

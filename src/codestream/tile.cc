@@ -88,21 +88,9 @@ class Tile::HeaderReader {
     tile_.packed_headers_.insert(tile_.packed_headers_.end(), part.packed_headers.begin(), part.packed_headers.end());
     ppt.AppendTo(tile_.packed_headers_);
     if (offset == part.end && part.packed_headers.empty()) Warn(tile_.warnings_, "a tile-part is empty");
-    use_plt_ = use_plt_ && AddPacketRanges(plt, tile_.bodies_.back());
+    use_plt_ = use_plt_ && ForEachListedPacket(plt, tile_.bodies_.back(),
+                                               [&](FileRange packet) { tile_.packet_ranges_.push_back(packet); });
     return {};
-  }
-
-  // False unless the lengths cover the body exactly.
-  bool AddPacketRanges(Bytes plt, FileRange body) {
-    uint64_t length = 0;
-    for (const uint8_t byte : plt) {
-      length = length << 7 | (byte & 0x7FU);
-      if (length > body.size()) return false;
-      if ((byte & 0x80) != 0) continue;
-      tile_.packet_ranges_.push_back({body.begin, body.begin + length});
-      body.begin += std::exchange(length, 0);
-    }
-    return body.empty();
   }
 
   Tile& tile_;

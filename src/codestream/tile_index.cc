@@ -170,8 +170,7 @@ Status TileIndex::TakeLastPart(SourceWindow& window, TilePart part, Warnings& wa
 
 Status TileIndex::ReadTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings) {
   const uint64_t begin = eoc + 2;
-  // DICOM requires the byte that makes the length even (PS3.5 A.4).
-  if (begin == window.end() || (begin + 1 == window.end() && window.end() % 2 == 0)) return {};
+  if (EndsCodestream(begin, window.end())) return {};
   J2K_ASSIGN(const Bytes after, window.View(begin, 2));
   const bool doubled = ByteReader(after).U16() == marker::kEoc;
   J2K_ASSIGN(const uint64_t next, FindMarker(window, begin, StartsCodestream));

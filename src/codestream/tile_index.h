@@ -25,6 +25,12 @@ struct TilePartStart {
 // Nothing if `bytes` do not begin with a whole SOT segment.
 std::optional<TilePartStart> ReadSot(Bytes bytes);
 
+// Whether nothing lies between the offset after an EOC marker and the codestream's end. DICOM requires the byte that
+// makes the length even (PS3.5 A.4).
+constexpr bool EndsCodestream(uint64_t offset, uint64_t end) {
+  return offset == end || (offset + 1 == end && end % 2 == 0);
+}
+
 struct TilePart {
   uint32_t tile = 0;
   uint8_t index = 0;  // TPsot and TNsot, unless the part comes from TLM.

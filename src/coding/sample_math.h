@@ -119,13 +119,7 @@ J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_
 
 // The job that a slice belongs to, given the first slice of each.
 J2K_HOST_DEVICE uint32_t JobOfSlice(const uint32_t* first_slices, uint32_t jobs, uint32_t slice) {
-  uint32_t first = 0;
-  while (jobs > 1) {
-    const uint32_t half = jobs / 2;
-    if (first_slices[first + half] <= slice) first += half;
-    jobs -= half;
-  }
-  return first;
+  return LastAtMost(jobs, slice, [&](uint32_t job) { return first_slices[job]; });
 }
 
 }  // namespace j2k

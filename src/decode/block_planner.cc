@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "src/coding/block_jobs.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k {
 namespace {
 
-constexpr int kMostPlanes = 85;  // Their passes can be counted in a byte.
-constexpr uint32_t kLongestCleanup = 65534;
-constexpr uint32_t kLongestFill = 2048;   // Bytes of a row; one warp clears a FillJob.
-constexpr uint32_t kColumnAlignment = 8;  // Puts whole blocks on 16-byte borders.
+constexpr uint32_t kLongestFill = 2048;  // Bytes of a row; one warp clears a FillJob.
 
 // OpenJPH signals none for a lossless 1-bit picture with no wavelet, and codes one.
 int MagnitudeBitsOf(const BandRequest& band, Warnings& warnings) {
@@ -28,6 +26,16 @@ struct TileMemory final : PlannerMemory {
 };
 
 }  // namespace
+
+BlockJob SharedJobOf(const BandRequest& band, int magnitude_bits) {
+  BlockJob job{};
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, band.most_bits));
+  job.roi_shift = band.roi_shift;
+  job.style = band.resolution.block_style;
+  job.orientation = band.orientation;
+  job.format = band.format;
+  return job;
+}
 
 Tile& OwnTile(JobTables& tables) {
   if (tables.planner_memory == nullptr) tables.planner_memory = std::make_unique<TileMemory>();
@@ -49,13 +57,7 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
   planes_ = magnitude_bits + band.roi_shift;
   too_deep_ = too_deep_ || magnitude_bits > band.most_bits;
-  BlockJob job{};
-  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, band.most_bits));
-  job.roi_shift = band.roi_shift;
-  job.style = band.resolution.block_style;
-  job.orientation = band.orientation;
-  job.format = band.format;
-  return job;
+  return SharedJobOf(band, magnitude_bits);
 }
 
 [[gnu::flatten]] Result<BandView> BlockPlanner::Plan(const BandRequest& band) {
@@ -69,16 +71,9 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const size_t blocks_before = tables_.blocks.size();
   const size_t fills_before = tables_.fills.size();
   const uint64_t scratch_before = tables_.scratch_bytes;
-  const uint32_t sample_size = CoefficientBytes(band.format);
-  const uint32_t left = area.x0 / kColumnAlignment * kColumnAlignment;
-  const uint64_t pitch = RoundUp(uint64_t{area.x1 - left} * sample_size, 32);
-  const uint32_t buffer = tables_.Allocate(pitch * area.height());
-  const auto offset_of = [&](uint32_t x, uint32_t y) {
-    return static_cast<uint32_t>(buffer + (y - area.y0) * pitch + uint64_t{x - left} * sample_size);
-  };
-
+  const BandBuffer buffer(area, band.format, tables_);
   BlockJob job = StartBand(band);
-  job.pitch = static_cast<uint32_t>(pitch);
+  job.pitch = buffer.pitch();
   const Rect precincts = CellsOf(band.window, resolution.band_precinct_size);
   for (uint32_t py = precincts.y0; py < precincts.y1; ++py) {
     for (uint32_t px = precincts.x0; px < precincts.x1; ++px) {
@@ -90,12 +85,13 @@ BlockJob BlockPlanner::StartBand(const BandRequest& band) {
         const Rect row = AreaOf({wanted.x0, y, wanted.x1, y + 1}, size, bounds);
 
         const size_t first = size_t{y - own.y0} * own.width() + (wanted.x0 - own.x0);
-        PlanRow(blocks != nullptr ? blocks + first : nullptr, row, size, offset_of(row.x0, row.y0), job);
+        PlanRow(blocks != nullptr ? blocks + first : nullptr, row, size, buffer.OffsetOf(row.x0, row.y0), job);
       }
     }
   }
   J2K_TRY(failure_);
-  if (tables_.blocks.size() > blocks_before) return BandView{offset_of(band.window.x0, band.window.y0), job.pitch, 0};
+  if (tables_.blocks.size() > blocks_before)
+    return BandView{buffer.OffsetOf(band.window.x0, band.window.y0), job.pitch, 0};
   tables_.fills.resize(fills_before);
   tables_.scratch_bytes = scratch_before;
   return BandView{};
@@ -142,20 +138,20 @@ void BlockPlanner::PlanRow(const CodeBlock* blocks, const Rect& area, CellSize s
   }
 }
 
-bool BlockPlanner::SetPlane(int skipped_planes, BlockJob& job) {
-  const int plane = planes_ - 1 - skipped_planes;
-  // The planes below an ROI shift hold magnitudes of their own, which only the shift and the subband's header bound.
-  const int background_bits = std::min<int>(planes_ - job.roi_shift, job.roi_shift);
-  if (plane < 0) {
-    failure_ = Malformed("a code-block skips ", skipped_planes, " bit-planes, and its subband has ", planes_);
-  } else if (plane >= job.magnitude_bits + job.roi_shift || background_bits > job.magnitude_bits) {
-    failure_ = Unsupported("coefficients of more than ", +job.magnitude_bits,
-                           " magnitude bits, with which values in the decoder can pass 32 bits");
-  } else if (planes_ > kMostPlanes) {
-    failure_ = Unsupported("an ROI shift of ", +job.roi_shift);
-  } else {
-    job.plane = static_cast<uint8_t>(plane);
-    return true;
+bool BlockPlanner::TakePlane(int skipped_planes, BlockJob& job) {
+  switch (SetPlane(planes_, skipped_planes, job)) {
+    case PlaneFault::kNone:
+      return true;
+    case PlaneFault::kSkipsTooMany:
+      failure_ = Malformed("a code-block skips ", skipped_planes, " bit-planes, and its subband has ", planes_);
+      break;
+    case PlaneFault::kTooDeep:
+      failure_ = Unsupported("coefficients of more than ", +job.magnitude_bits,
+                             " magnitude bits, with which values in the decoder can pass 32 bits");
+      break;
+    case PlaneFault::kLongShift:
+      failure_ = Unsupported("an ROI shift of ", +job.roi_shift);
+      break;
   }
   return false;
 }
@@ -185,7 +181,7 @@ void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
   if (packets_.chunk(block.first_chunk).layer >= layers_) return;
   // Grok writes such blocks in 1-bit pictures.
   if (block.zero_planes == planes_) return Warn(warnings_, "a code-block has passes but no bit-planes; it is empty");
-  if (!SetPlane(block.zero_planes, job)) return;
+  if (!TakePlane(block.zero_planes, job)) return;
   std::vector<uint32_t>& lengths = tables_.words;
   job.extra = static_cast<uint32_t>(lengths.size());
   uint32_t passes = 0;
@@ -198,7 +194,7 @@ void BlockPlanner::FillClassic(const CodeBlock& block, BlockJob& job) {
     if (StartsSegment(job.style, chunk.first_pass)) lengths.push_back(0);
     lengths.back() += chunk.length;
   }
-  const uint32_t possible = 3U * job.plane + 1;
+  const uint32_t possible = PossiblePasses(job);
   if (passes > possible) Warn(warnings_, "a code-block has more passes than its bit-planes hold; the rest are ignored");
   job.passes = static_cast<uint8_t>(std::min(passes, possible));
 }
@@ -209,8 +205,8 @@ void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
   for (uint32_t i = block.first_chunk; i != kNoIndex && packets_.chunk(i).layer < layers_; i = packets_.chunk(i).next) {
     if (const Chunk& chunk = packets_.chunk(i); chunk.first_pass % 3 == 0 && chunk.length != 0) cleanup = &chunk;
   }
-  if (cleanup == nullptr || !SetPlane(block.zero_planes + cleanup->first_pass / 3, job)) return;
-  if (cleanup->length < 2 || cleanup->length > kLongestCleanup) {
+  if (cleanup == nullptr || !TakePlane(block.zero_planes + cleanup->first_pass / 3, job)) return;
+  if (!IsCleanupLength(cleanup->length)) {
     failure_ = Malformed("an HT cleanup segment of ", cleanup->length, " bytes");
     return;
   }
@@ -230,6 +226,7 @@ void BlockPlanner::FillHt(const CodeBlock& block, BlockJob& job) {
 Status BlockPlanner::Finish(const RequestState& request, uintptr_t pinned_allocation, uint32_t tile) {
   const std::span<ByteRange> runs = std::span(tables_.runs).subspan(first_run_);
   if (file_ == nullptr) J2K_TRY(FetchRuns(runs));
+  ++tables_.needs.routes.on_host;
   if (runs.empty()) return {};
   JobTables::TilePayload payload{.origin = {static_cast<uint32_t>(first_block_), request.index, tile, too_deep_},
                                  .first_run = static_cast<uint32_t>(first_run_),

@@ -17,6 +17,34 @@ struct BandRequest {
   int most_bits = kMostMagnitudeBits;  // A block that really has more magnitude bits is refused.
 };
 
+// Gives what the jobs of a band share, if it has so many magnitude bits.
+BlockJob SharedJobOf(const BandRequest& band, int magnitude_bits);
+
+// Scratch memory for the coefficients of whole code-blocks.
+class BandBuffer {
+ public:
+  BandBuffer(const Rect& area, CoefficientFormat format, JobTables& tables)
+      : left_(area.x0 / kColumnAlignment * kColumnAlignment),
+        top_(area.y0),
+        sample_size_(CoefficientBytes(format)),
+        pitch_(RoundUp(uint64_t{area.x1 - left_} * sample_size_, 32)),
+        offset_(tables.Allocate(pitch_ * area.height())) {}
+
+  [[nodiscard]] uint32_t pitch() const { return static_cast<uint32_t>(pitch_); }
+  [[nodiscard]] uint32_t OffsetOf(uint32_t x, uint32_t y) const {
+    return static_cast<uint32_t>(offset_ + (y - top_) * pitch_ + uint64_t{x - left_} * sample_size_);
+  }
+
+ private:
+  static constexpr uint32_t kColumnAlignment = 8;  // Puts whole blocks on 16-byte borders.
+
+  uint32_t left_;
+  uint32_t top_;
+  uint32_t sample_size_;
+  uint64_t pitch_;
+  uint32_t offset_;
+};
+
 // The Tile that a thread parses into, unless it shares one. It stays with the tables, to be used again.
 Tile& OwnTile(JobTables& tables);
 
@@ -52,7 +80,7 @@ class BlockPlanner {
   void FillClassic(const CodeBlock& block, BlockJob& job);
   void FillHt(const CodeBlock& block, BlockJob& job);
   void PlanRow(const CodeBlock* blocks, const Rect& area, CellSize size, uint32_t out, const BlockJob& shared);
-  bool SetPlane(int skipped_planes, BlockJob& job);
+  bool TakePlane(int skipped_planes, BlockJob& job);
   void AddRun(const Chunk& chunk, bool first);
   Status FetchRuns(std::span<ByteRange> runs);
 

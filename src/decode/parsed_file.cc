@@ -13,12 +13,17 @@ ParsedFile::~ParsedFile() {
   }
 }
 
-Status ParsedFile::Open(ImageInfo* metadata) {
+Status ParsedFile::OpenHeader(ImageInfo* metadata) {
   J2K_ASSIGN(boxes_, ReadBoxes(source_, limits_, metadata, warnings_));
   J2K_TRY(ReadMainHeader(source_, boxes_.codestream_begin, boxes_.codestream_end, header_,
                          metadata != nullptr ? &metadata->comments : nullptr, warnings_));
   J2K_TRY(CheckLimit(grid().components.size(), limits_.max_components, "components", "max_components"));
   Allowance(source_.size(), limits_).Narrow(limits_);
+  return {};
+}
+
+Status ParsedFile::Open(ImageInfo* metadata) {
+  J2K_TRY(OpenHeader(metadata));
   J2K_ASSIGN(index_, TileIndex::Build(source_, header_, /*trust_tlm=*/true, warnings_));
   return {};
 }

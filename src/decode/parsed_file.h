@@ -17,7 +17,8 @@ class TileCache;
 // Once it is open, any number of threads may use it.
 class ParsedFile {
  public:
-  ParsedFile(Source source, const Limits& limits) : source_(std::move(source)), limits_(limits) {}
+  ParsedFile(Source source, const Limits& limits)
+      : source_(std::move(source)), given_limits_(limits), limits_(limits) {}
   ParsedFile(const ParsedFile&) = delete;
   ParsedFile& operator=(const ParsedFile&) = delete;
   ~ParsedFile();
@@ -25,7 +26,14 @@ class ParsedFile {
   // `metadata`, if not null, gets what decoding does not need: profiles, comments and the like.
   Status Open(ImageInfo* metadata);
 
+  // Reads no further than the main header, so no tile can be opened.
+  Status OpenHeader(ImageInfo* metadata);
+  // Keeps only what the headers have said.
+  void ForgetBytes() { source_ = Source(Bytes()); }
+
   [[nodiscard]] const Source& source() const { return source_; }
+  // The limits as they were given, and as the file's size has narrowed them.
+  [[nodiscard]] const Limits& given_limits() const { return given_limits_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const Boxes& boxes() const { return boxes_; }
   [[nodiscard]] const MainHeader& header() const { return header_; }
@@ -52,6 +60,7 @@ class ParsedFile {
   [[nodiscard]] Result<const ScannedIndex*> ScanOnce() const;
 
   Source source_;
+  Limits given_limits_;
   Limits limits_;
   Boxes boxes_;
   MainHeader header_;

@@ -214,9 +214,9 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
   J2K_TRY(CheckLimit(tiles.area() * used.size(), limits.max_tile_components, "tile-components", "max_tile_components"));
   uint64_t resolutions = 0;
   for (const ComponentCoding& component : header.coding.components) resolutions += component.style.levels + 1U;
-  J2K_TRY(
-      Allowance(picture.file->source().size(), limits)
-          .Check(std::max(delivered, decoded), SaturatingMultiply(rows, tiles.width()), resolutions * tiles.area()));
+  picture.expansion_cost = Allowance::CostOf(std::max(delivered, decoded), SaturatingMultiply(rows, tiles.width()),
+                                             resolutions * tiles.area());
+  J2K_TRY(Allowance(picture.file->source().size(), limits).Check(picture.expansion_cost));
   return CheckLimit(blocks, limits.max_blocks, "code-blocks", kBlocksLimit);
 }
 

@@ -40,6 +40,7 @@ struct Picture {
   // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
   bool composed = false;
   bool needs_all_packets = false;
+  uint64_t expansion_cost = 0;  // What it takes of the file's Allowance.
 
   [[nodiscard]] bool IsSigned(uint32_t component) const {
     return is_signed.value_or(file->grid().components[component].is_signed);

@@ -1,5 +1,6 @@
 #include "src/decode/piece.h"
 
+#include "src/decode/decode_shape.h"
 #include "src/decode/output_plan.h"
 #include "src/decode/tile_planner.h"
 
@@ -40,6 +41,15 @@ uint64_t EstimateCodedBytes(const PicturePiece& piece) {
   const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
   // A reduced or otherwise partial decode leaves most of the file alone.
   return std::min(coded, 4 * piece.cost.samples);
+}
+
+// The shape still has the palettes that the picture points to.
+bool GiveUpShape(OpenRequest& open, OwnedPieces& pieces) {
+  if (!open.own_file.emplace(open.source, open.shape->file.given_limits()).Open(nullptr).ok()) return false;
+  open.picture.file = &*open.own_file;
+  open.shape = nullptr;
+  pieces.push_back(std::make_unique<PicturePiece>(open, open.picture.region));
+  return true;
 }
 
 }  // namespace
@@ -109,6 +119,7 @@ PicturePiece::PicturePiece(OpenRequest& open, const Rect& own_area) : image(&ope
 }
 
 bool PicturePiece::Split(SplitReason reason, OwnedPieces& smaller) {
+  if (image->shape != nullptr) return reason != SplitReason::kLong && GiveUpShape(*image, smaller);
   const Picture& picture = image->picture;
   const ImageGrid& grid = picture.file->grid();
   const Rect own = grid.TilesOf(area);
@@ -136,6 +147,10 @@ bool PicturePiece::Split(SplitReason reason, OwnedPieces& smaller) {
 Status PicturePiece::Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) {
   const PieceOutputs outputs(*this);
   if (first == 0) outputs.AddJobs(tables);
+  if (image->shape != nullptr) {
+    for (uint32_t tile = first; tile < end; ++tile) image->shape->AddTile(outputs, tile, options, tables);
+    return {};
+  }
   const uint32_t tiles_across = image->picture.file->grid().tiles_across;
   for (uint32_t i = first; i < end; ++i) {
     const uint32_t tile = (tiles.y0 + i / tiles.width()) * tiles_across + tiles.x0 + i % tiles.width();

@@ -4,13 +4,24 @@
 #include <cstdint>
 #include <memory>
 
+#include "src/decode/block_template.h"
 #include "src/decode/picture.h"
 #include "src/wave/piece.h"
 
 namespace j2k {
 
+class DecodeShape;
+
 // A request to decode, as the planner sees it.
 struct OpenRequest : RequestState {
+  // Takes all that the other has made of its file's header and its options.
+  void CopyPlanOf(const OpenRequest& other) {
+    staged = other.staged;
+    surface = other.surface;
+    if (output_plan != other.output_plan) output_plan = other.output_plan;
+    picture = other.picture;
+  }
+
   bool staged = false;       // Whether the executor cannot write the surface, so that the pixels go to the arena first.
   bool share_tiles = false;  // Whether its tiles are parsed once and kept, as others will want them too.
   TileCache* tile_cache = nullptr;
@@ -20,6 +31,12 @@ struct OpenRequest : RequestState {
   const Surface* surface = nullptr;                      // With nothing left automatic.
   std::shared_ptr<const struct OutputPlan> output_plan;  // Null unless the surface converts.
   Picture picture;
+
+  // While the request has a shape, its picture's file is the shape's, and its own bytes are `input`.
+  const DecodeShape* shape = nullptr;
+  PlainInput input;
+  Source source = Source(Bytes());
+  std::optional<ParsedFile> own_file;  // For a request that is given as bytes, and has no shape.
 };
 
 // Its parts are its tiles, row by row. If the picture is composed, the windows lie in its `shared_bytes`.
@@ -28,10 +45,16 @@ class PicturePiece final : public Piece {
   PicturePiece() = default;
   PicturePiece(OpenRequest& open, const Rect& own_area);
 
-  // A piece is cut between tiles if it has several. It is cut inside a tile only for want of memory, since the
-  // code-blocks along that cut are decoded twice.
+  // A piece that has a shape first gives that up, since it is decoded whole. Any other is cut between tiles if it has
+  // several. It is cut inside a tile only for want of memory, since the code-blocks along that cut are decoded twice.
   bool Split(SplitReason reason, OwnedPieces& smaller) override;
   Status Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) override;
+
+  // Makes this piece a copy of the other, for that request.
+  void Copy(const PicturePiece& other, OpenRequest& open) {
+    *this = other;
+    request = image = &open;
+  }
 
   OpenRequest* image = nullptr;
   Rect tiles;                  // The indices of the tiles that hold the windows.

@@ -55,6 +55,15 @@ Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
   return target;
 }
 
+void PieceOutputs::DeliverLastJob(uint32_t first, const Rect& window, JobTables& tables) const {
+  uint32_t component = first;
+  for (auto& [own, base] : std::span(tables.components).last(tables.synthesis.back().key.kind.stores)) {
+    own.target = TargetOf(component, window);
+    base = components_[component++].base;
+  }
+  ConvertLastJob(first, window, tables);
+}
+
 void PieceOutputs::AddJobs(JobTables& tables) const {
   const OpenRequest& image = *piece_.image;
   tables.uses_surfaces = tables.uses_surfaces || !image.staged;

@@ -24,18 +24,19 @@ class PieceOutputs {
 
   [[nodiscard]] const PicturePiece& piece() const { return piece_; }
   [[nodiscard]] const SamplePlace& of_component(uint32_t component) const { return components_[component]; }
-  // `window` lies within the component's.
-  [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
   // Adds what the piece needs once and not for each tile: passes over its pixels, and their way back to the host.
   void AddJobs(JobTables& tables) const;
 
   // Whether a conversion wants the first three components in one job.
   [[nodiscard]] bool joins_trio() const;
-  // Makes the tables' last job, whose components begin at `first`, convert its pixels if the surface needs that:
-  // in its store if it can, and else by a further pass.
-  void ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
+  // Points the tables' last job, which finishes `window` of the components from `first` on, at its place.
+  void DeliverLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
 
  private:
+  // `window` lies within the component's.
+  [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;
+  // Makes that job convert its pixels if the surface needs that: in its store if it can, and else by a further pass.
+  void ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
   void AddReadbacks(JobTables& tables) const;
   void AddChannelPass(uint32_t first, uint32_t end, JobTables& tables) const;
   void AddChannelPasses(JobTables& tables) const;

@@ -16,7 +16,7 @@ FileCounts::FileCounts(const ImageGrid& grid, const TileCoding& coding)
 }
 
 void FileCounts::Add(const PacketPlan& plan, const CodedBlocks& coded, const PackedFile& file) {
-  blocks_ += plan.block_count();
+  for (const PacketPlan::Precinct& precinct : plan.precincts) blocks_ += precinct.end_block - precinct.first_block;
   precincts_ += plan.precincts.size();
   packets_ += plan.packets.size();
   for (const BlockCode& code : file.codes) {
@@ -35,8 +35,9 @@ const char* FileCounts::PassedLimit(uint64_t file_size) const {
   if (work_ > limits.max_work) return "max_work";
   const Allowance allowance(file_size, limits);
   allowance.Narrow(limits);
-  return blocks_ <= limits.max_blocks && allowance.Check(samples_, rows_, resolutions_).ok() ? nullptr
-                                                                                             : "max_expansion";
+  return blocks_ <= limits.max_blocks && allowance.Covers(Allowance::CostOf(samples_, rows_, resolutions_))
+             ? nullptr
+             : "max_expansion";
 }
 
 void FileCounts::WarnOfDefaultLimits(uint64_t file_size, Warnings& warnings) const {

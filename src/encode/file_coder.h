@@ -37,6 +37,8 @@ class FileCoder {
   FileCoder& operator=(const FileCoder&) = delete;
   virtual ~FileCoder() = default;
 
+  [[nodiscard]] virtual const PacketPlan& packet_plan() const { return plan; }
+
   // Takes the results of all of the file's blocks. It gives true and fills `file` if they will do. It gives false to
   // have them coded again, with the bands that Quantize then gives.
   virtual Result<bool> Fit(const CodedBlocks& coded, PackedFile& file) = 0;

@@ -70,11 +70,12 @@ bool ImageCoder::FollowRanges(std::span<const SampleRange> ranges) {
 }
 
 Status ImageCoder::ListCodes(const CodedBlocks& coded, std::vector<BlockCode>& codes) const {
+  if (coded.HasOverflowedPacket()) return BlockOverflow();
   absl::InlinedVector<BandCoding, 64> bands(band_count());
   Quantize(bands);
   codes.reserve(coded.jobs.size());
   for (uint32_t i = 0; i < coded.jobs.size(); ++i) {
-    if (coded.blocks[i].overflow) return Failure(StatusCode::kInternal, "a block has more bits than it has room for");
+    if (coded.blocks[i].overflow) return BlockOverflow();
     codes.push_back(CodeOf(coded, i, bands[coded.jobs[i].band - coded.first_band].magnitude_bits));
   }
   return {};
@@ -82,13 +83,13 @@ Status ImageCoder::ListCodes(const CodedBlocks& coded, std::vector<BlockCode>& c
 
 Result<uint64_t> ImageCoder::Overhead() {
   if (totals_ != nullptr) return 0;
-  J2K_ASSIGN(const std::vector<uint8_t> start,
-             WriteFileStart(settings_, std::vector<TilePartLength>(plan.parts.size()), 0));
+  std::vector<uint8_t> start;
+  J2K_TRY(FrameOf(settings_).WriteStart(std::vector<TilePartLength>(plan.parts.size()), 0, start));
   return start.size() + kFileEnd.size();
 }
 
-Result<bool> ImageCoder::WriteWhole(PackedFile& file) {
-  J2K_TRY(file.parts.Write({file.codes}));
+Result<bool> ImageCoder::WriteWhole(const CodedBlocks& coded, PackedFile& file) {
+  J2K_TRY(coded.packets ? file.parts.Take(*coded.packets) : file.parts.Write({file.codes.data()}));
   if (!search_) return true;
   J2K_ASSIGN(const uint64_t overhead, Overhead());
   J2K_ASSIGN(const bool accepted, search_->Accept(overhead + file.parts.size()));
@@ -110,7 +111,7 @@ uint64_t ImageCoder::MemoryToFit(const CodedBlocks& coded) const {
 Result<bool> ImageCoder::Fit(const CodedBlocks& coded, PackedFile& file) {
   if (surveys_ && !FollowRanges(coded.ranges)) return false;
   J2K_TRY(ListCodes(coded, file.codes));
-  J2K_ASSIGN(const bool accepted, rate_ ? WriteCut(coded, file) : WriteWhole(file));
+  J2K_ASSIGN(const bool accepted, rate_ ? WriteCut(coded, file) : WriteWhole(coded, file));
   if (!accepted) return false;
   const std::span<const TilePartLength> lengths = file.parts.lengths();
   if (totals_ != nullptr) {
@@ -118,7 +119,7 @@ Result<bool> ImageCoder::Fit(const CodedBlocks& coded, PackedFile& file) {
     totals_->counts.Add(plan, coded, file);
     return true;
   }
-  J2K_ASSIGN(file.start, WriteFileStart(settings_, lengths, file.parts.size()));
+  J2K_TRY(FrameOf(settings_).WriteStart(lengths, file.parts.size(), file.start));
   file.end = kFileEnd;
   FileCounts counts(settings_.header.grid, settings_.header.coding);
   counts.Add(plan, coded, file);
@@ -142,22 +143,21 @@ Status SetFinestFixedSteps(EncodeSettings& settings) {
   return {};
 }
 
-Result<std::vector<uint8_t>> WriteFileStart(EncodeSettings& settings, std::span<const TilePartLength> parts,
-                                            std::optional<uint64_t> parts_size) {
+FileFrame FrameOf(const EncodeSettings& settings) {
   const EncodeOptions& options = settings.options;
-  if (options.tlm) settings.header.tile_part_lengths.assign(parts.begin(), parts.end());
-  StreamMarkers markers{.sop = options.sop, .eph = options.eph, .comments = options.comments};
-  markers.ht.Add(settings.header.coding);
-  std::vector<uint8_t> header;
-  header.reserve(256);
-  J2K_TRY(WriteMainHeader(settings.header, markers, ByteWriter(header)));
-  if (options.format == FileFormat::kCodestream) return header;
-  std::vector<uint8_t> start;
-  start.reserve(header.size() + 128);
-  WriteHeaderBoxes(settings.picture, options, ByteWriter(start));
-  StartCodestreamBox(parts_size ? header.size() + *parts_size + kFileEnd.size() : 0, ByteWriter(start));
-  ByteWriter(start).Append(header);
-  return start;
+  const MainHeader& header = settings.header;
+  StreamMarkers markers{.sop = options.sop, .eph = options.eph};
+  markers.ht.Add(header.coding);
+  FileFrame frame;
+  frame.cinema = header.grid.capabilities == kCinema2k || header.grid.capabilities == kCinema4k;
+  frame.header.reserve(256);
+  StartMainHeader(header.grid, header.coding, markers, ByteWriter(frame.header));
+  if (options.tlm) frame.tlm_at = frame.header.size();
+  WriteComments(options.comments, ByteWriter(frame.header));
+  if (options.format != FileFormat::kCodestream) WriteHeaderBoxes(settings.picture, options, ByteWriter(frame.boxes));
+  return frame;
 }
+
+Status BlockOverflow() { return Failure(StatusCode::kInternal, "a block has more bits than it has room for"); }
 
 }  // namespace j2k

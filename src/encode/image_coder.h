@@ -5,6 +5,7 @@
 
 #include "src/encode/default_limits.h"
 #include "src/encode/file_coder.h"
+#include "src/encode/file_frame.h"
 #include "src/encode/quantizer.h"
 #include "src/encode/rate_control.h"
 
@@ -43,7 +44,7 @@ class ImageCoder final : public FileCoder {
   bool FollowRanges(std::span<const SampleRange> ranges);
   Status ListCodes(const CodedBlocks& coded, std::vector<BlockCode>& codes) const;
   // These give false, and change the steps, to ask for another run.
-  Result<bool> WriteWhole(PackedFile& file);
+  Result<bool> WriteWhole(const CodedBlocks& coded, PackedFile& file);
   Result<bool> WriteCut(const CodedBlocks& coded, PackedFile& file);
   // The bytes of the file that are not in tile-parts.
   Result<uint64_t> Overhead();
@@ -64,8 +65,10 @@ uint32_t RangeOfChannel(const PictureInfo& picture, uint32_t channel);
 // halves them less often leaves out its blocks' lowest bit-planes, so the main header holds for all.
 Status SetFinestFixedSteps(EncodeSettings& settings);
 
-// All that comes before the first tile-part. With no `parts_size`, a file's codestream box runs to its end.
-Result<std::vector<uint8_t>> WriteFileStart(EncodeSettings& settings, std::span<const TilePartLength> parts,
-                                            std::optional<uint64_t> parts_size);
+// The frame of a file with the steps that the settings have now.
+FileFrame FrameOf(const EncodeSettings& settings);
+
+// The failure for a block that has more bits than it has room for.
+Status BlockOverflow();
 
 }  // namespace j2k

@@ -26,14 +26,7 @@ struct TileShape {
     J2K_TRY(order.Assign(header.grid, header.coding.style, header.coding.volumes, layout, UINT64_MAX, Limits()));
     return plan.AddTile(tile, layout, order.packets(), settings.options.tile_parts, [&](uint32_t number) {
       plan_precinct(number);
-      const Precinct& precinct = layout.precincts[number];
-      const Resolution& resolution = layout.resolutions[precinct.resolution];
-      BandBlocks blocks{};
-      for (size_t i = 0; i < resolution.bands().size(); ++i) {
-        const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, resolution.bands()[i]);
-        blocks[i] = {cells.width(), cells.height()};
-      }
-      return blocks;
+      return BlocksOfPrecinct(layout, number);
     });
   }
 
@@ -81,7 +74,23 @@ class ImagePlanner {
     return {};
   }
 
+  // In place of that, leaves the samples nowhere, and notes the jobs that read them.
+  void NoteLoads(std::vector<LoadedComponent>& loaded) {
+    channels_ = {PerComponent<SampleRows>(grid_.components.size()), SampleType::kI32, Base::kCaller};
+    loaded_ = &loaded;
+  }
+
+  // Plans the whole tiles of the input's area, and lists their packets.
+  Status PlanTiles(PacketPlan& plan) {
+    return ForEachTile(grid_, input_.area, [&](uint32_t tile) {
+      J2K_TRY(PlanTransforms(tile));
+      if (plan.precincts.empty()) plan.precincts.reserve(shape_.layout.precincts.size());
+      return shape_.AddPackets(settings_, tile, plan, [&](uint32_t precinct) { PlanPrecinct(precinct, 0, nullptr); });
+    });
+  }
+
   Status PlanTransforms(uint32_t tile) {
+    ++tables_.needs.routes.on_host;
     J2K_TRY(shape_.AssignLayout(settings_.header, tile));
     own_area_ = Intersect(part_.area, shape_.layout.bounds);
     resolutions_.assign(shape_.layout.resolutions.size(), {});
@@ -208,22 +217,6 @@ class ImagePlanner {
     }
   }
 
-  [[nodiscard]] SampleSource InputOf(uint32_t c, const Rect& support) const {
-    const ComponentFormat& format = grid_.components[c];
-    const Rect whole = Subsample(input_.area, format.spacing().Reduced(part_.done));
-    const auto max = static_cast<int32_t>((1U << (format.depth - 1)) - 1);
-    const SampleRows& rows = channels_.rows[c];
-    const uint32_t surveys = tables_.coders.back().surveys.offset;
-    return {
-        .address = rows.address + (support.y0 - whole.y0) * rows.pitch + uint64_t{support.x0 - whole.x0} * rows.stride,
-        .pitch = rows.pitch,
-        .max = max,
-        .bias = format.is_signed ? 0 : max + 1,
-        .fault = surveys,
-        .is_i16 = channels_.type == SampleType::kI16 ? 1U : 0U,
-        .range = input_.surveyed ? surveys + 1 + RangeOfChannel(settings_.picture, c) : 0};
-  }
-
   // Gives the bands that a level makes their memory. The gains of the two directions cancel in HL and LH.
   AnalysisComponent AddBands(uint32_t c, uint32_t r, SampleSource source) {
     const Rect support = OwnOf(c, r).support;
@@ -250,8 +243,17 @@ class ImagePlanner {
     if (top.empty()) return;
     AddAnalysis(top, key(finest_, part_.done == 0 ? count : 0), channels_.rows[first].stride,
                 static_cast<uint32_t>(SizeOf(channels_.type)), options_, tables_);
-    for (uint32_t c = first; c < first + count; ++c)
-      tables_.analysis_components.push_back({AddBands(c, finest_, InputOf(c, top)), channels_.base});
+    for (uint32_t c = first; c < first + count; ++c) {
+      if (loaded_ != nullptr) {
+        loaded_->push_back({.level = static_cast<uint32_t>(tables_.analysis.size() - 1),
+                            .entry = static_cast<uint32_t>(tables_.analysis_components.size()),
+                            .component = c,
+                            .support = top});
+      }
+      const SampleSource source =
+          SourceOf(settings_, input_, channels_, c, top, part_.done, tables_.coders.back().surveys.offset);
+      tables_.analysis_components.push_back({AddBands(c, finest_, source), channels_.base});
+    }
     for (uint32_t c = first; c < first + count; ++c) {
       for (uint32_t r = std::max(finest_, 1U) - 1; r > coarsest_ && !OwnOf(c, r).support.empty(); --r) {
         const OwnResolution& own = OwnOf(c, r);
@@ -275,12 +277,29 @@ class ImagePlanner {
   uint32_t finest_;    // The resolution that the part starts from.
   uint32_t coarsest_;  // The resolution that it leaves.
   InputChannels channels_{};
+  std::vector<LoadedComponent>* loaded_ = nullptr;
   TileShape shape_;
   Rect own_area_;                           // What the part has of the tile.
   std::vector<OwnResolution> resolutions_;  // One for each of the tile's.
 };
 
 }  // namespace
+
+SampleSource SourceOf(const EncodeSettings& settings, const ImageInput& input, const InputChannels& channels,
+                      uint32_t c, const Rect& support, uint32_t done, uint32_t surveys) {
+  const ComponentFormat& format = settings.header.grid.components[c];
+  const Rect whole = Subsample(input.area, format.spacing().Reduced(done));
+  const auto max = static_cast<int32_t>((1U << (format.depth - 1)) - 1);
+  const SampleRows& rows = channels.rows[c];
+  return {
+      .address = rows.address + (support.y0 - whole.y0) * rows.pitch + uint64_t{support.x0 - whole.x0} * rows.stride,
+      .pitch = rows.pitch,
+      .max = max,
+      .bias = format.is_signed ? 0 : max + 1,
+      .fault = surveys,
+      .is_i16 = channels.type == SampleType::kI16 ? 1U : 0U,
+      .range = input.surveyed ? surveys + 1 + RangeOfChannel(settings.picture, c) : 0};
+}
 
 // A block reaches up to the next border of the blocks at the part's coarsest level. Each level adds the filters' reach,
 // and a sample for rounding, at its own scale.
@@ -306,12 +325,17 @@ Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const 
                  PacketPlan& plan) {
   ImagePlanner planner(settings, input, {.area = input.area, .last = settings.style().levels}, options, tables);
   J2K_TRY(planner.PlaceSamples());
-  return ForEachTile(settings.header.grid, input.area, [&](uint32_t tile) {
-    J2K_TRY(planner.PlanTransforms(tile));
-    if (plan.precincts.empty()) plan.precincts.reserve(planner.shape().layout.precincts.size());
-    return planner.shape().AddPackets(settings, tile, plan,
-                                      [&](uint32_t precinct) { planner.PlanPrecinct(precinct, 0, nullptr); });
-  });
+  return planner.PlanTiles(plan);
+}
+
+Status PlanImageLike(const EncodeSettings& settings, JobTables& tables, PacketPlan& plan,
+                     std::vector<LoadedComponent>& loaded) {
+  const Surface nowhere;
+  const ImageInput input{nowhere, settings.header.grid.bounds, false, false};
+  const PlanOptions options{.for_warps = true};
+  ImagePlanner planner(settings, input, {.area = input.area, .last = settings.style().levels}, options, tables);
+  planner.NoteLoads(loaded);
+  return planner.PlanTiles(plan);
 }
 
 Status PlanImagePart(const EncodeSettings& settings, const ImageInput& input, const ImagePart& part, const Surface& low,

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "src/encode/input_channels.h"
 #include "src/encode/packet_plan.h"
 #include "src/encode/settings.h"
 #include "src/wave/job_tables.h"
@@ -36,15 +37,31 @@ struct BlockNumbers {
   std::vector<uint32_t> first_blocks;   // For each of their precincts, as their TileLayouts number them.
 };
 
+// A component that a level reads from a picture's samples.
+struct LoadedComponent {
+  uint32_t level;  // These two index the tables' `analysis` and `analysis_components`.
+  uint32_t entry;
+  uint32_t component;
+  Rect support;
+};
+
+// Where a level that follows `done` others reads `support` of component `c`. `surveys` is its coder's first.
+SampleSource SourceOf(const EncodeSettings& settings, const ImageInput& input, const InputChannels& channels,
+                      uint32_t c, const Rect& support, uint32_t done, uint32_t surveys);
+
 // The area whose samples the part's coefficients depend on.
 Rect SupportOf(const EncodeSettings& settings, const ImagePart& part);
 
-// The next two add jobs to the tables' last coder. Bands are numbered by component, and then as in QCD. The blocks'
+// The next three add jobs to the tables' last coder. Bands are numbered by component, and then as in QCD. The blocks'
 // slots have room for the steps that `settings` has now.
 //
 // Plans the whole tiles of the input's area, in the order of their packets, and lists those.
 Status PlanImage(const EncodeSettings& settings, const ImageInput& input, const PlanOptions& options, JobTables& tables,
                  PacketPlan& plan);
+
+// Does the same for any whole picture with these settings. The jobs in `loaded` lack all that depends on its surface.
+Status PlanImageLike(const EncodeSettings& settings, JobTables& tables, PacketPlan& plan,
+                     std::vector<LoadedComponent>& loaded);
 
 // Plans a part, and adds the numbers of its blocks to `planned`; with no `planned`, it has no blocks. If coarser levels
 // remain, its low band is copied to `low`, which is planar, lies in pinned memory, and covers the part's area.

@@ -4,6 +4,17 @@
 
 namespace j2k {
 
+BandBlocks BlocksOfPrecinct(const TileLayout& layout, uint32_t precinct) {
+  const auto [which, x, y] = layout.precincts[precinct];
+  const Resolution& resolution = layout.resolutions[which];
+  BandBlocks blocks{};
+  for (size_t i = 0; i < resolution.bands().size(); ++i) {
+    const Rect cells = resolution.BlocksOf(x, y, resolution.bands()[i]);
+    blocks.sizes[i] = {cells.width(), cells.height()};
+  }
+  return blocks;
+}
+
 // Even a tile with no packets has one part.
 Status PacketPlan::AddTile(uint32_t tile, const TileLayout& layout, std::span<const PacketId> order, TileParts rule,
                            absl::FunctionRef<Result<BandBlocks>(uint32_t precinct)> plan) {
@@ -20,10 +31,8 @@ Status PacketPlan::AddTile(uint32_t tile, const TileLayout& layout, std::span<co
     if (i > 0 && group(order[i]) != group(order[i - 1])) parts.push_back({tile, parts.back().index + 1, 0, 0, 0});
     if (order[i].layer == 0) {
       J2K_ASSIGN(const BandBlocks bands, plan(order[i].precinct));
-      uint32_t end = block_count();
-      for (const auto [across, down] : bands) end += across * down;
       indices[order[i].precinct] = static_cast<uint32_t>(precincts.size());
-      precincts.push_back({block_count(), end, bands});
+      precincts.push_back({block_count(), block_count() + CountBlocks(bands), bands});
     }
     packets.push_back({indices[order[i].precinct], order[i].layer});
     ++parts.back().packets;

@@ -1,18 +1,22 @@
 // The tile-parts, packets and precincts of a file that is to be written.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "j2k/encode.hpp"
 #include "src/codestream/progression.h"
+#include "src/jobs/file_jobs.h"
 
 namespace j2k {
 
-// How many blocks a precinct has across and down each of its subbands.
-using BandBlocks = std::array<Size, 3>;
+BandBlocks BlocksOfPrecinct(const TileLayout& layout, uint32_t precinct);
+inline uint32_t CountBlocks(const BandBlocks& bands) {
+  uint32_t count = 0;
+  for (const auto [across, down] : bands.sizes) count += across * down;
+  return count;
+}
 
 struct PacketPlan {
   // Its blocks are numbered band by band, and row by row.

@@ -82,7 +82,7 @@ Result<bool> RateControl::Fit(const CodedBlocks& coded, std::span<const BlockCod
   uint64_t best_size = 0;
   for (int trial = 0;; ++trial, spent = truncation.Select(quota)) {
     const std::vector<double> ends = LayerEnds(static_cast<double>(spent.bits), static_cast<double>(overhead));
-    J2K_TRY(writer.Write({codes, truncation.Cut(ends), settings_.header.coding.style.layers}));
+    J2K_TRY(writer.Write({codes.data(), truncation.Cut(ends), settings_.header.coding.style.layers}));
     if (trial > kMostTrials && best) return true;
 
     const uint64_t size = overhead + writer.size();

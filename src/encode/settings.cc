@@ -209,6 +209,14 @@ Status SettleOptions(EncodeOptions& options) {
   return CheckMetadata(options);
 }
 
+size_t MetadataBytes(const EncodeOptions& options) {
+  size_t bytes = options.icc_profile.size();
+  for (const Comment& comment : options.comments) bytes += comment.bytes.size();
+  for (const std::string& xml : options.xml) bytes += xml.size();
+  for (const UuidBox& uuid : options.uuids) bytes += uuid.bytes.size();
+  return bytes;
+}
+
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options, const Surface& input) {
   EncodeSettings settings{picture, options, {}, {}, {}, {}};
   J2K_TRY(SettleOptions(settings.options));

@@ -33,6 +33,8 @@ void ChooseCoderAndFormat(EncodeOptions& options);
 // Does that, applies the preset, and checks all that does not depend on the picture.
 Status SettleOptions(EncodeOptions& options);
 
+// The size of the profile, comments and boxes that the options hold.
+size_t MetadataBytes(const EncodeOptions& options);
 // How many of the options that make a file lossy are set.
 int CountRates(const EncodeOptions& options);
 // As in COD.

@@ -4,23 +4,47 @@
 #include "src/codestream/markers.h"
 
 namespace j2k {
+namespace {
+
+// The writer adds bytes in many places, and only this one grows the vector.
+struct HeaderOutput {
+  // NOLINTNEXTLINE(readability-identifier-naming): as a vector's.
+  [[gnu::noinline]] void push_back(uint8_t byte) { bytes.push_back(byte); }
+
+  std::vector<uint8_t>& bytes;
+};
+
+}  // namespace
+
 Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   blocks_ = blocks;
   packet_headers_.clear();
-  packet_headers_.reserve(4 * blocks.codes.size() + plan_.packets.size());
+  packet_headers_.reserve(size_t{4} * plan_.block_count() + plan_.packets.size());
   packet_starts_.assign(1, 0);
   packet_lengths_.clear();
-  PacketWriter writer(blocks_, packet_headers_);
+  absl::InlinedVector<PrecinctWriter::Node, 96> nodes;
+  HeaderOutput out{packet_headers_};
   for (const PacketPlan::Precinct& precinct : plan_.precincts) {
-    writer.StartPrecinct(precinct.first_block, precinct.bands);
+    nodes.resize(std::max(nodes.size(), PrecinctWriter::MostNodes(precinct.end_block - precinct.first_block)));
+    const PrecinctWriter writer(blocks_, precinct.first_block, precinct.bands, nodes.data());
     for (uint32_t layer = 0; layer < blocks.layers; ++layer) {
-      const uint64_t body = writer.WriteLayer(layer);
+      const uint64_t body = writer.WriteLayer(layer, out);
       if (markers_.eph) ByteWriter(packet_headers_).U16(marker::kEph);
       packet_lengths_.push_back((markers_.sop ? kSopSize : 0) + packet_headers_.size() - packet_starts_.back() + body);
       packet_starts_.push_back(packet_headers_.size());
     }
   }
+  return WritePartHeaders();
+}
 
+// With one layer, a plan has its precincts in the order of their packets.
+Status TilePartWriter::Take(std::span<const uint32_t> packets) {
+  blocks_ = {};
+  packet_lengths_.assign(packets.begin(), packets.end());
+  return WritePartHeaders();
+}
+
+Status TilePartWriter::WritePartHeaders() {
   part_headers_.clear();
   part_headers_.reserve(16 * plan_.parts.size());
   part_starts_.assign(1, 0);

@@ -3,7 +3,7 @@
 
 #include "src/codestream/main_header.h"
 #include "src/codestream/markers.h"
-#include "src/codestream/packet_writer.h"
+#include "src/coding/packet_writer.h"
 #include "src/encode/packet_plan.h"
 #include "src/wave/coded_blocks.h"
 
@@ -23,6 +23,8 @@ class TilePartWriter {
 
   // Replaces what an earlier call wrote. What `blocks` points to must last until Emit.
   Status Write(const LayeredBlocks& blocks);
+  // In place of that, takes the sizes of packets that a device has written.
+  Status Take(std::span<const uint32_t> packets);
 
   [[nodiscard]] std::span<const TilePartLength> lengths() const { return part_lengths_; }
   [[nodiscard]] uint64_t size() const { return size_; }
@@ -33,10 +35,13 @@ class TilePartWriter {
   // Goes through the tile-parts in order. It calls add_bytes(bytes) for headers, and add_block(job, begin, end) for
   // those bytes of a block.
   void Emit(auto add_bytes, auto add_block) const;
+  // After Take, it calls add_packet(size) for each packet.
+  void EmitTaken(auto add_bytes, auto add_packet) const;
 
  private:
   static constexpr uint32_t kSopSize = 6;
 
+  Status WritePartHeaders();
   [[nodiscard]] size_t IndexOf(PacketId packet) const {
     return size_t{packet.precinct} * blocks_.layers + packet.layer;
   }
@@ -80,27 +85,22 @@ void TilePartWriter::Emit(auto add_bytes, auto add_block) const {
   }
 }
 
+void TilePartWriter::EmitTaken(auto add_bytes, auto add_packet) const {
+  const uint64_t* length = packet_lengths_.data();
+  for (size_t part = 0; part < plan_.parts.size(); ++part) {
+    add_bytes(std::span(part_headers_).subspan(part_starts_[part], part_starts_[part + 1] - part_starts_[part]));
+    for (const uint64_t* end = length + plan_.parts[part].packets; length != end; ++length)
+      add_packet(static_cast<uint32_t>(*length));
+  }
+}
+
 // What the packets say of a job's block, if its subband has `planes` above the job's bit-plane 0.
 // It is inline so that the code is built in its place.
 inline BlockCode CodeOf(const CodedBlocks& coded, uint32_t job, uint32_t planes) {
   const EncodeJob& own = coded.jobs[job];
-  const CodedBlock& block = coded.blocks[job];
-  if (coded.classic) {
-    return {.ends = own.listed ? coded.ListOf(own).ends : nullptr,
-            .job = job,
-            .size = block.front,
-            .zero_planes = static_cast<uint8_t>(planes - block.planes),
-            .passes = static_cast<uint8_t>(PassesOf(own, block.planes)),
-            .style = own.style};
-  }
-  if (block.back == 0) return {};
-  const bool refined = block.refinement != 0;
-  return {.job = job,
-          .size = SizeOf(block),
-          .cleanup = static_cast<uint16_t>(block.front + block.back),
-          .zero_planes = static_cast<uint8_t>(planes - (refined ? 2 : 1)),
-          .passes = static_cast<uint8_t>(refined ? std::min(own.last_passes + 1, 3) : 1),
-          .style = style::kHt};
+  BlockCode code = CodeOf(own, coded.blocks[job], job, planes, coded.classic);
+  if (coded.classic && own.listed) code.ends = coded.ListOf(own).ends;
+  return code;
 }
 
 }  // namespace j2k

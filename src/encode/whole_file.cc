@@ -8,16 +8,23 @@ bool WholeFile::Split(SplitReason reason, OwnedPieces& /*smaller*/) {
 }
 
 Result<bool> WholeFile::Pack(const CodedBlocks& coded, std::span<BandCoding> bands, Assembly& assembly) {
-  PackedFile file(coder().plan, coder().markers);
+  PackedFile file(coder().packet_plan(), coder().markers);
   J2K_ASSIGN(const bool accepted, coder().Fit(coded, file));
   if (!accepted) {
     coder().Quantize(bands);
     return false;
   }
-  assembly.Reserve(file.start.size() + file.parts.header_bytes() + file.end.size(),
-                   coded.jobs.size() + file.parts.packets() + 2);
-  file.Emit([&](Bytes bytes) { assembly.AddBytes(bytes); },
-            [&](uint32_t job, uint32_t begin, uint32_t end) { assembly.AddBlock(coded, job, begin, end); });
+  const auto add_bytes = [&](Bytes bytes) { assembly.AddBytes(bytes); };
+  if (coded.packets) {
+    add_bytes(file.start);
+    file.parts.EmitTaken(add_bytes, [&](uint32_t size) { assembly.AddPacket(size); });
+    add_bytes(file.end);
+  } else {
+    assembly.Reserve(file.start.size() + file.parts.header_bytes() + file.end.size(),
+                     coded.jobs.size() + file.parts.packets() + 2);
+    file.Emit(add_bytes,
+              [&](uint32_t job, uint32_t begin, uint32_t end) { assembly.AddBlock(coded, job, begin, end); });
+  }
   Close();  // Its memory is freed soonest by this thread, which has it in its cache.
   return true;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "src/encode/encode_shape.h"
 #include "src/encode/image_coder.h"
 #include "src/encode/whole_file.h"
 
@@ -20,17 +21,18 @@ struct ImageToEncode {
   TileTotals* totals = nullptr;  // As for ImageCoder.
 };
 
-// The size of the profile, comments and boxes that the options hold.
-size_t MetadataBytes(const EncodeOptions& options);
+// About what a wave needs for the tiles of an area. The surface is `staged` if the executor cannot read it where it is.
+PieceCost CostOfImage(const EncodeSettings& settings, const Rect& area, const Surface& surface, bool staged);
 
 class WholeImage final : public WholeFile {
  public:
-  // The surface is `staged` if the executor cannot read it where it is.
   void Open(ImageToEncode image, bool staged, Memory output);
+  // The shape must last until the file is delivered.
+  void Open(const EncodeShape& shape, Surface surface, bool staged, Memory output);
 
   Status Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) override;
   Result<std::unique_ptr<SplitFile>> MakeSplitFile(SplitHost& host) override;
-  void Close() override { open_.reset(); }
+  void Close() override;
 
  private:
   struct OpenImage {
@@ -40,9 +42,15 @@ class WholeImage final : public WholeFile {
     std::optional<ImageCoder> coder;
   };
 
-  FileCoder& coder() override { return *open_->coder; }  // NOLINT(bugprone-unchecked-optional-access): Plan sets it.
+  FileCoder& coder() override;
+  void SetKindFor(const EncodeSettings& settings, const Rect& area, Memory output);
+  // Gives a picture that has a shape its own settings, which it can change.
+  void TakeSettings();
 
-  std::unique_ptr<OpenImage> open_;
+  std::unique_ptr<OpenImage> open_;  // It is null while the picture needs nothing but its shape and these two.
+  Surface surface_;
+  std::optional<FramedCoder> framed_;
+  const EncodeShape* shape_ = nullptr;
   bool staged_ = false;
 };
 

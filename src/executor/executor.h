@@ -17,10 +17,12 @@
 
 namespace j2k {
 
-// CopyJobs and then header bytes, in pinned memory if the executor has any, and the output that they make.
+// CopyJobs, header bytes and the places of the packets that the device has written, in pinned memory if the executor
+// has any, and the output that they make.
 struct Compaction {
   const uint8_t* tables;
   uint32_t jobs;
+  size_t packet_places;  // Their offset in the tables.
   size_t table_bytes;
   uint8_t* out;
   size_t out_bytes;
@@ -107,6 +109,8 @@ class Executor {
   [[nodiscard]] virtual Result<uint64_t> TagOf(Stream stream) const = 0;
   [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
   virtual Status Copy(void* to, const void* from, size_t size, Stream stream) = 0;
+  // Copies from the executor's own memory, after no work of the caller's, and waits for the copy.
+  virtual Status Fetch(void* to, const void* from, size_t size) { return Copy(to, from, size, nullptr); }
   virtual Status WaitForDevice() { return {}; }
   virtual Result<PixelProgram> Compile(std::string_view /*source*/) { return NoFunctionsOnCpu(); }
 

@@ -68,7 +68,8 @@ J2K_FIELDS(ImageInfo, J2K_ONE(format), J2K_ONE(width), J2K_ONE(height), J2K_ONE(
            J2K_LIST(xml_associations), J2K_ONE(cicp), J2K_ONE(ycbcr), J2K_ONE(codestreams))
 J2K_FIELDS(StageTime, J2K_ONE(stage), J2K_ONE(milliseconds))
 J2K_FIELDS(BatchReport, J2K_LIST(timings), J2K_ONE(waves), J2K_ONE(launches), J2K_ONE(blocks), J2K_ONE(bytes_uploaded),
-           J2K_ONE(bytes_read_back), J2K_ONE(pool_hits), J2K_ONE(pool_misses))
+           J2K_ONE(bytes_read_back), J2K_ONE(pool_hits), J2K_ONE(pool_misses), J2K_ONE(tiles_on_host),
+           J2K_ONE(tiles_on_device), J2K_ONE(tiles_from_templates))
 J2K_FIELDS(PoolUsage, J2K_ONE(current), J2K_ONE(peak))
 J2K_FIELDS(MemoryUsage, J2K_ONE(device), J2K_ONE(pinned), J2K_ONE(host))
 

@@ -6,7 +6,8 @@
 namespace j2k::gpu {
 
 // The source files under cuda/.
-#define J2K_KERNEL_FILES(X) X(classic) X(classic_encode) X(ht) X(ht_encode) X(analysis) X(synthesis) X(store) X(convert)
+#define J2K_KERNEL_FILES(X) \
+  X(classic) X(classic_encode) X(ht) X(ht_encode) X(analysis) X(synthesis) X(store) X(convert) X(tiles) X(files)
 
 #define J2K_ENUMERATOR(file) file,
 enum class KernelFile { J2K_KERNEL_FILES(J2K_ENUMERATOR) kCount };

@@ -1,5 +1,8 @@
 #include "src/gpu/gpu_executor.h"
 
+#include <cstdlib>
+#include <string_view>
+
 #include "src/gpu/device_memory.h"
 #include "src/gpu/gpu_queue.h"
 
@@ -12,16 +15,28 @@ using gpu::Device;
 constexpr uint64_t kWaveSamplesPerMultiprocessor = uint64_t{4} << 20;
 constexpr uint32_t kSynthesisWarpsPerMultiprocessor = 64;
 
+Result<TemplateRoute> ChosenRoute() {
+  const char* text = std::getenv("J2K_ROUTE");
+  const std::string_view word = text != nullptr ? text : "";
+  if (word.empty()) return TemplateRoute::kFastest;
+  if (word == "planned") return TemplateRoute::kPlanned;
+  if (word == "host") return TemplateRoute::kHost;
+  if (word == "device") return TemplateRoute::kDevice;
+  return InvalidArgument("J2K_ROUTE is \"", text, "\", and not planned, host or device");
+}
+
 class GpuExecutor final : public Executor {
  public:
-  GpuExecutor(const std::shared_ptr<const Device>& device, const ContextOptions& options, const ThreadPool& threads)
+  GpuExecutor(const std::shared_ptr<const Device>& device, const ContextOptions& options, const ThreadPool& threads,
+              TemplateRoute route)
       : Executor({.backend = Backend::kCuda,
                   .name = device->name(),
                   .device = device->ordinal(),
                   .own_memory = Memory::kDevice,
                   .wave_samples = kWaveSamplesPerMultiprocessor * device->multiprocessors(),
                   .plan = {.for_warps = true,
-                           .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors()}},
+                           .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors(),
+                           .route = route}},
                  std::make_shared<Pools>(std::make_unique<gpu::DeviceMemory>(device, options), options.device_budget,
                                          options.host_budget)),
         device_(device),
@@ -42,6 +57,10 @@ class GpuExecutor final : public Executor {
 
   Status Copy(void* to, const void* from, size_t size, Stream stream) override {
     return queues_.Copy(to, from, size, stream);
+  }
+
+  Status Fetch(void* to, const void* from, size_t size) override {
+    return queues_.Copy(to, from, size, queues_.last_steps());
   }
 
   Status WaitForDevice() override {
@@ -72,7 +91,8 @@ class GpuExecutor final : public Executor {
 Result<std::unique_ptr<Executor>> MakeGpuExecutor(int ordinal, const ContextOptions& options,
                                                   const ThreadPool& threads) {
   J2K_ASSIGN(const std::shared_ptr<const Device> device, Device::Open(ordinal));
-  auto executor = std::make_unique<GpuExecutor>(device, options, threads);
+  J2K_ASSIGN(const TemplateRoute route, ChosenRoute());
+  auto executor = std::make_unique<GpuExecutor>(device, options, threads, route);
   J2K_TRY(executor->Load());
   return std::unique_ptr<Executor>(std::move(executor));
 }

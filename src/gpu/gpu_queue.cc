@@ -38,7 +38,11 @@ class GpuQueue final : public WaveQueue {
     J2K_TRY(scope.status());
     J2K_TRY(stream_.Run(Stage::kUpload, [&] {
       J2K_TRY(SendMirrored(layout_.written));
-      for (const auto& [from, to] : layout_.uploads) J2K_TRY(stream_.Send(arena_ + to.offset, from, to.count));
+      for (const auto& [from, to, on_device] : layout_.uploads) {
+        J2K_TRY(on_device ? stream_.CopyOnDevice(arena_ + to.offset, from, to.count)
+                          : stream_.Send(arena_ + to.offset, from, to.count));
+      }
+      J2K_TRY(CopyTemplates());
       return stream_.Clear(arena_ + layout_.zeros.offset, layout_.zeros.count);
     }));
     J2K_TRY(LaunchTransforms(layout_, arena_, context_.kernels, stream_));
@@ -71,9 +75,17 @@ class GpuQueue final : public WaveQueue {
     uint8_t* out = stays ? compaction.out : tables + compaction.table_bytes;
     J2K_TRY(stream_.Run(Stage::kCompaction, [&] {
       J2K_TRY(stream_.Send(tables, compaction.tables, compaction.table_bytes));
-      return stream_.Launch(context_.kernels.Compact, compaction.jobs,
-                            {reinterpret_cast<const CopyJob*>(tables), compaction.SourcesIn(tables, arena_, layout_),
-                             out, compaction.jobs});
+      const CopySources sources = compaction.SourcesIn(tables, arena_, layout_);
+      J2K_TRY(stream_.Launch(context_.kernels.Compact, compaction.jobs,
+                             {reinterpret_cast<const CopyJob*>(tables), sources, out, compaction.jobs}));
+      const Extent parts = layout_.files.parts;
+      return stream_.Launch(context_.kernels.CompactPackets, parts.count,
+                            {.parts = reinterpret_cast<const PacketPart*>(arena_ + parts.offset),
+                             .places = reinterpret_cast<const uint32_t*>(tables + compaction.packet_places),
+                             .sources = sources,
+                             .out = out,
+                             .count = parts.count,
+                             .ht_blocks = layout_.kind.classic ? 0 : layout_.coding.jobs.count});
     }));
     if (!stays) J2K_TRY(stream_.Run(Stage::kReadback, [&] { return FetchOutput(compaction, out); }));
     return stream_.Seal();
@@ -88,12 +100,26 @@ class GpuQueue final : public WaveQueue {
     const Device::Scope scope(context_.device);
     J2K_TRY(stream_.Wait());
     if (!staged_.empty()) CopyOutStaged();
+    for (auto& [source, copy] : std::exchange(template_copies_, {})) source->Keep(std::move(copy));
     return {};
   }
 
  private:
   Status SendMirrored(Extent bytes) {
     return stream_.Send(arena_ + bytes.offset, mirror().At<uint8_t>(bytes.offset), bytes.count);
+  }
+
+  // A template for which the budget has no room is sent with each wave.
+  Status CopyTemplates() {
+    for (const auto& [source, kept_at, offset] : layout_.templates) {
+      if (kept_at != 0 || !source->ClaimCopy()) continue;
+      const size_t size = source->bytes().size();
+      const Result<SharedAllocation> copy = context_.pools.Acquire({.memory = Memory::kDevice, .size = size});
+      if (!copy.ok()) continue;
+      template_copies_.emplace_back(source, *copy);
+      J2K_TRY(stream_.CopyOnDevice((*copy)->data(), arena_ + offset, size));
+    }
+    return {};
   }
 
   void AddStaged(const uint8_t* from, const PlanePart& part) {
@@ -161,6 +187,7 @@ class GpuQueue final : public WaveQueue {
   SharedAllocation mirror_memory_;
   SharedAllocation spare_;  // For a compaction that does not fit the scratch memory.
   SharedAllocation output_staging_;
+  std::vector<std::pair<const JobTemplate*, SharedAllocation>> template_copies_;
   uint8_t* arena_;
   std::vector<StagedRows> staged_;
   size_t staged_bytes_ = 0;

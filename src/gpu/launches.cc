@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "src/gpu/launch_shapes.h"
+#include "src/gpu/template_launches.h"
 
 namespace j2k::gpu {
 namespace {
@@ -16,6 +17,7 @@ class Launcher {
   // Only the kernels that use the caller's surfaces are ordered with the caller's stream. All the others overlap
   // whatever that stream is doing, earlier batches included.
   Status Transform() {
+    J2K_TRY(LaunchJobMaking(layout_, arena_, kernels_, stream_));
     J2K_TRY(DecodeBlocks());
     J2K_TRY(Synthesize(/*finest=*/false));
     if (layout_.uses_surfaces) J2K_TRY(stream_.FollowCaller());
@@ -27,8 +29,9 @@ class Launcher {
   }
 
   Status EncodeBlocks() {
-    if (layout_.coding.jobs.count == 0) return {};
-    return layout_.kind.classic ? stream_.Run(Stage::kClassicBlocks, [&] { return EncodeClassic(); }) : EncodeHt();
+    if (layout_.coding.jobs.count != 0)
+      J2K_TRY(layout_.kind.classic ? stream_.Run(Stage::kClassicBlocks, [&] { return EncodeClassic(); }) : EncodeHt());
+    return LaunchPacketWriting(layout_, arena_, kernels_, stream_);
   }
 
  private:
@@ -48,8 +51,15 @@ class Launcher {
                           WorkOf(layout_.decoding, bundles, warps_per_bundle));
   }
 
+  // The bundles that the device sorts into are empty for as many blocks as have no data.
+  [[nodiscard]] Extent LikelyFull(Extent bundles) const {
+    if (layout_.tiles.slices == 0) return bundles;
+    return {bundles.offset, static_cast<uint32_t>(CeilDiv(uint64_t{bundles.count} * layout_.tiles.likely_jobs,
+                                                          layout_.decoding.jobs.count))};
+  }
+
   Status BlockPerLane(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_multiprocessor) {
-    return Decode(kernel, bundles, Spread(stream_.device(), bundles, warps_per_multiprocessor));
+    return Decode(kernel, bundles, Spread(stream_.device(), LikelyFull(bundles), warps_per_multiprocessor));
   }
 
   Status BlockPerTeam(Kernel<kernels::BundleParams> kernel, BundleKind kind) {
@@ -60,7 +70,7 @@ class Launcher {
     const Extent classic = layout_.decoding.BundlesOf(BundleKind::kClassic);
     const Extent plain = layout_.decoding.BundlesOf(BundleKind::kHtPlain);
     const Extent general = layout_.decoding.BundlesOf(BundleKind::kHtGeneral);
-    const Extent ht{plain.offset, plain.count + general.count};
+    const Extent ht{plain.offset, layout_.kind.templated ? plain.count : plain.count + general.count};
     J2K_TRY(stream_.Run(Stage::kClassicBlocks,
                         [&] { return BlockPerLane(kernels_.DecodeClassic, classic, kClassicWarps); }));
     J2K_TRY(stream_.Run(Stage::kDequantize, [&] {

@@ -53,6 +53,10 @@ Status WaveStream::FetchRows(const PlanePart& to, const uint8_t* from, size_t fr
   return Queued(device_.driver().cuMemcpy2DAsync(&copy, stream_), "reading back");
 }
 
+Status WaveStream::CopyOnDevice(uint8_t* to, const uint8_t* from, size_t size) {
+  return Queued(device_.driver().cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, stream_), "copying");
+}
+
 Status WaveStream::Clear(uint8_t* to, size_t size) {
   return size == 0 ? Status()
                    : Queued(device_.driver().cuMemsetD8Async(DevicePointer(to), 0, size, stream_), "clearing memory");

@@ -33,6 +33,7 @@ class WaveStream {
   Status Send(uint8_t* to, const uint8_t* from, size_t size);
   Status Fetch(uint8_t* to, const uint8_t* from, size_t size);
   Status FetchRows(const PlanePart& to, const uint8_t* from, size_t from_pitch);
+  Status CopyOnDevice(uint8_t* to, const uint8_t* from, size_t size);
   Status Clear(uint8_t* to, size_t size);
   template <class Params>
   Status Launch(Kernel<Params> kernel, uint64_t warps, Params params) {

@@ -73,8 +73,7 @@ constexpr uint32_t PassCost(const uint16_t* ends, uint32_t first, uint32_t end) 
 inline constexpr uint32_t kClassicClasses = 9 * 9 * 9;
 constexpr uint32_t RoomForPlanes(const EncodeJob& job) { return (job.most_bits + FractionPlanes(job) + 3) / 4 * 4; }
 J2K_HOST_DEVICE uint32_t ClassOf(const EncodeJob& job) {
-  const auto halvings = [](uint32_t side) { return 9 - TopBit((side - 1) | 3); };
-  return (halvings(job.width) * 9 + halvings(job.height)) * 9 + 8 - RoomForPlanes(job) / 4;
+  return SizeClass(job.width, job.height) * 9 + 8 - RoomForPlanes(job) / 4;
 }
 
 // The device sorts the blocks of each class by their work, into this many bins.

@@ -62,7 +62,8 @@ struct EncodeJob {
   // Classic only, where `refine` and `causal` are not used.
   uint8_t style = 0;
   Orientation orientation = Orientation::kLL;
-  bool listed = false;  // It has a PassList, at offset `list`.
+  bool listed = false;       // It has a PassList, at offset `list`.
+  uint8_t planes_above = 0;  // Transcoding: so many more bit-planes its subband has than its BandCoding.
   uint32_t list = 0;
 };
 
@@ -75,6 +76,9 @@ struct CodedBlock {
   bool overflow;        // A magnitude needs more than BandCoding::magnitude_bits, or a classic code more than its slot.
   uint8_t planes;       // Classic: the bits of its largest magnitude.
 };
+
+// The bytes of a block with all of its passes.
+constexpr uint32_t SizeOf(const CodedBlock& block) { return uint32_t{block.front} + block.back + block.refinement; }
 
 // The parts of a block's working memory, as offsets from its slot. Sizes are worst cases: a sample has at most
 // most_bits + 1 MagSgn bits, stuffing adds one bit to 15, and a quad has under 3 bytes of MEL and VLC.

@@ -1,7 +1,6 @@
 // How jobs are dealt to warps, and the scratch memory that this takes. The planner and the kernels share it.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 
 #include "src/jobs/classic_groups.h"
@@ -19,6 +18,12 @@ enum class BundleKind : uint8_t {
 inline constexpr uint32_t kBundleKinds = 3;
 inline constexpr uint32_t kWidestPlainHt = 4 * kWarpSize;
 
+constexpr BundleKind KindOf(const BlockJob& job) {
+  if ((job.style & style::kHt) == 0) return BundleKind::kClassic;
+  const bool plain = job.passes == 1 && !MaySaturate(job) && job.width <= kWidestPlainHt;
+  return plain ? BundleKind::kHtPlain : BundleKind::kHtGeneral;
+}
+
 // Up to 32 code-blocks of one kind, and of like size and cost, that the lanes of a warp decode side by side.
 // The blocks of an HT bundle also have coefficients of one size.
 struct alignas(16) Bundle {
@@ -32,9 +37,11 @@ struct alignas(16) Bundle {
   uint8_t cost;  // A logarithm of the work, so that the longest bundles can start first.
 };
 
-// Blocks whose sides round up to the same powers of two may share a bundle. It is below 256.
-constexpr uint32_t ShapeClass(uint32_t width, uint32_t height) {
-  return std::bit_width((width - 1) | 3) << 4 | std::bit_width((height - 1) | 3);
+// Blocks whose sides round up to the same powers of two may share a bundle. Of the 81 classes, the lower have the
+// larger blocks.
+J2K_HOST_DEVICE uint32_t SizeClass(uint32_t width, uint32_t height) {
+  const auto halvings = [](uint32_t side) { return 9 - TopBit((side - 1) | 3); };
+  return halvings(width) * 9 + halvings(height);
 }
 
 // A classic block with so many passes has this many bit-planes in its GroupStore.

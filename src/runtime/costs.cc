@@ -9,7 +9,8 @@ namespace j2k {
 void Costs::Add(const Costs& other) {
   for (const auto count :
        {&BatchReport::waves, &BatchReport::launches, &BatchReport::blocks, &BatchReport::bytes_uploaded,
-        &BatchReport::bytes_read_back, &BatchReport::pool_hits, &BatchReport::pool_misses}) {
+        &BatchReport::bytes_read_back, &BatchReport::pool_hits, &BatchReport::pool_misses, &BatchReport::tiles_on_host,
+        &BatchReport::tiles_on_device, &BatchReport::tiles_from_templates}) {
     counts.*count += other.counts.*count;
   }
   for (size_t stage = 0; stage < kStages; ++stage) {

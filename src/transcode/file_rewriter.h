@@ -8,8 +8,8 @@
 #include "src/boxes/box_copier.h"
 #include "src/codestream/marker_writer.h"
 #include "src/decode/parsed_file.h"
+#include "src/encode/file_frame.h"
 #include "src/encode/tile_part_writer.h"
-#include "src/transcode/file_frame.h"
 
 namespace j2k {
 

@@ -4,13 +4,21 @@
 #include <utility>
 
 #include "src/codestream/expansion.h"
+#include "src/coding/block_jobs.h"
 
 namespace j2k {
-namespace {
 
-constexpr uint32_t kMostPlanes = 31;
+BandRequest RecodedBand(const ComponentCoding& coding, const Resolution& resolution, Orientation band,
+                        const Rect& window) {
+  const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
+  return {resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32};
+}
 
-}  // namespace
+void SetRecodingBands(std::span<BandCoding> bands) {
+  for (uint32_t planes = 0; planes < bands.size(); ++planes) bands[planes] = {1, planes};
+}
+
+Status RecodingOverflow() { return Unsupported("transcoding a code-block that has more bits than its subband"); }
 
 Status TranscodeCoder::ReadTile(const FileRewriter& file, uint32_t number, Tile& tile) {
   J2K_TRY(file.source().OpenTile(number, /*use_plt=*/false, tile, warnings_));
@@ -70,7 +78,7 @@ void TranscodeCoder::EndTiles(const FileRewriter& file) {
   frame_ = file.MakeFrame(ht_);
   counts_ = FileCounts(file.source().grid(), file.source().header().coding);
   if (origins_.empty()) return;
-  for (uint32_t block = 0; block < plan.block_count(); ++block) places_.push_back({block, 0});
+  for (uint32_t block = 0; block < plan.block_count(); ++block) places_.push_back(block);
 }
 
 Status TranscodeCoder::PlanListedPrecinct(const FileRewriter& file, const Tile& tile, size_t precinct,
@@ -102,11 +110,11 @@ Status TranscodeCoder::CountWork(const FileRewriter& file) {
     const Rect window = resolution.WindowOf(px, py, band);
     if (window.empty()) continue;
     const Rect cells = CellsOf(window, size);
-    bands[i] = {cells.width(), cells.height()};
+    bands.sizes[i] = {cells.width(), cells.height()};
     if (selection == nullptr) continue;
-    const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
-    const BlockJob shared = selection->planner.StartBand(
-        {resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32});
+    const BandRequest request = RecodedBand(coding, resolution, band, window);
+    const BlockJob shared = selection->planner.StartBand(request);
+    const auto planes = static_cast<uint32_t>(request.magnitude_bits + request.roi_shift);
     for (uint32_t y = window.y0, height = 0; y < window.y1 && block < selection->end; y += height) {
       height = RestOfCell(y, size.y, window.y1);
       if (block + cells.width() <= selection->first) {
@@ -117,7 +125,7 @@ Status TranscodeCoder::CountWork(const FileRewriter& file) {
         width = RestOfCell(x, size.x, window.x1);
         if (block < selection->first || block >= selection->end) continue;
         if (BlockJob* job = selection->planner.PlanAlone(blocks[block - first_block], width, height, shared))
-          J2K_TRY(Recode(*job, {block, static_cast<uint32_t>(bits + coding.roi_shift)}, style, *selection));
+          J2K_TRY(AddRecoding(*job, block, planes, style, *selection));
       }
     }
   }
@@ -125,63 +133,29 @@ Status TranscodeCoder::CountWork(const FileRewriter& file) {
   return bands;
 }
 
-// The block is decoded as if its last pass were in bit-plane 0, so that it gives its bits with no midpoint and no ROI
-// shift. Either coder's significance pass reaches the same samples, so the same passes of that plane carry them all.
-Status TranscodeCoder::Recode(BlockJob& job, Place place, uint8_t style, const BlockSelection& selection) {
-  const bool from_ht = (job.style & style::kHt) != 0;
-  const uint32_t refinements = (job.passes - 1U) % 3;
-  const uint32_t lowest = job.plane + 1 - ClassicPlanes(job.passes);
-  const uint32_t planes =
-      from_ht ? std::min(job.magnitude_bits + job.roi_shift - lowest, kMostPlanes) : ClassicPlanes(job.passes);
-  if (planes > kMostPlanes) return Unsupported("transcoding a code-block of more than ", kMostPlanes, " bit-planes");
-  if (place.planes == 0) return Unsupported("transcoding a subband that has coefficients, and signals no bit-planes");
-  // A last segmentation symbol must be right only in bit-plane 0, so there a shift does the same, more slowly.
-  const bool shifts = !from_ht && (job.style & style::kSegmentationSymbols) != 0 && refinements == 0;
-  job.roi_shift = static_cast<uint8_t>(shifts ? lowest : 0);
-  job.plane = static_cast<uint8_t>(job.plane - lowest + job.roi_shift);
-  job.magnitude_bits = static_cast<uint8_t>(planes);
-
+Status TranscodeCoder::AddRecoding(BlockJob& job, uint32_t block, uint32_t planes, uint8_t style,
+                                   const BlockSelection& selection) {
+  EncodeJob again = Recode(job, planes, style);
+  again.listed = HasSeveralSegments(style);
+  if (again.band > kMostRecodedPlanes)
+    return Unsupported("transcoding a code-block of more than ", kMostRecodedPlanes, " bit-planes");
+  if (planes == 0) return Unsupported("transcoding a subband that has coefficients, and signals no bit-planes");
   uncounted_work_ += uint64_t{job.width} * job.height * job.passes;
-  most_planes_ = std::max(most_planes_, planes);
-  place.planes -= lowest;
-  if (selection.numbers != nullptr) {
-    selection.numbers->push_back(place.block);
-    places_[place.block] = place;
-  } else {
-    places_.push_back(place);
-  }
-  selection.tables.AddEncodeJob({.in = job.out,
-                                 .pitch = job.pitch,
-                                 .slot = 0,
-                                 .band = planes,
-                                 .width = job.width,
-                                 .height = job.height,
-                                 .most_bits = job.magnitude_bits,
-                                 .irreversible = false,
-                                 .refine = refinements != 0,
-                                 .causal = (style & style::kCausal) != 0,
-                                 .last_passes = static_cast<uint8_t>(refinements != 0 ? refinements : 3),
-                                 .style = style,
-                                 .orientation = job.orientation,
-                                 .listed = HasSeveralSegments(style)},
-                                (style & style::kHt) == 0);
+  most_planes_ = std::max(most_planes_, again.band);
+  (selection.numbers != nullptr ? *selection.numbers : places_).push_back(block);
+  selection.tables.AddEncodeJob(again, (style & style::kHt) == 0);
   return {};
-}
-
-// A block's band is the number of its bit-planes.
-void TranscodeCoder::Quantize(std::span<BandCoding> bands) const {
-  for (uint32_t planes = 0; planes < bands.size(); ++planes) bands[planes] = {1, planes};
 }
 
 Result<bool> TranscodeCoder::Fit(const CodedBlocks& coded, PackedFile& file) {
   file.codes.resize(plan.block_count());
   for (uint32_t job = 0; job < places_.size(); ++job) {
-    if (coded.blocks[job].overflow) return Unsupported("transcoding a code-block that has more bits than its subband");
-    if (coded.jobs[job].width != 0) file.codes[places_[job].block] = CodeOf(coded, job, places_[job].planes);
+    if (coded.blocks[job].overflow) return RecodingOverflow();
+    const EncodeJob& own = coded.jobs[job];
+    if (own.width != 0) file.codes[places_[job]] = CodeOf(coded, job, own.most_bits + own.planes_above);
   }
-  J2K_TRY(file.parts.Write({file.codes}));
-  J2K_TRY(frame_.Complete(file.parts.lengths()));
-  file.start = std::move(frame_.header);
+  J2K_TRY(file.parts.Write({file.codes.data()}));
+  J2K_TRY(frame_.WriteStart(file.parts.lengths(), file.parts.size(), file.start));
   file.end = frame_.end();
   counts_.Add(plan, coded, file);
   counts_.WarnOfDefaultLimits(file.size(), warnings_);

@@ -19,6 +19,14 @@ struct BlockSelection {
   std::vector<uint32_t>* numbers = nullptr;  // For a split file, this gets the number of each job's block.
 };
 
+// How transcoding asks for a window of a subband.
+BandRequest RecodedBand(const ComponentCoding& coding, const Resolution& resolution, Orientation band,
+                        const Rect& window);
+// A block's band is the number of its bit-planes.
+void SetRecodingBands(std::span<BandCoding> bands);
+// The failure for a block that has more bits than its job has room for.
+Status RecodingOverflow();
+
 // It does not keep the FileRewriter, whose memory can go once the jobs are planned.
 class TranscodeCoder final : public FileCoder {
  public:
@@ -40,22 +48,14 @@ class TranscodeCoder final : public FileCoder {
                             const BlockSelection& selection);
 
   // About the most that the file's headers and boxes take, once the tiles have ended.
-  [[nodiscard]] uint64_t header_bytes() const {
-    return MostHeaderBytes(plan) + frame_.boxes.size() + frame_.header.size() + frame_.trailer.size();
-  }
+  [[nodiscard]] uint64_t header_bytes() const { return MostHeaderBytes(plan) + frame_.size(); }
   // Adds the bands of the jobs that have been planned to the tables' last coder.
   void AddBands(JobTables& tables) const { Quantize(tables.AddBands(most_planes_ + 1)); }
 
-  void Quantize(std::span<BandCoding> bands) const override;
+  void Quantize(std::span<BandCoding> bands) const override { SetRecodingBands(bands); }
   Result<bool> Fit(const CodedBlocks& coded, PackedFile& file) override;
 
  private:
-  // Where a job's block belongs.
-  struct Place {
-    uint32_t block;   // In the PacketPlan.
-    uint32_t planes;  // Of its subband, from the lowest that the block has passes in.
-  };
-
   // Where a precinct of the plan is in the source.
   struct PrecinctOrigin {
     uint32_t tile;
@@ -65,7 +65,8 @@ class TranscodeCoder final : public FileCoder {
   // The precinct's blocks are numbered from `first_block`.
   Result<BandBlocks> PlanPrecinct(const FileRewriter& file, const Tile& tile, uint32_t number, uint32_t first_block,
                                   const BlockSelection* selection);
-  Status Recode(BlockJob& job, Place place, uint8_t style, const BlockSelection& selection);
+  // `block` is its number in the plan, and `planes` are its subband's.
+  Status AddRecoding(BlockJob& job, uint32_t block, uint32_t planes, uint8_t style, const BlockSelection& selection);
   Status CountWork(const FileRewriter& file);
 
   const RequestState& request_;
@@ -76,7 +77,7 @@ class TranscodeCoder final : public FileCoder {
   FileCounts counts_;
   PacketOrder order_;
   std::optional<TileIndex> source_parts_;
-  std::vector<Place> places_;            // One for each job. In a split file, each block counts as a job.
+  std::vector<uint32_t> places_;         // The number of each job's block. In a split file, each block counts as a job.
   std::vector<PrecinctOrigin> origins_;  // For each precinct of a split file.
   uint32_t most_planes_ = 0;
   uint64_t blocks_ = 0;  // These are counted against the limits.

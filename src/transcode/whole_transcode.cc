@@ -6,6 +6,34 @@
 #include "src/transcode/split_transcode.h"
 
 namespace j2k {
+namespace {
+
+// What the tiles of a file share as they are planned.
+struct PlannedFile {
+  const FileRewriter& file;
+  TranscodeCoder& coder;
+  const RequestState& request;
+  uintptr_t pinned_allocation;
+  Warnings& warnings;
+};
+
+Status PlanWholeTile(const PlannedFile& own, uint32_t number, const PlanOptions& options, JobTables& tables) {
+  using Clock = std::chrono::steady_clock;
+  const auto plan = [&] {
+    Tile& tile = OwnTile(tables);
+    const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
+    J2K_TRY(own.coder.ReadTile(own.file, number, tile));
+    if (options.timings) tables.parse_time += Clock::now() - start;
+    BlockPlanner planner(tile, tile.coding().style.layers, tables, own.warnings);
+    const BlockSelection all{.planner = planner, .tables = tables};
+    J2K_TRY(own.coder.AddTile(own.file, number, tile, &all));
+    return planner.Finish(own.request, own.pinned_allocation, number);
+  };
+  const Status status = plan();
+  return status.ok() ? status : At(status, absl::StrCat("tile ", number));
+}
+
+}  // namespace
 
 // The arena holds the coefficients, and both coders' working memory.
 PieceCost EstimateTranscodeCost(uint64_t samples, uint32_t depth, uint64_t blocks, const Source& source) {
@@ -37,32 +65,63 @@ Status WholeTranscode::Open(FileToTranscode file, Memory output) {
 
 Status WholeTranscode::ReadHeaders() {
   if (rewriter_ != nullptr) return {};
-  auto rewriter = std::make_unique<FileRewriter>(file_.source, file_.options, *file_.limits);
+  auto rewriter = std::make_unique<FileRewriter>(file_.source, file_.options, file_.limits);
   J2K_TRY(rewriter->Open(*destination.warnings));
   rewriter_ = std::move(rewriter);
   return {};
 }
 
+// The rewriter has checked the picture against the file's size.
+void WholeTranscode::TakeShape(const TranscodeShape& shape) {
+  if (!shape.tiles().Admit(file_.source, file_.limits, 0, input_.stream)) return;
+  shape_ = &shape;
+  kind.templated = true;
+  input_.file = file_.source.memory().data();
+  input_.allocation = file_.pinned_allocation;
+  cost.arena_bytes = shape.tiles().arena_bytes() + shape.packets().arena_bytes() + 2 * file_.source.size();
+}
+
+void WholeTranscode::PlanFromShape(const FileRewriter& file, const PlanOptions& options, JobTables& tables) {
+  if (const uint32_t layers = file.source().header().coding.style.layers; layers > 1) *file_.merged_layers = layers;
+  frame_ = file.MakeFrame({});
+  framed_.emplace(shape_->packets(), frame_, RecodingOverflow, *destination.warnings);
+  shape_->AddFile(input_, *request, options, tables);
+  tables.needs.output += frame_.size();
+  cost.table_bytes = std::max<uint64_t>(cost.table_bytes, frame_.size());
+}
+
+PlanNote WholeTranscode::Reread(std::span<const uint32_t> tiles) const {
+  PlanNote found{};
+  FileRewriter file(file_.source, file_.options, file_.limits);
+  found.failure = file.Open(found.warnings);
+  const RequestState own_request;
+  uint32_t merged_layers = 0;
+  TranscodeCoder own_coder(own_request, found.warnings, merged_layers);
+  JobTables tables;
+  for (size_t i = 0; found.failure.ok() && i < tiles.size(); ++i) {
+    tables.Clear();
+    tables.coders.emplace_back();
+    found.failure = PlanWholeTile({file, own_coder, own_request, 0, found.warnings}, tiles[i], {}, tables);
+  }
+  return found;
+}
+
+// NOLINTNEXTLINE(bugprone-unchecked-optional-access): Plan has set it.
+FileCoder& WholeTranscode::coder() { return shape_ != nullptr ? static_cast<FileCoder&>(*framed_) : *coder_; }
+
 // The headers go while this thread has them in its cache. If the wave does not fit, they are read again.
 Status WholeTranscode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions& options, JobTables& tables) {
-  using Clock = std::chrono::steady_clock;
   J2K_TRY(ReadHeaders());
   const std::unique_ptr<FileRewriter> file = std::move(rewriter_);
-  coder_ = std::make_unique<TranscodeCoder>(*request, *destination.warnings, *file_.merged_layers);
   tables.AddCoder(*this, 0);
-  const auto plan_tile = [&](uint32_t number) {
-    Tile& tile = OwnTile(tables);
-    const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
-    J2K_TRY(coder_->ReadTile(*file, number, tile));
-    if (options.timings) tables.parse_time += Clock::now() - start;
-    BlockPlanner planner(tile, tile.coding().style.layers, tables, *destination.warnings);
-    const BlockSelection all{.planner = planner, .tables = tables};
-    J2K_TRY(coder_->AddTile(*file, number, tile, &all));
-    return planner.Finish(*request, file_.pinned_allocation, number);
-  };
-  for (uint32_t number = 0; number < file->source().grid().tile_count(); ++number) {
-    if (const Status status = plan_tile(number); !status.ok()) return At(status, absl::StrCat("tile ", number));
+  if (shape_ != nullptr) {
+    PlanFromShape(*file, options, tables);
+    return {};
   }
+  coder_ = std::make_unique<TranscodeCoder>(*request, *destination.warnings, *file_.merged_layers);
+  for (uint32_t number = 0; number < file->source().grid().tile_count(); ++number)
+    J2K_TRY(PlanWholeTile({*file, *coder_, *request, file_.pinned_allocation, *destination.warnings}, number, options,
+                          tables));
   coder_->EndTiles(*file);
   coder_->AddBands(tables);
   tables.needs.output += coder_->header_bytes();
@@ -81,7 +140,10 @@ Result<std::unique_ptr<SplitFile>> WholeTranscode::MakeSplitFile(SplitHost& host
 void WholeTranscode::Close() {
   coder_.reset();
   rewriter_.reset();
-  file_ = {};
+  frame_ = {};
+  input_ = {};
+  // A file that has a shape may still have to be read again.
+  if (shape_ == nullptr || split_) file_ = {};
 }
 
 }  // namespace j2k

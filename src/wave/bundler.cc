@@ -7,8 +7,8 @@
 namespace j2k {
 namespace {
 
-// A sort key, from the top: kind (2 bits), coefficient size (1), width class (4), height class (4); then passes (8) and
-// a logarithm of the bytes (8), both inverted; then the block's number (32). Blocks share a bundle if the first four
+// A sort key, from the top: kind (2 bits), coefficient size (1), size class (8); then passes (8) and
+// a logarithm of the bytes (8), both inverted; then the block's number (32). Blocks share a bundle if the first three
 // agree.
 constexpr uint32_t kWorkShift = 32;
 constexpr uint32_t kClassShift = 48;
@@ -18,21 +18,15 @@ uint32_t Logarithm(uint32_t value, uint32_t fraction_bits) {
   return (std::bit_cast<uint32_t>(static_cast<float>(value + 1)) - (127U << 23)) >> (23 - fraction_bits);
 }
 
-BundleKind KindOf(const BlockJob& job) {
-  if ((job.style & style::kHt) == 0) return BundleKind::kClassic;
-  const bool plain = job.passes == 1 && !MaySaturate(job) && job.width <= kWidestPlainHt;
-  return plain ? BundleKind::kHtPlain : BundleKind::kHtGeneral;
-}
-
 uint64_t SortKey(const BlockJob& job) {
   const BundleKind kind = KindOf(job);
   const uint64_t narrow = kind != BundleKind::kClassic && IsNarrow(job.format) ? 1 : 0;
-  const uint64_t shape = ShapeClass(job.width, job.height);
+  const uint64_t shape = SizeClass(job.width, job.height);
   const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(job.length, 4)));
   return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift;
 }
 
-uint64_t SortKey(const EncodeJob& job) { return uint64_t{ShapeClass(job.width, job.height)} << kClassShift; }
+uint64_t SortKey(const EncodeJob& job) { return uint64_t{SizeClass(job.width, job.height)} << kClassShift; }
 
 // Completes a bundle that has its size, from the first of its blocks, which has the most work.
 void Describe(const BlockJob& heaviest, Bundle& bundle, JobTables& tables) {
@@ -92,50 +86,45 @@ void SortIntoBundles(const std::vector<Job>& jobs, JobTables::Bundles& out, JobT
   }
 }
 
-// Adds blocks to their class in a list. `places` has each class's place there, counted from 1.
-void AddToClass(const JobTables::BlockClass& more, std::array<uint16_t, kClassicClasses>& places,
-                std::vector<JobTables::BlockClass>& classes) {
-  if (places[more.number] == 0) {
-    classes.push_back(more);
-    places[more.number] = static_cast<uint16_t>(classes.size());
+}  // namespace
+
+void ClassList::Add(const BlockClass& more) {
+  if (places_[more.number] == 0) {
+    classes_.push_back(more);
+    places_[more.number] = static_cast<uint16_t>(classes_.size());
     return;
   }
-  JobTables::BlockClass& own = classes[places[more.number] - 1];
+  BlockClass& own = classes_[places_[more.number] - 1];
   own.count += more.count;
   own.shape.width = std::max(own.shape.width, more.shape.width);
   own.shape.height = std::max(own.shape.height, more.shape.height);
+  own.shape.planes = std::max(own.shape.planes, more.shape.planes);
 }
 
-void CountClasses(JobTables& tables) {
-  std::array<uint16_t, kClassicClasses> places{};
-  for (const EncodeJob& job : tables.encode_jobs) {
-    Bundle shape{};
-    shape.width = job.width;
-    shape.height = job.height;
-    shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
-    shape.kind = BundleKind::kClassic;
-    AddToClass({ClassOf(job), 1, shape}, places, tables.classes);
-  }
+std::vector<BlockClass> ClassList::Sorted() && {
+  std::ranges::sort(classes_, {}, &BlockClass::number);
+  return std::move(classes_);
 }
 
-}  // namespace
+BlockClass ClassOfOne(const EncodeJob& job, bool classic) {
+  Bundle shape{};
+  shape.width = job.width;
+  shape.height = job.height;
+  shape.planes = static_cast<uint8_t>(RoomForPlanes(job));
+  shape.kind = classic ? BundleKind::kClassic : BundleKind::kHtPlain;
+  return {ClassOf(job), 1, shape};
+}
 
 void MakeBundles(JobTables& tables, bool encodes_classic) {
   SortIntoBundles(tables.blocks, tables.decoding, tables);
-  if (encodes_classic) {
-    CountClasses(tables);
-  } else {
-    SortIntoBundles(tables.encode_jobs, tables.coding, tables);
-  }
+  if (!encodes_classic) return SortIntoBundles(tables.encode_jobs, tables.coding, tables);
+  ClassList classes;
+  for (const EncodeJob& job : tables.encode_jobs) classes.Add(ClassOfOne(job, /*classic=*/true));
+  tables.classes = std::move(classes).Sorted();
 }
 
-void BundleClasses(TableList tables, std::vector<uint32_t>& class_starts, std::vector<Bundle>& bundles) {
-  std::vector<JobTables::BlockClass> classes;
-  std::array<uint16_t, kClassicClasses> places{};
-  for (const auto& own : tables) {
-    for (const JobTables::BlockClass& more : own->classes) AddToClass(more, places, classes);
-  }
-  std::ranges::sort(classes, {}, &JobTables::BlockClass::number);
+void BundleClasses(std::span<const BlockClass> classes, std::vector<uint32_t>& class_starts,
+                   std::vector<Bundle>& bundles) {
   class_starts.assign(classes.empty() ? 0 : kClassicClasses, 0);
   bundles.clear();
   uint32_t end = 0;

@@ -1,12 +1,17 @@
 // What a wave gives back for the blocks that it has coded, and how their bytes are then put together.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "src/jobs/classic_jobs.h"
 #include "src/jobs/copy_jobs.h"
+#include "src/jobs/file_jobs.h"
 #include "src/wave/arena.h"
 
 namespace j2k {
@@ -19,12 +24,14 @@ struct CodedBlocks {
   ArenaView lists;
   uint32_t first_band = 0;  // The EncodeJob::band of the piece's own first band.
   bool classic = false;
+  // If the device has written the packets, these are their sizes in the order of the file, and there are no jobs.
+  std::optional<std::span<const uint32_t>> packets{};
 
+  [[nodiscard]] bool HasOverflowedPacket() const {
+    return packets && std::ranges::find(*packets, kOverflowedPacket) != packets->end();
+  }
   [[nodiscard]] PassList ListOf(const EncodeJob& job) const { return {job, lists.At<uint8_t>(job.list)}; }
 };
-
-// The bytes of a block with all of its passes.
-inline uint32_t SizeOf(const CodedBlock& block) { return uint32_t{block.front} + block.back + block.refinement; }
 
 // A piece's output, as the copies that make it. Their offsets count from the piece's own headers, jobs and output.
 class Assembly {
@@ -40,9 +47,13 @@ class Assembly {
     AddCopy(job, end - begin, CopyKind::kHtBlock);
   }
 
+  // Adds the next of the packets that the device has written.
+  void AddPacket(uint32_t size) { packet_places_.push_back(static_cast<uint32_t>(std::exchange(size_, size_ + size))); }
+
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] std::span<const uint8_t> headers() const { return headers_; }
   [[nodiscard]] std::span<const CopyJob> copies() const { return copies_; }
+  [[nodiscard]] std::span<const uint32_t> packet_places() const { return packet_places_; }
 
  private:
   void AddCopy(uint32_t from, uint32_t size, CopyKind kind) {
@@ -51,8 +62,10 @@ class Assembly {
     size_ += size;
   }
 
-  std::vector<uint8_t> headers_;
-  std::vector<CopyJob> copies_;
+  // A small file whose packets the device has written needs no memory beyond these.
+  absl::InlinedVector<uint8_t, 320> headers_;
+  absl::InlinedVector<CopyJob, 2> copies_;
+  absl::InlinedVector<uint32_t, 18> packet_places_;
   uint64_t size_ = 0;
 };
 

@@ -9,12 +9,13 @@ namespace {
 auto PlannedLists(auto& t) {
   return std::tie(t.blocks, t.runs, t.tiles, t.fills, t.synthesis, t.components, t.feeds, t.passes, t.stores,
                   t.parameters, t.inputs, t.outputs, t.coders, t.analysis, t.analysis_components, t.encode_jobs,
-                  t.bands, t.words);
+                  t.bands, t.tile_jobs, t.tile_words, t.file_jobs, t.words);
 }
 
 auto DerivedLists(auto& t) {
   return std::tie(t.synthesis_groups, t.analysis_groups, t.pass_groups, t.decoding.order, t.decoding.bundles,
-                  t.coding.order, t.coding.bundles, t.classes, t.sort_keys, t.sort_spare, t.notes, t.fetched);
+                  t.coding.order, t.coding.bundles, t.classes, t.sort_keys, t.sort_spare, t.tag_nodes, t.notes,
+                  t.fetched);
 }
 
 }  // namespace
@@ -27,6 +28,19 @@ JobTables::Coder& JobTables::AddCoder(CodingPiece& piece, uint32_t range_count) 
                                           .surveys = {surveys, 1 + range_count}};
   surveys += coder.surveys.count;
   return coder;
+}
+
+FileJob& JobTables::AddTemplatedFile(const JobTemplate& source, uint32_t block_count, uint64_t packet_bytes) {
+  const auto& pattern = source.head<FileTemplate>();
+  Coder& coder = coders.back();
+  coder.packets = {Take(needs.file_packets, pattern.packets.count, 1), pattern.packets.count};
+  FileJob& job = file_jobs.emplace_back(TemplatedFile{&source}).job;
+  job.memory = Take(needs.slots, packet_bytes);
+  job.first_band = coder.bands.offset;
+  job.first_block = Take(needs.file_blocks, block_count, 1);
+  job.first_packet = coder.packets.offset;
+  job.first_run = Take(needs.file_runs, pattern.runs.count, 1);
+  return job;
 }
 
 std::span<BandCoding> JobTables::AddBands(uint32_t count) {
@@ -93,7 +107,7 @@ void JobTables::Clear() {
   std::apply(clear, PlannedLists(*this));
   std::apply(clear, DerivedLists(*this));
   scratch_bytes = zero_row_bytes = surveys = 0;
-  uses_surfaces = refines = false;
+  uses_surfaces = refines = joins_layers = may_be_general = false;
   needs = {};
   parse_time = total_time = {};
 }

@@ -14,8 +14,10 @@
 #include "src/base/source.h"
 #include "src/jobs/classic_jobs.h"
 #include "src/jobs/convert_jobs.h"
+#include "src/jobs/file_jobs.h"
 #include "src/jobs/jobs.h"
 #include "src/jobs/warps.h"
+#include "src/wave/job_template.h"
 #include "src/wave/piece.h"
 
 namespace j2k {
@@ -91,6 +93,13 @@ class PlannerMemory {
   [[nodiscard]] virtual size_t memory() const = 0;
 };
 
+// Tiles by who reads or writes their packet headers, as in BatchReport.
+struct TileCounts {
+  uint32_t on_host = 0;
+  uint32_t on_device = 0;
+  uint32_t from_templates = 0;
+};
+
 struct JobTables {
   // The compressed bytes of one tile.
   struct TilePayload {
@@ -99,6 +108,7 @@ struct JobTables {
     const uint8_t* stretch;  // Null if the ranges are packed.
     uint64_t size;
     uintptr_t pinned_allocation;
+    bool on_device = false;           // Whether the stretch lies there, and the allocation is the device's.
     uint32_t offset = 0;              // In the arena.
     bool staged = true;               // Whether it is copied there with these tables.
     const ByteRange* runs = nullptr;  // Set once the table has stopped growing.
@@ -175,9 +185,10 @@ struct JobTables {
   struct Coder {
     CodingPiece* piece;
     uint32_t request;
-    Extent jobs;     // Indices into `encode_jobs`.
-    Extent bands;    // Indices into `bands`.
-    Extent surveys;  // Indices into the SampleRanges. The first only serves as SampleSource::fault.
+    Extent jobs;       // Indices into `encode_jobs`.
+    Extent bands;      // Indices into `bands`.
+    Extent surveys;    // Indices into the SampleRanges. The first only serves as SampleSource::fault.
+    Extent packets{};  // Indices into the sizes of the packets that the device writes.
   };
 
   // Blocks, sorted so that like ones share a warp.
@@ -186,14 +197,22 @@ struct JobTables {
     std::vector<Bundle> bundles;
   };
 
-  // Classic blocks to encode that may share a bundle. The device sorts those.
-  struct BlockClass {
-    uint32_t number;
-    uint32_t count;
-    Bundle shape;
+  // A tile that has a template. Its `parts`, its `packets` and an index that the host has filled count in `tile_words`.
+  // Any other index, and its `nodes`, count in the zeroed memory.
+  struct TemplatedTile {
+    const JobTemplate* source;
+    uint32_t place = 0;  // The template's, among the wave's.
+    uint32_t flags = 0;  // What the host has found, if it has filled the index.
+    TileJob job{};
   };
 
-  // The bytes that the jobs need in each part of the arena.
+  struct TemplatedFile {
+    const JobTemplate* source;
+    uint32_t place = 0;
+    FileJob job{};
+  };
+
+  // The bytes that the jobs need in each part of the arena, and counts that go back with them.
   struct Needs {
     uint64_t tiles = 0;
     uint64_t slots = 0;
@@ -201,13 +220,25 @@ struct JobTables {
     uint64_t staged_input = 0;
     uint64_t sent_input = 0;
     uint64_t output = 0;  // The most that the coded blocks and their headers can come to.
+    uint64_t zeroed = 0;
+    // These count what the device makes from templates.
+    uint64_t tile_blocks = 0;
+    uint64_t tile_slices = 0;
+    uint64_t tile_precincts = 0;
+    uint64_t file_blocks = 0;
+    uint64_t file_packets = 0;
+    uint64_t file_runs = 0;
+    uint32_t unread_tiles = 0;  // The device is to fill their indexes.
+    uint32_t likely_jobs = 0;   // About so many of the tiles' blocks have data.
+    TileCounts routes;
   };
 
   // Where the wave has put these tables' entries and memory.
   struct Offsets {
     uint32_t first_block, first_word, first_fill, first_component;
     uint32_t first_encode_job, first_band, first_analysis_component, first_survey;
-    uint32_t scratch, tiles, slots, lists, staged_input, sent_input;
+    uint32_t first_tile, first_tile_word, first_slice, first_precinct, first_file, first_packet, first_run;
+    uint32_t scratch, tiles, slots, lists, staged_input, sent_input, zeroed;
   };
 
   // For decoding.
@@ -237,6 +268,13 @@ struct JobTables {
   uint32_t surveys = 0;
   bool refines = false;
 
+  // For pieces that have templates. These tables then have no `blocks`, `fills` or `encode_jobs`.
+  std::vector<TemplatedTile> tile_jobs;  // One for each of `tiles`.
+  std::vector<uint64_t> tile_words;
+  std::vector<TemplatedFile> file_jobs;
+  bool joins_layers = false;
+  bool may_be_general = false;  // Whether any HT block may need a general bundle.
+
   std::vector<uint32_t> words;  // Segment lengths, palettes, stores and parameters.
   uint64_t scratch_bytes = 0;
   Needs needs;
@@ -251,13 +289,14 @@ struct JobTables {
   std::vector<Group> pass_groups;
   Bundles decoding;
   Bundles coding;
-  std::vector<BlockClass> classes;
+  std::vector<BlockClass> classes;  // Of the classic blocks to encode.
   Offsets offsets{};
 
   // Working memory, which is kept to be used again.
   std::unique_ptr<PlannerMemory> planner_memory;
   std::vector<uint64_t> sort_keys;
   std::vector<uint64_t> sort_spare;
+  std::vector<TagNode> tag_nodes;
 
   // Takes bytes from one of the needs. The offset is wrong beyond 4 GiB, where the wave is refused as a whole.
   static uint32_t Take(uint64_t& used, uint64_t bytes, uint64_t alignment = 32) {
@@ -283,6 +322,10 @@ struct JobTables {
     needs.output += MostCodedBytes(job);
     refines = refines || job.refine;
   }
+
+  // Gives the last coder a file of so many blocks, whose template's packets take so many bytes of working memory. It
+  // gives the job, for the caller to add its `scratch` and `slots`.
+  FileJob& AddTemplatedFile(const JobTemplate& source, uint32_t block_count, uint64_t packet_bytes);
 
   // Gives the last coder so many bands, and gives them to be filled in.
   std::span<BandCoding> AddBands(uint32_t count);

@@ -7,11 +7,18 @@
 
 namespace j2k {
 
-// `step` is 1 for the finest level. What follows the geometry is left to the caller.
-inline WaveletJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t step, const PlanOptions& options) {
+// Cuts a job's window into segments. `step` is 1 for the finest level.
+inline void SetSegments(WaveletJob& job, uint32_t step, const PlanOptions& options) {
   // Each segment reads a few rows of its neighbours again, so they are as tall as still keeps the executor busy.
   const uint64_t samples = options.wave_samples >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
   const uint64_t pairs = samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
+  job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.for_warps ? 4 : 32, 32));
+  job.segment_pairs =
+      static_cast<uint8_t>(RowPairs(job) <= job.segment_pairs ? RowPairs(job) : CeilDiv(RowPairs(job), Segments(job)));
+}
+
+// What follows the geometry is left to the caller.
+inline WaveletJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t step, const PlanOptions& options) {
   const uint32_t x = support.x0 & ~1U;
   const uint32_t y = support.y0 & ~1U;
   WaveletJob job{};
@@ -23,14 +30,22 @@ inline WaveletJob MakeLevelJob(const Rect& support, const Rect& window, uint32_t
   job.window_y0 = window.y0 - y;
   job.window_x1 = window.x1 - x;
   job.window_y1 = window.y1 - y;
-  job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.for_warps ? 4 : 32, 32));
-  job.segment_pairs =
-      static_cast<uint8_t>(RowPairs(job) <= job.segment_pairs ? RowPairs(job) : CeilDiv(RowPairs(job), Segments(job)));
+  SetSegments(job, step, options);
   return job;
 }
 
 inline uint32_t SlicesOf(const WaveletJob& job, const PlanOptions& options) {
   return options.for_warps ? WaveletWarps(job) : Segments(job);
+}
+
+// Adds a copy of a level that was planned for another wave, and whose components are added from `first_component` on.
+inline JobTables::Level& AddLevelLike(const JobTables::Level& planned, uint32_t first_component,
+                                      const PlanOptions& options, std::vector<JobTables::Level>& levels) {
+  JobTables::Level& level = levels.emplace_back(planned);
+  level.job.first_component += first_component;
+  SetSegments(level.job, level.key.step, options);
+  level.slices = SlicesOf(level.job, options);
+  return level;
 }
 
 // Takes scratch memory for a band or a level of the forward wavelet, with 4 bytes a sample.

@@ -46,20 +46,31 @@ struct PieceCost {
   }
 };
 
-// Pieces share a wave only if these agree. Pieces that code no blocks keep the defaults.
+// Pieces share a wave only if these agree. Pieces that code no blocks keep the defaults of the first three.
 struct PieceKind {
   Memory output = Memory::kAuto;
   bool classic = false;
-  bool apart = false;  // Whether each piece's output, in the host's memory, gets an allocation of its own.
+  bool apart = false;      // Whether each piece's output, in the host's memory, gets an allocation of its own.
+  bool templated = false;  // Whether the device makes the pieces' block jobs, from templates.
 
   friend auto operator<=>(const PieceKind&, const PieceKind&) = default;
+};
+
+// Which way the pieces go that could have a template. The environment variable J2K_ROUTE chooses any but the first.
+enum class TemplateRoute : uint8_t {
+  kFastest,
+  kPlanned,  // None has a template.
+  kHost,     // All have one, and the host reads their packet headers.
+  kDevice,   // All have one, and the device does.
 };
 
 // What a planner needs to know of the executor and of the wave.
 struct PlanOptions {
   bool for_warps = false;        // Whether to make bundles, and to count slices in warps and not in segments.
   uint32_t parallel_slices = 1;  // How many slices of the wavelet it takes to keep the executor busy.
+  TemplateRoute route = TemplateRoute::kPlanned;
   bool timings = false;
+  uint32_t threads = 1;
   uint64_t wave_samples = 0;
 };
 

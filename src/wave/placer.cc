@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/wave/bundler.h"
+#include "src/wave/template_placer.h"
 
 namespace j2k {
 namespace {
@@ -15,10 +15,15 @@ constexpr uint32_t kLongCopy = 256 << 10;
 class Placer {
  public:
   Placer(TableList tables, ArenaCursor cursor, WaveLayout& layout, Placement& placement)
-      : tables_(tables), cursor_(cursor), layout_(layout), placement_(placement) {}
+      : tables_(tables),
+        cursor_(cursor),
+        layout_(layout),
+        placement_(placement),
+        templates_(tables, total_, cursor_, layout, placement) {}
 
   void Run() {
     Number();
+    BundleByClass();
     PlaceResults();
     PlaceTables();
     PlaceInputs();
@@ -35,17 +40,28 @@ class Placer {
   void Number() {
     layout_.uses_surfaces = layout_.refines = false;
     layout_.output_bytes = 0;
+    layout_.routes = {};
     size_t coders = 0;
     for (const auto& own : tables_) {
       own->offsets = total_;
-      total_.first_block += static_cast<uint32_t>(own->blocks.size());
+      total_.first_block += static_cast<uint32_t>(own->blocks.size() + own->needs.tile_blocks);
       total_.first_word += static_cast<uint32_t>(own->words.size());
       total_.first_fill += static_cast<uint32_t>(own->fills.size());
       total_.first_component += static_cast<uint32_t>(own->components.size());
-      total_.first_encode_job += static_cast<uint32_t>(own->encode_jobs.size());
+      total_.first_encode_job += static_cast<uint32_t>(own->encode_jobs.size() + own->needs.file_blocks);
       total_.first_band += static_cast<uint32_t>(own->bands.size());
       total_.first_analysis_component += static_cast<uint32_t>(own->analysis_components.size());
       total_.first_survey += own->surveys;
+      total_.first_tile += static_cast<uint32_t>(own->tile_jobs.size());
+      total_.first_tile_word += static_cast<uint32_t>(own->tile_words.size());
+      total_.first_slice += static_cast<uint32_t>(own->needs.tile_slices);
+      total_.first_precinct += static_cast<uint32_t>(own->needs.tile_precincts);
+      total_.first_file += static_cast<uint32_t>(own->file_jobs.size());
+      total_.first_packet += static_cast<uint32_t>(own->needs.file_packets);
+      total_.first_run += static_cast<uint32_t>(own->needs.file_runs);
+      layout_.routes.on_host += own->needs.routes.on_host;
+      layout_.routes.on_device += own->needs.routes.on_device;
+      layout_.routes.from_templates += own->needs.routes.from_templates;
       coders += own->coders.size();
       layout_.uses_surfaces = layout_.uses_surfaces || own->uses_surfaces;
       layout_.refines = layout_.refines || own->refines;
@@ -53,6 +69,18 @@ class Placer {
     }
     layout_.has_surveys = total_.first_survey > coders;
   }
+
+  void BundleByClass() {
+    ClassList classes;
+    for (const auto& own : tables_) {
+      for (const BlockClass& more : own->classes) classes.Add(more);
+    }
+    templates_.Collect(classes);
+    BundleClasses(std::move(classes).Sorted(), placement_.class_starts, placement_.class_bundles);
+  }
+
+  // Counts those of so many blocks that the host has planned. The others' tables lie on the device alone.
+  [[nodiscard]] uint32_t Planned(uint32_t blocks) const { return layout_.kind.templated ? 0 : blocks; }
 
   void PlaceEach(uint64_t Needs::* need, uint32_t Offsets::* offset) {
     for (const auto& own : tables_) {
@@ -63,18 +91,20 @@ class Placer {
 
   void PlaceResults() {
     layout_.decoding.results = cursor_.Table<BlockFault>(total_.first_block).offset;
-    layout_.coding.results = cursor_.Table<CodedBlock>(total_.first_encode_job).offset;
+    layout_.coding.results = cursor_.Table<CodedBlock>(Planned(total_.first_encode_job)).offset;
+    templates_.PlaceResults();
     PlaceEach(&Needs::lists, &Offsets::lists);
     layout_.written.offset = cursor_.Take(0);
     layout_.surveys = cursor_.Table<SampleRange>(total_.first_survey);
+    templates_.PlaceTileResults();
     layout_.read_back = cursor_.Since(layout_.decoding.results);
   }
 
   void PlaceTables() {
     layout_.bands = cursor_.Table<BandCoding>(total_.first_band);
-    layout_.decoding.jobs = cursor_.Table<BlockJob>(total_.first_block);
-    layout_.coding.jobs = cursor_.Table<EncodeJob>(total_.first_encode_job);
-    BundleClasses(tables_, placement_.class_starts, placement_.class_bundles);
+    layout_.decoding.jobs = cursor_.Table<BlockJob>(Planned(total_.first_block));
+    layout_.coding.jobs = cursor_.Table<EncodeJob>(Planned(total_.first_encode_job));
+    templates_.PlaceTables();
     PlaceBundles(&JobTables::decoding, {}, layout_.decoding);
     PlaceBundles(&JobTables::coding, placement_.class_bundles, layout_.coding);
     layout_.class_starts = cursor_.Table<uint32_t>(placement_.class_starts.size()).offset;
@@ -173,7 +203,8 @@ class Placer {
     for (size_t first = 0, last = 0; first < tiles.size(); first = ++last) {
       if (tiles[first]->stretch != nullptr && tiles[first]->pinned_allocation != 0) {
         while (last + 1 < tiles.size() && continues(*tiles[last], *tiles[last + 1])) ++last;
-        if (tiles[last]->stretch - tiles[first]->stretch + tiles[last]->size >= kLeastDirectCopy) {
+        if (tiles[first]->on_device ||
+            tiles[last]->stretch - tiles[first]->stretch + tiles[last]->size >= kLeastDirectCopy) {
           direct.push_back(tiles.subspan(first, last + 1 - first));
           continue;
         }
@@ -206,7 +237,7 @@ class Placer {
     // The copy engine is fastest when both ends are aligned alike.
     const auto indent = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(begin) % kArenaAlignment);
     const uint32_t offset = cursor_.Take(indent + size + kDataPadding) + indent;
-    layout_.uploads.push_back({begin, {offset, static_cast<uint32_t>(size)}});
+    layout_.uploads.push_back({begin, {offset, static_cast<uint32_t>(size)}, tiles.front()->on_device});
     for (JobTables::TilePayload* tile : tiles) {
       tile->offset = offset + static_cast<uint32_t>(tile->stretch - begin);
       tile->staged = false;
@@ -216,13 +247,18 @@ class Placer {
   void PlaceWorkingMemory() {
     PlaceEach(&Needs::tiles, &Offsets::tiles);
     PlaceEach(&Needs::slots, &Offsets::slots);
+    templates_.PlaceKept();
     uint32_t zero_row = 0;
     for (const auto& own : tables_) zero_row = std::max(zero_row, own->zero_row_bytes);
-    layout_.zeros = {cursor_.Take(zero_row), zero_row};
+    const uint32_t zeros = cursor_.Take(zero_row);
+    templates_.PlaceZeros();
+    layout_.zeros = cursor_.Since(zeros);
     const uint32_t scratch = cursor_.Take(0);
     for (const auto& own : tables_) own->offsets.scratch = cursor_.Take(own->scratch_bytes);
-    if (!placement_.class_bundles.empty()) {
+    templates_.PlaceScratch();
+    if (!placement_.class_bundles.empty())
       layout_.coding.order = cursor_.Table<uint32_t>(layout_.coding.jobs.count).offset;
+    if (!placement_.class_bundles.empty() && layout_.kind.classic) {
       layout_.places = cursor_.Table<uint64_t>(layout_.coding.jobs.count).offset;
       layout_.bins = cursor_.Table<uint32_t>(kClassicClasses * kWorkBins);
       for (Bundle& bundle : placement_.class_bundles) bundle.scratch = cursor_.Take(ScratchBytes(bundle));
@@ -244,6 +280,7 @@ class Placer {
         coder.jobs.offset += own->offsets.first_encode_job;
         coder.bands.offset += own->offsets.first_band;
         coder.surveys.offset += own->offsets.first_survey;
+        coder.packets.offset += own->offsets.first_packet;
         layout_.coders.push_back(coder);
       }
     }
@@ -254,6 +291,7 @@ class Placer {
   WaveLayout& layout_;
   Placement& placement_;
   Offsets total_{};
+  TemplatePlacer templates_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ class TableWriter {
     WritePixelJobs();
     WriteAnalysis();
     WriteCoding();
+    if (layout_.kind.templated) WriteTemplatedJobs();
   }
 
  private:
@@ -73,7 +74,12 @@ class TableWriter {
   }
 
   void WriteDecoding() const {
-    for (size_t t = 0; t < tables_.tiles.size(); ++t) WriteTile(t);
+    for (size_t t = 0; t < tables_.tiles.size(); ++t) {
+      const JobTables::TilePayload& tile = tables_.tiles[t];
+      if (!layout_.kind.templated) WriteBlocks(t);
+      if (tile.staged) Gather(tile.runs, tile.stretch, tile.size, out_.At<uint8_t>(tile.offset));
+    }
+    if (layout_.kind.templated) return;
     WriteOrder(tables_.decoding, layout_.decoding, offsets_.first_block);
     std::ranges::transform(tables_.fills, out_.At<FillJob>(layout_.fills.offset) + offsets_.first_fill,
                            [&](FillJob fill) {
@@ -82,7 +88,7 @@ class TableWriter {
                            });
   }
 
-  void WriteTile(size_t index) const {
+  void WriteBlocks(size_t index) const {
     const JobTables::TilePayload& tile = tables_.tiles[index];
     const size_t end_block =
         index + 1 < tables_.tiles.size() ? tables_.tiles[index + 1].origin.first_block : tables_.blocks.size();
@@ -95,7 +101,6 @@ class TableWriter {
       if ((job.style & style::kHt) == 0) job.extra = WordOffset(job.extra);
       table[b] = job;
     }
-    if (tile.staged) Gather(tile.runs, tile.stretch, tile.size, out_.At<uint8_t>(tile.offset));
   }
 
   void WriteSynthesis() const {
@@ -150,6 +155,7 @@ class TableWriter {
 
   void WriteCoding() const {
     std::ranges::copy(tables_.bands, out_.At<BandCoding>(layout_.bands.offset) + offsets_.first_band);
+    if (layout_.kind.templated) return;
     std::ranges::transform(tables_.encode_jobs,
                            out_.At<EncodeJob>(layout_.coding.jobs.offset) + offsets_.first_encode_job,
                            [&](EncodeJob job) {
@@ -160,6 +166,47 @@ class TableWriter {
                              return job;
                            });
     WriteOrder(tables_.coding, layout_.coding, offsets_.first_encode_job);
+  }
+
+  [[nodiscard]] uint64_t TemplateAddress(uint32_t place) const {
+    const WaveTemplate& own = layout_.templates[place];
+    return own.kept_at != 0 ? own.kept_at : arena_ + own.offset;
+  }
+
+  void WriteTemplatedJobs() const {
+    const uint32_t words = layout_.tiles.words + 8 * offsets_.first_tile_word;
+    std::ranges::copy(tables_.tile_words, out_.At<uint64_t>(words));
+    for (size_t t = 0; t < tables_.tile_jobs.size(); ++t) {
+      auto [source, place, flags, job] = tables_.tile_jobs[t];
+      job.pattern = TemplateAddress(place);
+      job.data = tables_.tiles[t].offset;
+      job.parts += words;
+      if (job.packets != 0) job.packets += words;
+      job.index += job.nodes != 0 ? offsets_.zeroed : words;
+      if (job.nodes != 0) job.nodes += offsets_.zeroed;
+      job.scratch += offsets_.scratch;
+      job.joined += offsets_.scratch;
+      job.components += layout_.synthesis_components + offsets_.first_component * uint32_t{sizeof(SynthesisComponent)};
+      job.slots += offsets_.slots;
+      job.first_band += offsets_.first_band;
+      job.first_block += offsets_.first_block;
+      job.first_slice += offsets_.first_slice;
+      job.first_precinct += offsets_.first_precinct;
+      out_.At<TileJob>(layout_.tiles.jobs.offset)[offsets_.first_tile + t] = job;
+      out_.At<TileResult>(layout_.tiles.results)[offsets_.first_tile + t] = {.flags = flags};
+    }
+    FileJob* next = out_.At<FileJob>(layout_.files.jobs.offset) + offsets_.first_file;
+    for (auto [source, place, job] : tables_.file_jobs) {
+      job.pattern = TemplateAddress(place);
+      job.scratch += offsets_.scratch;
+      job.slots += offsets_.slots;
+      job.memory += offsets_.slots;
+      job.first_band += offsets_.first_band;
+      job.first_block += offsets_.first_encode_job;
+      job.first_packet += offsets_.first_packet;
+      job.first_run += offsets_.first_run;
+      *next++ = job;
+    }
   }
 
   const JobTables& tables_;
@@ -187,6 +234,15 @@ void WriteBundles(TableList tables, JobTables::Bundles JobTables::* list, uint32
       out[next[bucket(bundle)]++] = bundle;
     }
   }
+}
+
+void WriteTemplates(const WaveLayout& layout, const Placement& placement, ArenaView out) {
+  for (const WaveTemplate& own : layout.templates) {
+    if (own.kept_at == 0) std::ranges::copy(own.source->bytes(), out.At<uint8_t>(own.offset));
+  }
+  std::ranges::copy(placement.decode_classes, out.At<DecodeClass>(layout.tiles.classes.offset));
+  for (size_t i = 0; i < placement.decode_classes.size(); ++i)
+    out.At<uint8_t>(layout.tiles.class_places)[placement.decode_classes[i].number] = static_cast<uint8_t>(i);
 }
 
 void StagePixels(TableList tables, ArenaView out, const ThreadPool& threads) {
@@ -221,11 +277,16 @@ void WriteWave(TableList tables, const WaveLayout& layout, const Placement& plac
   threads.InShares()(tables.size(), [&](size_t t) {
     TableWriter(*tables[t], layout, out, arena).Write();
     if (t != 0) return;
-    auto* coding = out.At<Bundle>(layout.coding.bundles[0].offset);
-    WriteBundles(tables, &JobTables::decoding, &JobTables::Offsets::first_block,
-                 out.At<Bundle>(layout.decoding.bundles[0].offset));
-    WriteBundles(tables, &JobTables::coding, &JobTables::Offsets::first_encode_job, coding);
-    std::ranges::copy(placement.class_bundles, coding);
+    if (layout.kind.templated) {
+      WriteTemplates(layout, placement, out);
+    } else {
+      WriteBundles(tables, &JobTables::decoding, &JobTables::Offsets::first_block,
+                   out.At<Bundle>(layout.decoding.bundles[0].offset));
+      WriteBundles(tables, &JobTables::coding, &JobTables::Offsets::first_encode_job,
+                   out.At<Bundle>(layout.coding.bundles[0].offset));
+    }
+    if (placement.class_bundles.empty()) return;
+    std::ranges::copy(placement.class_bundles, out.At<Bundle>(layout.coding.bundles[0].offset));
     std::ranges::copy(placement.class_starts, out.At<uint32_t>(layout.class_starts));
   });
   threads.InShares()(placement.long_copies.size(), [&](size_t i) {

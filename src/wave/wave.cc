@@ -34,6 +34,7 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, const Threa
   PlacePieces(pieces);
 
   first_parts_.assign(1, 0);
+  options.threads = static_cast<uint32_t>(threads.threads());
   options.wave_samples = 0;
   for (const Piece* piece : pieces) {
     first_parts_.push_back(first_parts_.back() + piece->parts);

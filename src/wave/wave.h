@@ -23,6 +23,7 @@ struct Placement {
   std::vector<LongCopy> long_copies;
   std::vector<uint32_t> class_starts;
   std::vector<Bundle> class_bundles;
+  std::vector<DecodeClass> decode_classes;
 };
 
 using TableList = std::span<const std::unique_ptr<JobTables>>;

@@ -3,7 +3,7 @@
 #include <latch>
 
 #include "src/batch/turns.h"
-#include "src/codestream/packet_writer.h"
+#include "src/coding/packet_writer.h"
 #include "src/encode/image_cost.h"
 #include "src/encode/image_planner.h"
 #include "tests/encode/checks.h"

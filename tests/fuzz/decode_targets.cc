@@ -4,6 +4,7 @@
 
 #include "tests/forge/forge.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/environment.h"
 #include "tests/support/memory_reader.h"
 
 namespace j2k::fuzz {
@@ -78,8 +79,8 @@ bool SamePixels(const DecodedImage& a, const DecodedImage& b, int64_t tolerance)
   return within(a.surface.buffer, b.surface.buffer, tolerance);
 }
 
-void Transcode(const Trial& trial, Backend backend) {
-  const Result<TranscodedImage> moved = ContextOf(backend).Transcode({trial.file, *trial.transcoding});
+void Transcode(const Trial& trial, const Context& context) {
+  const Result<TranscodedImage> moved = context.Transcode({trial.file, *trial.transcoding});
   ExpectClean(moved.status());
   if (!moved.ok()) return;
   const auto decode = [](Input file) {
@@ -93,18 +94,37 @@ void Transcode(const Trial& trial, Backend backend) {
   Expect(after.ok() && SamePixels(*before, *after, 0), "transcoding keeps the pixels", after.status());
 }
 
+const Context* CreateContext(Backend backend) {
+  Result<Context> context =
+      Context::Create({.backend = backend, .threads = 1, .host_budget = size_t{256} << 20, .limits = kLimits});
+  Expect(context.ok(), "there is a context", context.status());
+  return new Context(*std::move(context));  // The driver may be gone before static objects are.
+}
+
+const Context* CreateForRoute(const char* route) {
+  const test::ScopedVariable variable("J2K_ROUTE", route);
+  return CreateContext(Backend::kCuda);
+}
+
+// The host and the device read the same packet headers into a template's index. `planned` has had no template.
+void CompareWithTemplates(const Trial& trial, const DecodedImage& planned) {
+  static const std::array kContexts = {CreateForRoute("host"), CreateForRoute("device")};
+  for (const Context* context : kContexts) {
+    const Result<DecodedImage> image = context->Decode(trial.request);
+    Expect(image.status().message() == planned.status.message(), "the routes refuse alike", image.status());
+    if (!image.ok()) continue;
+    Expect(std::ranges::is_permutation(image->warnings, planned.warnings), "the routes warn alike");
+    Expect(image->work == planned.work && SamePixels(*image, planned, 0), "the routes give the same pixels");
+  }
+  if (trial.transcoding) Transcode(trial, *kContexts[1]);
+}
+
 }  // namespace
 
 const Context& ContextOf(Backend backend) {
-  const auto create = [&] {
-    Result<Context> context =
-        Context::Create({.backend = backend, .threads = 1, .host_budget = size_t{256} << 20, .limits = kLimits});
-    Expect(context.ok(), "there is a context", context.status());
-    return new Context(*std::move(context));  // The driver may be gone before static objects are.
-  };
   static std::array<const Context*, 2> contexts{};
   const Context*& context = contexts[backend == Backend::kCpu ? 0 : 1];
-  if (context == nullptr) context = create();
+  if (context == nullptr) context = backend == Backend::kCpu ? CreateContext(backend) : CreateForRoute("planned");
   return *context;
 }
 
@@ -125,7 +145,7 @@ void DecodeOnCpu(Input input) {
   const Context& context = ContextOf(Backend::kCpu);
   const Result<DecodedImage> direct = context.Decode(trial.request);
   ExpectClean(direct.status());
-  if (trial.transcoding) Transcode(trial, Backend::kCpu);
+  if (trial.transcoding) Transcode(trial, context);
   if (!trial.through_reader) return;
   Result<Image> image = Image::Open(std::make_shared<MemoryReader>(trial.file), kLimits);
   ExpectClean(image.status());
@@ -152,7 +172,8 @@ void DecodeWithCuda(Input input) {
          "a neighbour is exact", good.status);
   ExpectClean(image.status);
   Expect(image.status.ok() == plain.ok(), "the executors refuse the same", plain.ok() ? image.status : plain.status());
-  if (trial.transcoding) Transcode(trial, Backend::kCuda);
+  if (trial.transcoding) Transcode(trial, ContextOf(Backend::kCuda));
+  CompareWithTemplates(trial, image);
   Expect(!plain.ok() || trial.MayHaveDeepRoi() || SamePixels(*plain, image, 1), "the executors give the same pixels");
 }
 

@@ -4,6 +4,7 @@
 #include "tests/encode/job.h"
 #include "tests/forge/random.h"
 #include "tests/runtime/cuda_fixture.h"
+#include "tests/support/environment.h"
 
 namespace j2k::test {
 namespace {
@@ -122,12 +123,28 @@ std::vector<float> RoundTripBlock(Backend backend) {
   return values;
 }
 
+// Encodes, transcodes and decodes through templates. The second file has layers to join, and PLT.
+void CheckTemplates() {
+  const ScopedVariable route("J2K_ROUTE", "device");
+  const Context context = Require(Context::Create({.backend = Backend::kCuda}));
+  const Job job(Rgb(45, 19));
+  const forge::Coding layered = {.block_width = 8, .precincts = {{4, 4}}, .layers = 3};
+  std::vector<forge::Stream> files = {{job.pixels, EncodeAll(context, std::vector{job.request()}).files.at(0)},
+                                      forge::Make({.coding = layered, .framing = {.plt = true}})};
+  const Buffer moved = Require(context.Transcode({files[1].bytes})).bytes;
+  files.push_back({files[1].picture, {moved.data(), moved.data() + moved.size()}});
+  CHECK(RequireDecodes(context, files).tiles_on_device == files.size());
+}
+
+TEST_CASE("the kernels for templates give the right pixels", "[sanitize]") { CheckTemplates(); }
+
 TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
   Decode(Backend::kCuda, MakeFiles(), PixelFormat::kBgra);
   Encode(Backend::kCuda, MakeJobs());
   RoundTripBlock(Backend::kCuda);
+  CheckTemplates();
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());

@@ -1,0 +1,276 @@
+// From the bytes of tiles that have a template to the bundles that the block decoders take, with no help from the host.
+#include "cuda/common/sorting.cuh"
+#include "cuda/ht/team.cuh"
+#include "cuda/packets/owners.cuh"
+#include "src/coding/block_indexer.h"
+#include "src/coding/block_jobs.h"
+
+namespace j2k::kernels {
+namespace {
+
+constexpr uint32_t kNoBin = UINT32_MAX;
+// The bins of an HT class begin with two rows of general blocks.
+constexpr uint32_t kFirstPlainRow = 2;
+constexpr uint32_t kBinsPerLane = kDecodeBins / kWarpSize;
+static_assert(kBinsPerLane == kFirstPlainRow * kLengthBins);
+
+J2K_DEVICE const TileJob* TilesOf(const TileParams& p) { return At<TileJob>(p.arena, p.tiles); }
+J2K_DEVICE TileResult& ResultOfTile(const TileParams& p, uint32_t tile) {
+  return At<TileResult>(p.arena, p.results)[tile];
+}
+
+// Only the first `lanes` lanes of a warp parse, since they wait for each other.
+J2K_DEVICE bool FindUnit(const TileParams& p, uint32_t units, uint32_t& unit) {
+  unit = Warp() * p.lanes + Lane();
+  return Lane() < p.lanes && unit < units;
+}
+
+J2K_DEVICE BlockIndexer IndexerOf(const TileParams& p, const TileJob& tile) {
+  return {TemplateAt<TileTemplate>(tile.pattern),
+          p.arena + tile.data,
+          At<TileRange>(p.arena, tile.parts),
+          tile.part_count,
+          p.arena + tile.index,
+          At<TagNode>(p.arena, tile.nodes)};
+}
+
+J2K_DEVICE void ClearWords(uint8_t* memory, uint64_t bytes) {
+  for (uint64_t i = 0; i < bytes / 8; ++i) reinterpret_cast<uint64_t*>(memory)[i] = 0;
+}
+
+// One code-block of a tile.
+class TileBlock {
+ public:
+  J2K_DEVICE TileBlock(const TileParams& p, const TileJob& tile, uint32_t number)
+      : tile_(tile),
+        pattern_(TemplateAt<TileTemplate>(tile.pattern)),
+        band_(pattern_.bands.In(&pattern_)[OwnerOf(pattern_.bands.In(&pattern_), pattern_.bands.count,
+                                                   &TemplateBand::first_block, number)]),
+        index_(pattern_, p.arena + tile.index),
+        number_(number) {}
+
+  // Gives the job with its place and size, and no passes.
+  [[nodiscard]] J2K_DEVICE BlockJob StartJob() const {
+    BlockJob job = band_.shared;
+    const uint32_t x = in_band() % band_.across;
+    const uint32_t y = in_band() / band_.across;
+    const uint32_t left = x == 0 ? 0 : band_.first_width + (x - 1) * job.width;
+    const uint32_t top = y == 0 ? 0 : band_.first_height + (y - 1) * job.height;
+    job.out += tile_.scratch + top * job.pitch + left * CoefficientBytes(job.format);
+    if (x == 0 || x + 1 == band_.across) job.width = x == 0 ? band_.first_width : band_.last_width;
+    if (y == 0 || y + 1 == band_.down) job.height = y == 0 ? band_.first_height : band_.last_height;
+    return job;
+  }
+
+  // Gives the job its bytes and passes, if it has any to decode, and returns the flags that the block calls for.
+  J2K_DEVICE uint32_t CompleteJob(BlockJob& job) const {
+    const BlockHeader header = index_.blocks[number_];
+    if (header.state == BlockState::kClassic) return CompleteClassic(header, job);
+    return header.state == BlockState::kHt ? CompleteHt(header, job) : 0;
+  }
+
+  [[nodiscard]] J2K_DEVICE Contribution ContributionOf(uint32_t which) const {
+    return index_.contributions[number_ * pattern_.contributions + which];
+  }
+  // Gives the offset of the bytes that the block has in a layer.
+  [[nodiscard]] J2K_DEVICE uint32_t DataOf(uint32_t layer) const {
+    return tile_.data + index_.bodies[band_.precinct * pattern_.layers + layer] + ContributionOf(layer).offset;
+  }
+
+  [[nodiscard]] J2K_DEVICE const TemplateBand& band() const { return band_; }
+  [[nodiscard]] J2K_DEVICE uint32_t in_band() const { return number_ - band_.first_block; }
+  [[nodiscard]] J2K_DEVICE bool subband_has_data() const { return index_.has_data[band_.subband] != 0; }
+
+ private:
+  J2K_DEVICE uint32_t CompleteClassic(const BlockHeader& header, BlockJob& job) const {
+    if (header.zero_planes == band_.planes) return TileResult::kIrregular;
+    if (SetPlane(band_.planes, header.zero_planes, job) != PlaneFault::kNone) return TileResult::kFailed;
+    for (uint32_t layer = 0; layer < pattern_.layers; ++layer) job.length += ContributionOf(layer).length;
+    job.data = pattern_.layers == 1 ? DataOf(0) : tile_.joined + atomicAdd(index_.joined_bytes, job.length);
+    job.passes = static_cast<uint8_t>(min(header.passes, PossiblePasses(job)));
+    return header.passes > job.passes ? TileResult::kIrregular : 0;
+  }
+
+  // The only packet has the last set, and placeholders for the others.
+  J2K_DEVICE uint32_t CompleteHt(const BlockHeader& header, BlockJob& job) const {
+    const uint32_t earlier_sets = (header.passes - 1U) / 3;
+    job.length = ContributionOf(0).length;
+    if (SetPlane(band_.planes, static_cast<int>(header.zero_planes + earlier_sets), job) != PlaneFault::kNone ||
+        !IsCleanupLength(job.length)) {
+      return TileResult::kFailed;
+    }
+    job.data = DataOf(0);
+    job.extra = job.plane > 0 ? ContributionOf(1).length : 0;
+    job.passes = static_cast<uint8_t>(job.extra != 0 ? header.passes - 3 * earlier_sets : 1);
+    return 0;
+  }
+
+  const TileJob& tile_;
+  const TileTemplate& pattern_;
+  const TemplateBand& band_;
+  BlockIndex index_;
+  uint32_t number_;
+};
+
+// A subband with no data is read as the row of zeros, and so is not cleared.
+J2K_DEVICE void PlanClearing(const TileParams& p, const TileJob& tile, const TileBlock& block, const BlockJob& job,
+                             uint32_t number) {
+  const bool has_data = block.subband_has_data();
+  const uint32_t rows = has_data && job.passes == 0 ? job.height : 0;
+  At<FillJob>(p.arena, p.fills)[number] = {job.out, job.pitch, job.width * CoefficientBytes(job.format), rows};
+  if (has_data || block.in_band() != 0 || block.band().view == TemplateBand::kNoView) return;
+  BandView& view = *At<BandView>(p.arena, tile.components + block.band().view);
+  view.offset = p.zeros;
+  view.pitch = 0;
+}
+
+// Writes the job that codes the block as HT, which has no width if the block has no passes.
+J2K_DEVICE uint32_t PlanRecoding(const TileParams& p, const TileJob& tile, const TileBlock& block, BlockJob& job,
+                                 uint32_t number) {
+  EncodeJob& again = At<EncodeJob>(p.arena, p.encode_jobs)[number];
+  again = {};
+  if (job.passes == 0) return 0;
+  EncodeJob made = Recode(job, block.band().planes, style::kHt | (job.style & style::kCausal));
+  if (made.band > kMostRecodedPlanes) {
+    job.passes = 0;
+    return TileResult::kFailed;
+  }
+  made.band += tile.first_band;
+  made.slot = tile.slots + block.band().slot + block.in_band() * block.band().slot_size;
+  again = made;
+  return 0;
+}
+
+J2K_DEVICE Place CountInBin(const TileParams& p, const BlockJob& job) {
+  if (job.passes == 0) return {kNoBin, 0};
+  uint32_t row = kPassBins - 1 - min(job.passes, kPassBins - 1);
+  if (KindOf(job) != BundleKind::kClassic) row = KindOf(job) == BundleKind::kHtPlain ? kFirstPlainRow : job.passes < 3;
+  const uint32_t own_class = At<uint8_t>(p.arena, p.class_places)[ClassOf(job)];
+  const uint32_t bin =
+      own_class * kDecodeBins + row * kLengthBins + BinOf(min(job.length, 1U << 20), 32, 4, kLengthBins);
+  return {bin, atomicAdd(At<uint32_t>(p.arena, p.bins) + bin, 1U)};
+}
+
+}  // namespace
+
+// Reads the packet headers of the tiles whose PLT gives their places, and flags a tile if it does not.
+// Threads: a precinct per lane, `lanes` of them to a warp. Lanes share nothing but flags.
+// Bounds:  as for BlockIndexer. Each loop is bounded by the template, and each read by the tile's parts.
+extern "C" __global__ void __launch_bounds__(kThreads) ReadListedPackets(const TileParams p) {
+  uint32_t precinct = 0;
+  if (!FindUnit(p, p.precincts, precinct)) return;
+  const uint32_t number = OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_precinct, precinct);
+  const TileJob& tile = TilesOf(p)[number];
+  if (!IndexerOf(p, tile).ReadPrecinct(precinct - tile.first_precinct, At<TileRange>(p.arena, tile.packets)))
+    atomicOr(&ResultOfTile(p, number).flags, TileResult::kWrongPlt);
+}
+
+// Reads in sequence the packet headers of all tiles that still have no index. It runs after ReadListedPackets.
+// Threads: a tile per lane, `lanes` of them to a warp. Lanes share nothing.
+// Bounds:  as there.
+extern "C" __global__ void __launch_bounds__(kThreads) ReadPackets(const TileParams p) {
+  uint32_t number = 0;
+  if (!FindUnit(p, p.tile_count, number)) return;
+  const TileJob& tile = TilesOf(p)[number];
+  TileResult& result = ResultOfTile(p, number);
+  if (tile.nodes == 0 || (tile.packets != 0 && result.flags == 0)) return;
+  if (tile.packets != 0) {
+    const auto& pattern = TemplateAt<TileTemplate>(tile.pattern);
+    ClearWords(p.arena + tile.index, BlockIndex::Bytes(pattern));
+    ClearWords(p.arena + tile.nodes, uint64_t{pattern.nodes} * sizeof(TagNode));
+  }
+  result.flags = IndexerOf(p, tile).ReadAll();
+}
+
+// Makes each block's job from the template and the index, and counts it in the bin for its class and its work.
+// Threads: a warp per slice, and a block per lane. All 32 lanes reach every shuffle.
+// Bounds:  a block whose headers break a rule gets no passes, and its tile a flag.
+extern "C" __global__ void __launch_bounds__(kThreads) MakeBlockJobs(const TileParams p) {
+  if (Warp() >= p.slices) return;
+  const uint32_t tile_number = OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_slice, Warp());
+  const TileJob& tile = TilesOf(p)[tile_number];
+  TileResult& result = ResultOfTile(p, tile_number);
+  const uint32_t own = (Warp() - tile.first_slice) * kWarpSize + Lane();
+  uint32_t work = 0;
+  if (own < TemplateAt<TileTemplate>(tile.pattern).blocks) {
+    const TileBlock block(p, tile, own);
+    const uint32_t number = tile.first_block + own;
+    BlockJob job = block.StartJob();
+    uint32_t flags = (result.flags & TileResult::kUnreadable) == TileResult::kUnreadable ? 0 : block.CompleteJob(job);
+    if (p.encode_jobs != 0) {
+      flags |= PlanRecoding(p, tile, block, job, number);
+    } else {
+      PlanClearing(p, tile, block, job, number);
+    }
+    if (flags != 0) atomicOr(&result.flags, flags);
+    At<BlockJob>(p.arena, p.blocks)[number] = job;
+    At<BlockFault>(p.arena, p.faults)[number] = BlockFault::kNone;
+    At<Place>(p.arena, p.places)[number] = CountInBin(p, job);
+    work = uint32_t{job.width} * job.height * job.passes;
+  }
+  const uint32_t jobs = __popc(__ballot_sync(kAllLanes, work != 0));
+  for (int distance = 1; distance < 32; distance *= 2) work += __shfl_xor_sync(kAllLanes, work, distance);
+  if (Lane() != 0 || jobs == 0) return;
+  atomicAdd(&result.jobs, jobs);
+  atomicAdd(&result.work, static_cast<unsigned long long>(work));  // NOLINT(google-runtime-int): CUDA's type.
+}
+
+// Copies the layers of each block that has several together.
+// Threads: a warp per block, and so 32 per slice.
+extern "C" __global__ void __launch_bounds__(kThreads) JoinLayers(const TileParams p) {
+  if (Warp() / kWarpSize >= p.slices) return;
+  const TileJob& tile = TilesOf(p)[OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_slice, Warp() / kWarpSize)];
+  const auto& pattern = TemplateAt<TileTemplate>(tile.pattern);
+  const uint32_t own = Warp() - tile.first_slice * kWarpSize;
+  if (pattern.layers == 1 || own >= pattern.blocks) return;
+  const BlockJob job = At<BlockJob>(p.arena, p.blocks)[tile.first_block + own];
+  if (job.passes == 0) return;
+  const TileBlock block(p, tile, own);
+  uint8_t* to = p.arena + job.data;
+  for (uint32_t layer = 0; layer < pattern.layers; ++layer) {
+    const uint32_t length = block.ContributionOf(layer).length;
+    CopyWithWarp(to, p.arena + block.DataOf(layer), length);
+    to += length;
+  }
+}
+
+// Turns the counts of a class's bins into their places in the order, and writes its bundles. Those that no block
+// reaches are empty.
+// Threads: a warp per class. All 32 lanes reach every shuffle.
+extern "C" __global__ void __launch_bounds__(kThreads) MakeBundles(const TileParams p) {
+  if (Warp() >= p.class_count) return;
+  const DecodeClass own = At<DecodeClass>(p.arena, p.classes)[Warp()];
+  auto* bins = reinterpret_cast<uint4*>(At<uint32_t>(p.arena, p.bins) + Warp() * kDecodeBins + Lane() * kBinsPerLane);
+  uint32_t sum = 0;
+#pragma unroll 16
+  for (uint32_t i = 0; i < kBinsPerLane / 4; ++i) sum += bins[i].x + bins[i].y + bins[i].z + bins[i].w;
+  uint32_t total = 0;
+  uint32_t next = own.first.first + Team{kWarpSize, Lane()}.Scan(sum, total);
+  const uint32_t general = __shfl_sync(kAllLanes, sum, 0);
+#pragma unroll 16
+  for (uint32_t i = 0; i < (sum != 0 ? kBinsPerLane / 4 : 0); ++i) {
+    const uint4 count = bins[i];
+    bins[i] = make_uint4(next, next + count.x, next + count.x + count.y, next + count.x + count.y + count.z);
+    next += count.x + count.y + count.z + count.w;
+  }
+  for (uint32_t i = Lane(); i < own.bundles; i += kWarpSize) {
+    Bundle bundle = own.first;
+    bundle.first += i * kWarpSize;
+    bundle.scratch += i * ScratchBytes(own.first);
+    bundle.count = static_cast<uint8_t>(min(total - min(total, i * kWarpSize), kWarpSize));
+    if (bundle.kind != BundleKind::kClassic && i * kWarpSize >= general) bundle.kind = BundleKind::kHtPlain;
+    At<Bundle>(p.arena, p.bundles)[own.first_bundle + i] = bundle;
+  }
+}
+
+// Writes the order, so that a bundle has blocks of like work, and the longest of each class start first.
+// Threads: one per block.
+extern "C" __global__ void __launch_bounds__(kThreads) SortBlocks(const TileParams p) {
+  const uint32_t number = Warp() * kWarpSize + Lane();
+  if (number >= p.block_count) return;
+  const Place place = At<Place>(p.arena, p.places)[number];
+  if (place.bin != kNoBin)
+    At<uint32_t>(p.arena, p.order)[At<uint32_t>(p.arena, p.bins)[place.bin] + place.rank] = number;
+}
+
+}  // namespace j2k::kernels

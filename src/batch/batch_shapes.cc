@@ -1,0 +1,37 @@
+#include "src/batch/batch_shapes.h"
+
+#include <algorithm>
+
+namespace j2k {
+namespace {
+
+// The host plans this many blocks in the time that those launches take.
+constexpr uint64_t kLeastTemplatedBlocks = 512;
+constexpr size_t kMostShapesInBatch = 1024;
+
+}  // namespace
+
+bool BatchShapes::Repays(uint64_t blocks) const { return forced() || blocks * requests_ >= kLeastTemplatedBlocks; }
+
+const Shape* BatchShapes::Find(ShapeMemo& memo, absl::FunctionRef<bool()> comes_again,
+                               absl::FunctionRef<std::unique_ptr<Shape>()> make) {
+  if (memo.last != nullptr && memo.key.bytes() == memo.last_key) return memo.last;
+  std::shared_ptr<const Shape> shape = cache_.Find(memo.key.bytes(), [&] { return forced() || comes_again(); }, make);
+  const Shape* found = shape.get();
+  if (found == nullptr || !Keep(std::move(shape))) return nullptr;
+  memo.last = nullptr;
+  memo.last_key = memo.key.bytes();
+  return memo.last = found;
+}
+
+// A batch holds no more than the cache may.
+bool BatchShapes::Keep(std::shared_ptr<const Shape> shape) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::find(kept_, shape) != kept_.end()) return true;
+  if (kept_.size() == kMostShapesInBatch || kept_memory_ + shape->memory() > cache_.capacity()) return false;
+  kept_memory_ += shape->memory();
+  kept_.push_back(std::move(shape));
+  return true;
+}
+
+}  // namespace j2k

@@ -1,0 +1,16 @@
+// A compressed file that lies in device memory, as the host reads it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "src/base/source.h"
+#include "src/executor/executor.h"
+
+namespace j2k {
+
+// Each read is a copy from the device, which is ordered with no stream. It adds to `read_back`. Both that and the
+// executor must outlive the reading.
+Result<Source> DeviceSource(Bytes bytes, Executor& executor, std::atomic<uint64_t>& read_back);
+
+}  // namespace j2k

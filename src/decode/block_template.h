@@ -1,0 +1,115 @@
+// What the headers alone say of a tile's packets and code-blocks, and how a tile that has those headers joins a wave.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "src/codestream/plain_stream.h"
+#include "src/decode/block_planner.h"
+#include "src/wave/bundler.h"
+
+namespace j2k {
+
+// A plain file, where it lies.
+struct PlainInput {
+  const uint8_t* file = nullptr;  // It is a device's address if `on_device` is set.
+  uintptr_t allocation = 0;       // As OpenRequest::pinned_allocation, or the device's allocation.
+  bool on_device = false;
+  PlainStream stream;
+};
+
+// The template of a tile that is decoded whole.
+class BlockTemplate {
+ public:
+  class Builder;
+
+  // Adds the tile with that number, and gives its job. The caller sets what is not about its blocks and their bytes.
+  TileJob& AddTile(const PlainInput& input, uint32_t number, const RequestState& request, const PlanOptions& options,
+                   JobTables& tables) const;
+
+  [[nodiscard]] const JobTemplate& jobs() const { return jobs_; }
+  [[nodiscard]] const TileTemplate& head() const { return jobs_.head<TileTemplate>(); }
+  // The rest are the most that any tile with these headers can come to.
+  [[nodiscard]] uint64_t work() const { return work_; }  // As for Limits::max_work.
+  [[nodiscard]] uint64_t arena_bytes() const { return arena_bytes_; }
+  // These two are for transcoding, as JobTables::Needs counts them.
+  [[nodiscard]] uint64_t slot_bytes() const { return slot_bytes_; }
+  [[nodiscard]] uint64_t output_bytes() const { return output_bytes_; }
+
+ private:
+  [[nodiscard]] bool ReadsOnDevice(const PlainInput& input, const PlanOptions& options) const;
+  void AddPacketPlaces(const PlainStream& stream, std::span<const PlainPart> parts, TileJob& job,
+                       JobTables& tables) const;
+  void ReadOnHost(const uint8_t* data, JobTables::TemplatedTile& tile, JobTables& tables) const;
+
+  JobTemplate jobs_{sizeof(TileTemplate)};
+  uint64_t samples_ = 0;
+  uint64_t scratch_bytes_ = 0;
+  uint64_t work_ = 0;
+  uint64_t arena_bytes_ = 0;
+  uint64_t slot_bytes_ = 0;
+  uint64_t output_bytes_ = 0;
+  uint32_t largest_precinct_ = 0;  // In blocks.
+  bool too_deep_ = false;          // As in BlockOrigin.
+  bool general_ = false;           // Whether an HT block with one pass may need a general bundle.
+};
+
+// It takes the place of a BlockPlanner.
+class BlockTemplate::Builder {
+ public:
+  // The bands take their scratch memory from `tables`, which begin empty.
+  Builder(const TileLayout& layout, uint32_t layers, bool transcodes, JobTables& tables)
+      : layout_(layout), layers_(layers), transcodes_(transcodes), tables_(tables) {}
+
+  // As BlockPlanner::Plan.
+  BandView AddSubband(const BandRequest& subband);
+  // Gives null unless the tile can have a template, and all of its subbands have been added whole. The tables then have
+  // the components that read them, and all of the tile's scratch memory.
+  std::unique_ptr<BlockTemplate> Finish(std::span<const PacketId> order);
+
+ private:
+  void AddBand(TemplateBand band, const Rect& window, CellSize size);
+  [[nodiscard]] bool HasAllSubbands() const;
+  void FindViews();
+
+  const TileLayout& layout_;
+  uint32_t layers_;
+  bool transcodes_;
+  JobTables& tables_;
+  std::unique_ptr<BlockTemplate> made_ = std::make_unique<BlockTemplate>();
+  std::vector<TemplateBand> bands_;
+  ClassList classes_;
+  uint32_t subbands_ = 0;
+  bool fit_ = true;
+};
+
+// The templates of all tiles of a file.
+class TileTemplates {
+ public:
+  // `plan(layout, builder)` adds the subbands of each tile in turn, to `tables` that have been cleared. This gives
+  // false unless every tile can have a template within `most_bytes`, and no file with this header can pass a limit that
+  // does not depend on its size.
+  bool Build(const MainHeader& header, const Limits& limits, bool transcodes, size_t most_bytes, JobTables& tables,
+             absl::FunctionRef<bool(const TileLayout&, BlockTemplate::Builder&)> plan);
+
+  // Reads the parts of a file whose header has been read. It tells whether the file is plain, and has enough bytes that
+  // the limits which depend on those hold too. `cost` is what the rest of the request comes to; see Allowance.
+  bool Admit(const Source& source, const Limits& limits, uint64_t cost, PlainStream& stream) const;
+
+  [[nodiscard]] const BlockTemplate& operator[](size_t tile) const { return *tiles_[tile]; }
+  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tiles_.size()); }
+  [[nodiscard]] uint64_t blocks() const { return blocks_; }
+  [[nodiscard]] uint64_t work() const { return work_; }
+  [[nodiscard]] uint64_t arena_bytes() const { return arena_bytes_; }
+  [[nodiscard]] size_t memory() const { return memory_; }
+
+ private:
+  std::vector<std::unique_ptr<BlockTemplate>> tiles_;
+  uint64_t blocks_ = 0;
+  uint64_t work_ = 0;
+  uint64_t arena_bytes_ = 0;
+  uint64_t most_precincts_ = 0;
+  size_t memory_ = 0;
+};
+
+}  // namespace j2k
