@@ -193,7 +193,7 @@ J2K_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const 
     for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] = load(addresses[i]);
   });
 #pragma unroll
-  for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] -= input.center;
+  for (float& value : values) value -= input.center;
 }
 
 J2K_DEVICE PatchPlace PlaceOf(const ConvertJob& job, uint32_t patch) {

@@ -182,7 +182,7 @@ void RunningWave::PackPiece(size_t index) {
   Output& output = outcome_.outputs[index];
   output.status = packed.status();
   output.packed = !packed.ok() || *packed;
-  if (!packed.ok()) assemblies_[index] = {};
+  if (!packed.ok()) assemblies_[index].Clear();
 }
 
 bool RunningWave::PackPieces() {

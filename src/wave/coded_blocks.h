@@ -40,6 +40,12 @@ class Assembly {
     headers_.reserve(headers_.size() + header_bytes);
     copies_.reserve(copies_.size() + copies);
   }
+  void Clear() {
+    headers_.clear();
+    copies_.clear();
+    packet_places_.clear();
+    size_ = 0;
+  }
   void AddBytes(std::span<const uint8_t> bytes);
   // Adds the bytes from `begin` to `end` of a job's block. An HT block is always added whole.
   void AddBlock(const CodedBlocks& coded, uint32_t job, uint32_t begin, uint32_t end) {
