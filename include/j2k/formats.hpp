@@ -1,0 +1,104 @@
+// Slides, DICOM files, MXF reels and files of several codestreams. Link j2k::formats.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "j2k/j2k.hpp"
+
+namespace j2k {
+
+enum class ContainerFormat : uint8_t {
+  kJpeg2000,  // JP2, JPH, JPX or bare. Each codestream is a frame.
+  kTiff,
+  kDicom,
+  kMxf,
+};
+
+// How the frames of a reel belong together. Each field, and each eye, is a frame of its own.
+enum class FramePairing : uint8_t { kNone, kFields, kStereo };
+
+// What a container may ask for. One past a limit fails with kLimitExceeded before it has cost time or memory.
+struct ContainerLimits {
+  uint32_t max_nesting = 32;
+  uint64_t max_frames = uint64_t{1} << 22;
+  uint64_t max_cells = uint64_t{1} << 24;  // The tiles of all levels and frames.
+  uint32_t max_files = 1U << 16;           // Those of a folder that are looked at.
+  Limits codestream{};
+};
+
+struct LevelInfo {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t tile_width = 0;
+  uint32_t tile_height = 0;
+  double factor = 1;  // So many full-resolution pixels lie along one of its own.
+};
+
+struct ContainerInfo {
+  ContainerFormat format = ContainerFormat::kJpeg2000;
+  std::vector<LevelInfo> levels;  // The largest first.
+  uint64_t frames = 1;            // Frames, slices, or pages of one size.
+  FramePairing pairing = FramePairing::kNone;
+  std::optional<double> frame_rate;
+  std::optional<PixelDensity> microns_per_pixel;
+  std::optional<Cicp> cicp;  // It is reported, and not applied.
+  std::vector<uint8_t> icc_profile;
+  // What else the file says, such as "dicom.rescale_slope". The values are the file's own bytes, or decimal numbers.
+  std::map<std::string, std::string> properties;
+  std::vector<std::string> warnings;
+};
+
+// In full-resolution pixels from the top-left corner. What lies outside the picture is padded.
+struct SignedRegion {
+  int64_t x = 0;
+  int64_t y = 0;
+  uint32_t width = 0;
+  uint32_t height = 0;
+};
+
+struct ReadRequest {
+  uint32_t level = 0;
+  uint64_t frame = 0;
+  std::optional<SignedRegion> region{};  // It takes the place of the options' own.
+  DecodeOptions options{};
+  Surface output{};
+};
+
+// A file with its index read, recognised by its content. Copies share it, and any threads may use it at once.
+class J2K_API Container {
+ public:
+  // `path` may be a folder of DICOM files: a slide's levels, or a series, whose slices are the frames.
+  static Result<Container> OpenFile(const std::string& path, const ContainerLimits& limits = {}) noexcept;
+  static Result<Container> Open(std::shared_ptr<RangeReader> reader, const ContainerLimits& limits = {}) noexcept;
+  // `bytes` are borrowed, as by Image::Open.
+  static Result<Container> Open(std::span<const uint8_t> bytes, const ContainerLimits& limits = {}) noexcept;
+
+  [[nodiscard]] const ContainerInfo& info() const noexcept;
+  [[nodiscard]] Result<Image> ImageOf(uint32_t level = 0, uint64_t frame = 0) const noexcept;
+
+  // Gives the requests for Context::Submit, so that any reads of any containers can be one batch. It opens the frames
+  // on the context's threads. A read that cannot be made has a status in place of its request.
+  [[nodiscard]] Result<std::vector<Result<DecodeRequest>>> Prepare(const Context& context,
+                                                                   std::span<const ReadRequest> reads) const noexcept;
+  // Decodes one, and waits for it.
+  Result<DecodedImage> Read(const Context& context, const ReadRequest& read,
+                            const BatchOptions& options = {}) const noexcept;
+
+  // Writes the same kind of file with its codestreams in that coder, and all else kept. It takes one TIFF or DICOM
+  // file, and memory that does not grow with it. It gives the warnings.
+  Result<std::vector<std::string>> Transcode(const Context& context, Coder coder, const ByteSink& sink,
+                                             const BatchOptions& options = {}) const noexcept;
+
+ private:
+  struct State;
+  explicit Container(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace j2k
