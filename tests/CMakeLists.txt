@@ -42,7 +42,7 @@ function(j2k_add_test name)
   endif()
 endfunction()
 
-foreach(folder adoption forge codec encode surfaces runtime templates tools fuzz)
+foreach(folder adoption forge codec formats encode surfaces runtime templates tools fuzz)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
