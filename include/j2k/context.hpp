@@ -176,6 +176,10 @@ class J2K_API Context {
   Result<std::vector<FileBytes>> ReadFiles(std::span<const std::string> paths,
                                            uint64_t largest = UINT64_MAX) const noexcept;
 
+  // Calls body(0) to body(count - 1) on the context's threads, the caller's among them, and waits for them. If one
+  // throws, the call fails, and the rest may not run.
+  Status ForEach(size_t count, const std::function<void(size_t)>& body) const noexcept;
+
   // Copies between any two of host, pinned and device memory, after the work on `stream`, and waits for the copy.
   Status Copy(void* to, const void* from, size_t size, Stream stream = nullptr) const noexcept;
 

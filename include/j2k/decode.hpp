@@ -30,6 +30,14 @@ struct Region {
   uint32_t height = 0;
 };
 
+// The same, but it may lie anywhere.
+struct PaddedRegion {
+  int64_t x = 0;
+  int64_t y = 0;
+  uint32_t width = 0;
+  uint32_t height = 0;
+};
+
 struct DecodeOptions {
   // A channel with subsampling d, at reduction r, keeps its samples ceil(x0 / (d 2^r)) up to ceil(x1 / (d 2^r)), where
   // x0 and x1 are the region's edges on the reference grid. That is a crop of the whole picture at that reduction.
@@ -55,6 +63,9 @@ struct DecodeOptions {
   bool allow_truncated = false;
   // The first three channels hold this YCbCr, whatever the file says; they are converted as sYCC is.
   std::optional<Ycbcr> ycbcr{};
+  // In place of `region` or `tile`. The picture has its full size, and what lies outside the image is zero or black, or
+  // a Mosaic's `fill`. A video format's chroma must not span the image's left or top edge.
+  std::optional<PaddedRegion> padded_region{};
 };
 
 enum class ChannelRole : uint8_t {

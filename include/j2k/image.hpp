@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -142,6 +143,12 @@ struct Limits {
   uint64_t max_expansion = uint64_t{1} << 16;
 };
 
+// One range of a file, and the place for its bytes.
+struct RangeRead {
+  uint64_t offset = 0;
+  std::span<uint8_t> out{};
+};
+
 // A file that is fetched in pieces, from object storage for example. With TLM and PLT markers in the file, only the
 // ranges that a request needs are read. The library may call it from several threads at once.
 class RangeReader {
@@ -152,9 +159,29 @@ class RangeReader {
   virtual ~RangeReader() = default;
 
   [[nodiscard]] virtual uint64_t Size() const = 0;
-  // Fills all of `out` from `offset`. The range lies within Size().
+  // Fills all of `out` from `offset`, or fails. The range lies within Size().
   virtual Status Read(uint64_t offset, std::span<uint8_t> out) = 0;
+  // Fills all of the ranges, or fails. The library has merged those that lie close together, so override this to fetch
+  // them at the same time.
+  virtual Status ReadRanges(std::span<const RangeRead> ranges) {
+    for (const RangeRead& range : ranges) {
+      if (Status status = Read(range.offset, range.out); !status.ok()) return status;
+    }
+    return {};
+  }
+
+  // Whether a read may be a request over a network. If not, the library makes more reads, and keeps fewer bytes.
+  [[nodiscard]] virtual bool IsRemote() const { return true; }
+  // The whole file, if it lies in host memory. The library then borrows those bytes, as Image::Open does.
+  [[nodiscard]] virtual std::span<const uint8_t> InMemory() const { return {}; }
 };
+
+// The reader that Image::OpenFile uses. If the file changes, its reads fail with kIoError.
+J2K_API Result<std::shared_ptr<RangeReader>> OpenFileReader(const std::string& path) noexcept;
+// `bytes` are borrowed, and must outlive the reader and all that is opened through it.
+J2K_API Result<std::shared_ptr<RangeReader>> OpenBytesReader(std::span<const uint8_t> bytes) noexcept;
+
+struct Mosaic;
 
 // A JP2, JPH or JPX file or a bare codestream, recognised by its content, with its headers parsed. A context remembers
 // the tiles of it that it has parsed, so keep it to decode many regions. Copies share that state; any threads and any
@@ -164,6 +191,13 @@ class J2K_API Image {
   // `bytes` are borrowed, and must outlive the Image and every batch that decodes it.
   static Result<Image> Open(std::span<const uint8_t> bytes, const Limits& limits = {}) noexcept;
   static Result<Image> Open(std::shared_ptr<RangeReader> reader, const Limits& limits = {}) noexcept;
+  // A picture of many codestreams; see mosaic.hpp. It reads the header of the first cell that is not missing, and a
+  // request then reads only the cells that it touches.
+  template <std::same_as<Mosaic> Cells = Mosaic>  // So that Open(reader, {}) still means the default limits.
+  static Result<Image> Open(const std::shared_ptr<RangeReader>& reader, Cells mosaic,
+                            const Limits& limits = {}) noexcept {
+    return OpenMosaic(reader, mosaic, limits);
+  }
   // Reads the file in ranges, as they are needed. If the file changes meanwhile, the requests that read it fail with
   // kIoError.
   static Result<Image> OpenFile(const std::string& path, const Limits& limits = {}) noexcept;
@@ -173,6 +207,9 @@ class J2K_API Image {
  private:
   friend struct Access;
   struct State;
+  // It moves from `mosaic`.
+  static Result<Image> OpenMosaic(const std::shared_ptr<RangeReader>& reader, Mosaic& mosaic,
+                                  const Limits& limits) noexcept;
   explicit Image(std::shared_ptr<State> state) : state_(std::move(state)) {}
   std::shared_ptr<State> state_;
 };

@@ -124,6 +124,11 @@ typedef struct j2k_region {
   uint32_t x, y, width, height;
 } j2k_region;
 
+typedef struct j2k_padded_region {
+  int64_t x, y;
+  uint32_t width, height;
+} j2k_padded_region;
+
 typedef struct j2k_pixel_density {
   double x, y;  // Pixels per metre.
 } j2k_pixel_density;
@@ -277,6 +282,7 @@ typedef struct j2k_decode_options {
   j2k_color_space color_space;
   const bool* is_signed;
   const j2k_ycbcr* ycbcr;
+  const j2k_padded_region* padded_region;
 } j2k_decode_options;
 
 // Inspecting files. None of this needs a context or a GPU.

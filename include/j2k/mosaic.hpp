@@ -29,7 +29,8 @@ struct Mosaic {
   // and plane by plane. A cell with no bytes is missing, and its samples are `fill`.
   std::vector<uint64_t> first_extents{};
   std::vector<FileExtent> extents{};
-  // As a share of each colour's range, after any conversion from YCbCr: 0 is black, and 1 white.
+  // As a share of each colour's largest value, after any conversion from YCbCr: 0 is black, and 1 white. Alpha is 0.
+  // DecodeOptions::padded_region pads with it too.
   float fill = 0;
 
   // What the container says of the samples. It replaces what the cells say, and DecodeOptions replace it in turn.
@@ -39,5 +40,20 @@ struct Mosaic {
   std::optional<bool> is_signed{};
   std::vector<uint8_t> icc_profile{};
 };
+
+// One of the codestreams of a plain JPEG 2000 file.
+struct ListedCodestream {
+  // As the one cell of a Mosaic, these make a file of the codestream and the header boxes that apply to it.
+  std::vector<FileExtent> extents{};
+  // Where its own file begins. Neither it nor a later one needs the bytes before that, and a list made from there on
+  // has the same codestreams. So a reader of a pipe can drop the bytes before the last one's `file_offset`.
+  uint64_t file_offset = 0;
+  bool is_whole = false;  // Only the last may not be: the bytes end before it does.
+};
+
+// Lists the codestream boxes of a JP2, JPH or JPX file, and any files or bare codestreams that follow each other. It
+// reads only headers. No bytes give an empty list, and more than `most` codestreams give kLimitExceeded.
+J2K_API Result<std::vector<ListedCodestream>> ListCodestreams(std::shared_ptr<RangeReader> reader,
+                                                              uint64_t most = uint64_t{1} << 22) noexcept;
 
 }  // namespace j2k

@@ -72,6 +72,7 @@ class DecodeOptions(TypedDict, total=False):
     color_space: ColorSpace | None
     coded_ycbcr: Ycbcr | None
     allow_truncated: bool
+    padded_region: tuple[int, int, int, int] | None  # It may reach past the image.
     dtype: Any
     layout: Layout
     pixel_format: PixelFormat

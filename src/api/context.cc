@@ -67,6 +67,15 @@ Result<std::vector<FileBytes>> Context::ReadFiles(std::span<const std::string> p
   });
 }
 
+Status Context::ForEach(size_t count, const std::function<void(size_t)>& body) const noexcept {
+  return Guarded([&]() -> Status {
+    J2K_TRY(engine_->CheckProcess());
+    if (!body) return InvalidArgument("the loop has no body");
+    engine_->threads()(count, body);
+    return {};
+  });
+}
+
 Status Context::Copy(void* to, const void* from, size_t size, Stream stream) const noexcept {
   return Guarded([&]() -> Status {
     J2K_TRY(engine_->Admit(stream).status());

@@ -1,5 +1,6 @@
 #include "src/base/file_source.h"
 #include "src/batch/access.h"
+#include "src/decode/cell_grid.h"
 #include "src/decode/colors.h"
 
 namespace j2k {
@@ -33,7 +34,8 @@ void Summarize(const ParsedFile& file, ImageInfo& info) {
     const ComponentFormat& format = grid.components[c];
     const CodingStyle& style = coding.components[c].style;
     const Rect bounds = Subsample(grid.bounds, format.spacing());
-    info.components.push_back({bounds.width(), bounds.height(), format.depth, format.is_signed, format.dx, format.dy,
+    info.components.push_back({bounds.width(), bounds.height(), format.depth,
+                               file.overrides().is_signed.value_or(format.is_signed), format.dx, format.dy,
                                style.levels, style.reversible, 1U << style.block.x, 1U << style.block.y});
   }
   info.coder = CoderOf(coding);
@@ -51,11 +53,34 @@ void Summarize(const ParsedFile& file, ImageInfo& info) {
   CheckImageHeader(file, info.warnings);
 }
 
-Result<Image> OpenSource(Source source, const Limits& limits) {
-  auto state = std::make_shared<Access::ImageState>(std::move(source), limits);
+using OpenedImage = Result<std::shared_ptr<Access::ImageState>>;
+
+OpenedImage OpenState(Source source, const Limits& limits, const Overrides& overrides) {
+  auto state = std::make_shared<Access::ImageState>(std::move(source), limits, overrides);
   J2K_TRY(state->file.Open(&state->info));
   Summarize(state->file, state->info);
+  return state;
+}
+
+Result<Image> OpenSource(Source source, const Limits& limits) {
+  J2K_ASSIGN(auto state, OpenState(std::move(source), limits, {}));
   return Access::MakeImage(std::move(state));
+}
+
+// A mosaic that is no more than its one cell is an ordinary file.
+OpenedImage OpenCells(const std::shared_ptr<RangeReader>& reader, Mosaic mosaic, const Limits& limits) {
+  const Overrides overrides{mosaic.color_space, mosaic.ycbcr, mosaic.ycbcr_unless_mct, mosaic.is_signed, mosaic.fill};
+  J2K_ASSIGN(std::unique_ptr<CellGrid> cells, CellGrid::Make(Source(reader), std::move(mosaic)));
+  if (cells->count() == 1 && !cells->IsMissing(0)) {
+    J2K_ASSIGN(Source source, cells->SourceOf(0));
+    J2K_ASSIGN(auto only, OpenState(std::move(source), limits, overrides));
+    if (cells->IsJust(only->file.grid().bounds)) return only;
+  }
+  // The source holds no memory, so that nothing takes the container's bytes for a JPEG 2000 file's.
+  auto state = std::make_shared<Access::ImageState>(Source({}, reader), limits, overrides);
+  J2K_TRY(state->file.OpenCells(std::move(cells), &state->info));
+  Summarize(state->file, state->info);
+  return state;
 }
 
 }  // namespace
@@ -68,6 +93,17 @@ Result<Image> Image::Open(std::shared_ptr<RangeReader> reader, const Limits& lim
   return Guarded([&]() -> Result<Image> {
     if (reader == nullptr) return InvalidArgument("the reader is null");
     return OpenSource(Source(std::move(reader)), limits);
+  });
+}
+
+Result<Image> Image::OpenMosaic(const std::shared_ptr<RangeReader>& reader, Mosaic& mosaic,
+                                const Limits& limits) noexcept {
+  return Guarded([&]() -> Result<Image> {
+    if (reader == nullptr) return InvalidArgument("the reader is null");
+    std::vector<uint8_t> profile = std::move(mosaic.icc_profile);
+    J2K_ASSIGN(auto state, OpenCells(reader, std::move(mosaic), limits));
+    if (!profile.empty()) state->info.icc_profile = std::move(profile);
+    return Access::MakeImage(std::move(state));
   });
 }
 

@@ -101,7 +101,14 @@ class DiskFile final : public RangeReader {
     return HeldBytes{0, *start, start};
   }
 
+  Status OpenUnread() {
+    Descriptor descriptor(name_.c_str());
+    J2K_ASSIGN(facts_, FactsOf(descriptor, name_));
+    return StayInReach(descriptor);
+  }
+
   [[nodiscard]] uint64_t Size() const override { return facts_.st_size; }
+  [[nodiscard]] bool IsRemote() const override { return false; }
 
   Status Read(uint64_t offset, std::span<uint8_t> out) override {
     if (kept_.is_open()) return ReadUnchanged(kept_, name_, facts_, offset, out);
@@ -137,6 +144,12 @@ Result<Source> OpenFileSource(const std::string& path) {
   J2K_ASSIGN(HeldBytes start, file->Open());
   if (start.end() == file->Size()) file = nullptr;
   return Source(std::move(start), std::move(file));
+}
+
+Result<std::shared_ptr<RangeReader>> OpenDiskFile(const std::string& path) {
+  auto file = std::make_shared<DiskFile>(path);
+  J2K_TRY(file->OpenUnread());
+  return std::shared_ptr<RangeReader>(std::move(file));
 }
 
 Status ReadWholeFile(const std::string& path, absl::FunctionRef<Result<std::span<uint8_t>>(uint64_t size)> place) {

@@ -50,6 +50,15 @@ constexpr Rect Enclose(const Rect& a, const Rect& b) {
   return {std::min(a.x0, b.x0), std::min(a.y0, b.y0), std::max(a.x1, b.x1), std::max(a.y1, b.y1)};
 }
 
+// A move from one place to another. Its sums wrap, so it goes either way.
+struct Shift {
+  uint32_t x = 0;
+  uint32_t y = 0;
+
+  static constexpr Shift Between(const Rect& from, const Rect& to) { return {to.x0 - from.x0, to.y0 - from.y0}; }
+  constexpr Rect operator()(const Rect& r) const { return {r.x0 + x, r.y0 + y, r.x1 + x, r.y1 + y}; }
+};
+
 // The distance between the samples of a grid, measured on a finer one.
 struct Spacing {
   uint64_t x = 1;

@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <new>
 
 #include "src/base/errors.h"
 #include "src/base/geometry.h"
+#include "src/base/joined_reader.h"
+#include "src/base/remote_file.h"
 
 namespace j2k {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 // Reading fewer bytes than these from a disk takes no less time.
 constexpr uint64_t kLeastDiskRead = 4096;
 constexpr uint64_t kMostDeviceReadAhead = 256;
+constexpr uint64_t kMostPrefetched = 8 << 20;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
@@ -37,6 +39,13 @@ std::shared_ptr<uint8_t[]> AllocateBytes(size_t size) {
   return {static_cast<uint8_t*>(data), [](void* bytes) { operator delete(bytes, kAlignment); }};
 }
 
+Source::Source(std::shared_ptr<RangeReader> reader) : start_{.bytes = reader->InMemory()}, size_(start_.end()) {
+  if (size_ != 0) return;
+  if (reader->IsRemote()) medium_ = Medium::kRemote;
+  reader_ = remote() ? std::make_shared<RemoteFile>(std::move(reader)) : std::move(reader);
+  size_ = reader_->Size();
+}
+
 uint64_t Source::ReadAhead(uint64_t wanted) const {
   if (medium_ == Medium::kDevice) return std::min(wanted, kMostDeviceReadAhead);
   return remote() ? wanted : std::max(wanted, kLeastDiskRead);
@@ -52,8 +61,6 @@ Result<HeldBytes> Source::Read(FileRange range, uint64_t least, uint64_t ahead) 
   const size_t size = std::clamp(ahead, least, range.size());
   std::shared_ptr<uint8_t[]> buffer = AllocateBytes(size);
   const std::span bytes(buffer.get(), size);
-  // A caller's reader gets zeros, so that one which leaves bytes unwritten cannot show what the heap held.
-  if (remote()) std::memset(bytes.data(), 0, size);
   Status status;
   try {
     status = reader_->Read(range.begin, bytes);
@@ -71,6 +78,56 @@ Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store)
   J2K_ASSIGN(const HeldBytes held, Read({offset, offset + std::min(size, size_ - offset)}));
   if (held.owner != nullptr) store.push_back(held);
   return held.bytes;
+}
+
+Status Source::KeepStart() {
+  if (!remote()) return {};
+  J2K_ASSIGN(start_, Read({0, kKeptRemoteStart}));
+  return {};
+}
+
+Result<Prefetched> Source::Prefetch(std::vector<FileRange> ranges) const {
+  std::erase_if(ranges, [&](const FileRange& range) { return range.begin >= size_ || start_.Covers(range); });
+  if (!remote() || ranges.empty()) return Prefetched();
+  for (FileRange& range : ranges) range.end = std::min(range.end, size_);
+  Result<Prefetched> prefetched = static_cast<RemoteFile&>(*reader_).Prefetch(std::move(ranges));
+  if (prefetched.ok()) return prefetched;
+  return Failure(StatusCode::kIoError, "reading ranges of the file failed: ", prefetched.status().message());
+}
+
+Result<Source> Source::Join(std::span<const FileRange> ranges, uint64_t most_read) const {
+  if (in_memory() && ranges.size() == 1) return Source({0, start_.Of(ranges[0]), start_.owner}, nullptr);
+  if (in_memory()) {
+    const auto joined = std::make_shared<std::vector<uint8_t>>();
+    for (const FileRange& range : ranges) {
+      const Bytes part = start_.Of(range);
+      joined->insert(joined->end(), part.begin(), part.end());
+    }
+    return Source({0, *joined, joined}, nullptr);
+  }
+  std::shared_ptr<RangeReader> reader = std::make_shared<JoinedReader>(reader_, ranges);
+  if (remote()) reader = std::make_shared<RemoteFile>(std::move(reader));
+  Source joined({}, std::move(reader), medium_);
+  if (joined.size() > most_read) return joined;
+  J2K_ASSIGN(HeldBytes whole, joined.Read({0, joined.size()}));
+  return Source(std::move(whole), nullptr);
+}
+
+Status ForEachFetched(const Source& source, uint32_t first, uint32_t end,
+                      absl::FunctionRef<Status(uint32_t, std::vector<FileRange>&)> list,
+                      absl::FunctionRef<Status(uint32_t)> use) {
+  while (first < end) {
+    std::vector<FileRange> ranges;
+    uint32_t listed = source.remote() ? first : end;
+    for (uint64_t size = 0; listed < end && size < kMostPrefetched; ++listed) {
+      const size_t before = ranges.size();
+      J2K_TRY(list(listed, ranges));
+      for (const FileRange& range : std::span(ranges).subspan(before)) size += range.size();
+    }
+    J2K_ASSIGN(const Prefetched held, source.Prefetch(std::move(ranges)));
+    for (; first < listed; ++first) J2K_TRY(use(first));
+  }
+  return {};
 }
 
 SourceWindow::SourceWindow(const Source& source, uint64_t end, uint64_t read_ahead)

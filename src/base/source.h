@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "j2k/image.hpp"
 #include "src/base/byte_reader.h"
 
@@ -34,11 +35,17 @@ struct HeldBytes {
 // Owns what has been fetched from a source that is not in memory.
 using FetchedBytes = std::vector<HeldBytes>;
 
+// While it lives, its bytes serve the reads of the source that they came from. They are sorted, and apart.
+using Prefetched = std::shared_ptr<const FetchedBytes>;
+
 // The host memory that the bytes take.
 size_t MemoryOf(const FetchedBytes& fetched);
 
 // Gives memory that is not cleared, for bytes that are about to be read or copied.
 std::shared_ptr<uint8_t[]> AllocateBytes(size_t size);
+
+// So many of a remote file's first bytes are kept, since most of its headers lie there.
+inline constexpr uint64_t kKeptRemoteStart = 4096;
 
 class Source {
  public:
@@ -48,8 +55,8 @@ class Source {
 
   // The source borrows `memory`.
   explicit Source(Bytes memory) : start_{.bytes = memory}, size_(memory.size()) {}
-  explicit Source(std::shared_ptr<RangeReader> reader)
-      : reader_(std::move(reader)), size_(reader_->Size()), medium_(Medium::kRemote) {}
+  // The reader tells its medium, or lends its memory.
+  explicit Source(std::shared_ptr<RangeReader> reader);
   // A file on a disk or a device, whose first bytes have been read. `reader` is null if those are all that it has.
   Source(HeldBytes start, std::shared_ptr<RangeReader> reader, Medium medium = Medium::kDisk)
       : start_(std::move(start)),
@@ -64,6 +71,8 @@ class Source {
   // How far to read ahead among headers, where so much is wanted.
   [[nodiscard]] uint64_t ReadAhead(uint64_t wanted) const;
   [[nodiscard]] Bytes memory() const { return in_memory() ? start_.bytes : Bytes(); }
+  // The bytes that the source holds, and what keeps them alive.
+  [[nodiscard]] const HeldBytes& start() const { return start_; }
   // The host memory that the source itself has taken, in bytes.
   [[nodiscard]] size_t own_memory() const { return start_.owner != nullptr ? start_.bytes.size() : 0; }
 
@@ -74,12 +83,26 @@ class Source {
   // Gives as much of the range as the file has. The bytes last as long as both the source and `store`.
   Result<Bytes> Fetch(uint64_t offset, uint64_t size, FetchedBytes& store) const;
 
+  // Reads and keeps the first bytes of a remote file.
+  Status KeepStart();
+  // Fetches ranges of a remote file together, before they are read one by one. It does nothing for any other source.
+  [[nodiscard]] Result<Prefetched> Prefetch(std::vector<FileRange> ranges) const;
+  // Gives the ranges, which lie within the file, as a file of their own. It is read into memory if it has at most
+  // `most_read` bytes.
+  [[nodiscard]] Result<Source> Join(std::span<const FileRange> ranges, uint64_t most_read) const;
+
  private:
   HeldBytes start_;  // The file's first bytes, which are all of them if there is no reader.
   std::shared_ptr<RangeReader> reader_;
   uint64_t size_;
   Medium medium_ = Medium::kDisk;
 };
+
+// Calls `use` for each number from `first` up to `end`, until it fails. Of a remote source, the ranges that `list` adds
+// for those numbers are prefetched, a few megabytes at a time.
+Status ForEachFetched(const Source& source, uint32_t first, uint32_t end,
+                      absl::FunctionRef<Status(uint32_t, std::vector<FileRange>&)> list,
+                      absl::FunctionRef<Status(uint32_t)> use);
 
 // Serves the many small reads of header parsing from few larger ones.
 class SourceWindow {

@@ -12,7 +12,7 @@
 namespace j2k {
 
 struct Image::State {
-  State(Source source, const Limits& limits) : file(std::move(source), limits) {}
+  State(Source source, const Limits& limits, const Overrides& overrides) : file(std::move(source), limits, overrides) {}
 
   ParsedFile file;
   ImageInfo info;

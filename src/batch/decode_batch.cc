@@ -16,6 +16,11 @@ constexpr std::array kDecodeStages = {
 
 bool NeedsMemory(const Surface& wanted) { return wanted.planes.empty() && wanted.buffer.data() == nullptr; }
 
+void AddPieces(DecodeState& state, std::vector<Piece*>& pieces) {
+  pieces.push_back(&state.piece);
+  for (const std::unique_ptr<Piece>& piece : state.request.padding) pieces.push_back(piece.get());
+}
+
 // Gives a result its first values, and keeps the memory of its lists.
 void Reset(DecodedImage& result, Backend backend) {
   std::vector<ChannelInfo> channels = std::move(result.picture.channels);
@@ -68,7 +73,8 @@ void DecodeBatch::Begin() {
   if (shapes().enabled()) shaped_.resize(requests_.size());
   std::vector<uint32_t> partial;
   for (uint32_t i = 0; i < requests_.size(); ++i) {
-    if (!requests_[i].bytes.empty() && (requests_[i].options.region || requests_[i].options.tile)) partial.push_back(i);
+    const DecodeOptions& options = requests_[i].options;
+    if (!requests_[i].bytes.empty() && (options.region || options.padded_region || options.tile)) partial.push_back(i);
   }
   const auto place = [&](uint32_t i) {
     return std::pair(reinterpret_cast<uintptr_t>(requests_[i].bytes.data()), requests_[i].bytes.size());
@@ -118,6 +124,7 @@ Result<uint64_t> DecodeBatch::Open(uint32_t index, Opening& opening) {
   open.work.store(0, std::memory_order_relaxed);
   open.tile_cache = &engine().tiles();
   open.shape = nullptr;
+  open.padding.clear();
   open.pinned_allocation = 0;
 
   J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
@@ -194,7 +201,7 @@ void DecodeBatch::Dispatch(std::span<const uint32_t> requests) {
     if (NeedsMemory(requests_[i].output)) {
       unallocated.push_back(i);
     } else {
-      pieces.push_back(&StateOf(i).piece);
+      AddPieces(StateOf(i), pieces);
     }
   }
   AllocateAndRun(std::move(unallocated), std::move(pieces));
@@ -226,7 +233,7 @@ void DecodeBatch::AllocateAndRun(std::vector<uint32_t> unallocated, std::vector<
       if (next > first && size_of(i) > left) break;
       left -= std::min<uint64_t>(left, size_of(i));
       Fail(StateOf(i).request, Guarded([&] { return Allocate(i); }));
-      pieces.push_back(&StateOf(i).piece);
+      AddPieces(StateOf(i), pieces);
     }
     Run(std::exchange(pieces, {}));
   }
@@ -250,6 +257,7 @@ void DecodeBatch::Close(uint32_t index) {
   DecodeState& state = StateOf(index);
   DecodedImage& result = results()[index];
   OpenRequest& open = state.request;
+  open.padding.clear();
   const bool gave_up_shape = !shaped_.empty() && shaped_[index].shape != open.shape;
   if (open.shape == nullptr) {
     result.blocks = open.blocks;

@@ -1,6 +1,7 @@
 #include "src/batch/decode_opener.h"
 
 #include "src/decode/output_plan.h"
+#include "src/decode/padding.h"
 
 namespace j2k {
 namespace {
@@ -11,14 +12,21 @@ constexpr size_t kMostShapeParameters = 4 << 10;
 // A part of a picture is planned on the host, which then sends only the bytes that it needs.
 bool MayHaveShape(const DecodeRequest& request) {
   const DecodeOptions& options = request.options;
-  return !options.region && !options.tile && options.reduce == 0 && !options.allow_truncated &&
-         request.output.parameters.size() <= kMostShapeParameters;
+  return !options.region && !options.padded_region && !options.tile && options.reduce == 0 &&
+         !options.allow_truncated && request.output.parameters.size() <= kMostShapeParameters;
+}
+
+// The request's image, if it has one, has been checked.
+Overrides OverridesOf(const DecodeRequest& request) {
+  return request.image ? Access::FileOf(*request.image)->overrides() : Overrides();
 }
 
 bool WriteKey(const DecodeRequest& request, const Source& source, const Limits& limits, PlainStream& stream,
               ShapeKey& key) {
   key.Start(Operation::kDecode);
   key.Add(request.options);
+  const auto [color_space, ycbcr, ycbcr_unless_mct, is_signed, fill] = OverridesOf(request);
+  key.Add(color_space, ycbcr, ycbcr_unless_mct, is_signed);
   key.AddKindOf(request.output);
   return key.AddFile(source, limits, stream);
 }
@@ -51,6 +59,8 @@ Status DecodeOpener::OpenWith(const ParsedFile& file, DecodedImage& result, Open
     return placed;
   }
   piece = PicturePiece(open, open.picture.region);
+  if (!request_.options.padded_region) return {};
+  J2K_ASSIGN(open.padding, MakePadding(piece));
   return {};
 }
 
@@ -71,7 +81,7 @@ Status DecodeOpener::OpenWith(const DecodeShape& shape, DecodedImage& result, Op
 }
 
 std::unique_ptr<Shape> DecodeOpener::MakeShape(const Source& source, const Limits& limits, size_t most_bytes) const {
-  auto shape = std::make_unique<DecodeShape>(source, limits);
+  auto shape = std::make_unique<DecodeShape>(source, limits, OverridesOf(request_));
   Surface wanted = request_.output;
   shape->function = wanted.function;
   shape->parameters.assign(wanted.parameters.begin(), wanted.parameters.end());

@@ -46,7 +46,8 @@ CodingLoad LoadOfPart(const ParsedFile& file, const Rect& region, uint32_t reduc
   };
   const double share = side(region.width(), tiles.width(), block.x) * side(region.height(), tiles.height(), block.y) /
                        static_cast<double>(grid.bounds.area());
-  CodingLoad load = LoadOfWhole(file.header(), static_cast<double>(file.source().size()) * share * scale);
+  const uint64_t bytes = file.cells() != nullptr ? file.coded_bytes() : file.source().size();
+  CodingLoad load = LoadOfWhole(file.header(), static_cast<double>(bytes) * share * scale);
   load.samples *= share * scale * scale;
   return load;
 }
@@ -67,7 +68,7 @@ class Weigher {
     const Layout layout = KeepsSubsampling(request.output) ? Layout::kPlanar : Layout::kInterleaved;
     const Result<Picture> picture = ResolvePicture(*file, request.options, layout, unread, request.output);
     if (!picture.ok()) return false;
-    model_.Add(LoadOfPart(*file, picture->region, picture->reduce));
+    if (!picture->region.empty()) model_.Add(LoadOfPart(*file, picture->region, picture->reduce));
     return model_.CpuIsFaster() && IsOnHost(request.output, picture->Describe());
   }
 

@@ -22,6 +22,8 @@ Result<uint64_t> TranscodeBatch::Open(uint32_t index, Opening& opening) {
   TranscodedImage& result = results()[index];
   J2K_ASSIGN(WholeTranscode * whole, Prepare(index, request.memory, request.sink));
   J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
+  if (kept != nullptr && kept->cells() != nullptr)
+    return Unsupported("transcoding a mosaic of many cells, or of a cropped one; transcode each cell");
   FileToTranscode file{.source = kept != nullptr ? kept->source() : Source(request.bytes),
                        .limits = kept != nullptr ? kept->given_limits() : engine().limits(),
                        .options = request.options,

@@ -18,13 +18,6 @@ constexpr uint16_t kEndOfCodestream = 0xFFD9;
 constexpr uint64_t kReadAhead = 4096;
 constexpr uint64_t kLeastLabelAllowance = uint64_t{1} << 20;
 
-struct Box {
-  uint32_t type = 0;
-  uint64_t begin = 0;  // Of the payload.
-  uint64_t end = 0;
-  bool cut = false;  // It claims to be longer than what holds it.
-};
-
 Status ReadPalette(ByteReader in, std::vector<PaletteColumn>& palette, Warnings& warnings) {
   const uint32_t entries = in.U16();
   palette.assign(in.U8(), {});
@@ -88,20 +81,12 @@ class BoxReader {
         label_allowance_(source.size() + kLeastLabelAllowance) {}
 
   Result<Boxes> Read() {
-    J2K_ASSIGN(const Bytes start, window_.View(0, kSignature.size()));
-    const auto begins_like = [&](Bytes magic) {
-      return std::equal(start.begin(), start.begin() + std::min(std::ssize(start), std::ssize(magic)), magic.begin());
-    };
-    if (start.empty()) return Truncated("the file is empty");
-    if (begins_like(kStartOfCodestream)) {
+    J2K_ASSIGN(const FileStart start, RecogniseFile(window_, 0));
+    if (start == FileStart::kCodestream) {
       boxes_.codestream_end = window_.end();
       return std::move(boxes_);
     }
-    // A sample of Motion JPEG 2000 (T.802) is a codestream box for each field, with no signature or header.
-    const bool is_sample = start.size() >= 8 && ByteReader(start.subspan(4)).U32() == FourLetters("jp2c");
-    if (!is_sample && !begins_like(kSignature))
-      return Malformed("not a JPEG 2000 file: it has neither a JP2 signature nor an SOC marker");
-
+    const bool is_sample = start == FileStart::kCodestreamBox;
     if (!is_sample) boxes_.format = FileFormat::kJp2;
     const Status status = ReadSequence(is_sample ? 0 : kSignature.size(), window_.end(), 0);
     if (!has_codestream_) return status.ok() ? Truncated("the file ends before any codestream box") : status;
@@ -114,24 +99,6 @@ class BoxReader {
   }
 
  private:
-  Result<Box> ReadHeader(uint64_t offset, uint64_t end) {
-    J2K_ASSIGN(const Bytes bytes, window_.View(offset, std::min<uint64_t>(16, end - offset)));
-    ByteReader in(bytes);
-    uint64_t length = in.U32();
-    Box box{.type = in.U32(), .begin = offset + 8};
-    if (length == 1) {
-      length = in.Unsigned(8);
-      box.begin += 8;
-    }
-    if (in.overran()) return Truncated("the box at offset ", offset, " is cut inside its header");
-    if (length == 0) length = end - offset;
-    if (box.type == FourLetters("jp2c")) length = std::max(length, box.begin - offset);
-    if (length < box.begin - offset) return Malformed("the box at offset ", offset, " has a length of ", length);
-    box.cut = length > end - offset;
-    box.end = box.cut ? end : offset + length;
-    return box;
-  }
-
   // max_box_depth bounds the recursion.
   Status ReadSequence(uint64_t offset, uint64_t end, uint32_t depth) {
     J2K_TRY(CheckLimit(depth, limits_.max_box_depth, "levels of nested boxes", "max_box_depth"));
@@ -139,7 +106,7 @@ class BoxReader {
     while (end > offset && (depth == 0 || end - offset >= 8)) {
       // DICOM pads a frame to an even length.
       if (has_codestream_ && end - offset == 1 && end % 2 == 0) break;
-      J2K_ASSIGN(Box box, ReadHeader(offset, end));
+      J2K_ASSIGN(BoxHeader box, ReadBoxHeader(window_, offset, end));
       if (box.type == FourLetters("jp2c") && depth == 0) {
         if (!has_codestream_) J2K_TRY(ExtendIfTooShort(box));
         TakeCodestream(box);
@@ -157,7 +124,7 @@ class BoxReader {
   }
 
   // Common readers ignore the length of the codestream box, so writers get away with a wrong one.
-  Status ExtendIfTooShort(Box& box) {
+  Status ExtendIfTooShort(BoxHeader& box) {
     if (box.end == window_.end()) return {};
     J2K_ASSIGN(const Bytes around, window_.View(box.end - 2, 10));
     ByteReader in(around);
@@ -170,7 +137,7 @@ class BoxReader {
     return {};
   }
 
-  void TakeCodestream(const Box& box) {
+  void TakeCodestream(const BoxHeader& box) {
     if (std::exchange(has_codestream_, true)) return CountCodestream();
     boxes_.codestream_begin = box.begin;
     boxes_.codestream_end = box.end;
@@ -186,7 +153,7 @@ class BoxReader {
     return type == FourLetters("jp2h") || type == FourLetters("cgrp");
   }
 
-  Status ReadSuperbox(const Box& box, uint32_t depth) {
+  Status ReadSuperbox(const BoxHeader& box, uint32_t depth) {
     const bool was_in_own_header = in_own_header_;
     in_own_header_ = in_own_header_ || box.type == FourLetters("jpch") || box.type == FourLetters("jplh");
     if (box.type == FourLetters("asoc")) labels_.emplace_back();
@@ -239,7 +206,7 @@ class BoxReader {
     }
   }
 
-  Status ReadLeaf(const Box& box) {
+  Status ReadLeaf(const BoxHeader& box) {
     // A decode does not look inside association boxes, so nothing in them may describe the picture.
     if (!labels_.empty()) {
       if (box.type != FourLetters("lbl ") && box.type != FourLetters("xml ") && box.type != FourLetters("uuid"))
@@ -337,6 +304,37 @@ class BoxReader {
 };
 
 }  // namespace
+
+Result<FileStart> RecogniseFile(SourceWindow& window, uint64_t offset) {
+  J2K_ASSIGN(const Bytes start, window.View(offset, kSignature.size()));
+  const auto begins_like = [&](Bytes magic) {
+    return std::equal(start.begin(), start.begin() + std::min(std::ssize(start), std::ssize(magic)), magic.begin());
+  };
+  if (start.empty()) return Truncated("the file is empty");
+  if (begins_like(kStartOfCodestream)) return FileStart::kCodestream;
+  if (begins_like(kSignature)) return FileStart::kSignature;
+  if (start.size() >= 8 && ByteReader(start.subspan(4)).U32() == FourLetters("jp2c")) return FileStart::kCodestreamBox;
+  return Malformed("not a JPEG 2000 file: it has neither a JP2 signature nor an SOC marker");
+}
+
+Result<BoxHeader> ReadBoxHeader(SourceWindow& window, uint64_t offset, uint64_t end) {
+  J2K_ASSIGN(const Bytes bytes, window.View(offset, std::min<uint64_t>(16, end - offset)));
+  ByteReader in(bytes);
+  uint64_t length = in.U32();
+  BoxHeader box{.type = in.U32(), .begin = offset + 8};
+  if (length == 1) {
+    length = in.Unsigned(8);
+    box.begin += 8;
+  }
+  if (in.overran()) return Truncated("the box at offset ", offset, " is cut inside its header");
+  box.is_open_ended = length == 0;
+  if (box.is_open_ended) length = end - offset;
+  if (box.type == FourLetters("jp2c")) length = std::max(length, box.begin - offset);
+  if (length < box.begin - offset) return Malformed("the box at offset ", offset, " has a length of ", length);
+  box.cut = length > end - offset;
+  box.end = box.cut ? end : offset + length;
+  return box;
+}
 
 Result<Boxes> ReadBoxes(const Source& source, const Limits& limits, ImageInfo* metadata, Warnings& warnings) {
   return BoxReader(source, limits, metadata, warnings).Read();

@@ -16,12 +16,16 @@ struct PaletteColumn {
   uint32_t depth = 0;
   bool is_signed = false;
   std::vector<int32_t> entries;
+
+  friend bool operator==(const PaletteColumn&, const PaletteColumn&) = default;
 };
 
 // One entry of the component mapping box.
 struct ChannelMapping {
   uint32_t component = 0;
   std::optional<uint32_t> palette_column;
+
+  friend bool operator==(const ChannelMapping&, const ChannelMapping&) = default;
 };
 
 // One entry of the channel definition box.
@@ -29,6 +33,8 @@ struct ChannelDefinition {
   uint16_t channel = 0;
   uint16_t type = 0;
   uint16_t association = 0;
+
+  friend bool operator==(const ChannelDefinition&, const ChannelDefinition&) = default;
 };
 
 // What the image header box claims of the codestream.
@@ -56,6 +62,23 @@ struct Boxes {
   std::vector<ChannelDefinition> definitions;
   Status channel_damage;  // This is a flaw in the three lists, which a decode of the raw components can ignore.
 };
+
+// A sample of Motion JPEG 2000 (T.802) is a codestream box for each field, with no signature or header.
+enum class FileStart : uint8_t { kCodestream, kSignature, kCodestreamBox };
+
+// Tells how the file at `offset` begins, as far as its bytes go.
+Result<FileStart> RecogniseFile(SourceWindow& window, uint64_t offset);
+
+struct BoxHeader {
+  uint32_t type = 0;
+  uint64_t begin = 0;  // Of the payload.
+  uint64_t end = 0;
+  bool cut = false;            // It claims to be longer than what holds it.
+  bool is_open_ended = false;  // It gives no length.
+};
+
+// `end` is that of the file or box that holds it.
+Result<BoxHeader> ReadBoxHeader(SourceWindow& window, uint64_t offset, uint64_t end);
 
 // Recognises the format, and finds the first codestream. Profiles and other metadata go to `metadata` if it is not
 // null.

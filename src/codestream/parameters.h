@@ -22,6 +22,7 @@ struct ComponentFormat {
   uint8_t dy = 1;
 
   [[nodiscard]] Spacing spacing() const { return {dx, dy}; }
+  friend bool operator==(const ComponentFormat&, const ComponentFormat&) = default;
 };
 
 // SIZ.
@@ -48,6 +49,11 @@ struct ImageGrid {
     const uint32_t x = tile % tiles_across;
     const uint32_t y = tile / tiles_across;
     return AreaOfTiles({x, y, x + 1, y + 1});
+  }
+
+  // The number of the tile that comes at `index` among those with these indices, row by row.
+  [[nodiscard]] uint32_t TileAt(const Rect& tiles, uint32_t index) const {
+    return (tiles.y0 + index / tiles.width()) * tiles_across + tiles.x0 + index % tiles.width();
   }
 
   // The indices of the tiles that a part of the image touches.

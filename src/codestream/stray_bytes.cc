@@ -14,9 +14,6 @@ constexpr uint64_t kFirstSearchStep = 256;
 constexpr uint64_t kLongestSearchStep = 1 << 20;
 constexpr uint64_t kLongestSearch = 32 << 20;
 
-constexpr size_t kFixedSizLength = 38;                        // Lsiz without the components; Csiz is its last field.
-constexpr size_t kCodestreamStartSize = 4 + kFixedSizLength;  // With the SOC and SIZ markers.
-
 }  // namespace
 
 Result<uint64_t> SkipPadding(SourceWindow& window, uint64_t offset, absl::FunctionRef<bool(uint8_t)> is_padding) {

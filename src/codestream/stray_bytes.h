@@ -11,6 +11,9 @@ namespace j2k {
 inline constexpr const char* kLaterCodestreamWarning =
     "another codestream follows the first, as a further field or frame would; only the first is read";
 
+inline constexpr size_t kFixedSizLength = 38;  // Lsiz without the components; Csiz is its last field.
+inline constexpr size_t kCodestreamStartSize = 4 + kFixedSizLength;  // With the SOC and SIZ markers.
+
 // Gives the offset of the first byte from `offset` on that is not padding, or the window's end.
 Result<uint64_t> SkipPadding(SourceWindow& window, uint64_t offset, absl::FunctionRef<bool(uint8_t)> is_padding);
 Result<uint64_t> SkipZeros(SourceWindow& window, uint64_t offset);

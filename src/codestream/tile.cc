@@ -11,6 +11,8 @@ namespace j2k {
 namespace {
 
 constexpr uint64_t kPartReadAhead = 512;
+// Fetching so many bytes takes less time than another request for some of them would.
+constexpr uint64_t kLargestPrefetchedTile = 64 << 10;
 constexpr size_t kPrefetched = 2048;
 
 }  // namespace
@@ -139,6 +141,13 @@ Status Tile::Open(const Source& source, const MainHeader& header, const TileInde
   interrupted_ = false;
   ForgetPackets();
   return {};
+}
+
+void Tile::ListFirstReads(std::span<const TilePart> parts, std::vector<FileRange>& ranges) {
+  uint64_t size = 0;
+  for (const TilePart& part : parts) size += part.end - part.begin;
+  const uint64_t most = size <= kLargestPrefetchedTile ? size : kPartReadAhead;
+  for (const TilePart& part : parts) ranges.push_back({part.begin, std::min(part.end, part.begin + most)});
 }
 
 void Tile::ForgetPackets() {

@@ -33,6 +33,9 @@ class Tile {
   Status Open(const Source& source, const MainHeader& header, const TileIndex& index, uint32_t number,
               const Limits& limits, bool use_plt);
 
+  // Adds the ranges to prefetch for a remote tile that has these parts: all of a small one, and else their headers.
+  static void ListFirstReads(std::span<const TilePart> parts, std::vector<FileRange>& ranges);
+
   // Parses the selected packets, unless an earlier call has. If some are missing or damaged, the rest stay usable.
   // The status and the warnings do not depend on earlier calls. Up to `most_held` bytes of a remote tile are fetched
   // whole and kept.

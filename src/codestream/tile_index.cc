@@ -134,7 +134,7 @@ Result<uint64_t> TileIndex::PassStrayBytes(SourceWindow& window, uint64_t offset
   J2K_ASSIGN(const uint64_t next, FindMarker(window, offset, resumes));
   J2K_ASSIGN(const Bytes found, window.View(next, 2));
   const bool later_codestream = ByteReader(found).U16() == marker::kSoc;
-  if (later_codestream) NoteLaterCodestream(warnings);
+  if (later_codestream) NoteLaterCodestream(next, warnings);
   if (later_codestream || (found.empty() && offset + kSotSize > window.end())) {
     ending_ = MissingEoc(warnings);
     return window.end();
@@ -162,7 +162,7 @@ Status TileIndex::TakeLastPart(SourceWindow& window, TilePart part, Warnings& wa
 
   part.end = has_eoc ? tail_begin + end : limit;
   parts_.push_back(part);
-  if (limit != window.end()) NoteLaterCodestream(warnings);
+  if (limit != window.end()) NoteLaterCodestream(limit, warnings);
   if (has_eoc) return ReadTrailer(window, part.end, warnings);
   ending_ = MissingEoc(warnings);
   return {};
@@ -170,20 +170,21 @@ Status TileIndex::TakeLastPart(SourceWindow& window, TilePart part, Warnings& wa
 
 Status TileIndex::ReadTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings) {
   const uint64_t begin = eoc + 2;
+  end_ = begin;
   if (EndsCodestream(begin, window.end())) return {};
   J2K_ASSIGN(const Bytes after, window.View(begin, 2));
   const bool doubled = ByteReader(after).U16() == marker::kEoc;
   J2K_ASSIGN(const uint64_t next, FindMarker(window, begin, StartsCodestream));
   if (next != window.end()) {
-    NoteLaterCodestream(warnings);
+    NoteLaterCodestream(next, warnings);
   } else {
     Warn(warnings, doubled ? "the EOC marker is doubled" : "padding follows the EOC marker");
   }
   return {};
 }
 
-void TileIndex::NoteLaterCodestream(Warnings& warnings) {
-  has_later_codestream_ = true;
+void TileIndex::NoteLaterCodestream(uint64_t offset, Warnings& warnings) {
+  later_codestream_ = offset;
   Warn(warnings, kLaterCodestreamWarning);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "absl/container/inlined_vector.h"
@@ -57,7 +58,10 @@ class TileIndex {
   [[nodiscard]] bool HasPartsOf(const TileIndex& other) const;
   // What to report for a tile that lacks packets: ok if the codestream is whole up to its EOC marker.
   [[nodiscard]] const Status& ending() const { return ending_; }
-  [[nodiscard]] bool has_later_codestream() const { return has_later_codestream_; }
+  // The offset after the EOC marker, if there is one.
+  [[nodiscard]] std::optional<uint64_t> end() const { return end_; }
+  // The offset of another codestream that follows.
+  [[nodiscard]] std::optional<uint64_t> later_codestream() const { return later_codestream_; }
   // The host memory that the index takes, in bytes.
   [[nodiscard]] size_t memory() const { return parts_.capacity() * sizeof(TilePart); }
 
@@ -67,13 +71,14 @@ class TileIndex {
   Status TakeLastPart(SourceWindow& window, TilePart part, Warnings& warnings);
   Result<uint64_t> PassStrayBytes(SourceWindow& window, uint64_t offset, uint32_t tiles, Warnings& warnings);
   Status ReadTrailer(SourceWindow& window, uint64_t eoc, Warnings& warnings);
-  void NoteLaterCodestream(Warnings& warnings);
+  void NoteLaterCodestream(uint64_t offset, Warnings& warnings);
   void SharePackedHeaders(const MainHeader& header);
   void OrderParts(Warnings& warnings);
 
   absl::InlinedVector<TilePart, 1> parts_;  // Sorted by tile.
   bool from_tlm_ = false;
-  bool has_later_codestream_ = false;
+  std::optional<uint64_t> end_;
+  std::optional<uint64_t> later_codestream_;
   size_t most_parts_ = 0;
   Status ending_;
 };

@@ -94,6 +94,12 @@ void NameCodePoints(const Cicp& cicp, bool is_gray, Picture& picture) {
 Colors StatedColors(const ParsedFile& file) {
   const Colors& boxed = file.boxes().color;
   const ImageGrid& grid = file.grid();
+  const Overrides& said = file.overrides();
+  if (said.ycbcr && said.ycbcr_unless_mct && file.header().coding.style.mct && grid.components.size() >= 3)
+    return ColorsNamed(said.color_space == ColorSpace::kSycc ? ColorSpace::kSrgb
+                                                             : said.color_space.value_or(ColorSpace::kSrgb));
+  if (said.ycbcr) return {.space = ColorSpace::kSycc, .count = 3, .ycbcr = said.ycbcr};
+  if (said.color_space) return ColorsNamed(*said.color_space);
   const bool is_cinema = grid.capabilities >= kCinema2k && grid.capabilities <= kScalableCinema4k;
   if (boxed.space != ColorSpace::kUnspecified || !is_cinema || grid.components.size() != 3) return boxed;
   return ColorsNamed(ColorSpace::kXyz);

@@ -5,7 +5,7 @@
 
 namespace j2k {
 
-// Gives what the file says: its colour box, or without one its Rsiz.
+// Gives what the file says: its container's word, or its colour box, or else its Rsiz.
 Colors StatedColors(const ParsedFile& file);
 
 // Describes a bare codestream's components to the box writer, so that they mean the same in a file with boxes.

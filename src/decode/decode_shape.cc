@@ -15,7 +15,7 @@ bool DecodeShape::PlanTiles(size_t most_bytes) {
   JobTables tables;
   const auto plan = [&](const TileLayout& layout, BlockTemplate::Builder& builder) {
     TileLevels& own = levels_.emplace_back();
-    LevelPlanner planner(outputs, layout, file.header().coding, options, tables);
+    LevelPlanner planner(outputs, TilePlace::Of(piece), layout, file.header().coding, options, tables);
     const auto add_subband = [&](const BandRequest& band) -> Result<BandView> { return builder.AddSubband(band); };
     const auto note_last = [&](uint32_t first, const Rect& window) {
       own.last_levels.push_back({static_cast<uint32_t>(tables.synthesis.size() - 1), first, window});

@@ -13,7 +13,8 @@ namespace j2k {
 // the shape then begin as copies of those three.
 class DecodeShape final : public Shape {
  public:
-  DecodeShape(Source source, const Limits& limits) : file(std::move(source), limits) {}
+  DecodeShape(Source source, const Limits& limits, const Overrides& overrides)
+      : file(std::move(source), limits, overrides) {}
 
   // Gives false if the picture cannot have templates within `most_bytes`. Afterwards the file's bytes are not needed.
   bool PlanTiles(size_t most_bytes);

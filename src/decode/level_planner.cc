@@ -24,7 +24,7 @@ Status LevelPlanner::Select() {
   windows_.resize(resolutions);
   supports_.resize(resolutions);
   precincts_.resize(resolutions);
-  PerComponent<Rect> wanted = outputs_.piece().windows;
+  PerComponent<Rect> wanted(place_.windows.begin(), place_.windows.end());
   if (coding_.style.mct && !picture_.skip_mct && wanted.size() >= 3) {
     const Rect any = Enclose(wanted[0], Enclose(wanted[1], wanted[2]));
     mct_ = !any.empty();
@@ -57,9 +57,9 @@ bool LevelPlanner::FirstThreeAreAlike() const {
 // Whether the first three components make up the pixels of the output, in order.
 bool LevelPlanner::IsPackedTrio() const {
   if (grid_.components.size() < 3) return false;
-  const SamplePlace& first = outputs_.of_component(0);
+  const SamplePlace& first = OutputOf(0);
   const auto follows = [&](uint32_t c) {
-    const SamplePlace& place = outputs_.of_component(c);
+    const SamplePlace& place = OutputOf(c);
     return place.sample_bytes != 0 && place.address == first.address + uint64_t{c} * first.sample_bytes;
   };
   return first.pixel_stride == 3U * first.sample_bytes && follows(0) && follows(1) && follows(2) &&
@@ -160,14 +160,14 @@ Status LevelPlanner::PlanComponents(uint32_t first, uint32_t count, Deliverer de
   }
   const Rect window = WindowOf(first, TopOf(first));
   std::array<JobTables::Component, 3> parts{};
-  const SamplePlace* stored = &outputs_.of_component(first);
+  const SamplePlace* stored = &OutputOf(first);
   for (uint32_t c = first; c < first + count; ++c) {
     SynthesisComponent& part = parts[c - first].component;
     J2K_ASSIGN(part.bands[0], PlanUpTo(c, TopOf(c) - (wavelet ? 1 : 0)));
     if (wavelet) {
       J2K_ASSIGN(part, PlanLevel(c, TopOf(c), part.bands[0], narrow));
     }
-    if (stored->sample_bytes == 0) stored = &outputs_.of_component(c);
+    if (stored->sample_bytes == 0) stored = &OutputOf(c);
   }
   const WaveletKey key{static_cast<uint8_t>(wavelet ? 1 : 0),
                        {wavelet, !IsReversible(first), narrow, static_cast<uint8_t>(count)}};
@@ -177,7 +177,7 @@ Status LevelPlanner::PlanComponents(uint32_t first, uint32_t count, Deliverer de
   job.mct = count == 3 && mct_;
   job.packed = count == 3 && IsPackedTrio();
   for (uint32_t c = first; c < first + count; ++c) AddComponent(c, parts[c - first]);
-  deliver(first, window);
+  deliver(place_.first_component + first, place_.shifts.empty() ? window : place_.shifts[first](window));
   return {};
 }
 

@@ -10,19 +10,31 @@
 
 namespace j2k {
 
+// Where a codestream's samples lie in a piece.
+struct TilePlace {
+  // That of a file that is the whole picture.
+  static TilePlace Of(const PicturePiece& piece) { return {piece.image->picture.file->grid(), piece.windows, 0, {}}; }
+
+  const ImageGrid& grid;
+  std::span<const Rect> windows;  // The samples that are needed of each of its components, in its own coordinates.
+  uint32_t first_component;       // The number that its first has in the picture.
+  std::span<const Shift> shifts;  // They take each to the picture's coordinates. With none, those are the same.
+};
+
 class LevelPlanner {
  public:
   // It gives a subband its memory, as BlockPlanner::Plan does.
   using BandPlanner = absl::FunctionRef<Result<BandView>(const BandRequest&)>;
   // It takes the tables' last job, which finishes this window of the components from `first` on, and has no targets
-  // yet.
+  // yet. Both are in the picture's terms.
   using Deliverer = absl::FunctionRef<void(uint32_t first, const Rect& window)>;
 
-  LevelPlanner(const PieceOutputs& outputs, const TileLayout& layout, const TileCoding& coding,
+  LevelPlanner(const PieceOutputs& outputs, const TilePlace& place, const TileLayout& layout, const TileCoding& coding,
                const PlanOptions& options, JobTables& tables)
       : outputs_(outputs),
         picture_(outputs.piece().image->picture),
-        grid_(picture_.file->grid()),
+        place_(place),
+        grid_(place.grid),
         layout_(layout),
         coding_(coding),
         options_(options),
@@ -56,6 +68,9 @@ class LevelPlanner {
     return picture_.reduce <= coding_.components[c].style.levels && !WindowOf(c, TopOf(c)).empty();
   }
 
+  [[nodiscard]] const SamplePlace& OutputOf(uint32_t c) const {
+    return outputs_.of_component(place_.first_component + c);
+  }
   [[nodiscard]] bool FirstThreeAreAlike() const;
   [[nodiscard]] bool IsPackedTrio() const;
   [[nodiscard]] bool FitsNarrow(uint32_t c, uint32_t r) const;
@@ -70,6 +85,7 @@ class LevelPlanner {
 
   const PieceOutputs& outputs_;
   const Picture& picture_;
+  TilePlace place_;
   const ImageGrid& grid_;
   const TileLayout& layout_;
   const TileCoding& coding_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/decode/cell_grid.h"
+
 namespace j2k {
 namespace {
 
@@ -78,6 +80,14 @@ bool EachOutputHasItsComponent(const Picture& picture, const Surface& surface, O
 
 }  // namespace
 
+ConvertedChannel SumOfSources(const Channel& channel) {
+  ConvertedChannel sum;
+  for (uint32_t s = 0; s < channel.source_count; ++s) sum.value.Add(channel.sources[s].weight, Linear::Of(s));
+  sum.low = channel.info.is_signed ? -Levels(channel.info.depth) / 2 : 0;
+  sum.high = sum.low + Levels(channel.info.depth) - 1;
+  return sum;
+}
+
 Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const PictureInfo& info,
                                                      const Surface& surface) {
   auto output_plan = std::make_shared<OutputPlan>();
@@ -94,8 +104,12 @@ Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const Pic
   // Outputs that are all constant still need a tile to carry their job.
   output_plan->inputs[0].used =
       output_plan->inputs[0].used || std::ranges::none_of(output_plan->inputs, &OutputPlan::Input::used);
-  picture.composed = has_palette || !(OneJobStoresAll(picture, surface, *output_plan) ||
-                                      EachOutputHasItsComponent(picture, surface, *output_plan));
+  // The planes of a mosaic, and the tiles within its cells, need not have the same edges as each other or as chroma.
+  const CellGrid* cells = picture.file->cells();
+  const bool has_own_edges = cells != nullptr && (cells->planes() > 1 || TraitsOf(surface.format).dx > 1);
+  picture.composed =
+      has_palette || has_own_edges ||
+      !(OneJobStoresAll(picture, surface, *output_plan) || EachOutputHasItsComponent(picture, surface, *output_plan));
   for (uint32_t c = 0; output_plan->joins_trio && c < 3; ++c)
     output_plan->inputs.push_back({{.component = c}, picture.channels[0].spacing, true});
   return std::shared_ptr<const OutputPlan>(std::move(output_plan));

@@ -24,6 +24,9 @@ struct OutputPlan {
   bool joins_trio = false;  // That job has the first three components.
 };
 
+// Gives a channel as the weighted sum of its sources, whose centres the job's inputs take off.
+ConvertedChannel SumOfSources(const Channel& channel);
+
 // `surface` is resolved. It also sets whether the picture is composed.
 Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const PictureInfo& info, const Surface& surface);
 

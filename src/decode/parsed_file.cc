@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/codestream/expansion.h"
+#include "src/decode/cell_grid.h"
 #include "src/decode/tile_cache.h"
 
 namespace j2k {
@@ -14,6 +15,7 @@ ParsedFile::~ParsedFile() {
 }
 
 Status ParsedFile::OpenHeader(ImageInfo* metadata) {
+  J2K_TRY(source_.KeepStart());
   J2K_ASSIGN(boxes_, ReadBoxes(source_, limits_, metadata, warnings_));
   J2K_TRY(ReadMainHeader(source_, boxes_.codestream_begin, boxes_.codestream_end, header_,
                          metadata != nullptr ? &metadata->comments : nullptr, warnings_));
@@ -25,6 +27,13 @@ Status ParsedFile::OpenHeader(ImageInfo* metadata) {
 Status ParsedFile::Open(ImageInfo* metadata) {
   J2K_TRY(OpenHeader(metadata));
   J2K_ASSIGN(index_, TileIndex::Build(source_, header_, /*trust_tlm=*/true, warnings_));
+  return {};
+}
+
+Status ParsedFile::OpenCells(std::shared_ptr<const CellGrid> cells, ImageInfo* metadata) {
+  cells_ = std::move(cells);
+  J2K_TRY(cells_->Describe(given_limits_, boxes_, header_, metadata));
+  Allowance(source_.size(), limits_).Narrow(limits_);
   return {};
 }
 
@@ -40,6 +49,11 @@ Status ParsedFile::OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings&
   J2K_ASSIGN(const ScannedIndex* scanned, ScanOnce());
   for (const std::string& warning : scanned->warnings) Warn(warnings, warning);
   return tile.Open(source_, header_, scanned->index, number, limits_, use_plt);
+}
+
+Status ParsedFile::ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const {
+  Tile::ListFirstReads(index_.PartsOf(number), ranges);
+  return {};
 }
 
 Result<const ParsedFile::ScannedIndex*> ParsedFile::ScanOnce() const {

@@ -12,19 +12,32 @@
 
 namespace j2k {
 
+class CellGrid;
 class TileCache;
+
+// What a container says of a file's samples, in place of what the file says. The fields are a Mosaic's.
+struct Overrides {
+  std::optional<ColorSpace> color_space{};
+  std::optional<Ycbcr> ycbcr{};
+  bool ycbcr_unless_mct = false;
+  std::optional<bool> is_signed{};
+  float fill = 0;
+};
 
 // Once it is open, any number of threads may use it.
 class ParsedFile {
  public:
-  ParsedFile(Source source, const Limits& limits)
-      : source_(std::move(source)), given_limits_(limits), limits_(limits) {}
+  ParsedFile(Source source, const Limits& limits, const Overrides& overrides = {})
+      : source_(std::move(source)), given_limits_(limits), limits_(limits), overrides_(overrides) {}
   ParsedFile(const ParsedFile&) = delete;
   ParsedFile& operator=(const ParsedFile&) = delete;
   ~ParsedFile();
 
   // `metadata`, if not null, gets what decoding does not need: profiles, comments and the like.
   Status Open(ImageInfo* metadata);
+
+  // In place of Open, makes this the picture whose tiles are those cells. Its own source is never read.
+  Status OpenCells(std::shared_ptr<const CellGrid> cells, ImageInfo* metadata);
 
   // Reads no further than the main header, so no tile can be opened.
   Status OpenHeader(ImageInfo* metadata);
@@ -35,18 +48,26 @@ class ParsedFile {
   // The limits as they were given, and as the file's size has narrowed them.
   [[nodiscard]] const Limits& given_limits() const { return given_limits_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const Overrides& overrides() const { return overrides_; }
+  // Null unless the tiles are the cells of a mosaic. Those are files of their own, and OpenTile does not serve them.
+  [[nodiscard]] const CellGrid* cells() const { return cells_.get(); }
+  // The bytes of all tiles.
+  [[nodiscard]] uint64_t coded_bytes() const { return header_.codestream_end - header_.first_tile_part; }
   [[nodiscard]] const Boxes& boxes() const { return boxes_; }
   [[nodiscard]] const MainHeader& header() const { return header_; }
   [[nodiscard]] const ImageGrid& grid() const { return header_.grid; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
   // Whether another codestream follows the EOC marker. One that lies inside a tile-part is found by its Tile.
-  [[nodiscard]] bool has_later_codestream() const { return index_.has_later_codestream(); }
+  [[nodiscard]] bool has_later_codestream() const { return index_.later_codestream().has_value(); }
   // The host memory that the file's headers and its index of tile-parts take, in bytes.
   [[nodiscard]] size_t memory() const;
 
   // Finds the tile through TLM if there is one, and by the SOT segments if that does not fit this tile. What other
   // tiles have shown of TLM plays no part, so the result does not depend on the order of the calls.
   Status OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const;
+
+  // Adds the ranges that opening and reading the tile of a remote file is sure to need, or would take for little more.
+  Status ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const;
 
   // The cache keeps tiles of this file, and is told when the file goes.
   void NoteCache(std::weak_ptr<TileCache> cache) const;
@@ -62,6 +83,8 @@ class ParsedFile {
   Source source_;
   Limits given_limits_;
   Limits limits_;
+  Overrides overrides_;
+  std::shared_ptr<const CellGrid> cells_;
   Boxes boxes_;
   MainHeader header_;
   TileIndex index_;

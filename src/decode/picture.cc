@@ -5,12 +5,22 @@
 
 #include "src/codestream/expansion.h"
 #include "src/decode/colors.h"
+#include "src/decode/fill.h"
 #include "src/pixels/surface_format.h"
 
 namespace j2k {
 namespace {
 
 using Channels = PerComponent<Channel>;
+
+// Coordinates up to this size leave room for any sum with a width or a spacing.
+constexpr int64_t kFarthestRegion = int64_t{1} << 62;
+
+// Gives the number of the first sample at or after a point, as Subsample does.
+int64_t FirstSampleFrom(int64_t point, uint64_t spacing) {
+  const auto step = static_cast<int64_t>(spacing);
+  return point / step + (point % step > 0 ? 1 : 0);
+}
 
 Result<Rect> ResolveRegion(const ImageGrid& grid, const DecodeOptions& options) {
   if (options.tile && options.region) return InvalidArgument("ask for either a region or a tile, not both");
@@ -27,6 +37,27 @@ Result<Rect> ResolveRegion(const ImageGrid& grid, const DecodeOptions& options) 
                            ") reaches outside the image of ", bounds.width(), " x ", bounds.height());
   }
   return Rect{bounds.x0 + x, bounds.y0 + y, bounds.x0 + x + width, bounds.y0 + y + height};
+}
+
+Status ResolveFrame(const DecodeOptions& options, Picture& picture) {
+  const ImageGrid& grid = picture.file->grid();
+  if (!options.padded_region) {
+    J2K_ASSIGN(picture.region, ResolveRegion(grid, options));
+    picture.frame = {picture.region.x0, picture.region.y0, picture.region.x1, picture.region.y1};
+    return {};
+  }
+  if (options.region || options.tile) return InvalidArgument("a padded region takes the place of a region or a tile");
+  const auto [x, y, width, height] = *options.padded_region;
+  if (width == 0 || height == 0) return InvalidArgument("the region is empty");
+  if (std::min(x, y) < -kFarthestRegion || std::max(x, y) > kFarthestRegion)
+    return InvalidArgument("the region lies too far from the image");
+  const Frame frame = {grid.bounds.x0 + x, grid.bounds.y0 + y, grid.bounds.x0 + x + width, grid.bounds.y0 + y + height};
+  const auto from_zero = [](int64_t point) { return static_cast<uint64_t>(std::max<int64_t>(point, 0)); };
+  const Rect inside =
+      Clip(from_zero(frame.x0), from_zero(frame.y0), from_zero(frame.x1), from_zero(frame.y1), grid.bounds);
+  picture.frame = frame;
+  picture.region = inside.empty() ? Rect() : inside;
+  return {};
 }
 
 Channel MakeChannel(const Picture& picture, uint32_t component, const PaletteColumn* palette) {
@@ -158,6 +189,7 @@ Status ResolveChannels(const DecodeOptions& options, Layout layout, const Surfac
   DeliverColors(colors, may_guess, keeps_planes, output, picture);
   if (picture.color_space == ColorSpace::kOther && !options.color_space)
     Warn(warnings, "the colour space is unknown, and is not converted");
+  if (options.padded_region || picture.file->cells() != nullptr) ChooseFill(options, picture);
   if (!options.channels.empty()) J2K_TRY(KeepOnly(options.channels, picture));
   if (!keeps_planes) ShareOneGrid(channels);
   return {};
@@ -170,6 +202,7 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
   picture.reduce = std::ranges::any_of(picture.channels, has_palette) ? 0 : reduce;
   PerComponent<uint8_t> used(header.grid.components.size(), 0);
   uint64_t delivered = 0;
+  uint64_t with_padding = 0;
   uint64_t decoded = 0;
   uint64_t blocks = 0;
   uint64_t rows = 0;
@@ -197,20 +230,24 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
           blocks, uint64_t{across(samples.width(), style.block.x)} * across(samples.height(), style.block.y));
     }
     channel.spacing = channel.spacing.Reduced(reduce);
-    const Rect rect = Subsample(picture.region, channel.spacing);
-    channel.info.width = rect.width();
-    channel.info.height = rect.height();
-    delivered = SaturatingAdd(delivered, rect.area());
+    const auto count = [](int64_t begin, int64_t end, uint64_t spacing) {
+      return static_cast<uint32_t>(FirstSampleFrom(end, spacing) - FirstSampleFrom(begin, spacing));
+    };
+    channel.info.width = count(picture.frame.x0, picture.frame.x1, channel.spacing.x);
+    channel.info.height = count(picture.frame.y0, picture.frame.y1, channel.spacing.y);
+    with_padding = SaturatingAdd(with_padding, uint64_t{channel.info.width} * channel.info.height);
+    delivered = SaturatingAdd(delivered, Subsample(picture.region, channel.spacing).area());
   }
   picture.needs_all_packets = picture.region == header.grid.bounds && picture.reduce == 0 &&
                               picture.layers >= header.coding.style.layers && std::ranges::count(used, 0) == 0;
 
   const Limits& limits = picture.file->limits();
   // Whatever the limit, sizes in bytes must stay far from overflow.
-  J2K_TRY(CheckLimit(std::max(delivered, decoded), std::min(limits.max_samples, uint64_t{1} << 48), "samples",
+  J2K_TRY(CheckLimit(std::max(with_padding, decoded), std::min(limits.max_samples, uint64_t{1} << 48), "samples",
                      "max_samples"));
   const Rect tiles = header.grid.TilesOf(picture.region);
-  J2K_TRY(CheckLimit(tiles.area(), limits.max_tiles, "tiles", "max_tiles"));
+  // In a mosaic, that limit is on the tiles of each cell.
+  if (picture.file->cells() == nullptr) J2K_TRY(CheckLimit(tiles.area(), limits.max_tiles, "tiles", "max_tiles"));
   J2K_TRY(CheckLimit(tiles.area() * used.size(), limits.max_tile_components, "tile-components", "max_tile_components"));
   uint64_t resolutions = 0;
   for (const ComponentCoding& component : header.coding.components) resolutions += component.style.levels + 1U;
@@ -248,11 +285,18 @@ Result<Picture> ResolvePicture(const ParsedFile& file, const DecodeOptions& opti
   picture.layers = options.layers == 0 ? UINT32_MAX : options.layers;
   picture.skip_mct = options.skip_mct;
   picture.allow_truncated = options.allow_truncated;
-  picture.is_signed = options.is_signed;
-  J2K_ASSIGN(picture.region, ResolveRegion(file.grid(), options));
+  picture.is_signed = options.is_signed ? options.is_signed : file.overrides().is_signed;
+  J2K_TRY(ResolveFrame(options, picture));
   J2K_TRY(ResolveChannels(options, layout, output, picture, warnings));
   J2K_TRY(ResolveComponents(options.reduce, picture));
   return picture;
+}
+
+Rect Picture::PlaceOf(const Rect& area, Spacing spacing) const {
+  if (region.empty()) return {};
+  const Shift from_frame{static_cast<uint32_t>(-FirstSampleFrom(frame.x0, spacing.x)),
+                         static_cast<uint32_t>(-FirstSampleFrom(frame.y0, spacing.y))};
+  return from_frame(Subsample(area, spacing));
 }
 
 PictureInfo Picture::Describe() const {

@@ -16,6 +16,7 @@ struct ChannelSource {
   const PaletteColumn* palette = nullptr;
   float weight = 1;
   float center = 0;
+  double fill = 0;  // What it gives, after any palette, where the picture has no samples.
 };
 
 struct Channel {
@@ -25,9 +26,18 @@ struct Channel {
   std::array<ChannelSource, 3> sources{};  // A picture's computed colours differ only in the weights of these.
 };
 
+// The points [x0, x1) x [y0, y1) of the reference grid, which may lie outside the image.
+struct Frame {
+  int64_t x0 = 0;
+  int64_t y0 = 0;
+  int64_t x1 = 0;
+  int64_t y1 = 0;
+};
+
 struct Picture {
   const ParsedFile* file = nullptr;
-  Rect region;          // On the reference grid.
+  Frame frame;          // What is delivered.
+  Rect region;          // The part of that which lies in the image.
   uint32_t reduce = 0;  // Wavelet levels left out: none under a palette, whose indices must not be filtered.
   uint32_t layers = 0;
   bool skip_mct = false;
@@ -37,6 +47,7 @@ struct Picture {
   std::optional<Cicp> cicp;
   std::optional<LabEncoding> lab;
   PerComponent<Channel> channels;
+  PerComponent<int32_t> fill;  // The samples of a missing cell's components.
   // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
   bool composed = false;
   bool needs_all_packets = false;
@@ -48,6 +59,8 @@ struct Picture {
   [[nodiscard]] Spacing SpacingOf(uint32_t component) const {
     return file->grid().components[component].spacing().Reduced(reduce);
   }
+  // Where the samples of a part of `region` lie in a channel of that spacing, from its top left.
+  [[nodiscard]] Rect PlaceOf(const Rect& area, Spacing spacing) const;
   [[nodiscard]] PictureInfo Describe() const;
 };
 

@@ -27,20 +27,13 @@ Rect SourceWindowOf(const Rect& rect, Spacing channel, Spacing component, const 
           source(rect.y1 - 1, channel.y, component.y, bounds.y0, bounds.y1) + 1};
 }
 
-// The points of the reference grid from a window's first sample to its last.
-Rect Footprint(const Rect& window, Spacing s) {
-  if (window.empty()) return {};
-  return {static_cast<uint32_t>(window.x0 * s.x), static_cast<uint32_t>(window.y0 * s.y),
-          static_cast<uint32_t>((window.x1 - 1) * s.x + 1), static_cast<uint32_t>((window.y1 - 1) * s.y + 1)};
-}
-
 // About how many bytes of the file the piece's code-blocks have.
 uint64_t EstimateCodedBytes(const PicturePiece& piece) {
-  const MainHeader& header = piece.image->picture.file->header();
-  const double share = static_cast<double>(piece.area.area()) / static_cast<double>(header.grid.bounds.area());
-  const auto coded = static_cast<uint64_t>(share * static_cast<double>(header.codestream_end - header.first_tile_part));
-  // A reduced or otherwise partial decode leaves most of the file alone.
-  return std::min(coded, 4 * piece.cost.samples);
+  const ParsedFile& file = *piece.image->picture.file;
+  const double share = static_cast<double>(piece.area.area()) / static_cast<double>(file.grid().bounds.area());
+  const auto coded = static_cast<uint64_t>(share * static_cast<double>(file.coded_bytes()));
+  // A reduced or otherwise partial decode leaves most of the file alone, but small cells are read whole.
+  return file.cells() != nullptr ? coded : std::min(coded, 4 * piece.cost.samples);
 }
 
 // The shape still has the palettes that the picture points to.
@@ -53,6 +46,13 @@ bool GiveUpShape(OpenRequest& open, OwnedPieces& pieces) {
 }
 
 }  // namespace
+
+Rect Footprint(const Rect& window, Spacing spacing) {
+  if (window.empty()) return {};
+  return {static_cast<uint32_t>(window.x0 * spacing.x), static_cast<uint32_t>(window.y0 * spacing.y),
+          static_cast<uint32_t>((window.x1 - 1) * spacing.x + 1),
+          static_cast<uint32_t>((window.y1 - 1) * spacing.y + 1)};
+}
 
 Rect DeliveredArea(const PicturePiece& piece) {
   const OpenRequest& image = *piece.image;
@@ -151,25 +151,25 @@ Status PicturePiece::Plan(uint32_t first, uint32_t end, const PlanOptions& optio
     for (uint32_t tile = first; tile < end; ++tile) image->shape->AddTile(outputs, tile, options, tables);
     return {};
   }
-  const uint32_t tiles_across = image->picture.file->grid().tiles_across;
-  for (uint32_t i = first; i < end; ++i) {
-    const uint32_t tile = (tiles.y0 + i / tiles.width()) * tiles_across + tiles.x0 + i % tiles.width();
-    if (!PlanTile(outputs, tile, options, tables)) break;
-  }
-  return {};
+  return PlanTiles(outputs, first, end, options, tables);
 }
 
 size_t PlaneCount(const PicturePiece& piece) { return piece.image->surface->planes.size(); }
 
-PlanePart PartOfPlane(const PicturePiece& piece, size_t plane) {
+Rect RectOfPlane(const PicturePiece& piece, size_t plane) {
   const Picture& picture = piece.image->picture;
   const Surface& surface = *piece.image->surface;
-  const Spacing spacing = GridOf(picture, surface, plane);
   const PlaneShape shape = ShapeOf(surface, picture.channels.size(), plane);
-  const Rect whole = Subsample(picture.region, spacing);
-  const Rect own = Subsample(DeliveredArea(piece), spacing);
-  const Rect part =
-      Subsample({own.x0 - whole.x0, own.y0 - whole.y0, own.x1 - whole.x0, own.y1 - whole.y0}, {shape.dx, shape.dy});
+  return Subsample(picture.PlaceOf(DeliveredArea(piece), GridOf(picture, surface, plane)), {shape.dx, shape.dy});
+}
+
+PlanePart PartOfPlane(const PicturePiece& piece, size_t plane) {
+  return PartOfPlane(*piece.image, plane, RectOfPlane(piece, plane));
+}
+
+PlanePart PartOfPlane(const OpenRequest& image, size_t plane, const Rect& part) {
+  const Surface& surface = *image.surface;
+  const PlaneShape shape = ShapeOf(surface, image.picture.channels.size(), plane);
   const size_t stride = SizeOf(surface.type) * shape.samples;
   PlanePart result{nullptr, 0, part.width() * stride, part.height(), static_cast<uint32_t>(stride)};
   if (const Plane& place = surface.planes[plane]; place.data != nullptr && !part.empty()) {

@@ -31,6 +31,7 @@ struct OpenRequest : RequestState {
   const Surface* surface = nullptr;                      // With nothing left automatic.
   std::shared_ptr<const struct OutputPlan> output_plan;  // Null unless the surface converts.
   Picture picture;
+  OwnedPieces padding;  // These write what a padded region has outside the image.
 
   // While the request has a shape, its picture's file is the shape's, and its own bytes are `input`.
   const DecodeShape* shape = nullptr;
@@ -65,9 +66,14 @@ class PicturePiece final : public Piece {
 // The area whose pixels it writes: its own, with the edges moved so that none cuts the pixels of a chroma sample apart.
 Rect DeliveredArea(const PicturePiece& piece);
 
+// The points of the reference grid from a window's first sample to its last.
+Rect Footprint(const Rect& window, Spacing spacing);
+
 size_t PlaneCount(const PicturePiece& piece);
-// The part of one plane of the surface that the piece writes. Before the surface has its planes, `data` and `pitch` are
-// 0.
+// The samples of one plane of the surface that the piece writes.
+Rect RectOfPlane(const PicturePiece& piece, size_t plane);
+// Where such samples lie. Before the surface has its planes, `data` and `pitch` are 0.
+PlanePart PartOfPlane(const OpenRequest& image, size_t plane, const Rect& part);
 PlanePart PartOfPlane(const PicturePiece& piece, size_t plane);
 
 }  // namespace j2k

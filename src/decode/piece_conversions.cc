@@ -25,15 +25,6 @@ AxisMapping MapAxis(uint32_t start, uint64_t channel, uint64_t component, uint32
           static_cast<uint32_t>(repeat), static_cast<int32_t>(start * step / repeat - window_start)};
 }
 
-// Gives a channel as the weighted sum of its sources, whose centres the job's inputs take off.
-ConvertedChannel SumOfSources(const Channel& channel) {
-  ConvertedChannel sum;
-  for (uint32_t s = 0; s < channel.source_count; ++s) sum.value.Add(channel.sources[s].weight, Linear::Of(s));
-  sum.low = channel.info.is_signed ? -Levels(channel.info.depth) / 2 : 0;
-  sum.high = sum.low + Levels(channel.info.depth) - 1;
-  return sum;
-}
-
 // Counts the inputs up to the last that has a weight.
 uint32_t CountInputs(const Conversion& conversion) {
   uint32_t count = 0;

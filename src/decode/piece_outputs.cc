@@ -7,6 +7,20 @@ int32_t LargestSigned(uint32_t depth) { return static_cast<int32_t>((uint64_t{1}
 
 }  // namespace
 
+SamplePlace PlaceOfPart(const OpenRequest& image, const PlanePart& part, uint64_t staging) {
+  const auto sample_bytes = static_cast<uint8_t>(SizeOf(image.surface->type));
+  if (image.staged) return {staging, part.row_bytes, part.pixel_stride, sample_bytes, Base::kArena};
+  return {reinterpret_cast<uintptr_t>(part.data), part.pitch, part.pixel_stride, sample_bytes, Base::kCaller};
+}
+
+void AddReadback(const OpenRequest& image, const PlanePart& part, uint32_t staging, JobTables& tables) {
+  const bool direct = image.surface->memory == Memory::kPinned && part.row_bytes * part.rows >= kLeastDirectCopy &&
+                      part.pitch <= INT32_MAX;
+  const Readback readback{
+      .offset = staging, .pitch = static_cast<uint32_t>(part.row_bytes), .part = part, .direct = direct};
+  if (part.data != nullptr) tables.outputs.push_back({readback, Base::kArena, &image});
+}
+
 PieceOutputs::PieceOutputs(const PicturePiece& piece) : piece_(piece), components_(piece.windows.size()) {
   const OpenRequest& image = *piece.image;
   const Picture& picture = image.picture;
@@ -14,9 +28,7 @@ PieceOutputs::PieceOutputs(const PicturePiece& piece) : piece_(piece), component
   uint64_t staging = piece.readback_offset;
   for (size_t p = 0; p < PlaneCount(piece); ++p) {
     const PlanePart part = PartOfPlane(piece, p);
-    SamplePlace place{reinterpret_cast<uintptr_t>(part.data), part.pitch, part.pixel_stride, sample_bytes,
-                      Base::kCaller};
-    if (image.staged) place = {staging, part.row_bytes, part.pixel_stride, sample_bytes, Base::kArena};
+    SamplePlace place = PlaceOfPart(image, part, staging);
     staging += part.staging_bytes();
     for (uint32_t byte = 0; byte < part.pixel_stride; byte += sample_bytes, place.address += sample_bytes) {
       channels_.push_back(place);
@@ -80,11 +92,7 @@ void PieceOutputs::AddReadbacks(JobTables& tables) const {
   uint32_t offset = piece_.readback_offset;
   for (size_t p = 0; p < PlaneCount(piece_); ++p) {
     const PlanePart part = PartOfPlane(piece_, p);
-    const bool direct = piece_.image->surface->memory == Memory::kPinned &&
-                        part.row_bytes * part.rows >= kLeastDirectCopy && part.pitch <= INT32_MAX;
-    const Readback readback{
-        .offset = offset, .pitch = static_cast<uint32_t>(part.row_bytes), .part = part, .direct = direct};
-    if (part.data != nullptr) tables.outputs.push_back({readback, Base::kArena, piece_.image});
+    AddReadback(*piece_.image, part, offset, tables);
     offset += static_cast<uint32_t>(part.staging_bytes());
   }
 }

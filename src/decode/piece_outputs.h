@@ -16,6 +16,11 @@ struct SamplePlace {
   Base base = Base::kCaller;
 };
 
+// Where jobs write the first channel of a part of the surface: there, or at `staging` in the arena.
+SamplePlace PlaceOfPart(const OpenRequest& image, const PlanePart& part, uint64_t staging);
+// Has a staged part copied to the surface.
+void AddReadback(const OpenRequest& image, const PlanePart& part, uint32_t staging, JobTables& tables);
+
 struct ConvertGroup;
 
 class PieceOutputs {

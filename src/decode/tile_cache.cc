@@ -46,8 +46,13 @@ std::shared_ptr<SharedTile> TileCache::Find(const ParsedFile& file, uint32_t num
   return entries_.back().tile;
 }
 
+bool TileCache::Has(const ParsedFile& file, uint32_t number) {
+  const std::scoped_lock lock(mutex_);
+  return places_.contains(KeyOf(file, number));
+}
+
 void TileCache::Count(const ParsedFile& file, uint32_t number, const SharedTile& shared) {
-  const size_t memory = shared.tile.memory() + kCacheEntryBytes;
+  const size_t memory = shared.tile.memory() + (shared.cell != nullptr ? shared.cell->memory() : 0) + kCacheEntryBytes;
   Entries evicted;
   const std::scoped_lock lock(mutex_);
   const auto place = places_.find(KeyOf(file, number));

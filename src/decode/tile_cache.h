@@ -22,6 +22,7 @@ struct SharedTile {
   bool open = false;
   Warnings warnings;  // Those of opening it.
   Tile tile;
+  std::shared_ptr<const ParsedFile> cell;  // For a mosaic, in place of the rest. Its own tiles are kept apart.
 };
 
 // The tiles are charged to the host budget, and take at most a fixed share of it; those used longest ago go first.
@@ -33,6 +34,7 @@ class TileCache : public std::enable_shared_from_this<TileCache> {
 
   // Gives the kept tile of that number, which may not be open yet.
   [[nodiscard]] std::shared_ptr<SharedTile> Find(const ParsedFile& file, uint32_t number);
+  [[nodiscard]] bool Has(const ParsedFile& file, uint32_t number);
   // Charges for the tile as it is now, and makes room for it. The caller holds the tile's mutex.
   void Count(const ParsedFile& file, uint32_t number, const SharedTile& shared);
 

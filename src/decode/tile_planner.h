@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/decode/level_planner.h"
 #include "src/decode/piece_outputs.h"
 #include "src/wave/job_tables.h"
 
@@ -8,5 +9,29 @@ namespace j2k {
 // Parses what one tile contributes to a piece, and adds its jobs to the tables. If that fails, it adds only a note, and
 // gives false.
 bool PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, JobTables& tables);
+// Does that for the piece's parts from `first` up to `end`, until one fails. A remote file's are fetched together.
+Status PlanTiles(const PieceOutputs& outputs, uint32_t first, uint32_t end, const PlanOptions& options,
+                 JobTables& tables);
+
+// The rest serves the cells of a mosaic too.
+
+// What a tile of a codestream is planned for.
+struct TileTask {
+  const PieceOutputs& outputs;
+  const TilePlace& place;
+  uint32_t name;  // The number of the picture's tile, by which faults are reported.
+  const PlanOptions& options;
+  JobTables& tables;
+  PlanNote& note;
+};
+
+// Plans a tile that the context keeps.
+Status PlanSharedTile(const TileTask& task, const ParsedFile& file, uint32_t number);
+// Adds the ranges of the file that this is sure to read.
+Status ListReadsOfTile(const OpenRequest& image, const ParsedFile& file, uint32_t number,
+                       std::vector<FileRange>& ranges);
+
+// Adds blocks and the work of jobs to the request's, and holds those to the limits.
+Status CountAgainstLimits(const OpenRequest& image, uint64_t blocks, std::span<const BlockJob> jobs);
 
 }  // namespace j2k

@@ -29,7 +29,7 @@ J2K_FIELDS(ContextOptions, J2K_ONE(backend), J2K_ONE(device), J2K_ONE(threads), 
            J2K_ONE(host_budget), J2K_ONE(limits))
 J2K_FIELDS(DecodeOptions, J2K_ONE(region), J2K_ONE(tile), J2K_ONE(reduce), J2K_ONE(layers), J2K_LIST(channels),
            J2K_ONE(raw_components), J2K_ONE(skip_mct), J2K_ONE(upsample), J2K_ONE(is_signed), J2K_ONE(color_space),
-           J2K_ONE(ycbcr), J2K_ONE(allow_truncated))
+           J2K_ONE(ycbcr), J2K_ONE(allow_truncated), J2K_ONE(padded_region))
 J2K_FIELDS(EncodeOptions, J2K_ONE(format), J2K_ONE(preset), J2K_ONE(coder), J2K_ONE(quality), J2K_ONE(step),
            J2K_ONE(bytes), J2K_ONE(bits_per_pixel), J2K_ONE(psnr), J2K_ONE(layers), J2K_LIST(layer_bits_per_pixel),
            J2K_ONE(frame_rate), J2K_ONE(visual_weighting), J2K_ONE(mct), J2K_ONE(levels), J2K_ONE(block),
@@ -44,6 +44,7 @@ J2K_FIELDS(BlockStyle, J2K_ONE(bypass), J2K_ONE(reset), J2K_ONE(terminate_all), 
 
 // Values.
 J2K_FIELDS(Region, J2K_ONE(x), J2K_ONE(y), J2K_ONE(width), J2K_ONE(height))
+J2K_FIELDS(PaddedRegion, J2K_ONE(x), J2K_ONE(y), J2K_ONE(width), J2K_ONE(height))
 J2K_FIELDS(Size, J2K_ONE(width), J2K_ONE(height))
 J2K_FIELDS(PixelDensity, J2K_ONE(x), J2K_ONE(y))
 J2K_FIELDS(Ycbcr, J2K_ONE(matrix), J2K_ONE(range))
