@@ -11,3 +11,9 @@ foreach(source capture_to_htj2k.cc ct_window.cc decode_one.cc decode_batches.cc 
   target_link_libraries(${example} PRIVATE j2k::j2k)
   set_target_properties(${example} PROPERTIES OUTPUT_NAME j2k-example-${example})
 endforeach()
+
+if(TARGET j2k::formats)
+  add_executable(read_region read_region.c)
+  target_link_libraries(read_region PRIVATE j2k::formats)
+  set_target_properties(read_region PROPERTIES OUTPUT_NAME j2k-example-read_region)
+endif()

@@ -1,22 +1,8 @@
 // The functions of j2k.h.
-#include <variant>
-
-#include "src/api/c_convert.h"
-#include "src/base/guard.h"
-
-struct j2k_context {
-  j2k::Context context;
-};
+#include "src/api/c_handles.h"
 
 struct j2k_buffer {
   j2k::Buffer buffer;
-};
-
-struct j2k_ticket {
-  std::variant<j2k::DecodeTicket, j2k::EncodeTicket, j2k::TranscodeTicket> ticket;
-  std::pmr::monotonic_buffer_resource memory{};  // What the views below point to.
-  std::vector<j2k_result> results{};             // Each is made when it is first asked for, as is the report.
-  j2k_batch_report report{};
 };
 
 namespace j2k::c {
@@ -29,40 +15,6 @@ struct Description : j2k_picture_info {
   std::pmr::monotonic_buffer_resource memory;
   PictureInfo picture;
 };
-
-j2k_status Run(const auto& body) noexcept {
-  Status status = Guarded(body);
-  const auto code = static_cast<j2k_status>(status.code());
-  if (!status.ok()) last_failure = std::move(status);
-  return code;
-}
-
-// Hands over what `make` gives, or null.
-template <class Handle>
-j2k_status Create(Handle** handle, const auto& make) noexcept {
-  return Run([&]() -> Status {
-    if (handle == nullptr) return InvalidArgument("the pointer for the result is null");
-    *handle = nullptr;
-    J2K_ASSIGN(*handle, make());
-    return {};
-  });
-}
-
-template <class T>
-Result<T> Read(const char* name, const auto& from) {
-  Reader read;
-  T value{};
-  read(name, value, from);
-  J2K_TRY(read.status());
-  return value;
-}
-
-Result<j2k_image*> Adopt(Result<Image> image) {
-  J2K_TRY(image.status());
-  auto handle = std::make_unique<j2k_image>(*std::move(image));
-  Writer(handle->memory)("", handle->image.info(), handle->info);
-  return handle.release();
-}
 
 template <class Request>
 j2k_status Submit(const j2k_context* context, const auto* c_requests, size_t count, const j2k_batch_options* c_options,
@@ -100,7 +52,18 @@ j2k_result ResultOf(const T& from, Writer write) {
   return to;
 }
 
+// Waits for the ticket's batch, and gives its results.
+auto WaitFor(j2k_ticket& ticket, auto& batch) {
+  const auto results = batch.Wait();
+  for (auto& [index, refusal] : ticket.refusals) results[index].status = std::move(refusal);
+  ticket.refusals.clear();
+  return results;
+}
+
 }  // namespace
+
+void RememberFailure(Status failure) noexcept { last_failure = std::move(failure); }
+
 }  // namespace j2k::c
 
 using j2k::InvalidArgument;
@@ -198,8 +161,8 @@ bool j2k_ticket_poll(j2k_ticket* ticket) {
 }
 
 j2k_status j2k_ticket_wait(j2k_ticket* ticket) {
-  const auto first_failure = [](auto& batch) -> Status {
-    const auto results = batch.Wait();
+  const auto first_failure = [&](auto& batch) -> Status {
+    const auto results = j2k::c::WaitFor(*ticket, batch);
     for (size_t i = 0; i < results.size(); ++i) {
       const Status& status = results[i].status;
       if (!status.ok()) return j2k::Failure(status.code(), "item ", i, ": ", status.message());
@@ -215,7 +178,7 @@ const j2k_result* j2k_ticket_get_result(j2k_ticket* ticket, size_t index) {
   const j2k_status status = Run([&]() -> Status {
     if (index >= ticket->results.size()) return InvalidArgument("the batch has no item ", index);
     if (ticket->results[index].struct_size != 0) return {};
-    const auto view = [&](auto& batch) { return j2k::c::ResultOf(batch.Wait()[index], Writer(ticket->memory)); };
+    const auto view = [&](auto& batch) { return j2k::c::ResultOf(j2k::c::WaitFor(*ticket, batch)[index], Writer(ticket->memory)); };
     ticket->results[index] = std::visit(view, ticket->ticket);
     return {};
   });

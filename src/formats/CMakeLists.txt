@@ -15,8 +15,7 @@ add_library(j2k_formats_objects OBJECT ${sources})
 target_include_directories(j2k_formats_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(j2k_formats_objects PUBLIC absl::strings absl::function_ref EXPAT::EXPAT Threads::Threads TIFF::TIFF)
 
-# Both libraries read files by the same code, which neither exports.
-add_library(j2k_formats SHARED ../base/file_source.cc ../base/source.cc)
+add_library(j2k_formats SHARED)
 add_library(j2k::formats ALIAS j2k_formats)
 target_link_libraries(j2k_formats PUBLIC j2k PRIVATE j2k_formats_objects)
 target_link_options(j2k_formats PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)

@@ -1,40 +1,50 @@
 #include "src/formats/readers.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "src/base/errors.h"
-#include "src/base/file_source.h"
 
 namespace j2k::formats {
 namespace {
 
-class ReaderOfSource final : public RangeReader {
- public:
-  explicit ReaderOfSource(Source source) : source_(std::move(source)) {}
+constexpr uint64_t kKeptContainerStart = 4096;
 
-  [[nodiscard]] uint64_t Size() const override { return source_.size(); }
+class ReaderWithStart final : public RangeReader {
+ public:
+  ReaderWithStart(std::shared_ptr<RangeReader> reader, std::vector<uint8_t> start)
+      : reader_(std::move(reader)), size_(reader_->Size()), start_(std::move(start)) {}
+
+  [[nodiscard]] uint64_t Size() const override { return size_; }
 
   Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    J2K_ASSIGN(const HeldBytes held, source_.Read({offset, offset + out.size()}));
-    if (held.bytes.size() != out.size()) return Truncated("a range lies outside the file");
-    std::ranges::copy(held.bytes, out.begin());
-    return {};
+    const RangeRead rest = TakeStart({offset, out});
+    return rest.out.empty() ? Status() : reader_->Read(rest.offset, rest.out);
+  }
+
+  Status ReadRanges(std::span<const RangeRead> ranges) override {
+    std::vector<RangeRead> rests;
+    for (const RangeRead& range : ranges) {
+      if (const RangeRead rest = TakeStart(range); !rest.out.empty()) rests.push_back(rest);
+    }
+    return rests.empty() ? Status() : reader_->ReadRanges(rests);
   }
 
  private:
-  Source source_;
+  // Fills as much of the range as the start holds, and gives the rest.
+  [[nodiscard]] RangeRead TakeStart(const RangeRead& range) const {
+    if (range.offset >= start_.size()) return range;
+    const size_t count = std::min<size_t>(range.out.size(), start_.size() - range.offset);
+    std::copy_n(start_.data() + range.offset, count, range.out.begin());
+    return {range.offset + count, range.out.subspan(count)};
+  }
+
+  std::shared_ptr<RangeReader> reader_;
+  uint64_t size_;
+  std::vector<uint8_t> start_;
 };
 
 }  // namespace
-
-Result<std::shared_ptr<RangeReader>> OpenFileReader(const std::string& path) {
-  J2K_ASSIGN(Source source, OpenFileSource(path));
-  return std::shared_ptr<RangeReader>(std::make_shared<ReaderOfSource>(std::move(source)));
-}
-
-std::shared_ptr<RangeReader> ReaderOfBytes(std::span<const uint8_t> bytes) {
-  return std::make_shared<ReaderOfSource>(Source(bytes));
-}
 
 Status ReadRange(RangeReader& reader, uint64_t offset, std::span<uint8_t> out) {
   if (!LiesWithin(offset, out.size(), reader.Size())) {
@@ -47,6 +57,13 @@ Status ReadRange(RangeReader& reader, uint64_t offset, std::span<uint8_t> out) {
   } catch (...) {
     return Failure(StatusCode::kIoError, "the reader threw an exception");
   }
+}
+
+Result<std::shared_ptr<RangeReader>> KeepStartOf(std::shared_ptr<RangeReader> reader) {
+  if (!reader->IsRemote() || !reader->InMemory().empty()) return reader;
+  std::vector<uint8_t> start(std::min(kKeptContainerStart, reader->Size()));
+  J2K_TRY(ReadRange(*reader, 0, start));
+  return std::shared_ptr<RangeReader>(std::make_shared<ReaderWithStart>(std::move(reader), std::move(start)));
 }
 
 }  // namespace j2k::formats

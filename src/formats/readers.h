@@ -1,26 +1,23 @@
-// Files on a disk and bytes in memory, as RangeReaders.
+// Reading a container's bytes, whose offsets come from the file and are not to be trusted.
 #pragma once
 
 #include <memory>
 #include <span>
-#include <string>
 
 #include "j2k/image.hpp"
 
 namespace j2k::formats {
 
-// The file is read as by Image::OpenFile: any number may be open at once, and one that has changed fails with kIoError.
-Result<std::shared_ptr<RangeReader>> OpenFileReader(const std::string& path);
-
-// The reader borrows `bytes`.
-std::shared_ptr<RangeReader> ReaderOfBytes(std::span<const uint8_t> bytes);
-
-// Fills `out`. A range outside the file gives kTruncated, and a reader that fails or throws gives kIoError.
-Status ReadRange(RangeReader& reader, uint64_t offset, std::span<uint8_t> out);
-
 // Whether the extent lies within a file of that size.
 inline bool LiesWithin(uint64_t offset, uint64_t size, uint64_t file_size) {
   return offset <= file_size && size <= file_size - offset;
 }
+
+// Fills `out`. A range outside the file gives kTruncated, and a reader that fails or throws gives kIoError.
+Status ReadRange(RangeReader& reader, uint64_t offset, std::span<uint8_t> out);
+
+// Recognising a file, indexing it and opening its picture all read its start. For a remote file, this gives a reader
+// that has fetched the start once for all of them.
+Result<std::shared_ptr<RangeReader>> KeepStartOf(std::shared_ptr<RangeReader> reader);
 
 }  // namespace j2k::formats

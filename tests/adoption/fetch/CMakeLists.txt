@@ -9,3 +9,5 @@ FetchContent_MakeAvailable(j2k)
 
 add_executable(round_trip ${j2k_SOURCE_DIR}/examples/round_trip.c)
 target_link_libraries(round_trip PRIVATE j2k::j2k)
+add_executable(read_region ${j2k_SOURCE_DIR}/examples/read_region.c)
+target_link_libraries(read_region PRIVATE j2k::formats)

@@ -1,0 +1,62 @@
+// The handles of the C API, and how its functions report failure. The C API of j2k::formats shares them.
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "src/api/c_convert.h"
+#include "src/base/guard.h"
+
+struct j2k_context {
+  j2k::Context context;
+};
+
+struct j2k_ticket {
+  std::variant<j2k::DecodeTicket, j2k::EncodeTicket, j2k::TranscodeTicket> ticket;
+  std::pmr::monotonic_buffer_resource memory{};  // What the views below point to.
+  std::vector<j2k_result> results{};             // Each is made when it is first asked for, as is the report.
+  j2k_batch_report report{};
+  // The requests that failed before the batch began, by their index. The batch has an empty one in the place of each.
+  std::map<size_t, j2k::Status> refusals{};
+};
+
+namespace j2k::c {
+
+// Sets what j2k_last_message gives. It is exported for j2k::formats alone, and is no part of the API.
+J2K_API void RememberFailure(Status failure) noexcept;
+
+j2k_status Run(const auto& body) noexcept {
+  Status status = Guarded(body);
+  const auto code = static_cast<j2k_status>(status.code());
+  if (!status.ok()) RememberFailure(std::move(status));
+  return code;
+}
+
+// Hands over what `make` gives, or null.
+template <class Handle>
+j2k_status Create(Handle** handle, const auto& make) noexcept {
+  return Run([&]() -> Status {
+    if (handle == nullptr) return InvalidArgument("the pointer for the result is null");
+    *handle = nullptr;
+    J2K_ASSIGN(*handle, make());
+    return {};
+  });
+}
+
+template <class T>
+Result<T> Read(const char* name, const auto& from) {
+  Reader read;
+  T value{};
+  read(name, value, from);
+  J2K_TRY(read.status());
+  return value;
+}
+
+inline Result<j2k_image*> Adopt(Result<Image> image) {
+  J2K_TRY(image.status());
+  auto handle = std::make_unique<j2k_image>(*std::move(image));
+  Writer(handle->memory)("", handle->image.info(), handle->info);
+  return handle.release();
+}
+
+}  // namespace j2k::c

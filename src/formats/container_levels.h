@@ -1,0 +1,15 @@
+// From full-resolution pixels to those of a level.
+#pragma once
+
+#include "j2k/formats.hpp"
+
+namespace j2k::formats {
+
+// Writers round a level's size, so a whole factor is taken if it explains both sides to within a pixel.
+double FactorOf(const LevelInfo& level, const LevelInfo& largest);
+
+// Gives the read's options, with its region in the pixels of `image`, a level of that factor. The region's size there
+// does not depend on its place, so that equal regions stack.
+DecodeOptions OptionsAtLevel(const ReadRequest& read, double factor, const ImageInfo& image);
+
+}  // namespace j2k::formats
