@@ -178,7 +178,9 @@ const j2k_result* j2k_ticket_get_result(j2k_ticket* ticket, size_t index) {
   const j2k_status status = Run([&]() -> Status {
     if (index >= ticket->results.size()) return InvalidArgument("the batch has no item ", index);
     if (ticket->results[index].struct_size != 0) return {};
-    const auto view = [&](auto& batch) { return j2k::c::ResultOf(j2k::c::WaitFor(*ticket, batch)[index], Writer(ticket->memory)); };
+    const auto view = [&](auto& batch) {
+      return j2k::c::ResultOf(j2k::c::WaitFor(*ticket, batch)[index], Writer(ticket->memory));
+    };
     ticket->results[index] = std::visit(view, ticket->ticket);
     return {};
   });

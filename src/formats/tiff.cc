@@ -18,7 +18,9 @@ using TiffPages = std::vector<TiffPage>;
 bool SameSize(const TiffPage& a, const TiffPage& b) { return a.width == b.width && a.height == b.height; }
 
 // Thumbnails, labels and macros lie in strips, and are mostly in another compression.
-bool MayBeMainPage(const TiffPage& page) { return !page.mask && (page.tiled || IsJpeg2000Compression(page.compression)); }
+bool MayBeMainPage(const TiffPage& page) {
+  return !page.mask && (page.tiled || IsJpeg2000Compression(page.compression));
+}
 
 const TiffPage& MainPageOf(const TiffPages& pages) {
   auto page = std::ranges::find_if(pages, [](const TiffPage& p) { return MayBeMainPage(p) && !p.reduced; });
@@ -227,7 +229,8 @@ class TiffIndex final : public Index {
     }
     if (mosaic.color_space != ColorSpace::kSrgb) return {};
     mosaic.fill = 1;
-    // A tile that is a JP2 file may hold sYCC, and knows best. Such a file starts with a zero, and a codestream does not.
+    // A tile that is a JP2 file may hold sYCC, and knows best. Such a file starts with a zero, and a codestream does
+    // not.
     if (page.compression == kTiffJpeg2000 && !page.planar && !mosaic.extents.empty()) {
       std::array<uint8_t, 1> first{};
       J2K_TRY(file_.Read(mosaic.extents[0].offset, first));

@@ -63,8 +63,16 @@ void AddOmePixels(const std::string& description, TiffProperties& properties) {
 // Gives the length that a property holds, in the unit that its fellow names, as microns.
 std::optional<double> MicronsIn(const TiffProperties& properties, const std::string& name) {
   static constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({
-      {"pm", 1e-6}, {"\xC3\x85", 1e-4}, {"nm", 1e-3}, {"\xC2\xB5m", 1}, {"\xCE\xBCm", 1}, {"um", 1},
-      {"mm", 1e3}, {"cm", 1e4}, {"in", 25400}, {"m", 1e6},
+      {"pm", 1e-6},
+      {"\xC3\x85", 1e-4},
+      {"nm", 1e-3},
+      {"\xC2\xB5m", 1},
+      {"\xCE\xBCm", 1},
+      {"um", 1},
+      {"mm", 1e3},
+      {"cm", 1e4},
+      {"in", 25400},
+      {"m", 1e6},
   });
   const auto value = properties.find(name);
   double length = 0;
@@ -86,7 +94,8 @@ bool HoldsOmeXml(const std::string& description) {
 
 TiffWriter WriterOf(const TiffNotes& notes) {
   if (absl::StartsWith(notes.description, "Aperio")) return TiffWriter::kAperio;
-  if (HoldsOmeXml(notes.description) || absl::StrContains(notes.software, "Bio-Formats")) return TiffWriter::kBioFormats;
+  if (HoldsOmeXml(notes.description) || absl::StrContains(notes.software, "Bio-Formats"))
+    return TiffWriter::kBioFormats;
   return TiffWriter::kOther;
 }
 

@@ -152,7 +152,8 @@ class TiffTreeReader {
     offsets.extents.assign(starts.size(), {});
     for (size_t i = 0; i < starts.size(); ++i) {
       if (lengths[i] == 0) continue;
-      if (!LiesWithin(starts[i], lengths[i], file_size_)) return Truncated("a TIFF tile or strip lies outside the file");
+      if (!LiesWithin(starts[i], lengths[i], file_size_))
+        return Truncated("a TIFF tile or strip lies outside the file");
       offsets.extents[i] = {starts[i], lengths[i]};
     }
     return {};

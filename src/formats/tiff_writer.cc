@@ -173,8 +173,8 @@ class TiffCopy {
   // Gives the directory, and after it the values that do not fit in their entries.
   std::vector<uint8_t> BytesOf(const TiffDirectory& directory) {
     const size_t room = syntax_.offset_size();
-    const uint64_t values_start = places_[directory.offset] + syntax_.entry_count_size() +
-                                  directory.entries.size() * syntax_.entry_size() + room;
+    const uint64_t values_start =
+        places_[directory.offset] + syntax_.entry_count_size() + directory.entries.size() * syntax_.entry_size() + room;
     std::vector<uint8_t> bytes;
     std::vector<uint8_t> values;
     syntax_.Append(directory.entries.size(), syntax_.entry_count_size(), bytes);

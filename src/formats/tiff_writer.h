@@ -6,8 +6,8 @@
 
 namespace j2k::formats {
 
-// Writes the data, then the directories, and then the header again. The copy keeps the byte order, and becomes a BigTIFF
-// if it is larger than `largest_classic`.
+// Writes the data, then the directories, and then the header again. The copy keeps the byte order, and becomes a
+// BigTIFF if it is larger than `largest_classic`.
 Result<Warnings> TranscodeTiff(const TiffFile& file, const Context& context, Coder coder, const ByteSink& sink,
                                const BatchOptions& options, uint64_t largest_classic = UINT32_MAX);
 

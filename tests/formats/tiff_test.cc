@@ -30,8 +30,8 @@ forge::Picture RgbOfYcbcr(forge::Picture picture) {
 bool Mentions(const Status& status, const char* words) { return status.message().find(words) != std::string::npos; }
 
 TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
-  const std::vector<Shape> shapes{{.mct = true}, {.samples = 1, .depth = 16}, {.depth = 16, .planar = true},
-                                  {.jp2 = true}, {.tile_width = 0}};
+  const std::vector<Shape> shapes{
+      {.mct = true}, {.samples = 1, .depth = 16}, {.depth = 16, .planar = true}, {.jp2 = true}, {.tile_width = 0}};
   std::mt19937 random(19);
   for (size_t i = 0; i < shapes.size(); ++i) {
     const Page page = MakePage(shapes[i]);
@@ -46,7 +46,8 @@ TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
         const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random() % end); };
         const SignedRegion region{int64_t{below(90)} - 15, int64_t{below(60)} - 15, below(50) + 1, below(40) + 1};
         CAPTURE(region.x, region.y, region.width, region.height);
-        CHECK(forge::Difference(Pixels(container, {.region = region}, backend), Crop(page.picture, region, fill)) == "");
+        CHECK(forge::Difference(Pixels(container, {.region = region}, backend), Crop(page.picture, region, fill)) ==
+              "");
       }
     }
   }
@@ -240,7 +241,8 @@ TEST_CASE("a failed read of a TIFF is that request's error", "[tiff]") {
     const auto reader = std::make_shared<CountingReader>(file);
     reader->failing_read = failing;
     const Result<Container> container = Container::Open(reader);
-    const Status status = container.ok() ? container->Read(TestContext(Backend::kCpu), {}).status() : container.status();
+    const Status status =
+        container.ok() ? container->Read(TestContext(Backend::kCpu), {}).status() : container.status();
     if (reader->reads < failing) break;
     CHECK(status.code() == StatusCode::kIoError);
     if (container.ok()) CHECK(Pixels(*container) == page.picture);

@@ -29,7 +29,8 @@ std::string ListingOf(const Bytes& file) {
   const TempDir folder;
   WriteFile(folder / "a.tif", file);
   TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
-  TIFFOpenOptionsSetWarningHandlerExtR(options, [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  TIFFOpenOptionsSetWarningHandlerExtR(
+      options, [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
   TIFF* tiff = TIFFOpenExt((folder / "a.tif").c_str(), "r", options);
   TIFFOpenOptionsFree(options);
   REQUIRE(tiff != nullptr);
@@ -46,7 +47,8 @@ std::string ListingOf(const Bytes& file) {
   TIFFClose(tiff);
   std::string listing = ReadText(folder / "listing");
   for (const char* line : {"TIFF Directory at offset", "SubIFD Offsets"}) {
-    for (size_t at = 0; (at = listing.find(line, at)) != std::string::npos;) listing.erase(at, listing.find('\n', at) - at);
+    for (size_t at = 0; (at = listing.find(line, at)) != std::string::npos;)
+      listing.erase(at, listing.find('\n', at) - at);
   }
   return listing;
 }
