@@ -94,7 +94,8 @@ Result<Files> LevelsBeside(const fs::path& path, const std::shared_ptr<File>& na
                            Warnings& warnings) {
   const std::string series = named->dataset.values.Text(kSeriesUid);
   const auto leave_out = [&](const Status& status) {
-    if (warnings.empty()) warnings.push_back("a file that may be a level of the slide is left out: " + status.message());
+    if (warnings.empty())
+      warnings.push_back("a file that may be a level of the slide is left out: " + status.message());
   };
   J2K_ASSIGN(const auto paths, FilesIn(path.has_parent_path() ? path.parent_path() : ".", limits));
   Files found = {named};
@@ -144,8 +145,8 @@ Result<Files> SeriesIn(const fs::path& folder, const ContainerLimits& limits) {
     files.push_back(file);
     const std::string first = files[0]->dataset.values.Text(kSeriesUid);
     if (const std::string own = file->dataset.values.Text(kSeriesUid); own != first) {
-      return Unsupported("the folder holds several DICOM series: ", files[0]->name, " is of ", Printable(first), ", and ",
-                         file->name, " of ", Printable(own), "; give each a folder of its own");
+      return Unsupported("the folder holds several DICOM series: ", files[0]->name, " is of ", Printable(first),
+                         ", and ", file->name, " of ", Printable(own), "; give each a folder of its own");
     }
   }
   if (files.empty()) return Unsupported("the folder holds no DICOM picture");
@@ -200,8 +201,8 @@ Result<std::unique_ptr<Index>> IndexDicomPath(const std::string& path, const Con
   J2K_ASSIGN(std::shared_ptr<RangeReader> reader, j2k::OpenFileReader(path));
   J2K_ASSIGN(const auto file, dicom::ReadNamedFile(std::move(reader), limits));
   const bool may_have_levels = dicom::IsLevel(*file) && !file->dataset.values.Text(dicom::kSeriesUid).empty();
-  return dicom::WithNamed(may_have_levels ? dicom::IndexWithLevels(path, file, limits) : dicom::IndexAlone(file, limits),
-                          file);
+  return dicom::WithNamed(
+      may_have_levels ? dicom::IndexWithLevels(path, file, limits) : dicom::IndexAlone(file, limits), file);
 }
 
 }  // namespace j2k::formats

@@ -27,7 +27,8 @@ constexpr std::array<Tag, 7> kUsefulGroups = {0x00209113, 0x00209116, 0x00289110
                                               0x00289145, 0x00480207, 0x0048021A};
 
 // Those that are reported are kept too.
-constexpr std::array kIndexedTags = {kInstanceUid, kPyramidUid,
+constexpr std::array kIndexedTags = {kInstanceUid,
+                                     kPyramidUid,
                                      kInstanceNumber,
                                      kConcatenationUid,
                                      kConcatenationNumber,

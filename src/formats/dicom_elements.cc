@@ -7,7 +7,6 @@
 
 #include "src/base/errors.h"
 
-
 namespace j2k::formats::dicom {
 namespace {
 

@@ -1,21 +1,16 @@
 #include "src/formats/dicom_file.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "src/formats/frames.h"
 #include "src/formats/readers.h"
 
 namespace j2k::formats::dicom {
 namespace {
 
-constexpr std::array<uint8_t, 4> kCodestreamStart = {0xFF, 0x4F, 0xFF, 0x51};
-constexpr std::array<uint8_t, 12> kSignatureBox = {0, 0, 0, 12, 'j', 'P', ' ', ' ', '\r', '\n', 0x87, '\n'};
+constexpr size_t kSignatureBytes = 8;
 constexpr size_t kFrameHead = 2 << 10;  // It holds the headers of most frames.
-
-bool BeginsWith(Bytes bytes, Bytes start) {
-  return bytes.size() >= start.size() && std::ranges::equal(bytes.first(start.size()), start);
-}
 
 struct Fragment {
   uint64_t start = 0;  // Of its item.
@@ -33,7 +28,7 @@ Result<FragmentList> WalkFragments(FileWindow& window, uint64_t offset, const Co
   constexpr size_t kBefore = 4;
   FragmentList list;
   while (offset != window.file_size()) {
-    J2K_ASSIGN(const Bytes bytes, window.UpTo(offset - kBefore, kBefore + kItemHeader + kSignatureBox.size()));
+    J2K_ASSIGN(const Bytes bytes, window.UpTo(offset - kBefore, kBefore + kItemHeader + kSignatureBytes));
     if (bytes.size() < kBefore + kItemHeader) return Truncated("the file ends within the DICOM Pixel Data");
     const Tag tag = TagOf(bytes.subspan(kBefore));
     const uint64_t length = LittleEndian(bytes.subspan(kBefore + 4, 4));
@@ -46,9 +41,8 @@ Result<FragmentList> WalkFragments(FileWindow& window, uint64_t offset, const Co
     const Bytes value = bytes.subspan(kBefore + kItemHeader);
     const bool is_boxed = std::string(bytes.begin(), bytes.begin() + kBefore) == "jp2c";
     const auto is_eoc = [&](size_t at) { return bytes[at] == 0xFF && bytes[at + 1] == 0xD9; };
-    list.fragments.push_back({.start = offset,
-                              .has_signature = !is_boxed && (BeginsWith(value, kCodestreamStart) || BeginsWithBoxes(value)),
-                              .follows_eoc = is_eoc(1) || is_eoc(2)});
+    list.fragments.push_back(
+        {.start = offset, .has_signature = !is_boxed && IsFrames(value), .follows_eoc = is_eoc(1) || is_eoc(2)});
     offset += kItemHeader + length;
   }
   list.end = offset;
@@ -108,8 +102,6 @@ Mosaic OneCellOf(const std::vector<FileExtent>& fragments) {
 }
 
 }  // namespace
-
-bool BeginsWithBoxes(Bytes bytes) { return BeginsWith(bytes, kSignatureBox); }
 
 Status FindFrames(File& file, const ContainerLimits& limits) {
   const Dataset& dataset = file.dataset;
@@ -178,7 +170,8 @@ Result<Mosaic> MosaicOfFrame(const File& file, uint64_t frame, const Limits& lim
   Mosaic mosaic = OneCellOf(fragments);
   mosaic.is_signed = samples.is_signed;
   mosaic.ycbcr = samples.ycbcr;
-  if (!samples.ycbcr) mosaic.color_space = file.attributes.samples_per_pixel < 3 ? ColorSpace::kGray : ColorSpace::kSrgb;
+  if (!samples.ycbcr)
+    mosaic.color_space = file.attributes.samples_per_pixel < 3 ? ColorSpace::kGray : ColorSpace::kSrgb;
   if (file.attributes.photometric_interpretation == "CMYK") mosaic.color_space = ColorSpace::kCmyk;
   return mosaic;
 }

@@ -34,8 +34,6 @@ Status FindFrames(File& file, const ContainerLimits& limits);
 // The values of the items that fill the bytes from `start` up to `end`.
 Result<std::vector<FileExtent>> FragmentsBetween(FileWindow& window, uint64_t start, uint64_t end);
 
-bool BeginsWithBoxes(Bytes bytes);
-
 // The frame's own headers.
 Result<Image> OpenFrame(const File& file, FileWindow& window, const std::vector<FileExtent>& fragments,
                         const Limits& limits);

@@ -48,9 +48,9 @@ Status CheckAlike(const Files& files) {
   for (const auto& file : files) {
     const DicomAttributes& own = file->attributes;
     if (own.columns != first.columns || own.rows != first.rows) {
-      return NotOneVolume(*files[0], *file,
-                          absl::StrCat("have different sizes, ", first.columns, "x", first.rows, " and ", own.columns,
-                                       "x", own.rows));
+      return NotOneVolume(
+          *files[0], *file,
+          absl::StrCat("have different sizes, ", first.columns, "x", first.rows, " and ", own.columns, "x", own.rows));
     }
     if (kind(own) != kind(first)) {
       return NotOneVolume(*files[0], *file, "differ in Samples per Pixel, Bits Allocated or Pixel Representation");
@@ -71,7 +71,8 @@ Result<std::vector<double>> PositionsOf(const Files& files) {
   const std::array normal = {o[1] * o[5] - o[2] * o[4], o[2] * o[3] - o[0] * o[5], o[0] * o[4] - o[1] * o[3]};
   std::vector<double> positions;
   for (const auto& file : files) {
-    if (!has_position(file)) return NotOneVolume(**with, *file, "have an ambiguous order, since only one has a position");
+    if (!has_position(file))
+      return NotOneVolume(**with, *file, "have an ambiguous order, since only one has a position");
     if (!std::ranges::equal(file->dataset.values.Decimals(kImageOrientation), o,
                             [](double a, double b) { return std::abs(a - b) <= kSameCosine; })) {
       return NotOneVolume(**with, *file, "have different orientations");
@@ -92,7 +93,8 @@ Status SortSlices(Files& files, std::vector<double>& keys, const char* key_name)
   for (size_t i = 0; i < files.size(); ++i) {
     std::tie(keys[i], files[i]) = slices[i];
     if (i > 0 && keys[i] - keys[i - 1] < kSamePosition) {
-      return NotOneVolume(*files[i - 1], *files[i], absl::StrCat("have the same ", key_name, ", so their order is ambiguous"));
+      return NotOneVolume(*files[i - 1], *files[i],
+                          absl::StrCat("have the same ", key_name, ", so their order is ambiguous"));
     }
   }
   return {};
@@ -111,7 +113,8 @@ void ReportSpacing(const std::vector<double>& positions, ContainerInfo& info) {
 Status OrderSlices(Files& files, ContainerInfo& info) {
   for (const auto& file : files) {
     if (file->frames() == 1) continue;
-    return NotOneVolume(*file, *files[file == files[0] ? 1 : 0], "have an ambiguous order, since the first has several frames");
+    return NotOneVolume(*file, *files[file == files[0] ? 1 : 0],
+                        "have an ambiguous order, since the first has several frames");
   }
   J2K_ASSIGN(std::vector<double> keys, PositionsOf(files));
   if (!keys.empty()) {
@@ -138,7 +141,9 @@ Result<std::unique_ptr<DicomIndex>> IndexSequence(Files files, const ContainerLi
   ContainerInfo info;
   if (files.size() > 1) {
     const std::string concatenation = files[0]->dataset.values.Text(kConcatenationUid);
-    const auto is_part = [&](const auto& file) { return file->dataset.values.Text(kConcatenationUid) == concatenation; };
+    const auto is_part = [&](const auto& file) {
+      return file->dataset.values.Text(kConcatenationUid) == concatenation;
+    };
     J2K_TRY(!concatenation.empty() && std::ranges::all_of(files, is_part) ? OrderConcatenation(files)
                                                                           : OrderSlices(files, info));
   }
@@ -151,7 +156,8 @@ Result<std::unique_ptr<DicomIndex>> IndexSequence(Files files, const ContainerLi
   J2K_TRY(CheckLimit(info.frames, limits.max_frames, "frames", "max_frames"));
   J2K_TRY(Report(files, info));
   const DicomAttributes& first = files[0]->attributes;
-  info.levels = {{.width = first.columns, .height = first.rows, .tile_width = first.columns, .tile_height = first.rows}};
+  info.levels = {
+      {.width = first.columns, .height = first.rows, .tile_width = first.columns, .tile_height = first.rows}};
   // Only the warning is wanted. A frame that is damaged fails when it is read.
   if (first.samples_per_pixel >= 3) std::ignore = MosaicOfFrame(*files[0], 0, limits.codestream, &info.warnings);
   std::unique_ptr<DicomIndex> index = std::make_unique<SequenceIndex>(std::move(files));

@@ -6,7 +6,6 @@
 #include "src/formats/dicom_index.h"
 #include "src/formats/dicom_properties.h"
 #include "src/formats/dicom_tiles.h"
-#include "src/formats/levels.h"
 
 namespace j2k::formats::dicom {
 namespace {
@@ -31,7 +30,9 @@ LevelInfo SizeOfLevel(const File& file) {
           .tile_height = file.attributes.rows};
 }
 
-uint64_t TilesAcross(const LevelInfo& level) { return (uint64_t{level.width} + level.tile_width - 1) / level.tile_width; }
+uint64_t TilesAcross(const LevelInfo& level) {
+  return (uint64_t{level.width} + level.tile_width - 1) / level.tile_width;
+}
 
 uint64_t TilesIn(const LevelInfo& level) {
   return TilesAcross(level) * ((uint64_t{level.height} + level.tile_height - 1) / level.tile_height);
@@ -88,7 +89,8 @@ Result<std::vector<SlidePlane>> FullPlanes(const SlidePlane& first, uint64_t til
 
 // Gives nothing for a tile that lies outside the level.
 Result<std::optional<uint64_t>> CellAt(const TilePlace& place, const LevelInfo& level) {
-  if (!place.column || !place.row) return Malformed("a tile of the DICOM slide has no position, and it is not TILED_FULL");
+  if (!place.column || !place.row)
+    return Malformed("a tile of the DICOM slide has no position, and it is not TILED_FULL");
   const int64_t x = int64_t{*place.column} - 1;
   const int64_t y = int64_t{*place.row} - 1;
   if (x % level.tile_width != 0 || y % level.tile_height != 0) {
@@ -120,7 +122,8 @@ Result<SparsePlanes> PlaceTiles(const Files& parts, const SlidePlane& first, boo
       J2K_ASSIGN(const std::optional<uint64_t> cell, CellAt(place, level));
       if (!cell) continue;
       const std::pair key(paths.empty() ? 0 : paths[place.optical_path], by_depth ? place.depth : 0);
-      if (!planes.try_emplace(key, first).first->second.frame_of_cell.emplace(*cell, frame).second) return SparsePlanes();
+      if (!planes.try_emplace(key, first).first->second.frame_of_cell.emplace(*cell, frame).second)
+        return SparsePlanes();
       J2K_TRY(CheckLimit(planes.size(), limits.max_frames, "planes", "max_frames"));
     }
   }
@@ -168,7 +171,8 @@ Result<SlideLevel> LevelOf(const Files& files, const ContainerLimits& limits) {
     const std::string path = file->dataset.optical_paths.empty() ? "" : file->dataset.optical_paths[0];
     Files& parts = by_path[{path.size(), path}];
     const std::string concatenation = file->dataset.values.Text(kConcatenationUid);
-    if (!parts.empty() && (concatenation.empty() || concatenation != parts[0]->dataset.values.Text(kConcatenationUid))) {
+    if (!parts.empty() &&
+        (concatenation.empty() || concatenation != parts[0]->dataset.values.Text(kConcatenationUid))) {
       return Unsupported("the DICOM slide is ambiguous: ", parts[0]->name, " and ", file->name,
                          " have the same size and optical path");
     }
@@ -219,7 +223,6 @@ Result<std::unique_ptr<DicomIndex>> IndexSlide(const Files& files, const Contain
       J2K_TRY(CheckLimit(cells, limits.max_cells, "tiles", "max_cells"));
     }
     info.levels.push_back(level.info);
-    info.levels.back().factor = FactorOf(info.levels[0], level.info);
     levels.push_back(std::move(level));
   }
   info.frames = levels[0].planes.size();

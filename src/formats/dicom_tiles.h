@@ -9,8 +9,8 @@
 namespace j2k::formats::dicom {
 
 // The files of a concatenation, or one file, end to end. Each frame is one extent here, which begins after its first
-// item's header and ends where the next frame's item begins. That is just where a frame of one fragment lies. The reader
-// checks the header when the frame is read, and gives a frame of several fragments joined, with zeros after it.
+// item's header and ends where the next frame's item begins. That is just where a frame of one fragment lies. The
+// reader checks the header when the frame is read, and gives a frame of several fragments joined, with zeros after it.
 class TileReader final : public RangeReader {
  public:
   explicit TileReader(const Files& files);

@@ -277,7 +277,8 @@ class Rewriter {
       J2K_TRY(Write(bytes));
       return Write(ByteVector(padded - bytes.size()));
     };
-    const Status status = Recode(context_, *file_.reader, {"frame", frames, fragments_of}, Coding(), options_, take, warnings_);
+    const Status status =
+        Recode(context_, *file_.reader, {"frame", frames, fragments_of}, Coding(), options_, take, warnings_);
     J2K_TRY(fragments.status());
     J2K_TRY(status);
     return Write(HeaderOf(kSequenceEnd, "", 0));
@@ -286,8 +287,8 @@ class Rewriter {
   // A frame loses its JP2 boxes, which DICOM does not allow. It is refused if its colours would change with that.
   Result<std::vector<FileExtent>> FragmentsToRecode(uint64_t frame) {
     J2K_ASSIGN(auto fragments, FragmentsBetween(window_, file_.bounds[frame], file_.bounds[frame + 1]));
-    J2K_ASSIGN(const Bytes head, window_.UpTo(fragments[0].offset, 12));
-    if (!BeginsWithBoxes(head)) return fragments;
+    J2K_ASSIGN(const Bytes head, window_.At(fragments[0].offset, 1));
+    if (head[0] == 0xFF) return fragments;  // It begins with a marker, not a box.
     J2K_ASSIGN(const Image image, OpenFrame(file_, window_, fragments, limits_.codestream));
     ImageInfo bare = image.info();
     bare.color_space = ColorSpace::kUnspecified;

@@ -110,7 +110,8 @@ class ReelIndex final : public Index {
     return CheckLimit(codestreams.size(), limits_.max_frames, "frames", "max_frames");
   }
 
-  // The last unit reaches to the end of the file, so that pictures which the table lacks are noticed. It stops at three.
+  // The last unit reaches to the end of the file, so that pictures which the table lacks are noticed. It stops at
+  // three.
   Result<std::vector<FileExtent>> CodestreamsOfUnit(FileWindow& window, const std::vector<uint64_t>& units,
                                                     uint64_t unit) const {
     const uint64_t end = unit + 1 < units.size() ? units[unit + 1] : window.file_size();

@@ -47,7 +47,9 @@ uint16_t CodePointOf(const LocalSet& set, uint16_t tag) {
   static constexpr std::array<uint8_t, 14> kTransfers = {2, 4, 1, 7, 2, 12, 8, 17, 11, 14, 16, 18, 2, 13};
   static constexpr std::array<uint8_t, 8> kPrimaries = {2, 6, 5, 1, 9, 10, 12, 2};
   static constexpr std::array<uint8_t, 7> kMatrices = {2, 6, 1, 7, 8, 0, 9};
-  const Bytes codes = tag == kTransferLabel ? Bytes(kTransfers) : tag == kPrimariesLabel ? Bytes(kPrimaries) : kMatrices;
+  const Bytes codes = tag == kTransferLabel    ? Bytes(kTransfers)
+                      : tag == kPrimariesLabel ? Bytes(kPrimaries)
+                                               : kMatrices;
   const uint8_t label = set.LabelByte(tag, 13);
   return label < codes.size() ? codes[label] : kUnspecifiedCode;
 }
@@ -105,8 +107,8 @@ class HeaderReader {
       info.frame_rate = static_cast<double>(rate.numerator) / static_cast<double>(rate.denominator);
       info.properties["mxf.edit_rate"] = absl::StrCat(rate.numerator, "/", rate.denominator);
       // An Interop reel says in no other way that it is stereoscopic.
-      const bool is_doubled = sample_rate_.denominator != 0 &&
-                              sample_rate_.numerator * rate.denominator == 2 * rate.numerator * sample_rate_.denominator;
+      const bool is_doubled = sample_rate_.denominator != 0 && sample_rate_.numerator * rate.denominator ==
+                                                                   2 * rate.numerator * sample_rate_.denominator;
       if (is_doubled && !header_.has_separate_fields) info.pairing = FramePairing::kStereo;
     }
     // ST 422: a field in each value, both in one, and each as an edit unit.

@@ -14,7 +14,7 @@ enum class KlvKind : uint8_t {
   kPartition,
   kRandomIndex,
   kIndexSegment,
-  kMetadata,   // A set of the header metadata. The key's 15th byte tells which.
+  kMetadata,  // A set of the header metadata. The key's 15th byte tells which.
   kFill,
   kPicture,    // JPEG 2000.
   kEncrypted,  // A triplet.

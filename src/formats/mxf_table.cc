@@ -84,7 +84,8 @@ Status ReadSegments(FileWindow& window, const Partition& partition, const Contai
     if (count == 0) continue;
     std::vector<uint64_t>& units = streams[set.Number(kSegmentBody)];
     uint64_t unit = set.Number(kSegmentStart);
-    if (entry_size < kLeastIndexEntry || count * entry_size > entries.remaining() || unit > units.size()) return BadTable();
+    if (entry_size < kLeastIndexEntry || count * entry_size > entries.remaining() || unit > units.size())
+      return BadTable();
     J2K_TRY(CheckLimit(unit + count, limits.max_frames, "frames", "max_frames"));
     units.resize(std::max<uint64_t>(units.size(), unit + count));
     for (uint64_t i = 0; i < count; ++i) units[unit++] = ByteReader(entries.Take(entry_size).subspan(3)).Unsigned(8);
