@@ -178,7 +178,7 @@ Result<Mosaic> MosaicOfFrame(const File& file, uint64_t frame, const Limits& lim
 
 Status OrderConcatenation(Files& parts) {
   const auto number = [](const auto& part) { return part->dataset.values.Binary(kConcatenationNumber).value_or(0); };
-  std::ranges::stable_sort(parts, {}, number);
+  std::ranges::sort(parts, {}, number);
   uint64_t frames = 0;
   for (size_t i = 0; i < parts.size(); ++i) {
     const Values& values = parts[i]->dataset.values;

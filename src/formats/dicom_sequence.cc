@@ -89,7 +89,7 @@ Status SortSlices(Files& files, std::vector<double>& keys, const char* key_name)
   std::vector<std::pair<double, std::shared_ptr<File>>> slices;
   slices.reserve(files.size());
   for (size_t i = 0; i < files.size(); ++i) slices.emplace_back(keys[i], files[i]);
-  std::ranges::stable_sort(slices, {}, [](const auto& slice) { return slice.first; });
+  std::ranges::sort(slices, {}, [](const auto& slice) { return std::tie(slice.first, slice.second->name); });
   for (size_t i = 0; i < files.size(); ++i) {
     std::tie(keys[i], files[i]) = slices[i];
     if (i > 0 && keys[i] - keys[i - 1] < kSamePosition) {
