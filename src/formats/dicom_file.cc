@@ -101,6 +101,43 @@ Mosaic OneCellOf(const std::vector<FileExtent>& fragments) {
   return {.first_extents = {0, fragments.size()}, .extents = fragments};
 }
 
+// Where so many of a frame's bytes lie, from `offset` on.
+std::vector<FileExtent> PartOfFrame(const std::vector<FileExtent>& fragments, uint64_t offset, uint64_t size) {
+  std::vector<FileExtent> part;
+  for (const FileExtent& fragment : fragments) {
+    const uint64_t skipped = std::min(offset, fragment.size);
+    const uint64_t taken = std::min(size, fragment.size - skipped);
+    if (taken != 0) part.push_back({fragment.offset + skipped, taken});
+    offset -= skipped;
+    size -= taken;
+  }
+  return part;
+}
+
+// DICOM's samples are the codestream's components, so a palette or a channel order in JP2 boxes must not apply.
+Result<std::vector<FileExtent>> CodestreamInBoxes(FileWindow& window, const std::vector<FileExtent>& fragments) {
+  constexpr uint32_t kCodestreamBox = 0x6A703263;
+  constexpr int kMostBoxes = 64;
+  uint64_t offset = 0;
+  for (int box = 0; box < kMostBoxes; ++box) {
+    std::vector<uint8_t> header;
+    for (const FileExtent& extent : PartOfFrame(fragments, offset, 16)) {
+      J2K_ASSIGN(const Bytes bytes, window.At(extent.offset, extent.size));
+      header.insert(header.end(), bytes.begin(), bytes.end());
+    }
+    ByteReader reader(header);
+    uint64_t length = reader.U32();
+    const uint32_t type = reader.U32();
+    if (length == 1) length = reader.Unsigned(8);
+    if (length == 0) length = UINT64_MAX - offset;
+    const uint64_t header_size = header.size() - reader.remaining();
+    if (reader.overran() || length < header_size || length > UINT64_MAX - offset) break;
+    if (type == kCodestreamBox) return PartOfFrame(fragments, offset + header_size, length - header_size);
+    offset += length;
+  }
+  return Malformed("the JP2 boxes of a DICOM frame hold no codestream");
+}
+
 }  // namespace
 
 Status FindFrames(File& file, const ContainerLimits& limits) {
@@ -158,7 +195,7 @@ Result<Image> OpenFrame(const File& file, FileWindow& window, const std::vector<
 
 Result<Mosaic> MosaicOfFrame(const File& file, uint64_t frame, const Limits& limits, Warnings* warnings) {
   FileWindow window(*file.reader, kItemHeader + kFrameHead);
-  J2K_ASSIGN(const auto fragments, FragmentsBetween(window, file.bounds[frame], file.bounds[frame + 1]));
+  J2K_ASSIGN(auto fragments, FragmentsBetween(window, file.bounds[frame], file.bounds[frame + 1]));
   J2K_ASSIGN(const Image image, OpenFrame(file, window, fragments, limits));
   J2K_ASSIGN(const DicomSamples samples, InterpretDicomFrame(file.attributes, image.info()));
   // Nothing tells whether such samples have their sign in the codestream's top bit or in the data set's.
@@ -167,12 +204,23 @@ Result<Mosaic> MosaicOfFrame(const File& file, uint64_t frame, const Limits& lim
                        " bits that the DICOM file allocates");
   }
   if (warnings != nullptr && !samples.warning.empty()) Warn(*warnings, samples.warning);
+  if (image.info().format != FileFormat::kCodestream) {
+    J2K_ASSIGN(fragments, CodestreamInBoxes(window, fragments));
+  }
   Mosaic mosaic = OneCellOf(fragments);
   mosaic.is_signed = samples.is_signed;
   mosaic.ycbcr = samples.ycbcr;
   if (!samples.ycbcr)
     mosaic.color_space = file.attributes.samples_per_pixel < 3 ? ColorSpace::kGray : ColorSpace::kSrgb;
   if (file.attributes.photometric_interpretation == "CMYK") mosaic.color_space = ColorSpace::kCmyk;
+  if (file.dataset.is_tiled()) {
+    // One tile speaks for all, so another must be refused if its use of the MCT would give it other colours.
+    ImageInfo without_mct = image.info();
+    without_mct.mct = false;
+    J2K_ASSIGN(const DicomSamples other, InterpretDicomFrame(file.attributes, without_mct));
+    mosaic.ycbcr = other.ycbcr;
+    mosaic.ycbcr_unless_mct = true;
+  }
   return mosaic;
 }
 
