@@ -79,13 +79,9 @@ TiffChroma ChromaOf(const TiffPage& page, TiffWriter writer, bool names_software
   if (page.samples < 3) return TiffChroma::kNone;
   if (writer == TiffWriter::kAperio && page.compression == kTiffAperioYcbcr) return TiffChroma::kYcbcr;
   if (writer == TiffWriter::kAperio && page.compression == kTiffAperioRgb) return TiffChroma::kNone;
-  if (writer != TiffWriter::kBioFormats && page.samples == 3) {
-    // libvips converts to YCbCr, and may then use the MCT as well.
-    if (page.compression == kTiffLossyJpeg2000 && !names_software && !page.planar) return TiffChroma::kYcbcr;
-    if (page.compression == kTiffAperioYcbcr && page.photometric == PHOTOMETRIC_RGB && !page.planar) {
-      return TiffChroma::kYcbcrUnlessMct;
-    }
-  }
+  // libvips converts to YCbCr, and may then use the MCT as well.
+  const bool is_vips = writer != TiffWriter::kBioFormats && !names_software && page.compression == kTiffLossyJpeg2000;
+  if (is_vips && page.samples == 3 && !page.planar) return TiffChroma::kYcbcr;
   return page.photometric == PHOTOMETRIC_YCBCR ? TiffChroma::kYcbcrUnlessMct : TiffChroma::kNone;
 }
 
@@ -229,9 +225,11 @@ class TiffIndex final : public Index {
     }
     if (mosaic.color_space != ColorSpace::kSrgb) return {};
     mosaic.fill = 1;
-    // A tile that is a JP2 file may hold sYCC, and knows best. Such a file starts with a zero, and a codestream does
-    // not.
-    if (page.compression == kTiffJpeg2000 && !page.planar && !mosaic.extents.empty()) {
+    if (mosaic.ycbcr || page.planar || mosaic.extents.empty()) return {};
+    // Under Aperio's code for YCbCr, an unknown writer's tiles speak for themselves: subsampled ones hold YCbCr.
+    if (page.compression == kTiffAperioYcbcr && writer_ == TiffWriter::kOther) mosaic.color_space.reset();
+    // So does a JP2 file, which may hold sYCC. It starts with a zero, and a codestream does not.
+    if (page.compression == kTiffJpeg2000) {
       std::array<uint8_t, 1> first{};
       J2K_TRY(file_.Read(mosaic.extents[0].offset, first));
       if (first[0] == 0) mosaic.color_space.reset();

@@ -238,23 +238,11 @@ Result<TiffNotes> TiffFile::NotesOf(const TiffPage& page) const {
 }
 
 Result<std::vector<FileExtent>> TiffFile::TilesOf(const TiffPage& page) const {
-  const uint64_t file_size = reader_->Size();
   J2K_TRY(CheckLimit(page.tiles, limits_.max_cells, "tiles", "max_cells"));
-  if (page.tiles > file_size) return Malformed("a TIFF page has more tiles than the file has bytes");
+  if (page.tiles > reader_->Size()) return Malformed("a TIFF page has more tiles than the file has bytes");
   TiffCursor cursor(*this);
   J2K_TRY(cursor.Open(page.offset));
-  J2K_ASSIGN(std::vector<FileExtent> tiles, cursor.Tiles(page.tiles));
-  for (size_t i = 0; i < tiles.size(); ++i) {
-    FileExtent& tile = tiles[i];
-    if (tile.size == 0) {
-      tile.offset = 0;
-    } else if (tile.offset == 0) {
-      return Malformed("tile ", i, " of a TIFF page has bytes, and no offset");
-    } else if (!LiesWithin(tile.offset, tile.size, file_size)) {
-      return Truncated("tile ", i, " of a TIFF page lies outside the file");
-    }
-  }
-  return tiles;
+  return cursor.Tiles(page.tiles);
 }
 
 Status TiffFile::Read(uint64_t offset, std::span<uint8_t> out) const {

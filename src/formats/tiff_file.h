@@ -66,7 +66,8 @@ class TiffFile {
   [[nodiscard]] Result<std::vector<TiffPage>> Pages() const;
   [[nodiscard]] Result<std::vector<TiffPage>> SubPagesOf(const TiffPage& page) const;
   [[nodiscard]] Result<TiffNotes> NotesOf(const TiffPage& page) const;
-  // Gives an extent within the file for each tile. That of a missing tile is empty.
+  // Gives each tile's extent, which is empty if it is missing. The codec checks an extent when it reads that tile, so a
+  // bad one costs only the regions that touch it.
   [[nodiscard]] Result<std::vector<FileExtent>> TilesOf(const TiffPage& page) const;
 
   // As ReadRange. It reads ahead and remembers its last reads, since a directory is read in many small parts.

@@ -135,7 +135,7 @@ TEST_CASE("a TIFF's colours follow its writer", "[tiff]") {
       {33004, false, TIFFTAG_IMAGEDESCRIPTION, Text(kOmeXml), false},
       {33004, true, TIFFTAG_ARTIST, Text("libvips names no software"), true},
       {33004, true, TIFFTAG_SOFTWARE, Text("tifffile.py"), false},
-      {33003, true, TIFFTAG_SOFTWARE, Text("tifffile.py"), false},
+      {33003, false, TIFFTAG_SOFTWARE, Text("tifffile.py"), false},
       {34712, false, TIFFTAG_PHOTOMETRIC, Short(PHOTOMETRIC_RGB), false},
       {34712, false, TIFFTAG_PHOTOMETRIC, Short(PHOTOMETRIC_YCBCR), true},
       {34712, true, TIFFTAG_PHOTOMETRIC, Short(PHOTOMETRIC_YCBCR), false},
@@ -176,6 +176,15 @@ TEST_CASE("a TIFF whose tables cannot be trusted fails", "[tiff]") {
   CHECK(status_with(TIFFTAG_SUBIFD, {1 << 30}) == StatusCode::kTruncated);
   CHECK(status_with(TIFFTAG_IMAGEWIDTH, {1 << 30}) == StatusCode::kLimitExceeded);
 
+  // A tile that is cut short costs only the regions that touch it.
+  Page cut = good;
+  cut.tags[TIFFTAG_TILEBYTECOUNTS] = {TIFF_LONG, {}};
+  for (const Bytes& tile : good.tiles) cut.tags[TIFFTAG_TILEBYTECOUNTS].numbers.push_back(tile.size());
+  cut.tiles.back().resize(1);
+  const Bytes cut_file = Build({cut});
+  CHECK(!ReadStatus(cut_file).ok());
+  CHECK(Pixels(Opened(cut_file), {.region = {{0, 0, 64, 40}}}) == Crop(good.picture, {0, 0, 64, 40}));
+
   Bytes loop = Build({good});
   std::copy_n(loop.begin() + 4, 4, loop.end() - 4);
   CHECK(ReadStatus(loop).code() == StatusCode::kMalformed);
@@ -206,7 +215,7 @@ TEST_CASE("a damaged TIFF gives a status", "[tiff]") {
 }
 
 TEST_CASE("one patch of a huge slide reads only its index and its tiles", "[tiff]") {
-  // Each of the 391 columns has a tile of its own, which is the same picture with a comment that pads it.
+  // Each of the 391 columns has a tile of its own, which differs from the others by a comment.
   Page page = MakePage({.width = 256, .height = 256, .tile_width = 256, .tile_height = 256, .samples = 1});
   const Bytes tile = page.tiles[0];
   page.tiles.assign(391, tile);

@@ -104,7 +104,7 @@ TEST_CASE("a transcoded TIFF becomes a BigTIFF only if it must", "[tiff]") {
 }
 
 TEST_CASE("a TIFF that is larger than the host budget is transcoded", "[tiff]") {
-  const Page page = MakePage({.width = 1024, .height = 1024, .tile_width = 64, .tile_height = 64, .samples = 1});
+  const Page page = MakePage({.width = 512, .height = 512, .tile_width = 64, .tile_height = 64, .samples = 1});
   Page copies = page;
   for (uint8_t i = 1; i < 12; ++i) {
     for (Bytes tile : page.tiles) {
@@ -112,12 +112,12 @@ TEST_CASE("a TIFF that is larger than the host budget is transcoded", "[tiff]") 
       copies.tiles.push_back(tile);
     }
   }
-  copies.tags[TIFFTAG_IMAGELENGTH] = Short(12 * uint64_t{1024});
+  copies.tags[TIFFTAG_IMAGELENGTH] = Short(12 * uint64_t{512});
   const Bytes source = Build({copies});
   const Result<Context> context = Context::Create({.backend = Backend::kCpu, .host_budget = source.size() * 3 / 4});
   REQUIRE(context.ok());
   const Bytes copy = Transcoded(source, Coder::kHt, *context);
-  CHECK(Pixels(Opened(copy), {.region = {{0, 11 * int64_t{1024}, 1024, 1024}}}) == page.picture);
+  CHECK(Pixels(Opened(copy), {.region = {{0, 11 * int64_t{512}, 512, 512}}}) == page.picture);
 }
 
 TEST_CASE("transcoding a TIFF stops at the first failure", "[tiff]") {
