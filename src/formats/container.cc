@@ -7,6 +7,9 @@
 #include "src/base/errors.h"
 #include "src/base/guard.h"
 #include "src/formats/container_levels.h"
+#include "src/formats/dicom.h"
+#include "src/formats/frames.h"
+#include "src/formats/mxf.h"
 #include "src/formats/readers.h"
 #include "src/formats/tiff.h"
 
@@ -58,13 +61,18 @@ class KeptImages {
 };
 
 // `path` is that of the reader's file, or empty.
-Result<std::unique_ptr<formats::Index>> IndexByContent(std::shared_ptr<RangeReader> reader, const std::string& /*path*/,
+Result<std::unique_ptr<formats::Index>> IndexByContent(std::shared_ptr<RangeReader> reader, const std::string& path,
                                                        const ContainerLimits& limits) {
   J2K_ASSIGN(reader, formats::KeepStartOf(std::move(reader)));
   std::vector<uint8_t> start(std::min(kSignatureBytes, reader->Size()));
   if (start.empty()) return Truncated("the file is empty");
   J2K_TRY(formats::ReadRange(*reader, 0, start));
+  if (formats::IsFrames(start)) return formats::IndexFrames(std::move(reader), limits);
+  if (formats::IsDicom(start)) {
+    return path.empty() ? formats::IndexDicom(std::move(reader), limits) : formats::IndexDicomPath(path, limits);
+  }
   if (formats::IsTiff(start)) return formats::IndexTiff(std::move(reader), limits);
+  if (formats::IsMxf(start)) return formats::IndexMxf(std::move(reader), limits);
   return Malformed("not a JPEG 2000, TIFF, DICOM or MXF file");
 }
 
@@ -114,6 +122,9 @@ struct Container::State {
 
 Result<Container> Container::OpenFile(const std::string& path, const ContainerLimits& limits) noexcept {
   return Guarded([&]() -> Result<Container> {
+    if (std::error_code error; std::filesystem::is_directory(path, error)) {
+      return State::Make(formats::IndexDicomPath(path, limits), limits);
+    }
     J2K_ASSIGN(std::shared_ptr<RangeReader> reader, OpenFileReader(path));
     return State::Make(IndexByContent(std::move(reader), path, limits), limits);
   });
