@@ -226,8 +226,12 @@ class TiffIndex final : public Index {
     if (mosaic.color_space != ColorSpace::kSrgb) return {};
     mosaic.fill = 1;
     if (mosaic.ycbcr || page.planar || mosaic.extents.empty()) return {};
-    // Under Aperio's code for YCbCr, an unknown writer's tiles speak for themselves: subsampled ones hold YCbCr.
-    if (page.compression == kTiffAperioYcbcr && writer_ == TiffWriter::kOther) mosaic.color_space.reset();
+    // Where the writer is in doubt, the tiles speak for themselves: subsampled ones hold YCbCr. That is so under
+    // Aperio's code in another's file, and with OME-XML that may have been handed to libvips.
+    if ((page.compression == kTiffAperioYcbcr && writer_ == TiffWriter::kOther) ||
+        (page.compression == kTiffLossyJpeg2000 && !names_software_)) {
+      mosaic.color_space.reset();
+    }
     // So does a JP2 file, which may hold sYCC. It starts with a zero, and a codestream does not.
     if (page.compression == kTiffJpeg2000) {
       std::array<uint8_t, 1> first{};

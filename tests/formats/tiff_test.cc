@@ -152,6 +152,20 @@ TEST_CASE("a TIFF's colours follow its writer", "[tiff]") {
   }
 }
 
+TEST_CASE("the subsampled tiles of a doubtful writer hold YCbCr", "[tiff]") {
+  const forge::Stream tile = forge::Make({.width = 32, .height = 16, .components = {{}, {.dx = 2}, {.dx = 2}}});
+  const auto pixels_of = [&](uint16_t compression, const char* description) {
+    Page page = MakePage({.width = 32, .height = 16, .compression = compression});
+    page.tags[TIFFTAG_IMAGEDESCRIPTION] = Text(description);
+    page.tiles = {tile.bytes};
+    return Pixels(Opened(Build({page})), {.options = {.upsample = true}});
+  };
+  const forge::Picture aperio = pixels_of(33003, "Aperio");
+  CHECK(pixels_of(33003, "another") == aperio);
+  CHECK(pixels_of(33004, kOmeXml) == aperio);
+  CHECK(pixels_of(33005, "Aperio") != aperio);
+}
+
 TEST_CASE("a TIFF in another compression is refused by name", "[tiff]") {
   Page jpeg = MakePage();
   jpeg.tags[TIFFTAG_COMPRESSION] = Short(COMPRESSION_JPEG);
