@@ -19,7 +19,9 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** words) {
     if (*count > 2 && (*words)[1] == "--target=" + std::string(known.name)) target = &known;
   }
   if (target == nullptr) {
-    std::cerr << "usage: j2k-fuzz --target=headers|cpu|cuda|encode|pictures FOLDER [libFuzzer's flags]\n";
+    std::cerr << "usage: j2k-fuzz --target=NAME FOLDER [libFuzzer's flags]\nthe targets are:";
+    for (const j2k::fuzz::Target& known : j2k::fuzz::kTargets) std::cerr << ' ' << known.name;
+    std::cerr << '\n';
     std::exit(2);
   }
   const std::filesystem::path folder = (*words)[2];

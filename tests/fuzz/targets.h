@@ -25,10 +25,19 @@ void DecodeWithCuda(Input input);
 void Encode(Input input);
 // Takes a PNG, TIFF, PNM, PAM or PGX file.
 void ReadPicture(Input input);
+// These take a container, and pass over one of another format.
+void WalkDicom(Input input);
+void WalkMxf(Input input);
+void WalkTiff(Input input);
+void WalkFrames(Input input);
 
 Seeds StreamSeeds(uint32_t count);
 Seeds KnobSeeds(uint32_t count);
 Seeds PictureSeeds(uint32_t count);
+Seeds DicomSeeds(uint32_t count);
+Seeds MxfSeeds(uint32_t count);
+Seeds TiffSeeds(uint32_t count);
+Seeds FramesSeeds(uint32_t count);
 
 struct Target {
   std::string_view name;
@@ -36,11 +45,15 @@ struct Target {
   Seeds (*seeds)(uint32_t count);
 };
 
-inline constexpr std::array<Target, 5> kTargets = {{{"headers", Headers, StreamSeeds},
+inline constexpr std::array<Target, 9> kTargets = {{{"headers", Headers, StreamSeeds},
                                                     {"cpu", DecodeOnCpu, StreamSeeds},
                                                     {"cuda", DecodeWithCuda, StreamSeeds},
                                                     {"encode", Encode, KnobSeeds},
-                                                    {"pictures", ReadPicture, PictureSeeds}}};
+                                                    {"pictures", ReadPicture, PictureSeeds},
+                                                    {"dicom", WalkDicom, DicomSeeds},
+                                                    {"mxf", WalkMxf, MxfSeeds},
+                                                    {"tiff", WalkTiff, TiffSeeds},
+                                                    {"frames", WalkFrames, FramesSeeds}}};
 
 // Turns bytes into choices. Zeros, and whatever lies past the end, choose the plainest.
 class Knobs {
