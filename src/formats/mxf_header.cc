@@ -44,7 +44,7 @@ Rate RateOf(const LocalSet& set, uint16_t tag) { return {set.Number(tag) >> 32, 
 
 // The H.273 code point for a label of SMPTE RP 224, by its 14th byte.
 uint16_t CodePointOf(const LocalSet& set, uint16_t tag) {
-  static constexpr std::array<uint8_t, 14> kTransfers = {2, 4, 1, 7, 2, 12, 8, 17, 11, 14, 16, 18, 2, 13};
+  static constexpr std::array<uint8_t, 14> kTransfers = {2, 4, 1, 7, 1, 12, 8, 17, 11, 14, 16, 18, 2, 13};
   static constexpr std::array<uint8_t, 8> kPrimaries = {2, 6, 5, 1, 9, 10, 12, 2};
   static constexpr std::array<uint8_t, 7> kMatrices = {2, 6, 1, 7, 8, 0, 9};
   const Bytes codes = tag == kTransferLabel    ? Bytes(kTransfers)

@@ -69,6 +69,8 @@ void ExerciseContainer(Input input) {
   ExpectClean(status);
   if (!status.ok()) return;
   const Result<Container> transcoded = Container::Open(copy, kContainerLimits);
+  // A TIFF's damaged directories are copied as they are, and libtiff may judge them otherwise in their new places.
+  if (!transcoded.ok() && formats::IsTiff(input)) return ExpectClean(transcoded.status());
   Expect(transcoded.ok(), "a transcoded file opens", transcoded.status());
   // As in the `cpu` target, a file that may have an RGN segment is not compared.
   if (!std::ranges::search(input, Bytes{0xFF, 0x5E, 0x00}).empty()) return;
