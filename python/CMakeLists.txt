@@ -1,4 +1,4 @@
-# The extension module j2k._core. `pip install .` builds this, and puts the library in the package beside it.
+# The extension module j2k._core. `pip install .` builds this, and puts the libraries in the package beside it.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -9,7 +9,7 @@ get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
 list(FILTER nanobind_targets INCLUDE REGEX ^nanobind)
 set_property(TARGET ${nanobind_targets} APPEND PROPERTY COMPILE_OPTIONS -w)
 target_include_directories(j2k_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(j2k_python PRIVATE j2k::j2k)
+target_link_libraries(j2k_python PRIVATE j2k::j2k j2k::formats)
 set_target_properties(j2k_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN)
 
 if(SKBUILD)

@@ -2,11 +2,14 @@
 
     pixels = j2k.decode("scan.jp2")
     file = j2k.encode(pixels, quality=90)
+    patch = j2k.open("slide.svs").read((4096, 4096, 256, 256))
 
 A list is a batch, and batches are where the speed is. Any threads may call anything here at once; the GIL is released.
 The modules j2k.pydicom, j2k.numcodecs, j2k.zarr and j2k.dask need their libraries, and are imported by name.
 """
 
+from j2k._container import Container
+from j2k._container import open as open  # It is not in __all__, where it would hide the built-in one.
 from j2k._context import Context, default_context
 from j2k._core import PixelFunction
 from j2k._core import version as __version__
@@ -22,6 +25,7 @@ __all__ = [
     "BatchReport",
     "ChannelInfo",
     "ComponentInfo",
+    "Container",
     "Context",
     "DeviceArray",
     "Error",

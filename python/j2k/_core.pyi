@@ -7,6 +7,7 @@ from j2k._arrays import Placement
 
 _Fields: TypeAlias = dict[str, Any]
 _BatchOptions: TypeAlias = tuple[int, bool, bool | None]  # The stream, timings and allow_cpu.
+_Form: TypeAlias = tuple[str, int, int, int]  # An array's dtype, height, width and channels.
 
 version: str
 option_names: tuple[list[str], ...]
@@ -34,7 +35,16 @@ class Context:
     def memory_usage(self) -> dict[str, dict[str, int]]: ...
     def trim(self) -> None: ...
 
-# What the three classes below have in common. It exists only here.
+class Container:
+    def __init__(self, source: object, limits: _Fields, /) -> None: ...
+    def info(self) -> _Fields: ...
+    def image_info(self, level: int, frame: int, /) -> _Fields: ...
+    def describe(self, context: Context, row: object, options: _Fields, /) -> tuple[_Fields, _Form]: ...
+    def transcode(
+        self, context: Context, coder: str, write: Callable[[int, bytes], None], batch: _BatchOptions, /
+    ) -> list[str]: ...
+
+# What the four classes below have in common. It exists only here.
 class Flight:
     def poll(self) -> bool: ...
     def wait(self) -> tuple[list[Any], list[tuple[int, str, str]], list[tuple[int, str]], list[_Fields]]: ...
@@ -46,6 +56,19 @@ class Decoding(Flight):
         items: list[Any],
         options: _Fields,
         limits: _Fields,
+        placements: list[Placement],
+        on_device: bool,
+        batch: _BatchOptions,
+        /,
+    ) -> None: ...
+
+class Reading(Flight):
+    def __init__(
+        self,
+        context: Context,
+        container: Container,
+        rows: object,
+        options: _Fields,
         placements: list[Placement],
         on_device: bool,
         batch: _BatchOptions,
@@ -74,10 +97,14 @@ class Transcoding(Flight):
         batch: _BatchOptions,
         /,
     ) -> None: ...
+    def unopened(self) -> list[int]: ...
 
 def default_device(stream: int, /) -> int | None: ...
 def info(source: object, limits: _Fields, /) -> _Fields: ...
-def describe(source: object, options: _Fields, limits: _Fields, /) -> tuple[_Fields, tuple[str, int, int, int]]: ...
+def describe(source: object, options: _Fields, limits: _Fields, /) -> tuple[_Fields, _Form]: ...
+def interpret_dicom_frame(
+    file: bytes, said: tuple[int, int, int, int, int, str], /
+) -> tuple[bool, str | None, int | None, str]: ...
 def from_dlpack(
     capsule: object, writable: bool, /
 ) -> tuple[int, tuple[int, ...], tuple[int, ...], int, int, object] | None: ...

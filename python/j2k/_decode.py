@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _core, _cuda, _exchange, _options
+from j2k import _arrays, _core, _cuda, _exchange, _options, _readers
 from j2k._context import Call, Context
 from j2k._device_array import DeviceArray
 from j2k._errors import Error
-from j2k._info import describe
+from j2k._info import PictureInfo, describe
 from j2k._lease import Lease
 from j2k._ticket import Ticket, check_errors
 
@@ -33,6 +33,15 @@ class Request:
         self.options = _options.with_dtype_named(options)
 
 
+class Work(NamedTuple):
+    """The pictures of one batch: files, or the reads of a container."""
+
+    items: int
+    single: bool  # There is one, which is not in a list.
+    describe: Callable[[int, Context, dict[str, Any]], PictureInfo]  # Takes an item's index, and the options.
+    start: Callable[..., _core.Flight]  # Takes the context, the options, and the last three arguments of Decoding.
+
+
 def files_of(source: Any) -> tuple[list[Any], bool]:
     """The files of a call, and whether there is one that is not in a list. An array of paths is a list too."""
     if isinstance(source, np.ndarray) and source.dtype.kind in "UTO" and source.ndim <= 1:
@@ -44,6 +53,12 @@ def _items(sources: list[Any]) -> list[Any]:
     if Request not in set(map(type, sources)):
         return sources
     return [(item.source, item.options) if isinstance(item, Request) else item for item in sources]
+
+
+def _with_file(item: Any, old: Any, new: Any) -> Any:
+    if isinstance(item, tuple) and len(item) == 2 and item[0] is old:
+        return new, item[1]
+    return new if item is old else item
 
 
 def _place_outputs(
@@ -65,22 +80,17 @@ def _place_outputs(
     return views, placements
 
 
-def _allocate_stack(
-    items: list[Any], options: dict[str, Any], limits: dict[str, Any], context: Context, on_gpu: bool
-) -> Any:
+def _allocate_stack(work: Work, options: dict[str, Any], context: Context, on_gpu: bool) -> Any:
     """An array for the whole batch, after its first good file. None if there is no such file."""
-    if not items:
+    if not work.items:
         raise ValueError("there are no files to stack")
-    for item in items:
-        source, own = item if isinstance(item, tuple) else (item, {})
+    for index in range(work.items):
         with contextlib.suppress(Error):
-            picture = describe(
-                b"" if source is None else source, **{**options, **own, "limits": context._limits | limits}
-            )
+            picture = work.describe(index, context, options)
             break
     else:
         return None
-    shape = (len(items), *picture.shape)
+    shape = (work.items, *picture.shape)
     if on_gpu:
         return DeviceArray._allocate(context, shape, picture.dtype)
     return np.empty(shape, _arrays.numpy_dtype(picture.dtype))
@@ -108,24 +118,15 @@ def _wrap(values: list[Any], layout: str, context: Context, on_gpu: bool) -> lis
     return arrays
 
 
-def submit_decode(
-    source: _options.Source | Request | _options.Batch,
-    *,
-    device: Any = None,
-    out: Any = None,
-    stack: bool = False,
-    errors: _options.Errors = "raise",
-    limits: _options.Limits | None = None,
-    **keywords: Unpack[_options.DecodeKeywords],
+def submit(
+    work: Work, device: Any, out: Any, stack: bool, errors: _options.Errors, keywords: Mapping[str, Any]
 ) -> Ticket:
-    """Starts what decode does, and returns once the work is queued. Batches in flight overlap."""
+    """Finds the context and the place for the pixels, and starts the work. The arguments are those of decode."""
     check_errors(errors)
     options = _options.with_dtype_named(keywords)
     call = Call.take(options)
     layout = options["layout"] = str(options.get("layout") or "interleaved").lower()
-    files, single = files_of(source)
-    items = _items(files)
-    own_limits = dict(limits or {})
+    single = work.single
     on_gpu, number = _cuda.parse_device("cpu" if device is None else device)
     if stack and (single or _options.is_batch(out)):
         raise ValueError("stack needs a list of files, and makes one array of them")
@@ -133,7 +134,7 @@ def submit_decode(
     views: list[_arrays.View] = []
     placements: list[_arrays.Placement] = []
     if out is not None:
-        views, placements = _place_outputs(out, len(items), single, options, call.stream)
+        views, placements = _place_outputs(out, work.items, single, options, call.stream)
         asked_gpu, asked_number = on_gpu, number
         on_gpu, number = _exchange.gpu_of(views)
         number = asked_number if number is None else number
@@ -143,7 +144,7 @@ def submit_decode(
         _arrays.numpy_dtype("bfloat16")
     context = call.choose_context(on_gpu, number)
     if stack and out is None:
-        out = _allocate_stack(items, options, own_limits, context, on_gpu)
+        out = _allocate_stack(work, options, context, on_gpu)
         if out is not None:
             placements = [_arrays.place(_exchange.view(out, True, call.stream), layout, stacked=True)]
     _exchange.follow_producers(views, context.device, call.stream)
@@ -155,11 +156,39 @@ def submit_decode(
             return [values[0] or out]
         return out if errors == "raise" else [failure or out[index] for index, failure in enumerate(values)]
 
-    flight = _core.Decoding(context._core, items, options, own_limits, placements, on_gpu, call.batch_options)
+    flight = work.start(context, options, placements, on_gpu, call.batch_options)
     held: list[object] = [views]
     ticket = Ticket(flight, single=single, errors=errors, finish=finish, keep=held)
     held.append(_exchange.announce_writes(views, call.stream))
     return ticket
+
+
+def submit_decode(
+    source: _options.Source | Request | _options.Batch,
+    *,
+    device: Any = None,
+    out: Any = None,
+    stack: bool = False,
+    errors: _options.Errors = "raise",
+    limits: _options.Limits | None = None,
+    **keywords: Unpack[_options.DecodeKeywords],
+) -> Ticket:
+    """Starts what decode does, and returns once the work is queued. Batches in flight overlap."""
+    files, single = files_of(source)
+    items = _items(files)
+    own_limits = dict(limits or {})
+
+    def describe_item(index: int, context: Context, options: dict[str, Any]) -> PictureInfo:
+        given, own = items[index] if isinstance(items[index], tuple) else (items[index], {})
+        file = _readers.repeatable(given)
+        if file is not given:
+            items[:] = [_with_file(item, given, file) for item in items]
+        return describe(b"" if file is None else file, **{**options, **own, "limits": context._limits | own_limits})
+
+    def start(context: Context, options: dict[str, Any], *rest: Any) -> _core.Flight:
+        return _core.Decoding(context._core, items, options, own_limits, *rest)
+
+    return submit(Work(len(items), single, describe_item, start), device, out, stack, errors, keywords)
 
 
 @overload
@@ -178,7 +207,7 @@ def decode(
     **keywords: Unpack[_options.DecodeKeywords],
 ) -> Any: ...
 def decode(source: Any, **keywords: Any) -> Any:
-    """Decodes a file, given as bytes or a path, to an array; or a list of them, as one batch, to a list.
+    """Decodes a file, given as bytes, a path or a file object, to an array; or a list of them, as one batch, to a list.
 
     The shape is (height, width) for one channel, else (height, width, channels); with layout="planar" it is always
     (channels, height, width).

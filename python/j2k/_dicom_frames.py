@@ -1,4 +1,4 @@
-"""Finding a DICOM dataset's frames, and deciding what their samples mean."""
+"""Finding a DICOM dataset's frames. The library decides what their samples mean."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ import pydicom
 from pydicom.encaps import generate_fragmented_frames
 from pydicom.uid import HTJ2K, JPEG2000, HTJ2KLossless, HTJ2KLosslessRPCL, JPEG2000Lossless
 
+from j2k import _core
 from j2k._decode import decode
 from j2k._encode import encode
 from j2k._errors import Error, warn
-from j2k._info import ImageInfo, info
+from j2k._info import info
 
 SYNTAXES = (JPEG2000Lossless, JPEG2000, HTJ2KLossless, HTJ2KLosslessRPCL, HTJ2K)
 YBR_FULL = "bt601-full"  # DICOM's YBR_FULL, as decode's `coded_ycbcr` names it.
@@ -23,7 +24,6 @@ YBR_FULL = "bt601-full"  # DICOM's YBR_FULL, as decode's `coded_ycbcr` names it.
 _CODESTREAM_START = b"\xff\x4f\xff\x51"
 _FILE_START = b"\0\0\0\x0cjP  \r\n\x87\n"
 _MOST_MISSING = 1 << 20  # A damaged Number of Frames must not fill the memory with errors.
-_MCT_LABELS = ("YBR_RCT", "YBR_ICT")
 
 
 class Attributes(NamedTuple):
@@ -33,7 +33,7 @@ class Attributes(NamedTuple):
     columns: int
     samples: int
     bits_allocated: int
-    is_signed: bool
+    representation: int
     interpretation: str
 
     @staticmethod
@@ -43,30 +43,26 @@ class Attributes(NamedTuple):
             if dataset.get(keyword) is None:
                 raise Error("malformed", f"the dataset has no {keyword}")
         rows, columns, samples, bits, representation = (int(dataset.get(keyword)) for keyword in numbers)
-        return Attributes(rows, columns, samples, bits, representation == 1, str(dataset.PhotometricInterpretation))
-
-    @property
-    def sample_bits(self) -> int:
-        """The bits of the whole bytes that are allocated to a sample."""
-        return 8 * math.ceil(max(self.bits_allocated, 1) / 8)
+        return Attributes(rows, columns, samples, bits, representation, str(dataset.PhotometricInterpretation))
 
 
 class Frame(NamedTuple):
     """A frame that fits its dataset."""
 
     file: bytes
-    header: ImageInfo
+    is_signed: bool
     ycbcr: str | None  # The YCbCr that its decoded components still hold.
-    quirk: str | None  # How its colours disagree with the Photometric Interpretation.
+    quirk: str  # How its colours disagree with the Photometric Interpretation, if they do.
 
     def region_on_grid(self, region: Any) -> tuple[int, int, int, int]:
         """Moves a region from the dataset's pixels to the codestream's reference grid, which may be finer."""
-        dx = math.gcd(*(component.dx for component in self.header.components))
-        dy = math.gcd(*(component.dy for component in self.header.components))
+        header = info(self.file)
+        dx = math.gcd(*(component.dx for component in header.components))
+        dy = math.gcd(*(component.dy for component in header.components))
         if dx == dy == 1:
             return region  # type: ignore[no-any-return]
         x, y, width, height = region
-        left, top = -self.header.x0 % dx + x * dx, -self.header.y0 % dy + y * dy
+        left, top = -header.x0 % dx + x * dx, -header.y0 % dy + y * dy
         return left, top, max((width - 1) * dx + 1, 0), max((height - 1) * dy + 1, 0)
 
 
@@ -108,29 +104,13 @@ def files_in(dataset: pydicom.Dataset) -> list[bytes]:
     raise Error("malformed", f"the pixel data's fragments cannot be read: {failure}")
 
 
-def _colors(label: str, header: ImageInfo) -> tuple[str | None, str | None]:
-    """A Frame's `ycbcr` and `quirk`. The codestream overrules the label (PS3.5 8.2.4)."""
-    if len(header.components) < 3:
-        return None, None
-    if header.mct:
-        mislabelled = label.startswith("YBR") and label not in _MCT_LABELS
-        return None, f"a {label} frame uses the MCT, so its decoded samples are taken as RGB" if mislabelled else None
-    subsampled = len({(component.dx, component.dy) for component in header.components[:3]}) > 1
-    boxed = header.ycbcr or (YBR_FULL if header.color_space == "sycc" else None)
-    if label.startswith("YBR") and label not in _MCT_LABELS:
-        return "bt601" if label.startswith("YBR_PARTIAL") else boxed or YBR_FULL, None
-    if boxed or subsampled or (label in _MCT_LABELS and header.color_space != "srgb"):
-        return boxed or YBR_FULL, f"a frame that is labelled {label} holds YCbCr with no MCT, and is read as such"
-    return None, None
-
-
-def _narrow(file: bytes, header: ImageInfo, said: Attributes, where: dict[str, Any]) -> bytes:
+def _narrow(file: bytes, bits: int, is_signed: bool, where: dict[str, Any]) -> bytes:
     """Recodes a frame that declares more bits than its dataset allocates, so that any output treats it as the rest."""
-    first, bits = header.components[0], said.sample_bits
-    pixels = decode(file, raw_components=True, is_signed=said.is_signed, dtype="int32", **where)
-    least = -(1 << bits - 1) if said.is_signed else 0
+    first = info(file).components[0]
+    pixels = decode(file, raw_components=True, is_signed=is_signed, dtype="int32", **where)
+    least = -(1 << bits - 1) if is_signed else 0
     # An unsigned codestream may hold the two's complement of signed samples.
-    end = 1 << bits - 1 if said.is_signed and first.is_signed else 1 << bits
+    end = 1 << bits - 1 if is_signed and first.is_signed else 1 << bits
     if pixels.min() < least or pixels.max() >= end:
         raise Error("malformed", f"a frame's samples need more than the {bits} bits that the dataset allocates")
     patterns = (pixels & (1 << bits) - 1).astype(np.uint32)
@@ -146,16 +126,10 @@ def _narrow(file: bytes, header: ImageInfo, said: Attributes, where: dict[str, A
 
 def inspect(file: bytes, said: Attributes, **where: Any) -> Frame:
     """Holds a frame to what its dataset says. `where` has the backend or the context, should it have to be decoded."""
-    header = info(file)
-    components = header.components
-    found = max(c.height for c in components), max(c.width for c in components), len(components)
-    if found != (wanted := (said.rows, said.columns, said.samples)):
-        raise Error("malformed", f"a frame's rows, columns and samples are {found}, and the dataset's {wanted}")
-    colors = _colors(said.interpretation, header)
-    if max(component.depth for component in components) > said.sample_bits:
-        file = _narrow(file, header, said, where)
-        header = info(file)
-    return Frame(file, header, *colors)
+    is_signed, ycbcr, narrow_to, quirk = _core.interpret_dicom_frame(file, said)
+    if narrow_to is not None:
+        file = _narrow(file, narrow_to, is_signed, where)
+    return Frame(file, is_signed, ycbcr, quirk)
 
 
 def _inspect_all(dataset: pydicom.Dataset, allow_excess_frames: bool, where: dict[str, Any]) -> list[Frame | Error]:

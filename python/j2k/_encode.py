@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _core, _cuda, _depths, _exchange, _options
+from j2k import _arrays, _container, _core, _cuda, _depths, _exchange, _options, _readers
 from j2k._context import Call
 from j2k._decode import files_of
 from j2k._errors import Error
@@ -130,7 +130,7 @@ def submit_encode(
     context = call.choose_context(*_exchange.gpu_of(views))
     _exchange.follow_producers(views, context.device, call.stream)
     flight = _core.Encoding(context._core, placements, pictures, readers, options, call.batch_options)
-    return Ticket(flight, single=not (listed or stack), errors=errors, refused=refused, keep=views)
+    return Ticket(flight, single=not (listed or stack), errors=errors, settled=refused, keep=views)
 
 
 @overload
@@ -167,8 +167,17 @@ def submit_transcode(
     call = Call.take(options)
     files, single = files_of(source)
     context = call.choose_context()
+    repeatable = {id(file): file for file in files}
+    repeatable = {key: _readers.repeatable(file) for key, file in repeatable.items()}
+    files = [repeatable[id(file)] for file in files]
     flight = _core.Transcoding(context._core, files, options, dict(limits or {}), call.batch_options)
-    return Ticket(flight, single=single, errors=errors)
+    settled, warnings = {}, []
+    for index in flight.unopened():
+        result, texts = _container.transcoded(files[index], call, options, limits or {})
+        if result is not None:
+            settled[index] = result
+            warnings += [(index, text) for text in texts]
+    return Ticket(flight, single=single, errors=errors, settled=settled, warnings=warnings)
 
 
 @overload
@@ -185,6 +194,8 @@ def transcode(
 ) -> Any: ...
 def transcode(source: Any, **keywords: Any) -> Any:
     """Moves a file, or a list of them as one batch, to the other block coder with no change to its pixels.
+
+    A TIFF slide or a DICOM file gives a file of its own kind, and is done before submit_transcode returns.
 
     coder: "ht", the default, or "classic".
     errors, limits: as in decode.

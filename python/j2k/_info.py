@@ -88,9 +88,7 @@ class PictureInfo:
     lab: dict[str, Any] | None = None
 
 
-def info(source: _options.Source, *, limits: _options.Limits | None = None) -> ImageInfo:
-    """Reads the headers of a file, given as bytes or a path."""
-    fields = _core.info(source, dict(limits or {}))
+def image_info_of(fields: dict[str, Any]) -> ImageInfo:
     fields["components"] = [ComponentInfo(**component) for component in fields["components"]]
     fields["xml"] = [Xml(*box) for box in zip(fields["xml"], fields.pop("xml_associations"), strict=True)]
     fields["uuids"] = [(box["id"], box["bytes"]) for box in fields["uuids"]]
@@ -99,13 +97,22 @@ def info(source: _options.Source, *, limits: _options.Limits | None = None) -> I
     return ImageInfo(**fields)
 
 
+def picture_info_of(fields: dict[str, Any], form: tuple[str, int, int, int], options: dict[str, Any]) -> PictureInfo:
+    fields["channels"] = [ChannelInfo(**channel) for channel in fields["channels"]]
+    del fields["type"], fields["ycbcr"]  # `dtype` replaces the one, and only the encoder reads the other.
+    dtype, height, width, channels = form
+    shape = _arrays.shape_of(height, width, channels, (options.get("layout") or "").lower())
+    return PictureInfo(**fields, shape=shape, dtype=dtype)
+
+
+def info(source: _options.Source, *, limits: _options.Limits | None = None) -> ImageInfo:
+    """Reads the headers of a file, given as bytes, a path or a file object."""
+    return image_info_of(_core.info(source, dict(limits or {})))
+
+
 def describe(
     source: _options.Source, *, limits: _options.Limits | None = None, **options: Unpack[_options.DecodeOptions]
 ) -> PictureInfo:
     """Works out what decode would give with these options, to size an array for it."""
-    fields, (dtype, *sizes) = _core.describe(source, _options.with_dtype_named(options), dict(limits or {}))
-    fields["channels"] = [ChannelInfo(**channel) for channel in fields["channels"]]
-    del fields["type"], fields["ycbcr"]  # `dtype` replaces the one, and only the encoder reads the other.
-    height, width, channels = sizes
-    shape = _arrays.shape_of(height, width, channels, (options.get("layout") or "").lower())
-    return PictureInfo(**fields, shape=shape, dtype=dtype)
+    named = _options.with_dtype_named(options)
+    return picture_info_of(*_core.describe(source, named, dict(limits or {})), named)

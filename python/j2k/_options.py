@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 import numpy.typing as npt
@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from j2k._context import Context
     from j2k._core import PixelFunction
 
-# A file's bytes, or its path.
-Source: TypeAlias = bytes | bytearray | memoryview | npt.NDArray[np.uint8] | str | os.PathLike[str]
+
+class Readable(Protocol):
+    def read(self, size: int = ..., /) -> bytes: ...
+
+
+# A file's bytes, its path, or a file object.
+Source: TypeAlias = bytes | bytearray | memoryview | npt.NDArray[np.uint8] | str | os.PathLike[str] | Readable
 Batch: TypeAlias = list[Any] | tuple[Any, ...]
 
 Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
@@ -44,6 +49,13 @@ class Limits(TypedDict, total=False):
     max_expansion: int
 
 
+class ContainerLimits(Limits, total=False):
+    max_nesting: int
+    max_frames: int
+    max_cells: int
+    max_files: int
+
+
 class ContextOptions(TypedDict, total=False):
     backend: Backend
     device: int | None
@@ -60,8 +72,9 @@ class BatchOptions(TypedDict, total=False):
     timings: bool
 
 
-class DecodeOptions(TypedDict, total=False):
-    region: tuple[int, int, int, int] | None  # x, y, width, height
+class SampleOptions(TypedDict, total=False):
+    """All that a decode takes but its region."""
+
     tile: int | None
     reduce: int
     layers: int
@@ -82,6 +95,10 @@ class DecodeOptions(TypedDict, total=False):
     offset: float | Sequence[float] | None
     function: PixelFunction | None
     parameters: bytes | None
+
+
+class DecodeOptions(SampleOptions, total=False):
+    region: tuple[int, int, int, int] | None  # x, y, width, height
 
 
 class EncodeOptions(TypedDict, total=False):
@@ -153,12 +170,20 @@ class DecodeKeywords(DecodeOptions, BatchOptions, total=False):
     pass
 
 
+class ReadKeywords(SampleOptions, BatchOptions, total=False):
+    pass
+
+
 class EncodeKeywords(EncodeOptions, ArrayOptions, BatchOptions, total=False):
     pass
 
 
 class TranscodeKeywords(TranscodeOptions, BatchOptions, total=False):
     pass
+
+
+class ContainerTranscodeKeywords(BatchOptions, total=False):
+    coder: Coder
 
 
 def is_batch(value: object) -> bool:

@@ -13,16 +13,18 @@ import errno
 import hashlib
 import json
 import os
+import shutil
 import stat
+import tempfile
 import uuid
 from collections.abc import Iterable
-from typing import Literal
+from typing import IO, Literal
 
 from j2k._errors import Error
 
 _PARTIAL = ".j2k-partial"
 _ORIGIN = "user.j2k.dask.origin"
-_BYTES_PER_COMPARISON = 1 << 20
+_BYTES_AT_ONCE = 1 << 20
 
 
 def _identity(path: str) -> tuple[int, int] | None:
@@ -81,15 +83,14 @@ def check_replaceable(source: str, output: str, force: bool) -> None:
         raise _refusal(output, "is older than its source")
 
 
-def _is_done(output: str, contents: memoryview, origin: str, warnings: list[str]) -> bool:
+def _is_done(output: str, contents: IO[bytes], origin: str, warnings: list[str]) -> bool:
     """Gives False if the output is absent or cut short, so that nothing is lost by writing it. Others raise Error."""
     with contextlib.suppress(FileNotFoundError), open(output, "rb") as file:
-        at = 0
-        while part := file.read(_BYTES_PER_COMPARISON):
-            if part != bytes(contents[at : at + len(part)]):
+        contents.seek(0)
+        while part := file.read(_BYTES_AT_ONCE):
+            if part != contents.read(len(part)):
                 raise _refusal(output, "is not what its source gives with these options")
-            at += len(part)
-        if at == len(contents):
+        if not contents.read(1):
             _leave_note(file.fileno(), origin, warnings)
             return True
     return False
@@ -130,6 +131,14 @@ def _partial_stem(name: str) -> str:
     return "." + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
 
 
+def scratch_near(output: str) -> IO[bytes]:
+    """A file with no name, for contents that may not fit in memory, on the disk where the output goes."""
+    folder = os.path.dirname(os.path.realpath(output))
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return tempfile.TemporaryFile(dir=folder)
+
+
 class Outputs:
     """Writes the outputs of a batch. Their names are durable once flush() has returned."""
 
@@ -137,7 +146,7 @@ class Outputs:
         self._force = force
         self._changed: dict[str, list[str]] = collections.defaultdict(list)  # The outputs that need each folder.
 
-    def put(self, output: str, contents: memoryview, origin: str, warnings: list[str]) -> Literal["done", "skipped"]:
+    def put(self, output: str, contents: IO[bytes], origin: str, warnings: list[str]) -> Literal["done", "skipped"]:
         """Raises Error or OSError if the output cannot or may not be written."""
         if not self._force and _is_done(output, contents, origin, warnings):
             return "skipped"
@@ -152,7 +161,8 @@ class Outputs:
             with open(
                 os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if replaces else 0o666), "wb"
             ) as file:
-                file.write(contents)
+                contents.seek(0)
+                shutil.copyfileobj(contents, file, _BYTES_AT_ONCE)
                 file.flush()
                 if replaces:
                     _copy_access(target, file.fileno())

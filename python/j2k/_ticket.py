@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from j2k import _core, _options
@@ -59,19 +59,21 @@ class Ticket:
         single: bool,
         errors: _options.Errors,
         finish: Callable[[list[Any]], Any] = list,
-        refused: dict[int, Error] | None = None,
+        settled: Mapping[int, Any] | None = None,
+        warnings: Sequence[tuple[int, str]] = (),
         keep: object = None,
     ) -> None:
         self._flight: _core.Flight | None = flight
         self._single = single
         self._errors = errors
         self._finish = finish  # Makes the result of the values, which hold the failures in their places.
-        self._failures = refused or {}
+        self._settled = settled or {}  # The values or Errors of items that are known without the flight.
+        self._failures: dict[int, Error] = {}
         self._keep = keep
         self._lock = threading.RLock()
         self._result: Any = None
         self._reports: list[dict[str, Any]] = []
-        self._warnings: list[tuple[int, str]] = []
+        self._warnings = list(warnings)
         self._warned = False
 
     def __del__(self) -> None:
@@ -112,10 +114,11 @@ class Ticket:
     def _collect(self) -> None:
         if self._flight is None:
             return
-        values, failures, self._warnings, self._reports = self._flight.wait()
-        self._failures = {index: Error(code, message) for index, code, message in failures} | self._failures
-        for index, failure in self._failures.items():
-            values[index] = failure.at(None if self._single else index)
+        values, failures, warnings, self._reports = self._flight.wait()
+        known = {index: Error(code, message) for index, code, message in failures} | dict(self._settled)
+        self._failures = {index: value for index, value in known.items() if isinstance(value, Error)}
+        for index, value in known.items():
+            values[index] = value.at(None if self._single else index) if isinstance(value, Error) else value
         result = self._finish(values)
         self._result = result[0] if self._single else result
-        self._flight = self._keep = None
+        self._warnings, self._flight, self._keep = sorted(self._warnings + warnings, key=lambda w: w[0]), None, None

@@ -7,12 +7,13 @@ at any point, and a rerun does only what is left.
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import io
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import dask.base
 import distributed
@@ -20,6 +21,7 @@ import numpy as np
 
 import j2k
 from j2k import _output_files
+from j2k._context import Call
 from j2k._options import Backend
 
 __all__ = ["Report", "decode", "transcode"]
@@ -27,6 +29,7 @@ __all__ = ["Report", "decode", "transcode"]
 _Path: TypeAlias = str | os.PathLike[str]
 _Pairs: TypeAlias = list[tuple[str, str]]  # Sources and their outputs.
 _Outcome: TypeAlias = tuple[Literal["done", "skipped"], list[str]] | j2k.Error  # The list holds the file's warnings.
+_Contents: TypeAlias = tuple[IO[bytes], list[str]]  # An output's bytes, and its warnings.
 
 
 @dataclasses.dataclass
@@ -47,11 +50,23 @@ class _Operation:
 
     submit: Callable[..., j2k.Ticket]
     options: dict[str, Any]
-    contents_of: Callable[[Any], memoryview]  # Makes the output's bytes of a result.
+    contents_of: Callable[[Any], IO[bytes]]  # Makes the output's bytes of a result.
+    convert: Callable[[j2k.Container, str, dict[str, Any]], _Contents]  # Does it all for a container, given its output.
 
 
 def _cannot(what: str, path: str, error: OSError) -> j2k.Error:
     return j2k.Error("io_error", f"cannot {what} {path}: {error.strerror}")
+
+
+def _container_at(source: str, options: dict[str, Any]) -> j2k.Container | j2k.Error | None:
+    """Gives None for a plain JPEG 2000 file, which goes in a batch with its neighbours."""
+    with contextlib.suppress(j2k.Error):
+        j2k.info(source, limits=options.get("limits"))
+        return None
+    try:
+        return j2k.Container(source, options.get("limits") or {})
+    except j2k.Error as error:
+        return error
 
 
 def _run_batch(
@@ -75,24 +90,41 @@ def _run_batch(
         return outcomes
 
     context = j2k.default_context(backend, device)
-    ticket = operation.submit([source for source, _, _ in left], errors="return", context=context, **operation.options)
-    warnings = collections.defaultdict(list)
-    for index, text in ticket.warnings():
-        warnings[index].append(text)
     files = _output_files.Outputs(force)
-    for index, ((source, output, origin), result) in enumerate(zip(left, ticket.wait(), strict=True)):
-        if isinstance(result, j2k.Error):
-            outcomes[source] = result.at(None)
-            continue
+
+    def deliver(source: str, output: str, origin: str, make: Callable[[], _Contents]) -> None:
         try:
-            outcomes[source] = (
-                files.put(output, operation.contents_of(result), origin, warnings[index]),
-                warnings[index],
-            )
+            contents, warnings = make()
+            with contents:
+                outcomes[source] = files.put(output, contents, origin, warnings), warnings
         except OSError as error:
             outcomes[source] = _cannot("write", output, error)
         except j2k.Error as error:
-            outcomes[source] = error
+            outcomes[source] = error.at(None)
+
+    def contents_at(index: int) -> _Contents:
+        if isinstance(results[index], j2k.Error):
+            raise results[index]
+        return operation.contents_of(results[index]), warnings[index]
+
+    plain = []
+    for source, output, origin in left:
+        container = _container_at(source, operation.options)
+        if isinstance(container, j2k.Error):
+            outcomes[source] = container
+        elif container is None:
+            plain.append((source, output, origin))
+        else:
+            convert = functools.partial(operation.convert, container, output, operation.options | {"context": context})
+            deliver(source, output, origin, convert)
+    if plain:
+        ticket = operation.submit([item[0] for item in plain], errors="return", context=context, **operation.options)
+        warnings: dict[int, list[str]] = collections.defaultdict(list)
+        for index, text in ticket.warnings():
+            warnings[index].append(text)
+        results = ticket.wait()
+        for index, item in enumerate(plain):
+            deliver(*item, functools.partial(contents_at, index))
     unflushed = files.flush()
     outcomes.update(
         {source: _cannot("write", output, unflushed[output]) for source, output in pairs if output in unflushed}
@@ -173,9 +205,24 @@ def _run(
     return report
 
 
-def _npy_of(array: Any) -> memoryview:
+def _npy_of(array: Any) -> IO[bytes]:
     np.save(contents := io.BytesIO(), array)
-    return contents.getbuffer()
+    return contents
+
+
+def _decode_container(container: j2k.Container, output: str, options: dict[str, Any]) -> _Contents:
+    ticket = container.submit_read(**{"frame": slice(None) if container.frames > 1 else 0, **options})
+    warnings = list(dict.fromkeys(container.warnings + [text for _, text in ticket.warnings()]))
+    return _npy_of(ticket.wait()), warnings
+
+
+def _transcode_container(container: j2k.Container, output: str, options: dict[str, Any]) -> _Contents:
+    options.pop("limits", None)  # The container was opened with them.
+    with contextlib.ExitStack() as unless_done:
+        contents = unless_done.enter_context(_output_files.scratch_near(output))
+        warnings = container._transcode(contents, Call.take(options), options)
+        unless_done.pop_all()
+    return contents, warnings
 
 
 def transcode(
@@ -197,7 +244,7 @@ def transcode(
 
     A file's failure is reported. What no file could pass, such as a wrong option or a missing GPU, is raised.
     """
-    operation = _Operation(j2k.submit_transcode, options, memoryview)
+    operation = _Operation(j2k.submit_transcode, options, io.BytesIO, _transcode_container)
     return _run(operation, client, _pair(sources, outputs), batch_size, backend, devices, force)
 
 
@@ -212,6 +259,9 @@ def decode(
     force: bool = False,
     **options: Any,
 ) -> Report:
-    """As transcode, but decodes each source to a file for numpy.load, with the options of j2k.decode."""
-    operation = _Operation(j2k.submit_decode, options, _npy_of)
+    """As transcode, but decodes each source to a file for numpy.load, with the options of j2k.decode.
+
+    A container gives its largest level, and if it has several frames, all of them stacked.
+    """
+    operation = _Operation(j2k.submit_decode, options, _npy_of, _decode_container)
     return _run(operation, client, _pair(sources, outputs), batch_size, backend, devices, force)

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pydicom
@@ -28,7 +28,7 @@ from j2k._errors import warn
 
 __all__ = ["decode", "register"]
 
-_Dataset: TypeAlias = pydicom.Dataset | str | os.PathLike[str]
+_Dataset: TypeAlias = pydicom.Dataset | str | os.PathLike[str] | IO[bytes]
 
 _LABEL = "j2k"
 
@@ -55,26 +55,24 @@ def register() -> None:
 def _decode_frame(file: bytes, runner: DecodeRunner) -> bytearray:
     """Gives RGB, or YBR_FULL for pydicom to convert. All frames get one label, which the first decides."""
     stated, delivered = runner.get_option("j2k_labels", (str(runner.photometric_interpretation), None))
-    signed = runner.pixel_representation == 1
-    frame = inspect(
-        file, Attributes(runner.rows, runner.columns, runner.samples_per_pixel, runner.bits_allocated, signed, stated)
-    )
+    numbers = runner.rows, runner.columns, runner.samples_per_pixel, runner.bits_allocated, runner.pixel_representation
+    frame = inspect(file, Attributes(*numbers, stated))
     if delivered == "YBR_FULL" and frame.ycbcr != YBR_FULL:
         raise j2k.Error("unsupported", "the frames differ in their colour coding; use j2k.pydicom.decode")
     if delivered is None:
         delivered = "YBR_FULL" if frame.ycbcr == YBR_FULL else "RGB" if stated.startswith("YBR") else stated
     ycbcr: Any = None if delivered == "YBR_FULL" else frame.ycbcr
-    pixels = j2k.decode(frame.file, raw_components=True, is_signed=signed, coded_ycbcr=ycbcr)
+    pixels = j2k.decode(frame.file, raw_components=True, is_signed=frame.is_signed, coded_ycbcr=ycbcr)
     if frame.quirk:
         warn(frame.quirk)
-    runner.set_option("j2k_is_signed", signed)  # pydicom has no sign to correct.
+    runner.set_option("j2k_is_signed", frame.is_signed)  # pydicom has no sign to correct.
     if runner.samples_per_pixel > 1:
         runner.set_options(planar_configuration=0, photometric_interpretation=delivered, j2k_labels=(stated, delivered))
     return bytearray(pixels.astype(runner.pixel_dtype, copy=False).data)
 
 
-def _request(frame: Frame, dataset: pydicom.Dataset, options: dict[str, Any]) -> j2k.Request:
-    own: dict[str, Any] = {"raw_components": True, "is_signed": dataset.PixelRepresentation == 1}
+def _request(frame: Frame, options: dict[str, Any]) -> j2k.Request:
+    own: dict[str, Any] = {"raw_components": True, "is_signed": frame.is_signed}
     if options.get("color_space") is None:
         own["coded_ycbcr"] = frame.ycbcr
     own = {name: value for name, value in own.items() if options.get(name) is None}
@@ -120,7 +118,7 @@ def decode(datasets: _Dataset | Sequence[_Dataset], *, allow_excess_frames: bool
         dataset = _read(source, errors)
         for frame in [dataset] if isinstance(dataset, j2k.Error) else frames_of(dataset, allow_excess_frames, **where):
             if isinstance(frame, Frame):
-                requests.append(_request(frame, dataset, options))
+                requests.append(_request(frame, options))
                 dtypes.add(_dtype(dataset))
                 continue
             if errors != "return":

@@ -220,12 +220,17 @@ nb::object Dump(const T& from) {
   }
 }
 
+inline nb::object Import(const char* name) {
+  nb::object module = nb::steal(ParkingAtExit([&] { return PyImport_ImportModule(name); }));
+  if (!module.is_valid()) throw nb::python_error();
+  return module;
+}
+
 inline void Check(const Status& status) {
+  RaisePendingException();
   if (status.ok()) return;
-  const nb::object errors = nb::steal(ParkingAtExit([] { return PyImport_ImportModule("j2k._errors"); }));
-  if (!errors.is_valid()) throw nb::python_error();
   const nb::object error =
-      CallPython(errors.attr("Error"), nb::make_tuple(Name(status.code()), Text(status.message())));
+      CallPython(Import("j2k._errors").attr("Error"), nb::make_tuple(Name(status.code()), Text(status.message())));
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }

@@ -1,7 +1,7 @@
 // The batch that gives pixels.
 #pragma once
 
-#include "python/src/flight.h"
+#include "python/src/container.h"
 
 namespace j2k::python {
 
@@ -76,6 +76,8 @@ class ReusedRequests {
 
 class Decoding {
  public:
+  struct FromContainer {};
+
   // An item is a file, or a tuple of a file and options of its own. `limits` replace those of the context. The
   // pixels go to `placements`, which cover the items in order; without any, to memory that the library allocates.
   Decoding(const Session& session, const nb::list& items, const nb::dict& keywords, const nb::dict& limits,
@@ -95,18 +97,34 @@ class Decoding {
       Result<Input>& input = inputs.emplace_back(borrowed_.Add(has_options ? nb::object(item[nb::int_(0)]) : item));
       if (input.ok()) input->whole = NeedsWholeFile(request.options);
     }
-    for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
-    if (placements_.empty()) place_of_.resize(requests.size());
-    if (place_of_.size() != requests.size()) throw nb::value_error("out does not fit the batch");
+    AssignPlaces(requests.size());
     const bool own_limits = !limits.empty();
-    size_t slot = 0;
     flight_.Submit(session.context, requests, batch, inputs, LimitsOf(session, limits),
                    [&](size_t i, OpenFiles& files) {
-                     slot = i > 0 && place_of_[i] == place_of_[i - 1] ? slot + 1 : 0;
-                     if (place_of_[i] == nullptr) return files.Attach(i, own_limits, requests[i]);
-                     Place(*place_of_[i], slot, requests[i].output);
-                     return AttachForPlace(i, own_limits, *place_of_[i], files, requests[i]);
+                     PlaceNext(i, requests[i].output);
+                     const Status status = files.Attach(i, own_limits || HasGaps(i), requests[i]);
+                     return status.ok() ? CheckBeforeDecoding(i, requests[i]) : status;
                    });
+  }
+
+  // Makes the reads that `rows` lists. `container` is an OpenContainer.
+  Decoding(const Session& session, nb::handle container, nb::handle rows, const nb::dict& keywords,
+           nb::handle placements, bool on_device, const BatchOptions& batch, FromContainer /*tag*/)
+      : container_(nb::borrow(container)), placements_(Loaded<std::vector<Placement>>(placements, "out")) {
+    DecodeRequest common = LoadDecodeRequest(keywords);
+    common.output.memory = on_device ? Memory::kDevice : Memory::kHost;
+    std::vector<ReadRequest> reads = LoadReads(rows, common);
+    AssignPlaces(reads.size());
+    for (size_t i = 0; i < reads.size(); ++i) PlaceNext(i, reads[i].output);
+    const Container& file = nb::cast<const OpenContainer&>(container).get();
+    std::vector<Result<DecodeRequest>> prepared =
+        Take(WithoutGil([&] { return file.Prepare(session.context, reads); }));
+    std::vector<DecodeRequest> requests(reads.size());
+    flight_.Submit(session.context, requests, batch, {}, {}, [&](size_t i, OpenFiles& /*files*/) {
+      if (!prepared[i].ok()) return prepared[i].status();
+      requests[i] = *std::move(prepared[i]);
+      return CheckBeforeDecoding(i, requests[i]);
+    });
   }
 
   bool Poll() { return flight_.Poll(); }
@@ -128,21 +146,44 @@ class Decoding {
   }
 
  private:
-  // A picture with too many channels would spill into the gaps between rows, so there its shape is checked first.
-  static Status AttachForPlace(size_t index, bool own_limits, const Placement& place, OpenFiles& files,
-                               DecodeRequest& request) {
-    const bool gaps =
-        place.layout == Layout::kInterleaved && place.pitch != SizeOf(place.type) * place.width * place.channels;
-    Status status = files.Attach(index, own_limits || gaps, request);
-    if (!status.ok() || !gaps) return status;
-    const Result<PictureInfo> picture = Describe(*request.image, request.options);
-    return picture.ok() ? CheckShape(*picture, request.output.format, place) : picture.status();
+  void AssignPlaces(size_t items) {
+    for (const Placement& place : placements_) place_of_.insert(place_of_.end(), place.pictures, &place);
+    if (placements_.empty()) place_of_.resize(items);
+    if (place_of_.size() != items) throw nb::value_error("out does not fit the batch");
   }
 
+  // Items must come in order.
+  void PlaceNext(size_t index, Surface& surface) {
+    slot_ = index > 0 && place_of_[index] == place_of_[index - 1] ? slot_ + 1 : 0;
+    if (place_of_[index] != nullptr) Place(*place_of_[index], slot_, surface);
+  }
+
+  [[nodiscard]] bool HasGaps(size_t index) const {
+    const Placement* place = place_of_[index];
+    return place != nullptr && place->layout == Layout::kInterleaved &&
+           place->pitch != SizeOf(place->type) * place->width * place->channels;
+  }
+
+  // A picture with too many channels would spill into the gaps between rows, so there its shape is checked first.
+  [[nodiscard]] Status CheckBeforeDecoding(size_t index, const DecodeRequest& request) const {
+    if (!HasGaps(index) || !request.image) return {};
+    const Result<PictureInfo> picture = Describe(*request.image, request.options);
+    return picture.ok() ? CheckShape(*picture, request.output.format, *place_of_[index]) : picture.status();
+  }
+
+  nb::object container_;
   BorrowedInputs borrowed_;
   std::vector<Placement> placements_;
   std::vector<const Placement*> place_of_;  // The placement of each item, or null.
+  size_t slot_ = 0;                         // The last item's picture within its placement.
   Flight<DecodedImage> flight_;
+};
+
+class Reading : public Decoding {
+ public:
+  Reading(const Session& session, nb::handle container, nb::handle rows, const nb::dict& keywords,
+          nb::handle placements, bool on_device, const BatchOptions& batch)
+      : Decoding(session, container, rows, keywords, placements, on_device, batch, FromContainer()) {}
 };
 
 }  // namespace j2k::python

@@ -116,6 +116,12 @@ class Encoding {
   Flight<EncodedImage> flight_;
 };
 
+// Tells a codestream or a JP2 file by its first bytes, which spares most files of a batch a second look.
+inline bool SurelyJpeg2000(std::span<const uint8_t> bytes) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return text.size() >= 8 && (text.starts_with("\xFF\x4F\xFF\x51") || text.substr(4, 4) == "jP  ");
+}
+
 class Transcoding {
  public:
   // `limits` replace those of the context.
@@ -133,9 +139,15 @@ class Transcoding {
     });
     files_.AttachSinks(requests, sizes, session.context.host_budget(), flight_.callbacks());
     const bool own_limits = !limits.empty();
-    flight_.Submit(session.context, requests, batch, inputs, LimitsOf(session, limits),
-                   [&](size_t i, OpenFiles& open) { return open.Attach(i, own_limits, requests[i]); });
+    flight_.Submit(session.context, requests, batch, inputs, LimitsOf(session, limits), [&](size_t i, OpenFiles& open) {
+      Status status = open.Attach(i, own_limits, requests[i]);
+      if (inputs[i].ok() && !requests[i].image && !SurelyJpeg2000(requests[i].bytes)) unopened_.push_back(i);
+      return status;
+    });
   }
+
+  // Gives the items that may be containers, as they are not plainly JPEG 2000.
+  [[nodiscard]] nb::object Unopened() const { return Dump(unopened_); }
 
   bool Poll() { return flight_.Poll(); }
 
@@ -151,6 +163,7 @@ class Transcoding {
  private:
   BorrowedInputs borrowed_;
   NewFiles files_;
+  std::vector<size_t> unopened_;
   Flight<TranscodedImage> flight_;
 };
 

@@ -59,10 +59,11 @@ class Callbacks {
       checked_ = now;
       static_cast<void>(Run([] { return PyErr_CheckSignals() == 0 ? Status() : throw nb::python_error(); }));
     }
-    return stopped_;
+    return stopped_ || PendingException();
   }
 
   void Rethrow() {
+    RaisePendingException();
     if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
   }
 
@@ -92,6 +93,7 @@ class Flight {
       ticket_.reset();
       files_.clear();
     });
+    PendingException() = nullptr;
   }
 
   Callbacks& callbacks() { return callbacks_; }

@@ -4,6 +4,9 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <exception>
+#include <utility>
+
 namespace j2k::python {
 
 namespace nb = nanobind;
@@ -46,6 +49,17 @@ class GilHeld {
 auto WithoutGil(const auto& work) {
   const GilReleased released;
   return work();
+}
+
+// What Python code has raised on this thread under a call of the library, such as KeyboardInterrupt in a file's read().
+// It stops the call, and is raised once that returns.
+inline std::exception_ptr& PendingException() {
+  thread_local std::exception_ptr pending;
+  return pending;
+}
+
+inline void RaisePendingException() {
+  if (PendingException()) std::rethrow_exception(std::exchange(PendingException(), nullptr));
 }
 
 // Calls a function that may be written in Python, and throws what it raises.

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "j2k/dicom.hpp"
 #include "python/src/decoding.h"
 #include "python/src/dlpack.h"
 #include "python/src/encoding.h"
@@ -30,6 +31,24 @@ nb::list FieldNames() {
   return names;
 }
 
+// Gives the picture, and the form of its array.
+nb::tuple DescribeRequest(const Image& image, const DecodeRequest& request) {
+  const PictureInfo picture = Take(WithoutGil([&] { return Describe(image, request.options); }));
+  int nowhere = 0;
+  return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))).ToTuple());
+}
+
+// `said` has the fields of DicomAttributes, in their order. It gives those of DicomSamples.
+nb::tuple InterpretFrame(nb::handle file, const nb::tuple& said) {
+  const auto number = [&](size_t index) { return Loaded<uint32_t>(nb::object(said[index]), "an attribute"); };
+  const DicomAttributes attributes{
+      number(0), number(1), number(2),
+      number(3), number(4), Loaded<std::string>(nb::object(said[5]), "the Photometric Interpretation")};
+  BorrowedInputs borrowed;
+  const DicomSamples samples = Take(InterpretDicomFrame(attributes, Open(file, nb::dict(), borrowed).info()));
+  return nb::make_tuple(samples.is_signed, Dump(samples.ycbcr), Dump(samples.narrow_to), Text(samples.warning));
+}
+
 void BindInspection(nb::module_& module) {
   module.def("info", [](nb::handle source, const nb::dict& limits) {
     BorrowedInputs borrowed;
@@ -38,10 +57,9 @@ void BindInspection(nb::module_& module) {
   module.def("describe", [](nb::handle source, const nb::dict& keywords, const nb::dict& limits) {
     const DecodeRequest request = LoadDecodeRequest(keywords);
     BorrowedInputs borrowed;
-    const PictureInfo picture = Take(Describe(Open(source, limits, borrowed), request.options));
-    int nowhere = 0;
-    return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))).ToTuple());
+    return DescribeRequest(Open(source, limits, borrowed), request);
   });
+  module.def("interpret_dicom_frame", &InterpretFrame);
 }
 
 // The buffer protocol, which is NumPy's quickest way to take memory. The package uses it only for the host's.
@@ -98,9 +116,31 @@ BatchOptions BatchOptionsOf(const nb::tuple& given) {
   return options;
 }
 
+void BindContainer(nb::module_& module) {
+  nb::class_<OpenContainer>(module, "Container")
+      .def(
+          "__init__",
+          [](OpenContainer* self, nb::handle source, const nb::dict& limits) {
+            new (self) OpenContainer(source, limits);
+          },
+          nb::arg().none(), nb::arg())
+      .def("info", &OpenContainer::Info)
+      .def("image_info", &OpenContainer::ImageInfoOf)
+      .def("describe",
+           [](const OpenContainer& self, const Session& session, nb::handle row, const nb::dict& keywords) {
+             const std::vector<ReadRequest> reads = LoadReads(row, LoadDecodeRequest(keywords));
+             const DecodeRequest request =
+                 Take(Take(WithoutGil([&] { return self.get().Prepare(session.context, reads); })).at(0));
+             return DescribeRequest(request.image.value(), request);
+           })
+      .def("transcode",
+           [](const OpenContainer& self, const Session& session, nb::handle coder, nb::handle write,
+              const nb::tuple& batch) { return self.Transcode(session, coder, write, BatchOptionsOf(batch)); });
+}
+
 template <class T, class... Arguments>
-void BindFlight(nb::module_& module, const char* name) {
-  nb::class_<T>(module, name)
+nb::class_<T> BindFlight(nb::module_& module, const char* name) {
+  return nb::class_<T>(module, name)
       .def("__init__", [](T* self, const Session& session, Arguments... arguments,
                           const nb::tuple& batch) { new (self) T(session, arguments..., BatchOptionsOf(batch)); })
       .def("poll", &T::Poll)
@@ -116,9 +156,11 @@ void Bind(nb::module_& module) {
                      FieldNames<ContextOptions>(), FieldNames<Limits>());
   BindInspection(module);
   BindContext(module);
+  BindContainer(module);
+  BindFlight<Reading, nb::handle, nb::handle, nb::dict, nb::list, bool>(module, "Reading");
   BindFlight<Decoding, nb::list, nb::dict, nb::dict, nb::list, bool>(module, "Decoding");
   BindFlight<Encoding, nb::list, nb::list, nb::list, nb::dict>(module, "Encoding");
-  BindFlight<Transcoding, nb::list, nb::dict, nb::dict>(module, "Transcoding");
+  BindFlight<Transcoding, nb::list, nb::dict, nb::dict>(module, "Transcoding").def("unopened", &Transcoding::Unopened);
   module.def("from_dlpack", &FromDlpack);
   module.def("to_dlpack", &ToDlpack);
 }

@@ -22,24 +22,24 @@ class OpenFiles {
     if (!inputs_[index].ok()) return inputs_[index].status();
     const Input& input = *inputs_[index];
     const std::span<const uint8_t> bytes = input.path && input.whole ? ReadWhole(index) : input.bytes;
-    const bool in_memory = !input.path || !bytes.empty();
+    const bool in_memory = !(input.path || input.reader) || !bytes.empty();
     if (in_memory && !needs_image) {
       request.bytes = bytes;
       return {};
     }
-    Result<Image> image = in_memory ? Image::Open(bytes, limits_) : OpenOnce(*input.path);
+    Result<Image> image = in_memory ? Image::Open(bytes, limits_) : OpenOnce(input);
     if (!image.ok()) return image.status();
     request.image = *std::move(image);
     return {};
   }
 
   [[nodiscard]] bool full() const {
-    return by_path_.size() >= kMostImages || read_bytes_ > std::min(most_bytes_, kMostReadBytes);
+    return images_.size() >= kMostImages || read_bytes_ > std::min(most_bytes_, kMostReadBytes);
   }
 
   // Starts the next part. The result must be kept until the batch of this one is done.
   std::vector<Buffer> EndPart() {
-    by_path_.clear();
+    images_.clear();
     read_bytes_ = 0;
     return std::exchange(read_, {});
   }
@@ -74,10 +74,11 @@ class OpenFiles {
   }
 
   // The regions of one file so share its parsed tiles.
-  Result<Image> OpenOnce(const std::string& path) {
-    if (const auto known = by_path_.find(path); known != by_path_.end()) return known->second;
-    Result<Image> image = Image::OpenFile(path, limits_);
-    if (image.ok()) by_path_.emplace(path, *image);
+  Result<Image> OpenOnce(const Input& input) {
+    const std::pair key(input.path, input.reader.get());
+    if (const auto known = images_.find(key); known != images_.end()) return known->second;
+    Result<Image> image = input.Open(limits_);
+    if (image.ok()) images_.emplace(key, *image);
     return image;
   }
 
@@ -93,7 +94,7 @@ class OpenFiles {
 
   std::vector<Buffer> read_;
   size_t read_bytes_ = 0;
-  std::map<std::string, Image> by_path_;
+  std::map<std::pair<std::optional<std::string>, const RangeReader*>, Image> images_;
 };
 
 }  // namespace j2k::python

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from containers import dicom_of, slide_of
 from pictures import files_of, ramp
 
 import j2k
@@ -33,6 +34,10 @@ def test_block(name: str, tmp_path: pathlib.Path, monkeypatch: pytest.MonkeyPatc
     for path in "scan.jp2", "archive/a.jp2", "archive/b.jp2":
         pathlib.Path(path).parent.mkdir(exist_ok=True)
         pathlib.Path(path).write_bytes(tiles[0])
+    if "j2k.open" in block:
+        pathlib.Path("slide.svs").write_bytes(slide_of([ramp(160, 256), ramp(40, 64)]))
+        pathlib.Path("series").mkdir()
+        pathlib.Path("series/a.dcm").write_bytes(dicom_of([np.zeros((8, 8), np.int16)]))
     if "pydicom" in modules:
         samples = pathlib.Path(modules["pydicom"].__file__).parent / "data" / "test_files"
         shutil.copy(samples / "MR_small_jp2klossless.dcm", "scan.dcm")

@@ -52,6 +52,7 @@ void ForEach(size_t count, size_t threads, const std::function<void(size_t)>& wo
 //   pieces(), bytes_per_piece() and Request(piece);
 //   Deliver(piece, Outcome), which reports to the console, and may wait for the pieces before that one;
 //   ended(), which stops its further pieces;
+//   Successor(), if one task can have several jobs, which gives the next or null;
 //   and, if it has slow work to do before Request(), Load(). That may end it too.
 template <class Job>
 class Batches {
@@ -125,17 +126,29 @@ class Batches {
   }
 
   bool FindPiece() {
-    if (next_.job && (next_.index == next_.job->pieces() || next_.job->ended())) next_ = {};
+    if (next_.job && (next_.index == next_.job->pieces() || next_.job->ended())) {
+      next_ = FirstPieceOf(SuccessorOf(*next_.job));
+    }
     for (; !next_.job && !tasks_.empty(); tasks_ = tasks_.subspan(1)) {
       try {
-        next_.job = std::make_shared<Job>(setting_, tasks_.front());
-        next_.bytes = next_.job->bytes_per_piece() + tasks_.front().input.held_bytes / next_.job->pieces();
+        task_ = &tasks_.front();
+        next_ = FirstPieceOf(std::make_shared<Job>(setting_, *task_));
       } catch (const std::exception& error) {
         setting_.console.Fail(tasks_.front().input.path, Explain(error));
         setting_.console.Advance(1);
       }
     }
     return next_.job != nullptr;
+  }
+
+  static std::shared_ptr<Job> SuccessorOf(Job& job) {
+    if constexpr (requires { job.Successor(); }) return job.Successor();
+    return nullptr;
+  }
+
+  [[nodiscard]] Piece FirstPieceOf(const std::shared_ptr<Job>& job) const {
+    if (!job) return {};
+    return {.job = job, .bytes = job->bytes_per_piece() + task_->input.held_bytes / job->pieces()};
   }
 
   [[nodiscard]] Submitted Submit(const Context& context, const Batch& batch) const {
@@ -163,6 +176,7 @@ class Batches {
   uint64_t most_bytes_;
   size_t most_pieces_;
   std::span<Task> tasks_;
+  Task* task_ = nullptr;  // That of `next_`.
   Piece next_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "src/fields/fields.h"
+#include "src/fields/container_fields.h"
 #include "tools/cli/values.h"
 #include "tools/imageio/writer.h"
 
@@ -12,13 +12,13 @@ namespace {
 constexpr uint32_t kMaxThreads = 1024;
 
 std::string LimitNames() {
-  const Limits limits;
+  const ContainerLimits limits;
   std::vector<std::string> names;
   VisitFields(limits, [&](const char* name, const auto& /*limit*/) { names.emplace_back(name); });
   return absl::StrJoin(names, ", ");
 }
 
-void SetLimit(const std::string& text, Limits& limits) {
+void SetLimit(const std::string& text, ContainerLimits& limits) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
   bool known = false;
   VisitFields(limits, [&]<class T>(const char* name, T& limit) {
@@ -44,10 +44,13 @@ CLI::Option* AddValue(CLI::App& app, Text name, Text value_name, Text help, cons
   return app.add_option(name, take_all, help)->type_name(value_name);
 }
 
-void AddLimits(CLI::App& app, Limits& limits) {
-  AddValue(app, "--limit", "NAME=N", "Changes a limit; may be repeated. One of " + LimitNames(), [&](Text text) {
-    SetLimit(text, limits);
-  })->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+void AddLimits(CLI::App& app, ContainerLimits& limits, Limits* copy = nullptr) {
+  AddValue(app, "--limit", "NAME=N", "Changes a limit; may be repeated. One of " + LimitNames(),
+           [&limits, copy](Text text) {
+             SetLimit(text, limits);
+             if (copy != nullptr) *copy = limits.codestream;
+           })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void AddInputs(CLI::App& app, std::vector<std::string>& inputs) {
@@ -65,7 +68,6 @@ void AddExecutorOptions(CLI::App& app, ContextOptions& context) {
            [&](Text text) { context.device_budget = ParseSize(text); });
   AddValue(app, "--host-budget", "SIZE", "The most host memory to use for pixels, such as 512M",
            [&](Text text) { context.host_budget = ParseSize(text); });
-  AddLimits(app, context.limits);
 }
 
 void AddConversionOptions(CLI::App& app, ConversionOptions& options, Text extensions) {
@@ -78,15 +80,21 @@ void AddConversionOptions(CLI::App& app, ConversionOptions& options, Text extens
   app.add_flag("--force", options.force, "Replaces files that exist");
   app.add_flag("--timings", options.timings, "Prints the executor, the time of each stage, launches and bytes");
   AddExecutorOptions(app, options.context);
+  AddLimits(app, options.limits, &options.context.limits);
 }
 
-void AddPartOptions(CLI::App& app, DecodeOptions& options) {
+void AddPartOptions(CLI::App& app, DecodeCommand& command) {
+  DecodeOptions& options = command.decode;
+  AddValue(app, "--level", "N", "A slide's level; 0, the default, is the largest",
+           [&](Text text) { command.level = Number<uint32_t>(text); });
+  AddValue(app, "--frame", "N", "A frame, counted from 0; a range such as 10-19 or 10-; or all",
+           [&](Text text) { command.frames = ParseFrames(text); });
   AddValue(app, "--reduce", "N", "Halves the width and the height N times",
            [&](Text text) { options.reduce = Number<uint32_t>(text, 0, 32); });
   AddValue(app, "--layers", "N", "Decodes the first N quality layers; 0, the default, is all",
            [&](Text text) { options.layers = Number<uint32_t>(text); });
   CLI::Option* region = AddValue(app, "--region", "X,Y,W,H", "In full-resolution pixels from the top-left corner",
-                                 [&](Text text) { options.region = ParseRegion(text); });
+                                 [&](Text text) { command.region = ParseRegion(text); });
   AddValue(app, "--tile", "N", "One tile, numbered row by row from 0", [&](Text text) {
     options.tile = Number<uint32_t>(text);
   })->excludes(region);
@@ -140,7 +148,7 @@ void Define(CLI::App& app, InfoCommand& command) {
 
 void Define(CLI::App& app, DecodeCommand& command) {
   AddConversionOptions(app, command.common, imageio::KnownExtensions());
-  AddPartOptions(app, command.decode);
+  AddPartOptions(app, command);
   AddSampleOptions(app, command.decode, command.conversions);
   AddNoMetadata(app, command.no_metadata);
   AddPixelOptions(app, command.pixels, command.decode.ycbcr)->excludes("--srgb");
@@ -327,7 +335,7 @@ void Define(CLI::App& app, EncodeCommand& command) {
 
 void Define(CLI::App& app, TranscodeCommand& command) {
   TranscodeOptions& options = command.transcode;
-  AddConversionOptions(app, command.common, std::string(kEncodedExtensions) + "; by default each file's own kind");
+  AddConversionOptions(app, command.common, TranscodedExtensions() + "; by default each file's own kind");
   AddValue(app, "--coder", "ht|classic", "The block coder to change to", [&](Text text) {
     options.coder = Choice(kWrittenCoders, text);
   })->required();
@@ -378,7 +386,8 @@ std::optional<Command> ParseCommandLine(int argc, char** argv) {
   app.set_version_flag("--version", std::string("j2k-cli ") + Version());
   app.require_subcommand(0, 1);
   AddCommand<InfoCommand>(app, "info", "Describes files without decoding them", chosen);
-  AddCommand<DecodeCommand>(app, "decode", "Decodes files to PNG, TIFF, PNM, PGX or raw", chosen);
+  AddCommand<DecodeCommand>(app, "decode", "Decodes files, slides, DICOM and MXF to PNG, TIFF, PNM, PGX or raw",
+                            chosen);
   AddCommand<EncodeCommand>(app, "encode", "Encodes PNG, TIFF, PNM, PGX or raw files", chosen);
   AddCommand<TranscodeCommand>(app, "transcode", "Changes files from one block coder to the other, with equal pixels",
                                chosen);

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "j2k/j2k.hpp"
+#include "j2k/formats.hpp"
 #include "tools/cli/pixel_formats.h"
 #include "tools/imageio/convert.h"
 #include "tools/imageio/reader.h"
@@ -31,17 +31,27 @@ struct ConversionOptions {
   bool force = false;
   bool timings = false;
   ContextOptions context;
+  ContainerLimits limits;  // Those for a codestream are also in `context`.
 };
 
 struct InfoCommand {
   std::vector<std::string> inputs;
   bool json = false;
-  Limits limits;
+  ContainerLimits limits;
+};
+
+// Both ends are included.
+struct FrameRange {
+  uint64_t first = 0;
+  std::optional<uint64_t> last{};  // Unset: the file's last.
 };
 
 struct DecodeCommand {
   ConversionOptions common;
   DecodeOptions decode;
+  std::optional<SignedRegion> region;
+  uint32_t level = 0;
+  std::optional<FrameRange> frames;
   imageio::Conversions conversions;
   PixelOptions pixels;
   bool no_metadata = false;
@@ -50,6 +60,8 @@ struct DecodeCommand {
 inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc";
 // Those of the encode command.
 inline std::string WrittenExtensions() { return std::string(kEncodedExtensions) + ", jpx, jpf"; }
+// Those of the transcode command.
+inline std::string TranscodedExtensions() { return std::string(kEncodedExtensions) + ", svs, tif, tiff, dcm"; }
 
 struct EncodeCommand {
   ConversionOptions common;

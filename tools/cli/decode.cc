@@ -1,4 +1,6 @@
 // The decode command.
+#include <cmath>
+
 #include "tools/cli/batches.h"
 #include "tools/cli/decode_job.h"
 #include "tools/imageio/error.h"
@@ -10,13 +12,25 @@ namespace {
 constexpr double kCpuClassicDecodeRate = 30e6;
 constexpr double kCpuHtDecodeRate = 400e6;
 
-bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, std::vector<Task>& tasks) {
-  for (Task& task : tasks) {
+double CpuSeconds(const DecodeCommand& command, const Tasks& tasks, const OpenedInput& input) {
+  const FrameSpan frames = ChooseFrames(command, tasks, input);
+  const Image image =
+      input.container ? imageio::ValueOf(input.container->ImageOf(command.level, frames.first)) : input.image.value();
+  DecodeOptions options = command.decode;
+  if (const auto& region = command.region) {
+    const double factor = input.container ? input.container->info().levels[command.level].factor : 1;
+    const auto scaled = [&](uint32_t size) { return static_cast<uint32_t>(std::ceil(size / factor)); };
+    options.padded_region = {.width = scaled(region->width), .height = scaled(region->height)};
+  }
+  const PictureInfo picture = imageio::ValueOf(Describe(image, options, Layout::kPlanar));
+  const double rate = image.info().coder == Coder::kHt ? kCpuHtDecodeRate : kCpuClassicDecodeRate;
+  return static_cast<double>(frames.end - frames.first) * static_cast<double>(imageio::SampleCount(picture)) / rate;
+}
+
+bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, Tasks& tasks) {
+  for (Task& task : tasks.all()) {
     try {
-      const Image image = Open(task.input, command.common.context.limits);
-      const PictureInfo picture = imageio::ValueOf(Describe(image, command.decode, Layout::kPlanar));
-      const double rate = image.info().coder == Coder::kHt ? kCpuHtDecodeRate : kCpuClassicDecodeRate;
-      seconds -= static_cast<double>(imageio::SampleCount(picture)) / rate;
+      seconds -= CpuSeconds(command, tasks, OpenAny(task.input, command.common.limits));
     } catch (const imageio::Error&) {
       continue;  // It is reported in its turn.
     }
@@ -36,19 +50,21 @@ ExitStatus Run(const DecodeCommand& command) {
   imageio::RemoveUnfinishedFilesOnSignals();
   const ConversionOptions& options = command.common;
   Timings timings;
-  Tasks tasks(
-      options,
-      {.is_input = IsJpeg2000, .output_format = PictureFormat, .output_extensions = imageio::KnownExtensions()});
+  Tasks tasks(options, {.is_input = IsDecodable,
+                        .output_format = PictureFormat,
+                        .output_extensions = imageio::KnownExtensions(),
+                        .is_one_input = IsDicomFolder});
   if (command.pixels.format && imageio::FormatOfExtension(tasks.extension()) != imageio::Format::kRaw)
     throw UsageError("--pixel-format is for raw files, such as .raw or .yuv");
   if (tasks.to_standard_output() && imageio::FormatOfExtension(tasks.extension()) == imageio::Format::kPgx)
     throw UsageError("PGX has a file for each channel, so it cannot go to standard output");
   const Context context =
-      StartExecutor(options.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks.all()); });
+      StartExecutor(options.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks); });
   timings.ExecutorStarted();
 
   Console console(tasks.all().size(), Console::Progress::kOnTerminal);
   const DecodeSetting setting{.command = command,
+                              .context = context,
                               .tasks = tasks,
                               .console = console,
                               .format = *imageio::FormatOfExtension(tasks.extension()),

@@ -1,4 +1,4 @@
-// One file on its way from JPEG 2000 to a picture file, in one piece or, if it is large, in horizontal bands.
+// One frame on its way from JPEG 2000 to a picture file, in one piece or, if it is large, in horizontal bands.
 #pragma once
 
 #include <condition_variable>
@@ -6,34 +6,27 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <set>
-#include <string>
+#include <optional>
 
-#include "tools/cli/commands.h"
-#include "tools/cli/console.h"
+#include "tools/cli/frame_sequence.h"
 #include "tools/cli/frame_writer.h"
-#include "tools/cli/tasks.h"
 #include "tools/imageio/convert.h"
 #include "tools/imageio/writer.h"
 
 namespace j2k::cli {
-
-// What the jobs of a command share.
-struct DecodeSetting {
-  const DecodeCommand& command;
-  const Tasks& tasks;
-  Console& console;
-  imageio::Format format;
-  uint64_t piece_bytes;  // A picture that takes more memory than this is cut.
-};
 
 class DecodeJob {
  public:
   using Setting = DecodeSetting;
   using Outcome = DecodedImage;
 
-  // Opens the file, and throws for all that can be told to go wrong before decoding it.
+  // Opens the file, and throws for all that can be told to go wrong before decoding its first frame.
   DecodeJob(const DecodeSetting& setting, Task& task);
+  // Unset: the sequence's first frame.
+  DecodeJob(std::shared_ptr<FrameSequence> sequence, std::optional<uint64_t> frame);
+
+  // Gives the job of the next frame, or null if there is none or it fails.
+  [[nodiscard]] std::shared_ptr<DecodeJob> Successor() const;
 
   [[nodiscard]] size_t pieces() const { return pieces_; }
   [[nodiscard]] uint64_t bytes_per_piece() const { return bytes_per_piece_; }
@@ -45,25 +38,26 @@ class DecodeJob {
   [[nodiscard]] bool ended();
 
  private:
+  [[nodiscard]] const Image& image() const { return whole_.image.value(); }
   [[nodiscard]] imageio::Header Describe() const;
   imageio::Header ChooseSampling();
   void CutIntoPieces(uint64_t bytes);
   void Write(size_t piece, const DecodedImage& decoded);
   void CountWork(uint64_t work);
-  void Warn(const std::string& message);
 
+  std::shared_ptr<FrameSequence> sequence_;
   const DecodeSetting& setting_;
-  const Task& task_;
-  Image image_;
-  DecodeOptions options_;
-  Surface output_;
+  uint64_t number_;
+  DecodeRequest whole_;  // It has the image and the options for all of the picture.
   std::unique_ptr<imageio::Converter> converter_;
 
   // Pieces meet `cut_shift_` rows below multiples of `piece_rows_` on the reference grid, starting from the
   // `first_cut_`-th.
   size_t pieces_ = 1;
   uint64_t bytes_per_piece_ = 0;
-  Region area_;
+  PaddedRegion area_;
+  int64_t grid_origin_ =
+      0;  // The image's top on that grid, moved down by whole pieces if padding starts above the grid.
   uint64_t piece_rows_ = 0;
   uint64_t first_cut_ = 0;
   uint64_t cut_shift_ = 0;
@@ -75,7 +69,6 @@ class DecodeJob {
   bool failed_ = false;
   std::unique_ptr<imageio::Writer> writer_;
   std::unique_ptr<FrameWriter> frame_;  // It takes the place of `writer_` for a pixel format.
-  std::set<std::string> warned_;
 };
 
 }  // namespace j2k::cli

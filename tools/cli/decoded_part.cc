@@ -12,8 +12,8 @@ namespace {
 
 // One axis of a decode, on the reference grid.
 struct GridAxis {
-  uint64_t origin = 0;  // Where the image starts.
-  uint32_t start = 0;   // Where the area starts within the image.
+  int64_t origin = 0;  // Where the image starts.
+  int64_t start = 0;   // Where the area starts within the image.
   uint32_t length = 0;
   uint32_t ComponentInfo::* subsampling = nullptr;
 };
@@ -25,20 +25,25 @@ imageio::AxisPart PartAlong(const GridAxis& axis, uint32_t pixels, const ImageIn
     spacings[0] = std::gcd(spacings[0], component.*axis.subsampling);
     spacings.push_back(component.*axis.subsampling);
   }
-  const auto first_from = [&](uint64_t edge, uint64_t step) { return (axis.origin + edge + step - 1) / step; };
-  const auto found = std::ranges::find_if(spacings, [&](uint64_t spacing) {
+  const auto first_from = [&](int64_t edge, int64_t step) {
+    const int64_t on_grid = axis.origin + edge;
+    return on_grid / step + (on_grid % step > 0 ? 1 : 0);
+  };
+  const auto found = std::ranges::find_if(spacings, [&](int64_t spacing) {
     return first_from(axis.start + axis.length, spacing << reduce) - first_from(axis.start, spacing << reduce) ==
            pixels;
   });
-  const uint64_t step = uint64_t{found != spacings.end() ? *found : spacings[0]} << reduce;
+  const int64_t step = int64_t{found != spacings.end() ? *found : spacings[0]} << reduce;
   return {.start = static_cast<double>(first_from(axis.start, step) * step - axis.origin),
           .step = static_cast<double>(step)};
 }
 
 }  // namespace
 
-Region AreaOf(const ImageInfo& info, const DecodeOptions& options) {
-  if (!options.tile) return options.region.value_or(Region{.width = info.width, .height = info.height});
+PaddedRegion AreaOf(const ImageInfo& info, const DecodeOptions& options) {
+  if (options.padded_region) return *options.padded_region;
+  if (const auto& region = options.region) return {region->x, region->y, region->width, region->height};
+  if (!options.tile) return {.width = info.width, .height = info.height};
   const auto edge = [](uint64_t on_grid, uint64_t origin, uint32_t size) {
     return static_cast<uint32_t>(std::clamp(on_grid, origin, origin + size) - origin);
   };
@@ -50,12 +55,14 @@ Region AreaOf(const ImageInfo& info, const DecodeOptions& options) {
           edge(top + info.tile_height, info.y0, info.height) - y};
 }
 
-void CarryMetadata(const ImageInfo& info, const DecodeOptions& options, imageio::Header& header) {
+void CarryMetadata(const ImageInfo& info, const DecodeOptions& options, const std::optional<PixelDensity>& outer,
+                   imageio::Header& header) {
   const PictureInfo& picture = header.picture;
-  const Region area = AreaOf(info, options);
+  const PaddedRegion area = AreaOf(info, options);
   const auto x = PartAlong({info.x0, area.x, area.width, &ComponentInfo::dx}, picture.width, info, options.reduce);
   const auto y = PartAlong({info.y0, area.y, area.height, &ComponentInfo::dy}, picture.height, info, options.reduce);
-  if (const auto density = info.capture_density ? info.capture_density : info.display_density) {
+  const auto& own = info.capture_density ? info.capture_density : info.display_density;
+  if (const auto& density = outer ? outer : own) {
     header.density = {.x = density->x / x.step, .y = density->y / y.step};
   }
   header.metadata = imageio::MetadataOf(info);
@@ -64,7 +71,7 @@ void CarryMetadata(const ImageInfo& info, const DecodeOptions& options, imageio:
   if (captured && shown && (captured->x != shown->x || captured->y != shown->y)) {
     header.metadata.others.emplace_back("the display resolution, beside that of capture");
   }
-  if (picture.width != info.width || picture.height != info.height) {
+  if (picture.width != info.width || picture.height != info.height || area.x != 0 || area.y != 0) {
     imageio::MovePosition(x, y, header.metadata.position);
     imageio::ForgetSize(header.metadata.exif);
   }

@@ -86,4 +86,14 @@ void EarlierOutput::Compare(uint64_t file_size, uint64_t offset, std::span<const
   throw imageio::Error(path_.string() + " already exists, and is not what this input gives; --force replaces it");
 }
 
+bool EarlierOutput::Equals(RangeReader& fresh) const {
+  std::vector<uint8_t> part;
+  for (uint64_t offset = 0; offset < fresh.Size(); offset += part.size()) {
+    part.resize(std::min<uint64_t>(kBytesPerComparison, fresh.Size() - offset));
+    imageio::Check(fresh.Read(offset, part));
+    Compare(fresh.Size(), offset, part);
+  }
+  return size() == fresh.Size();
+}
+
 }  // namespace j2k::cli

@@ -31,6 +31,8 @@ class EarlierOutput {
   // Throws unless the file agrees, as far as it goes, with this part of a new file of `file_size` bytes. One that
   // agrees with every part is either done or cut short, and nothing is lost by completing it.
   void Compare(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) const;
+  // Compares with a whole new file, and tells whether this one is done.
+  bool Equals(RangeReader& fresh) const;
 
   [[nodiscard]] uint64_t size() const { return bytes_->Size(); }
   [[nodiscard]] int descriptor() const { return descriptor_; }

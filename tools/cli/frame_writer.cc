@@ -7,8 +7,9 @@
 
 namespace j2k::cli {
 
-FrameWriter::FrameWriter(const std::filesystem::path& path, imageio::Header header, bool overwrite)
-    : header_(std::move(header)), files_({path}, overwrite) {}
+FrameWriter::FrameWriter(const std::filesystem::path& path, imageio::Header header, bool overwrite,
+                         imageio::OutputFiles::Receiver receiver)
+    : header_(std::move(header)), files_({path}, overwrite, std::move(receiver)) {}
 
 void FrameWriter::Write(const Surface& band) {
   uint64_t plane_offset = 0;

@@ -14,7 +14,8 @@ namespace j2k::cli {
 
 class FrameWriter {
  public:
-  FrameWriter(const std::filesystem::path& path, imageio::Header header, bool overwrite);
+  FrameWriter(const std::filesystem::path& path, imageio::Header header, bool overwrite,
+              imageio::OutputFiles::Receiver receiver);
 
   // `band` is packed in its buffer. Under 4:2:0, every band but the last has an even height.
   void Write(const Surface& band);

@@ -7,7 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "src/fields/words.h"
+#include "src/fields/container_fields.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
@@ -22,9 +22,32 @@ using Json = nlohmann::ordered_json;
 constexpr size_t kExcerptBytes = 200;
 
 struct Description {
-  const ImageInfo& info;
+  ImageInfo info;               // Of the first frame, at the largest level.
   Result<PictureInfo> picture;  // A file whose headers can be read may still be one that cannot be decoded.
+  ContainerInfo container;
+
+  [[nodiscard]] const char* FormatName() const {
+    return container.format == ContainerFormat::kJpeg2000 ? NameIn(kFileFormats, info.format)
+                                                          : NameIn(kContainerFormats, container.format);
+  }
 };
+
+Description DescribeInput(const OpenedInput& input) {
+  const Image image = input.image ? *input.image : imageio::ValueOf(input.container.value().ImageOf());
+  Description description{.info = image.info(), .picture = Describe(image), .container = {}};
+  ImageInfo& info = description.info;
+  ContainerInfo& container = description.container;
+  container.levels = {{info.width, info.height, info.tile_width, info.tile_height}};
+  if (!input.container) return description;
+  container = input.container->info();
+  // A slide may be past the limits as a whole, and is read by region.
+  if (!description.picture.ok()) description.picture = Describe(image, {.region = Region{.width = 1, .height = 1}});
+  if (container.format == ContainerFormat::kJpeg2000) info.codestreams = static_cast<uint32_t>(container.frames);
+  if (container.cicp) info.cicp = container.cicp;
+  if (!container.icc_profile.empty()) info.icc_profile = container.icc_profile;
+  info.warnings.insert(info.warnings.begin(), container.warnings.begin(), container.warnings.end());
+  return description;
+}
 
 template <class Bytes>
 std::string Hex(const Bytes& bytes) {
@@ -75,10 +98,25 @@ Json CommentJson(const Comment& comment) {
 
 Json UuidJson(const UuidBox& box) { return {{"id", Hex(box.id)}, {"size", box.bytes.size()}}; }
 
+Json LevelJson(const LevelInfo& level) {
+  return {{"width", level.width},
+          {"height", level.height},
+          {"tile_width", level.tile_width},
+          {"tile_height", level.tile_height},
+          {"factor", level.factor}};
+}
+
 Json FileJson(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
+  const ContainerInfo& container = description.container;
   return {{"file", file},
-          {"format", NameIn(kFileFormats, info.format)},
+          {"format", description.FormatName()},
+          {"levels", JsonArray(container.levels, LevelJson)},
+          {"frames", container.frames},
+          {"pairing", NameIn(kFramePairings, container.pairing)},
+          {"frame_rate", container.frame_rate ? Json(*container.frame_rate) : Json()},
+          {"microns_per_pixel", DensityJson(container.microns_per_pixel)},
+          {"properties", container.properties},
           {"codestreams", info.codestreams},
           {"width", info.width},
           {"height", info.height},
@@ -164,11 +202,26 @@ void PrintMetadata(const ImageInfo& info) {
   for (const UuidBox& box : info.uuids) PrintLine("UUID", absl::StrCat(Hex(box.id), ", ", box.bytes.size(), " bytes"));
 }
 
+void PrintContainer(const ContainerInfo& info) {
+  const char* pairing = info.pairing == FramePairing::kFields   ? ", each a field"
+                        : info.pairing == FramePairing::kStereo ? ", left and right by turns"
+                                                                : "";
+  if (info.frames > 1) PrintLine("frames", absl::StrCat(info.frames, pairing, "; what follows is of the first"));
+  if (info.frame_rate) PrintLine("frame rate", absl::StrCat(*info.frame_rate));
+  for (size_t i = 0; info.levels.size() > 1 && i < info.levels.size(); ++i) {
+    const LevelInfo& level = info.levels[i];
+    PrintLine(absl::StrCat("level ", i), absl::StrCat(level.width, "x", level.height, ", factor ", level.factor,
+                                                      ", tiles of ", level.tile_width, "x", level.tile_height));
+  }
+  if (const auto& microns = info.microns_per_pixel)
+    PrintLine("pixel size", absl::StrCat(microns->x, " x ", microns->y, " microns"));
+}
+
 void PrintFile(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
   std::cout << imageio::Printable(file) << '\n';
-  PrintLine("format", NameIn(kFileFormats, info.format));
-  if (info.codestreams > 1) PrintLine("codestreams", absl::StrCat(info.codestreams, ", of which this is the first"));
+  PrintLine("format", description.FormatName());
+  PrintContainer(description.container);
   const std::string offset = info.x0 == 0 && info.y0 == 0 ? "" : absl::StrCat(" at (", info.x0, ", ", info.y0, ")");
   PrintLine("size", absl::StrCat(info.width, "x", info.height, offset));
   PrintLine("tiles",
@@ -184,24 +237,25 @@ void PrintFile(const std::string& file, const Description& description) {
   }
   if (description.picture.ok()) PrintRuns("channel", description.picture->channels, ChannelText);
   PrintMetadata(info);
+  for (const auto& [name, value] : description.container.properties)
+    PrintLine(imageio::Printable(name), Excerpt(value));
 }
 
 }  // namespace
 
 ExitStatus Run(const InfoCommand& command) {
-  Inputs inputs = FindInputs(command.inputs, IsJpeg2000);
+  Inputs inputs = FindInputs(command.inputs, IsDecodable);
   Console console(inputs.files.size(), Console::Progress::kNone);
   Json files = Json::array();
   for (Input& input : inputs.files) {
     try {
-      const Image image = Open(input, command.limits);
-      const Description description{.info = image.info(), .picture = Describe(image)};
+      const Description description = DescribeInput(OpenAny(input, command.limits));
       if (command.json) {
         files.push_back(FileJson(input.path, description));
       } else {
         PrintFile(input.path, description);
       }
-      for (const std::string& warning : image.info().warnings) console.Warn(input.path, warning);
+      for (const std::string& warning : description.info.warnings) console.Warn(input.path, warning);
       if (!description.picture.ok())
         console.Warn(input.path, Explain(imageio::LibraryError(description.picture.status())));
     } catch (const imageio::Error& error) {

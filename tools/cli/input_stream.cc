@@ -14,7 +14,7 @@
 namespace j2k::cli {
 namespace {
 
-constexpr size_t kStreamStartBytes = 16;  // Every format is known by so many.
+constexpr size_t kStreamStartBytes = 132;  // Every format is known by so many.
 constexpr size_t kStreamBufferBytes = size_t{1} << 18;
 
 imageio::FileHandle Spool(int stream, const StreamRule& rule) {

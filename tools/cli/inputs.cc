@@ -20,6 +20,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kJp2Signature = "\0\0\0\x0CjP  \r\n\x87\n"sv;
 constexpr std::string_view kSocAndSiz = "\xFF\x4F\xFF\x51"sv;
+constexpr size_t kContainerSignatureBytes = 132;
 
 bool HasExtension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
   const bool hidden = path.filename().string().starts_with('.');  // Such as the ._a.jp2 that macOS leaves.
@@ -30,6 +31,38 @@ bool StartsJpeg2000(std::span<const uint8_t> bytes) {
   const std::string start(bytes.begin(), bytes.end());
   return start.starts_with(kJp2Signature) || start.starts_with(kSocAndSiz) ||
          (start.size() >= 8 && start.substr(4, 4) == "jp2c");  // A sample of Motion JPEG 2000 is a bare box (T.802).
+}
+
+// DICOM comes first, as its preamble may be a TIFF's header.
+std::optional<ContainerFormat> ContainerStartedBy(std::span<const uint8_t> bytes) {
+  const std::string start(bytes.begin(), bytes.end());
+  if (start.size() >= kContainerSignatureBytes && start.substr(128, 4) == "DICM") return ContainerFormat::kDicom;
+  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (start.starts_with(magic)) return ContainerFormat::kTiff;
+  }
+  if (start.starts_with("\x06\x0E\x2B\x34\x02\x05")) return ContainerFormat::kMxf;
+  return std::nullopt;
+}
+
+bool StartsDecodable(std::span<const uint8_t> bytes) { return StartsJpeg2000(bytes) || ContainerStartedBy(bytes); }
+
+std::optional<ContainerFormat> ContainerAt(const fs::path& path) {
+  try {
+    return ContainerStartedBy(imageio::ReadBytes(path, kContainerSignatureBytes));
+  } catch (const imageio::Error&) {
+    return std::nullopt;
+  }
+}
+
+// Most TIFF and DICOM files hold other codings, and are files of another kind. One that is refused for any other reason
+// passes, and so gets its error. Only the message tells these apart.
+bool HoldsJpeg2000(const fs::path& path) {
+  const Result<std::shared_ptr<RangeReader>> file = OpenFileReader(path);
+  if (!file.ok()) return true;
+  const Status status = Container::Open(*file).status();
+  const auto says = [&](const char* words) { return status.message().find(words) != std::string::npos; };
+  return status.code() != StatusCode::kUnsupported ||
+         !(says("not JPEG 2000") || says("no Pixel Data") || (says("transfer syntax") && !says("Part 2")));
 }
 
 // A file that cannot be read passes too.
@@ -68,6 +101,36 @@ uint64_t EstimateHeldBytes(const ImageInfo& info, uint64_t file_bytes) {
   return static_cast<uint64_t>(std::min(kMoreThanAnyBatch, bytes));
 }
 
+uint64_t SizeOfInput(const Input& input) {
+  std::error_code gone;
+  const uint64_t size = input.piped ? input.piped->Size() : fs::file_size(input.path, gone);
+  return gone ? 0 : size;
+}
+
+// A failure is thrown if the file is surely JPEG 2000, and else given, as the file may be a container.
+Result<Image> OpenImage(Input& input, const Limits& limits) {
+  const bool piped = ReadIfPiped(input, {.starts_right = StartsDecodable});
+  Result<Image> image = piped ? Image::Open(input.piped, limits) : Image::OpenFile(input.path, limits);
+  if (image.ok()) {
+    input.held_bytes = EstimateHeldBytes(image->info(), SizeOfInput(input));
+  } else if (std::error_code unknown; !fs::is_directory(input.path, unknown)) {
+    const auto start_of = [](imageio::ByteSource bytes) {
+      return bytes.Read(0, std::min<uint64_t>(bytes.size(), kJp2Signature.size()));
+    };
+    const bool surely = piped ? StartsJpeg2000(start_of(imageio::ByteSource(input.piped)))
+                              : StartPasses(input.path, kJp2Signature.size(), StartsJpeg2000);
+    if (surely) imageio::Check(image.status());
+  }
+  return image;
+}
+
+// A frame holds its share of the file, and tables that take about a byte for every eight pixels.
+Container Weighed(Input& input, Container container) {
+  const ContainerInfo& info = container.info();
+  input.held_bytes = SizeOfInput(input) / info.frames + uint64_t{info.levels[0].width} * info.levels[0].height / 8;
+  return container;
+}
+
 // No sample takes more than 4 bytes, and no picture has channels of more than its full size.
 StreamRule RuleForRaw(const imageio::RawFormat& raw) {
   const uint64_t per_pixel = uint64_t{4} * std::max(raw.channels, 1U);
@@ -79,6 +142,25 @@ StreamRule RuleForRaw(const imageio::RawFormat& raw) {
 bool IsJpeg2000(const fs::path& path) {
   return HasExtension(path, {".j2c", ".j2k", ".jhc", ".jp2", ".jpc", ".jpf", ".jph", ".jpx"}) ||
          StartPasses(path, kJp2Signature.size(), StartsJpeg2000);
+}
+
+bool IsTranscodable(const fs::path& path) {
+  if (IsJpeg2000(path) || HasExtension(path, {".svs"})) return true;
+  const std::optional<ContainerFormat> format = ContainerAt(path);
+  return format ? format != ContainerFormat::kMxf && HoldsJpeg2000(path) : HasExtension(path, {".dcm"});
+}
+
+bool IsDecodable(const fs::path& path) {
+  return IsTranscodable(path) || HasExtension(path, {".mxf"}) || ContainerAt(path) == ContainerFormat::kMxf;
+}
+
+bool IsDicomFolder(const fs::path& path) {
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    std::error_code unknown;
+    if (entry->is_regular_file(unknown) && ContainerAt(entry->path()) == ContainerFormat::kDicom) return true;
+  }
+  return false;
 }
 
 bool IsPicture(const fs::path& path) {
@@ -103,13 +185,23 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted) {
   return inputs;
 }
 
-Image Open(Input& input, const Limits& limits) {
-  const bool piped = ReadIfPiped(input, {.starts_right = StartsJpeg2000});
-  Image image = imageio::ValueOf(piped ? Image::Open(input.piped, limits) : Image::OpenFile(input.path, limits));
-  std::error_code gone;
-  const uint64_t size = piped ? input.piped->Size() : fs::file_size(input.path, gone);
-  input.held_bytes = EstimateHeldBytes(image.info(), gone ? 0 : size);
-  return image;
+OpenedInput OpenAny(Input& input, const ContainerLimits& limits) {
+  const Result<Image> image = OpenImage(input, limits.codestream);
+  Result<Container> container =
+      input.piped ? Container::Open(input.piped, limits) : Container::OpenFile(input.path, limits);
+  if (!image.ok()) return {.container = Weighed(input, imageio::ValueOf(std::move(container)))};
+  // If what follows the first codestream is damaged, decoding that one warns of it.
+  if (container.status().code() == StatusCode::kLimitExceeded) imageio::Check(container.status());
+  if (!container.ok() || container->info().frames == 1) return {.image = *image};
+  return {.image = *image, .container = Weighed(input, *std::move(container))};
+}
+
+OpenedInput OpenAlone(Input& input, const ContainerLimits& limits) {
+  if (const Result<Image> image = OpenImage(input, limits.codestream); image.ok()) return {.image = *image};
+  const std::shared_ptr<RangeReader> file = input.piped ? input.piped : imageio::ValueOf(OpenFileReader(input.path));
+  const Container container = imageio::ValueOf(Container::Open(file, limits));
+  input.held_bytes = file->Size();
+  return {.container = container};
 }
 
 imageio::ByteSource BytesOf(Input& input, const std::optional<imageio::RawFormat>& raw) {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "j2k/image.hpp"
+#include "j2k/formats.hpp"
 #include "tools/imageio/byte_source.h"
 #include "tools/imageio/reader.h"
 
@@ -21,7 +21,7 @@ struct Input {
   // Why it cannot be opened, if that is known: it is a folder that cannot be listed, or a pipe that has failed.
   std::string failure{};
   std::shared_ptr<RangeReader> piped{};  // The bytes of a pipe, which can be read only once.
-  uint64_t held_bytes = 0;               // Roughly the memory that the Image from Open() takes while it is decoded.
+  uint64_t held_bytes = 0;               // Roughly the memory that a picture of it takes while it is decoded.
 };
 
 struct Inputs {
@@ -35,6 +35,11 @@ using FileTest = bool (*)(const std::filesystem::path&);
 // Goes by content. A file that cannot be read, or that has a JPEG 2000 extension, passes too, so that it gets its
 // error.
 bool IsJpeg2000(const std::filesystem::path& path);
+// Likewise, with the TIFF and DICOM files that hold JPEG 2000; and with MXF files too.
+bool IsTranscodable(const std::filesystem::path& path);
+bool IsDecodable(const std::filesystem::path& path);
+// Whether the folder itself has a DICOM file, so that it may be one slide or one series.
+bool IsDicomFolder(const std::filesystem::path& path);
 // Likewise, for the files that `encode` reads.
 bool IsPicture(const std::filesystem::path& path);
 bool HasRawName(const std::filesystem::path& path);
@@ -43,8 +48,19 @@ bool HasRawName(const std::filesystem::path& path);
 // that leaves none.
 Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 
-// Opens a JPEG 2000 file, and sets `input.held_bytes`.
-Image Open(Input& input, const Limits& limits);
+// It has one of the two, or for a JPEG 2000 file with several codestreams, both.
+struct OpenedInput {
+  std::optional<Image> image;
+  std::optional<Container> container;
+
+  [[nodiscard]] bool is_plain() const { return !container; }
+  [[nodiscard]] uint64_t frames() const { return container ? container->info().frames : 1; }
+};
+
+// Opens a JPEG 2000 file or a container, and sets `input.held_bytes`.
+OpenedInput OpenAny(Input& input, const ContainerLimits& limits);
+// Likewise, but it looks for no further codestream of a JPEG 2000 file, and for no other file of a DICOM slide.
+OpenedInput OpenAlone(Input& input, const ContainerLimits& limits);
 
 // Opens a picture file, or one of raw samples.
 imageio::ByteSource BytesOf(Input& input, const std::optional<imageio::RawFormat>& raw);

@@ -32,6 +32,12 @@ fs::path WithExtension(fs::path name, const std::string& extension) {
   return name += extension;
 }
 
+bool NamesFile(const ConversionOptions& options, const FileKinds& kinds) {
+  const fs::path output = options.output;
+  std::error_code unknown;
+  return !fs::is_directory(output, unknown) && !kinds.output_format(output.extension()).empty();
+}
+
 bool OutputIsFolder(const ConversionOptions& options, const FileKinds& kinds, bool several) {
   const fs::path output = options.output;
   if (std::error_code unknown; !output.has_filename() || fs::is_directory(output, unknown)) return true;
@@ -125,7 +131,15 @@ FileFormat EncodedFormat(const std::string& extension, Coder coder) {
 Tasks::Tasks(const ConversionOptions& options, const FileKinds& kinds)
     : to_standard_output_(options.output == "-" || options.output == imageio::kStandardOutput), force_(options.force) {
   if (options.output.empty()) throw UsageError("-o needs a name");
-  Inputs inputs = FindInputs(options.inputs, kinds.is_input);
+  const bool one_output = to_standard_output_ || NamesFile(options, kinds);
+  const fs::path first = options.inputs.at(0);
+  const bool whole_folder =
+      one_output && options.inputs.size() == 1 && kinds.is_one_input != nullptr && kinds.is_one_input(first);
+  Inputs inputs = whole_folder ? Inputs{.files = {{.path = first, .name = first.filename()}}}
+                               : FindInputs(options.inputs, kinds.is_input);
+  if (whole_folder) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(first)) AddInputFile(entry.path());
+  }
   ignored_ = inputs.ignored;
   const bool several = inputs.from_folder || inputs.files.size() > 1;
   if (to_standard_output_) {
@@ -156,6 +170,11 @@ void Tasks::Claim(const fs::path& file) const {
   CheckNotAmong(left_out_, file);
   imageio::CheckReplaceable(file, force_);
   if (into_folder_) imageio::MakeFolders(file.parent_path());
+}
+
+void Tasks::ClaimOnce(const fs::path& file) {
+  if (!claimed_.insert(file).second) throw imageio::Error(file.string() + " is also the output of another input");
+  Claim(file);
 }
 
 void Tasks::CheckNotInput(const fs::path& file) const { CheckNotAmong(input_files_, file); }

@@ -29,6 +29,8 @@ struct FileKinds {
   // If set, a folder needs no --format, as this names each output; and inputs that are the outputs of others, from an
   // earlier run, are left out.
   std::function<std::filesystem::path(std::filesystem::path name)> rename{};
+  // If set, a lone folder that passes is one input when the output is one file.
+  FileTest is_one_input = nullptr;
 };
 
 // For FileKinds::output_format: "JPH", "JP2", "codestream" or nothing.
@@ -54,6 +56,8 @@ class Tasks {
   void AddInputFile(const std::filesystem::path& file);
   // Throws if `file` may not be written, and else makes its folder if OUT is one.
   void Claim(const std::filesystem::path& file) const;
+  // Likewise, for names that are made up on the way, and so may meet. One thread at a time may call it.
+  void ClaimOnce(const std::filesystem::path& file);
   // Throws if `file` is an input, under any name.
   void CheckNotInput(const std::filesystem::path& file) const;
 
@@ -65,6 +69,7 @@ class Tasks {
   bool to_standard_output_;
   bool force_;
   std::set<FileIdentity> input_files_;
+  std::set<std::string> claimed_;
   // The inputs that were left out because they lie where outputs go. They may be the user's own, so --force spares
   // them.
   std::set<FileIdentity> left_out_;

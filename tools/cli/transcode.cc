@@ -1,5 +1,6 @@
 // The transcode command.
 #include "absl/strings/ascii.h"
+#include "src/fields/container_fields.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/transcode_job.h"
 #include "tools/imageio/output_files.h"
@@ -29,6 +30,11 @@ fs::path Rename(fs::path name, Coder coder) {
   return name;
 }
 
+std::string OutputFormatName(const std::string& extension) {
+  const std::optional<ContainerFormat> format = ContainerOfExtension(extension);
+  return format ? NameIn(kContainerFormats, *format) : EncodedFormatName(extension);
+}
+
 }  // namespace
 
 ExitStatus Run(const TranscodeCommand& command) {
@@ -36,11 +42,12 @@ ExitStatus Run(const TranscodeCommand& command) {
   const ConversionOptions& common = command.common;
   TranscodeOptions options = command.transcode;
   Timings timings;
-  Tasks tasks(common, {.is_input = IsJpeg2000,
-                       .output_format = EncodedFormatName,
-                       .output_extensions = kEncodedExtensions,
+  // A container keeps its kind, so --format jph leaves a folder's containers alone.
+  Tasks tasks(common, {.is_input = EncodedFormatName(common.format).empty() ? IsTranscodable : IsJpeg2000,
+                       .output_format = OutputFormatName,
+                       .output_extensions = TranscodedExtensions(),
                        .rename = [&](fs::path name) { return Rename(std::move(name), options.coder); }});
-  if (!tasks.extension().empty()) options.format = EncodedFormat(tasks.extension(), options.coder);
+  if (!EncodedFormatName(tasks.extension()).empty()) options.format = EncodedFormat(tasks.extension(), options.coder);
   const bool resumes = tasks.into_folder() && !common.force;
   const size_t done = std::erase_if(tasks.all(), [&](const Task& task) {
     return resumes && !command.verify && HasOrigin(task.output, OriginOf(task.input.path, options));
@@ -53,6 +60,7 @@ ExitStatus Run(const TranscodeCommand& command) {
   Verifier verifier(context, BatchBytes(common.context), kBatchesAlive * ThreadCount(common.context));
   const TranscodeSetting setting{.command = command,
                                  .options = options,
+                                 .context = context,
                                  .tasks = tasks,
                                  .console = console,
                                  .verifier = verifier,

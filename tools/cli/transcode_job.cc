@@ -1,27 +1,110 @@
 #include "tools/cli/transcode_job.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "tools/imageio/error.h"
 
 namespace j2k::cli {
+namespace {
+
+// A sink cannot throw through the library, so what `work` throws is kept in `failure`.
+Status Guarded(const auto& work, std::string& failure) {
+  try {
+    work();
+    return {};
+  } catch (const std::exception& error) {
+    failure = Explain(error);
+    return {StatusCode::kIoError, failure};
+  }
+}
+
+bool SamePictures(Verifier& verifier, const Container& one, const Container& other) {
+  const ContainerInfo& info = one.info();
+  if (info.levels.size() != other.info().levels.size() || info.frames != other.info().frames) return false;
+  for (uint32_t level = 0; level < info.levels.size(); ++level) {
+    for (uint64_t frame = 0; frame < info.frames; ++frame) {
+      if (!verifier.SameSamples(imageio::ValueOf(one.ImageOf(level, frame)),
+                                imageio::ValueOf(other.ImageOf(level, frame))))
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<ContainerFormat> ContainerOfExtension(const std::string& extension) {
+  const std::string name = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
+  if (name == "svs" || name == "tif" || name == "tiff") return ContainerFormat::kTiff;
+  if (name == "dcm") return ContainerFormat::kDicom;
+  return std::nullopt;
+}
 
 TranscodeJob::TranscodeJob(const TranscodeSetting& setting, Task& task)
     : setting_(setting),
       task_(task),
       origin_(OriginOf(task.input.path, setting.options)),
-      image_(Open(task.input, setting.command.common.context.limits)) {
+      input_(OpenAlone(task.input, setting.command.common.limits)) {
+  CheckKind();
   if (setting.resumes && IdentityOf(task.output)) {
     setting.tasks.CheckNotInput(task.output);
     earlier_.emplace(task.output, task.input.path);
   } else {
     setting.tasks.Claim(task.output);
   }
-  Prefetch(task.input);
+  if (input_.is_plain()) Prefetch(task.input);
+}
+
+void TranscodeJob::CheckKind() const {
+  const std::string& extension = setting_.tasks.extension();
+  if (!input_.container) {
+    if (ContainerOfExtension(extension)) throw imageio::Error("a JPEG 2000 file cannot be transcoded to " + extension);
+    return;
+  }
+  const ContainerFormat format = input_.container->info().format;
+  if (format == ContainerFormat::kMxf) throw imageio::Error("MXF files are only read, and cannot be transcoded");
+  if (!extension.empty() && ContainerOfExtension(extension) != format) {
+    throw imageio::Error(format == ContainerFormat::kDicom
+                             ? "a DICOM file stays one, so the output's extension must be .dcm"
+                             : "a TIFF file stays one, so the output's extension must be .svs, .tif or .tiff");
+  }
+  const TranscodeOptions& options = setting_.options;
+  if (options.progression || options.tlm || options.plt)
+    throw imageio::Error("--progression, --tlm and --plt are not for TIFF or DICOM files");
+}
+
+void TranscodeJob::Load() {
+  if (!input_.container) return;
+  Deliver(0, TranscodeContainer(*input_.container));
+  ended_ = true;
+}
+
+// A container's size is known only at its end, and its tables are written again, so it is compared once it is whole.
+TranscodedImage TranscodeJob::TranscodeContainer(const Container& container) {
+  TranscodedImage result;
+  try {
+    imageio::OutputFiles& files =
+        files_.emplace(std::vector{task_.output}, setting_.command.common.force || earlier_.has_value());
+    const ByteSink sink = [&](uint64_t offset, std::span<const uint8_t> bytes) {
+      return Guarded([&] { files.WriteAt(0, offset, bytes); }, failure_);
+    };
+    const auto made = imageio::ValueOf(container.Transcode(setting_.context, setting_.options.coder, sink));
+    result.warnings = container.info().warnings;
+    for (const std::string& warning : made) {
+      if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
+    }
+    if (earlier_ && earlier_->Equals(*imageio::RangesOf(imageio::Duplicate(files.Descriptor(0))))) files_.reset();
+  } catch (const std::exception& error) {
+    if (failure_.empty()) failure_ = Explain(error);
+  }
+  return result;
 }
 
 TranscodeRequest TranscodeJob::Request(size_t /*piece*/) {
   return {.options = setting_.options,
-          .image = image_,
+          .image = input_.image,
           .sink = [this](uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) {
             return Take(file_size, offset, bytes);
           }};
@@ -39,23 +122,23 @@ void TranscodeJob::Deliver(size_t /*piece*/, const TranscodedImage& result) {
 }
 
 Status TranscodeJob::Take(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) {
-  try {
+  const auto take = [&] {
     if (earlier_) earlier_->Compare(file_size, offset, bytes);
-    if (earlier_ && earlier_->size() == file_size) return {};
+    if (earlier_ && earlier_->size() == file_size) return;
     if (!files_) files_.emplace(std::vector{task_.output}, setting_.command.common.force || earlier_.has_value());
     files_->WriteAt(0, offset, bytes);
-    return {};
-  } catch (const std::exception& error) {
-    failure_ = Explain(error);
-    return {StatusCode::kIoError, failure_};
-  }
+  };
+  return Guarded(take, failure_);
 }
 
 void TranscodeJob::Finish(const TranscodedImage& result) {
   if (!failure_.empty()) throw imageio::Error(failure_);
   imageio::Check(result.status);
   const imageio::FileHandle output = imageio::Duplicate(files_ ? files_->Descriptor(0) : earlier_.value().descriptor());
-  if (setting_.command.verify) Verify(output.get());
+  if (setting_.command.verify && !SamePixels(output.get())) {
+    throw imageio::Error(files_ ? "the transcoded file has other pixels, and is not kept"
+                                : task_.output.string() + " has other pixels");
+  }
   if (files_) files_->Commit();
   NoteOrigin(output.get(), origin_);
 
@@ -69,12 +152,12 @@ void TranscodeJob::Finish(const TranscodedImage& result) {
 }
 
 // What is decoded is the file as it has been written.
-void TranscodeJob::Verify(int output) {
-  const Limits& limits = setting_.command.common.context.limits;
-  const Image written = imageio::ValueOf(Image::Open(imageio::RangesOf(imageio::Duplicate(output)), limits));
-  if (setting_.verifier.SameSamples(image_, written)) return;
-  throw imageio::Error(files_ ? "the transcoded file has other pixels, and is not kept"
-                              : task_.output.string() + " has other pixels");
+bool TranscodeJob::SamePixels(int output) const {
+  const ContainerLimits& limits = setting_.command.common.limits;
+  const std::shared_ptr<RangeReader> written = imageio::RangesOf(imageio::Duplicate(output));
+  if (input_.container)
+    return SamePictures(setting_.verifier, *input_.container, imageio::ValueOf(Container::Open(written, limits)));
+  return setting_.verifier.SameSamples(input_.image.value(), imageio::ValueOf(Image::Open(written, limits.codestream)));
 }
 
 }  // namespace j2k::cli

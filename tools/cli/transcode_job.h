@@ -16,10 +16,14 @@
 
 namespace j2k::cli {
 
+// The kind of container that `transcode` writes under this extension, with or without the dot.
+std::optional<ContainerFormat> ContainerOfExtension(const std::string& extension);
+
 // What the jobs of a command share.
 struct TranscodeSetting {
   const TranscodeCommand& command;
   const TranscodeOptions& options;  // These are the command's, with the format.
+  const Context& context;
   const Tasks& tasks;
   Console& console;
   Verifier& verifier;
@@ -34,24 +38,29 @@ class TranscodeJob {
   TranscodeJob(const TranscodeSetting& setting, Task& task);
 
   [[nodiscard]] static size_t pieces() { return 1; }
-  [[nodiscard]] static bool ended() { return false; }
+  [[nodiscard]] bool ended() const { return ended_; }
   // The output and its tables take about as much as those of the input.
   [[nodiscard]] uint64_t bytes_per_piece() const { return task_.input.held_bytes; }
+  // Does all of a container, which makes batches of its own, and so ends the job.
+  void Load();
   [[nodiscard]] TranscodeRequest Request(size_t piece);
   void Deliver(size_t piece, const TranscodedImage& result);
 
  private:
+  void CheckKind() const;
+  TranscodedImage TranscodeContainer(const Container& container);
   Status Take(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes);
   void Finish(const TranscodedImage& result);
-  void Verify(int output);
+  [[nodiscard]] bool SamePixels(int output) const;
 
   const TranscodeSetting& setting_;
   const Task& task_;
   std::string origin_;
-  Image image_;
+  OpenedInput input_;
+  bool ended_ = false;
   std::optional<EarlierOutput> earlier_;
   std::optional<imageio::OutputFiles> files_;  // It stays unset if the earlier output is whole.
-  std::string failure_;                        // Why Take() failed.
+  std::string failure_;                        // Why the output could not be made.
 };
 
 }  // namespace j2k::cli

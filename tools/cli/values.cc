@@ -12,11 +12,27 @@ std::vector<uint32_t> Numbers(const std::string& text) {
   return numbers;
 }
 
-Region ParseRegion(const std::string& text) {
-  const std::vector<uint32_t> numbers = Numbers(text);
-  if (numbers.size() != 4) throw UsageError("'" + text + "' is not four numbers X,Y,W,H");
-  if (numbers[2] == 0 || numbers[3] == 0) throw UsageError("the width and the height must be at least 1");
-  return {.x = numbers[0], .y = numbers[1], .width = numbers[2], .height = numbers[3]};
+SignedRegion ParseRegion(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ',');
+  if (parts.size() != 4) throw UsageError("'" + text + "' is not four numbers X,Y,W,H");
+  constexpr int64_t kFarthest = UINT32_MAX;
+  const SignedRegion region{Number(parts[0], -kFarthest, kFarthest), Number(parts[1], -kFarthest, kFarthest),
+                            Number<uint32_t>(parts[2]), Number<uint32_t>(parts[3])};
+  if (region.width == 0 || region.height == 0) throw UsageError("the width and the height must be at least 1");
+  return region;
+}
+
+FrameRange ParseFrames(const std::string& text) {
+  if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), "all")) return {};
+  const std::vector<std::string> parts = absl::StrSplit(text, '-');
+  const auto number = [](const std::string& part) {
+    return imageio::ParseNumber<uint64_t>(std::string(absl::StripAsciiWhitespace(part)));
+  };
+  const std::optional<uint64_t> first = number(parts.front());
+  const std::optional<uint64_t> last = number(parts.back());
+  if (!first || parts.size() > 2 || (last ? *last < *first : !absl::StripAsciiWhitespace(parts.back()).empty()))
+    throw UsageError("'" + text + "' is not a frame's number, a range such as 10-19 or 10-, or all");
+  return {*first, last};
 }
 
 size_t ParseSize(const std::string& text) {

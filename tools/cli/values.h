@@ -39,8 +39,10 @@ auto Choice(const auto& names, const std::string& text) {
 std::vector<uint32_t> Numbers(const std::string& text);
 // A finite number above 0, such as 0.25 or 1/256.
 double ParsePositive(const std::string& text);
-// X,Y,W,H.
-Region ParseRegion(const std::string& text);
+// X,Y,W,H, of which the first two may be negative.
+SignedRegion ParseRegion(const std::string& text);
+// N, FIRST-LAST, FIRST- or all.
+FrameRange ParseFrames(const std::string& text);
 // WxH or W,H; one number stands for both.
 Size ParsePair(const std::string& text, uint32_t least = 1, uint32_t most = UINT32_MAX);
 // Bytes, such as 512M.

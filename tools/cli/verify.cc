@@ -47,7 +47,11 @@ Verifier::Verifier(const Context& context, uint64_t band_bytes, size_t threads)
 bool Verifier::SameSamples(const Image& one, const Image& other) {
   const ImageInfo& info = one.info();
   if (!SameGrid(info, other.info())) return false;
-  const PictureInfo picture = imageio::ValueOf(Describe(one, {.raw_components = true}, Layout::kPlanar));
+  // A slide may be past the limits as a whole, so only a corner is described.
+  const DecodeOptions corner{
+      .region = Region{.width = std::min(info.width, 256U), .height = std::min(info.height, 256U)},
+      .raw_components = true};
+  const PictureInfo picture = imageio::ValueOf(Describe(one, corner, Layout::kPlanar));
   const uint64_t row_bytes = uint64_t{info.width} * info.components.size() * SizeOf(picture.type);
   std::unique_lock turn(large_, std::defer_lock);
   if (info.height > small_bytes_ / row_bytes) turn.lock();

@@ -51,10 +51,11 @@ void MakeFolders(const fs::path& folder) {
   if (number != 0) ThrowSystemError("cannot make the folder " + folder.string(), number);
 }
 
-OutputFiles::OutputFiles(const std::vector<fs::path>& paths, bool overwrite)
+OutputFiles::OutputFiles(const std::vector<fs::path>& paths, bool overwrite, Receiver receiver)
     : sizes_(paths.size()),
       overwrite_(overwrite),
-      to_standard_output_(paths.size() == 1 && paths[0] == kStandardOutput) {
+      to_standard_output_(paths.size() == 1 && paths[0] == kStandardOutput),
+      receiver_(std::move(receiver)) {
   for (const fs::path& path : paths) {
     CheckReplaceable(path, overwrite);
     std::error_code absent;
@@ -93,7 +94,7 @@ void OutputFiles::Fail(size_t file, int number) const {
 }
 
 void OutputFiles::Commit() {
-  if (to_standard_output_) return CopyToStandardOutput();
+  if (to_standard_output_ || receiver_) return HandOver();
   for (size_t file = 0; file < paths_.size(); ++file) Settle(file);
   Name();
   later_ = FileHandle();
@@ -107,7 +108,7 @@ void OutputFiles::Commit() {
 void OutputFiles::Create() {
   // A replacement is private until it gets the access of the old file.
   const auto mode_of = [&](size_t file) -> mode_t { return access(paths_[file].c_str(), F_OK) == 0 ? 0600 : 0666; };
-  if (to_standard_output_) {
+  if (to_standard_output_ || receiver_) {
     nameless_ = MakeScratchFile().handle;
   } else {
     hidden_.emplace(paths_);
@@ -134,15 +135,19 @@ void OutputFiles::Name() {
   hidden_->Rename(overwrite_);
 }
 
-void OutputFiles::CopyToStandardOutput() {
+void OutputFiles::HandOver() {
   const int descriptor = Descriptor(0);
   if (lseek(descriptor, 0, SEEK_SET) != 0) Fail(0, errno);
   std::vector<uint8_t> buffer(kBytesPerCopy);
   for (std::span<uint8_t> part = buffer; part.size() == buffer.size();) {
     Check(0, ReadStream(descriptor, part));
-    Check(0, WriteStream(STDOUT_FILENO, part));
+    if (receiver_) {
+      receiver_(part);
+    } else {
+      Check(0, WriteStream(STDOUT_FILENO, part));
+    }
   }
-  Check(0, Flush(STDOUT_FILENO));
+  if (!receiver_) Check(0, Flush(STDOUT_FILENO));
 }
 
 void OutputFiles::Check(size_t file, int number) const {

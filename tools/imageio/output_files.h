@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -28,8 +29,11 @@ void MakeFolders(const std::filesystem::path& folder);
 // a symbolic link stands for the file that it leads to.
 class OutputFiles {
  public:
-  // Checks every name before it creates anything.
-  OutputFiles(const std::vector<std::filesystem::path>& paths, bool overwrite);
+  // Takes the bytes of a file in order, once they are all there.
+  using Receiver = std::function<void(std::span<const uint8_t> bytes)>;
+
+  // Checks every name before it creates anything. With a `receiver` there is one path, which only messages use.
+  OutputFiles(const std::vector<std::filesystem::path>& paths, bool overwrite, Receiver receiver = nullptr);
 
   void WriteAt(size_t file, uint64_t offset, std::span<const uint8_t> bytes);
   // Writes after the last byte that has been written.
@@ -46,13 +50,14 @@ class OutputFiles {
   void Create();
   void Settle(size_t file);
   void Name();
-  void CopyToStandardOutput();
+  void HandOver();
   void Check(size_t file, int number) const;
 
   std::vector<std::filesystem::path> paths_;
   std::vector<uint64_t> sizes_;
   bool overwrite_;
   bool to_standard_output_;
+  Receiver receiver_;
   bool created_ = false;
   std::optional<UnfinishedFiles> hidden_;
   FileHandle nameless_;  // The only file, while it has no name.

@@ -184,12 +184,12 @@ std::vector<fs::path> FilesOf(Format format, const fs::path& path, size_t channe
   return files;
 }
 
-Writer::Writer(Format format, const fs::path& path, Header header, bool overwrite)
+Writer::Writer(Format format, const fs::path& path, Header header, bool overwrite, OutputFiles::Receiver receiver)
     : format_(format),
       header_(std::move(header)),
       rows_written_(header_.picture.channels.size()),
       scaled_to_(ScalingFor(format, header_)),
-      files_(FilesOf(format, path, rows_written_.size()), overwrite) {
+      files_(FilesOf(format, path, rows_written_.size()), overwrite, std::move(receiver)) {
   CheckFits(format, header_);
   encoder_ = TraitsOf(format).make(header_, files_);
 }

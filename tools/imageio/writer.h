@@ -41,7 +41,8 @@ std::vector<std::string> NoPlaceWarning(const std::string& format, const std::ve
 
 class Writer {
  public:
-  Writer(Format format, const std::filesystem::path& path, Header header, bool overwrite);
+  Writer(Format format, const std::filesystem::path& path, Header header, bool overwrite,
+         OutputFiles::Receiver receiver = nullptr);
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer();
