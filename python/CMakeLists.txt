@@ -13,9 +13,10 @@ target_link_libraries(j2k_python PRIVATE j2k::j2k j2k::formats)
 set_target_properties(j2k_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN)
 
 if(SKBUILD)
-  # A wheel holds no links. A name of its own also keeps this copy apart from an installed one in the same process.
+  # A wheel holds no links. Names of their own also keep these copies apart from installed ones in the same process.
   set_target_properties(j2k PROPERTIES OUTPUT_NAME j2k-python)
-  set_property(TARGET j2k PROPERTY VERSION)
-  set_property(TARGET j2k PROPERTY SOVERSION)
-  install(TARGETS j2k_python j2k LIBRARY DESTINATION j2k)
+  set_target_properties(j2k_formats PROPERTIES OUTPUT_NAME j2k-formats-python)
+  set_property(TARGET j2k j2k_formats PROPERTY VERSION)
+  set_property(TARGET j2k j2k_formats PROPERTY SOVERSION)
+  install(TARGETS j2k_python j2k j2k_formats LIBRARY DESTINATION j2k)
 endif()

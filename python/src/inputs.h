@@ -33,6 +33,10 @@ struct Input {
 // Keeps the bytes of a call's files where they are.
 class BorrowedInputs {
  public:
+  BorrowedInputs() = default;
+  BorrowedInputs(const BorrowedInputs&) = delete;
+  BorrowedInputs& operator=(const BorrowedInputs&) = delete;
+
   Result<Input> Add(nb::handle source) {
     if (PyBytes_CheckExact(source.ptr())) {
       const nb::bytes& bytes = immutable_.emplace_back(nb::borrow<nb::bytes>(source));

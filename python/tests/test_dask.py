@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import io
 import os
 import pathlib
 import signal
@@ -75,7 +76,7 @@ def test_a_file_that_kills_workers_costs_only_itself(client: Any, tmp_path: path
         return j2k.submit_transcode(sources, **options)
 
     good, fatal = write_sources(tmp_path, files_of(PIXELS[:2]))
-    operation = j2k.dask._Operation(submit, {}, memoryview)
+    operation = j2k.dask._Operation(submit, {}, io.BytesIO, j2k.dask._transcode_container)
     report = j2k.dask._run(operation, client, [(good, good + "c"), (fatal, fatal + "c")], 2, "cpu", None, False)
     assert (report.done + report.skipped, report.failed[fatal].code) == ([good], "worker_lost")
 

@@ -50,8 +50,8 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted);
 
 // It has one of the two, or for a JPEG 2000 file with several codestreams, both.
 struct OpenedInput {
-  std::optional<Image> image;
-  std::optional<Container> container;
+  std::optional<Image> image{};
+  std::optional<Container> container{};
 
   [[nodiscard]] bool is_plain() const { return !container; }
   [[nodiscard]] uint64_t frames() const { return container ? container->info().frames : 1; }
