@@ -65,7 +65,7 @@ class FolderSearch {
     if (fs::is_directory(status)) {
       (entry.is_symlink(error) ? links_ : folders_).insert(name);
     } else if (!fs::is_other(status) && !imageio::IsUnfinishedFile(name) && (error || wanted_(entry.path()))) {
-      inputs_.files.push_back({.path = entry.path(), .name = name});
+      inputs_.files.push_back({.path = entry.path(), .name = name, .found_in_folder = true});
     } else {
       ++inputs_.ignored;
     }

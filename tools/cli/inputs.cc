@@ -101,6 +101,10 @@ uint64_t EstimateHeldBytes(const ImageInfo& info, uint64_t file_bytes) {
   return static_cast<uint64_t>(std::min(kMoreThanAnyBatch, bytes));
 }
 
+std::shared_ptr<RangeReader> ReaderOf(const Input& input) {
+  return input.piped ? input.piped : imageio::ValueOf(OpenFileReader(input.path));
+}
+
 uint64_t SizeOfInput(const Input& input) {
   std::error_code gone;
   const uint64_t size = input.piped ? input.piped->Size() : fs::file_size(input.path, gone);
@@ -114,12 +118,9 @@ Result<Image> OpenImage(Input& input, const Limits& limits) {
   if (image.ok()) {
     input.held_bytes = EstimateHeldBytes(image->info(), SizeOfInput(input));
   } else if (std::error_code unknown; !fs::is_directory(input.path, unknown)) {
-    const auto start_of = [](imageio::ByteSource bytes) {
-      return bytes.Read(0, std::min<uint64_t>(bytes.size(), kJp2Signature.size()));
-    };
-    const bool surely = piped ? StartsJpeg2000(start_of(imageio::ByteSource(input.piped)))
-                              : StartPasses(input.path, kJp2Signature.size(), StartsJpeg2000);
-    if (surely) imageio::Check(image.status());
+    imageio::ByteSource bytes(ReaderOf(input));
+    if (StartsJpeg2000(bytes.Read(0, std::min<uint64_t>(bytes.size(), kJp2Signature.size()))))
+      imageio::Check(image.status());
   }
   return image;
 }
@@ -187,8 +188,8 @@ Inputs FindInputs(const std::vector<std::string>& arguments, FileTest wanted) {
 
 OpenedInput OpenAny(Input& input, const ContainerLimits& limits) {
   const Result<Image> image = OpenImage(input, limits.codestream);
-  Result<Container> container =
-      input.piped ? Container::Open(input.piped, limits) : Container::OpenFile(input.path, limits);
+  Result<Container> container = input.piped || input.found_in_folder ? Container::Open(ReaderOf(input), limits)
+                                                                     : Container::OpenFile(input.path, limits);
   if (!image.ok()) return {.container = Weighed(input, imageio::ValueOf(std::move(container)))};
   // If what follows the first codestream is damaged, decoding that one warns of it.
   if (container.status().code() == StatusCode::kLimitExceeded) imageio::Check(container.status());
@@ -198,9 +199,8 @@ OpenedInput OpenAny(Input& input, const ContainerLimits& limits) {
 
 OpenedInput OpenAlone(Input& input, const ContainerLimits& limits) {
   if (const Result<Image> image = OpenImage(input, limits.codestream); image.ok()) return {.image = *image};
-  const std::shared_ptr<RangeReader> file = input.piped ? input.piped : imageio::ValueOf(OpenFileReader(input.path));
-  const Container container = imageio::ValueOf(Container::Open(file, limits));
-  input.held_bytes = file->Size();
+  const Container container = imageio::ValueOf(Container::Open(ReaderOf(input), limits));
+  input.held_bytes = SizeOfInput(input);
   return {.container = container};
 }
 

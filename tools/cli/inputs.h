@@ -21,7 +21,8 @@ struct Input {
   // Why it cannot be opened, if that is known: it is a folder that cannot be listed, or a pipe that has failed.
   std::string failure{};
   std::shared_ptr<RangeReader> piped{};  // The bytes of a pipe, which can be read only once.
-  uint64_t held_bytes = 0;               // Roughly the memory that a picture of it takes while it is decoded.
+  bool found_in_folder = false;
+  uint64_t held_bytes = 0;  // Roughly the memory that a picture of it takes while it is decoded.
 };
 
 struct Inputs {
@@ -57,7 +58,8 @@ struct OpenedInput {
   [[nodiscard]] uint64_t frames() const { return container ? container->info().frames : 1; }
 };
 
-// Opens a JPEG 2000 file or a container, and sets `input.held_bytes`.
+// Opens a JPEG 2000 file or a container, and sets `input.held_bytes`. A level of a DICOM slide brings the others with
+// it, unless it was found in a folder, where they are inputs too.
 OpenedInput OpenAny(Input& input, const ContainerLimits& limits);
 // Likewise, but it looks for no further codestream of a JPEG 2000 file, and for no other file of a DICOM slide.
 OpenedInput OpenAlone(Input& input, const ContainerLimits& limits);
