@@ -105,8 +105,9 @@ def test_a_bad_read_fails_alone(dicom: bytes) -> None:
     ],
 )
 def test_wrong_reads_are_refused(dicom: bytes, keywords: Any, error: Any) -> None:
+    source = j2k.open(dicom)
     with pytest.raises(error):
-        j2k.open(dicom).read(**keywords, backend="cpu")
+        source.read(**keywords, backend="cpu")
 
 
 def test_opening_has_limits_and_closing_ends_reads(dicom: bytes) -> None:
