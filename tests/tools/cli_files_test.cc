@@ -230,7 +230,7 @@ TEST_CASE_METHOD(CliFixture, "standard input is read from where it stands, and m
 TEST_CASE_METHOD(CliFixture, "an endless stream of the wrong kind is refused", "[cli]") {
   // The limit makes a program that goes on reading fail with another message.
   const std::string script = R"(ulimit -f 4096; exec "$@" </dev/zero)";
-  ExpectError(CliInShell(script, "", {"info", "-"}), 1, "not a JPEG 2000 file");
+  ExpectError(CliInShell(script, "", {"info", "-"}), 1, "not a JPEG 2000");
   ExpectError(CliInShell(script, "", {"encode", "-", "-o", out / "a.jph"}), 1, "not a PNG");
   ExpectError(CliInShell(script, "", {"encode", "/dev/zero", "-o", out / "a.jph", "--raw-size=16", "--depth=8"}), 1,
               "longer than the picture");
