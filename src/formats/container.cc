@@ -105,7 +105,7 @@ struct Container::State {
     }
     return images.Get(key, [&]() -> Result<Image> {
       J2K_ASSIGN(formats::IndexedPicture picture, index->PictureOf(key.first, key.second));
-      return Image::Open(std::move(picture.reader), std::move(picture.mosaic), limits);
+      return Image::Open(picture.reader, std::move(picture.mosaic), limits);
     });
   }
 

@@ -15,6 +15,9 @@ namespace {
 
 using TiffPages = std::vector<TiffPage>;
 
+// Halving the largest possible picture gives 33.
+constexpr size_t kMostTiffLevels = 256;
+
 bool SameSize(const TiffPage& a, const TiffPage& b) { return a.width == b.width && a.height == b.height; }
 
 // Thumbnails, labels and macros lie in strips, and are mostly in another compression.
@@ -126,12 +129,12 @@ class TiffIndex final : public Index {
     }
     J2K_ASSIGN(const TiffPages sub_pages, file_.SubPagesOf(main));
     for (const TiffPage& page : sub_pages) {
-      if (IsSmallerVersion(page, main)) AddToLevel(page);
+      if (IsSmallerVersion(page, main)) J2K_TRY(AddToLevel(page));
     }
     in_sub_directories_ = levels_.size() > 1;
     for (const TiffPage& page : pages) {
       if (!in_sub_directories_ && IsLevelPage(page, main, writer_)) {
-        AddToLevel(page);
+        J2K_TRY(AddToLevel(page));
       } else if (MayBeMainPage(page) && !SameSize(page, main)) {
         Warn(info.warnings, "the TIFF has pages of other sizes that are not levels, and those are not read");
       }
@@ -178,13 +181,14 @@ class TiffIndex final : public Index {
   }
 
   // Keeps the levels in order of falling size.
-  void AddToLevel(const TiffPage& page) {
+  Status AddToLevel(const TiffPage& page) {
     const auto is_larger = [&](const TiffPages& level) {
       return std::pair(level[0].width, level[0].height) > std::pair(page.width, page.height);
     };
     auto level = std::ranges::partition_point(levels_, is_larger);
     if (level == levels_.end() || !SameSize(level->front(), page)) level = levels_.emplace(level);
     level->push_back(page);
+    return levels_.size() <= kMostTiffLevels ? Status() : Unsupported("a TIFF of over ", kMostTiffLevels, " levels");
   }
 
   Status Summarize() {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdarg>
 #include <cstdio>
+#include <cstring>
 
 #include "src/base/errors.h"
 #include "src/base/guard.h"
@@ -43,9 +44,9 @@ class TiffCursor {
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
     if (options == nullptr) return Failure(StatusCode::kOutOfMemory, "out of memory");
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), OnMessage, &error_);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), OnMessage, &warning_);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), static_cast<tmsize_t>(std::max<uint64_t>(allowance_, 1)));
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), OnMessage<&TiffCursor::error_>, this);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), OnMessage<&TiffCursor::warning_>, this);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), static_cast<tmsize_t>(std::max(allowance_, kLeastTiffEffort)));
     const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; };
     const auto close = [](thandle_t) { return 0; };
     const auto size = [](thandle_t handle) -> toff_t { return static_cast<TiffCursor*>(handle)->size_; };
@@ -128,6 +129,7 @@ class TiffCursor {
 
   void Forget() {
     error_[0] = warning_[0] = 0;
+    messages_ = 0;
     read_past_end_ = false;
   }
 
@@ -139,12 +141,14 @@ class TiffCursor {
     return Malformed("a TIFF directory cannot be read: ", error_[0] != 0 ? error_.data() : warning_.data());
   }
 
-  static int OnMessage(TIFF* tiff, void* place, const char* /*module*/, const char* format, va_list arguments) {
-    Message& message = *static_cast<Message*>(place);
+  template <Message TiffCursor::* kPlace>
+  static int OnMessage(TIFF* /*tiff*/, void* cursor, const char* /*module*/, const char* format, va_list arguments) {
+    TiffCursor& self = *static_cast<TiffCursor*>(cursor);
+    Message& message = self.*kPlace;
     std::vsnprintf(message.data(), message.size(), format, arguments);
-    if (tiff != nullptr && std::string_view(message.data()).find("calculating from") != std::string_view::npos) {
-      static_cast<TiffCursor*>(TIFFClientdata(tiff))->made_up_table_ = true;
-    }
+    if (std::strstr(message.data(), "calculating from") != nullptr) self.made_up_table_ = true;
+    // libtiff warns of each unknown tag, and then sorts all that the directory has had, which takes quadratic time.
+    self.allowance_ -= std::min(self.allowance_, ++self.messages_ * kTiffEffortPerByte);
     return 1;  // The handlers of the process are not called.
   }
 
@@ -157,7 +161,7 @@ class TiffCursor {
       return 0;
     }
     self.failure_ = Guarded([&] {
-      if (size > self.allowance_) return Malformed("the TIFF's directories use the same bytes over and over");
+      if (size > self.allowance_) return Malformed("the TIFF's directories are too elaborate for a file of its size");
       return self.file_.Read(self.position_, {static_cast<uint8_t*>(out), size});
     });
     if (!self.failure_.ok()) return 0;
@@ -180,6 +184,7 @@ class TiffCursor {
   Status failure_;
   bool read_past_end_ = false;
   bool made_up_table_ = false;
+  uint64_t messages_ = 0;  // Since Forget().
   Message error_{};
   Message warning_{};
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};

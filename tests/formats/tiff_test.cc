@@ -1,8 +1,9 @@
 // Reading TIFF files.
 #include <algorithm>
 #include <cmath>
-#include <random>
 
+#include "src/formats/tiff_file.h"
+#include "tests/forge/random.h"
 #include "tests/formats/tiff_builder.h"
 #include "tests/support/catch.h"
 #include "tests/support/counting_reader.h"
@@ -32,7 +33,7 @@ bool Mentions(const Status& status, const char* words) { return status.message()
 TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
   const std::vector<Shape> shapes{
       {.mct = true}, {.samples = 1, .depth = 16}, {.depth = 16, .planar = true}, {.jp2 = true}, {.tile_width = 0}};
-  std::mt19937 random(19);
+  forge::Random random(19);
   for (size_t i = 0; i < shapes.size(); ++i) {
     const Page page = MakePage(shapes[i]);
     const Bytes file = Build({page}, {.big_endian = i % 2 == 1, .big_tiff = i / 2 == 1});
@@ -43,7 +44,7 @@ TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
       CAPTURE(i, backend);
       CHECK(forge::Difference(Pixels(container, {}, backend), page.picture).empty());
       for (int round = 0; round < (backend == Backend::kCpu ? 12 : 2); ++round) {
-        const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random() % end); };
+        const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random.Next() % end); };
         const SignedRegion region{int64_t{below(90)} - 15, int64_t{below(60)} - 15, below(50) + 1, below(40) + 1};
         CAPTURE(region.x, region.y, region.width, region.height);
         CHECK(forge::Difference(Pixels(container, {.region = region}, backend), Crop(page.picture, region, fill)) ==
@@ -206,17 +207,29 @@ TEST_CASE("a TIFF whose tables cannot be trusted fails", "[tiff]") {
   CHECK(ReadStatus(Build({good, good}), {.max_frames = 1}).code() == StatusCode::kLimitExceeded);
 }
 
+TEST_CASE("a small TIFF cannot keep libtiff busy", "[tiff]") {
+  Page page = MakePage();
+  for (uint16_t tag = 60000; tag < 60400; ++tag) page.tags[tag] = Short(1);
+  Page parent = MakePage();
+  parent.sub_pages = {page};
+  // The one SubIFD, with its unknown tags, is listed over and over.
+  const Bytes once = Build({parent});
+  const auto child = formats::TiffFile(*OpenBytesReader(once), {}).Pages()->at(0).sub_directories.at(0);
+  parent.tags[TIFFTAG_SUBIFD] = {TIFF_LONG, std::vector<uint64_t>(500, child)};
+  CHECK(Mentions(ReadStatus(Build({parent})), "too elaborate"));
+}
+
 TEST_CASE("a damaged TIFF gives a status", "[tiff]") {
   Page page = MakePage({.width = 40, .height = 16, .samples = 1});
   page.sub_pages = {MakePage({.width = 20, .height = 8, .samples = 1})};
   page.tags[TIFFTAG_IMAGEDESCRIPTION] = Text(kOmeXml);
-  std::mt19937 random(7);
+  forge::Random random(7);
   for (const bool big_tiff : {false, true}) {
     const Bytes whole = Build({page, ForeignPage(8, 8)}, {.big_tiff = big_tiff});
     for (int round = 0; round < 150; ++round) {
       CAPTURE(big_tiff, round);
       Bytes file = whole;
-      for (int i = 0; i < 2; ++i) file[file.size() - 1 - random() % 300] = random();
+      for (int i = 0; i < 2; ++i) file[file.size() - 1 - random.Next() % 300] = random.Next();
       const Result<Container> container = Container::Open(file);
       const auto drop = [](uint64_t, std::span<const uint8_t>) { return Status(); };
       const Context& context = TestContext(Backend::kCpu);
