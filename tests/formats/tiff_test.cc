@@ -44,8 +44,8 @@ TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
       CAPTURE(i, backend);
       CHECK(forge::Difference(Pixels(container, {}, backend), page.picture).empty());
       for (int round = 0; round < (backend == Backend::kCpu ? 12 : 2); ++round) {
-        const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random.Next() % end); };
-        const SignedRegion region{int64_t{below(90)} - 15, int64_t{below(60)} - 15, below(50) + 1, below(40) + 1};
+        const SignedRegion region{int64_t{random.Below(90)} - 15, int64_t{random.Below(60)} - 15, random.Below(50) + 1,
+                                  random.Below(40) + 1};
         CAPTURE(region.x, region.y, region.width, region.height);
         CHECK(forge::Difference(Pixels(container, {.region = region}, backend), Crop(page.picture, region, fill)) ==
               "");
@@ -229,7 +229,7 @@ TEST_CASE("a damaged TIFF gives a status", "[tiff]") {
     for (int round = 0; round < 150; ++round) {
       CAPTURE(big_tiff, round);
       Bytes file = whole;
-      for (int i = 0; i < 2; ++i) file[file.size() - 1 - random.Next() % 300] = random.Next();
+      for (int i = 0; i < 2; ++i) file[file.size() - 1 - random.Below(300)] = random.Next();
       const Result<Container> container = Container::Open(file);
       const auto drop = [](uint64_t, std::span<const uint8_t>) { return Status(); };
       const Context& context = TestContext(Backend::kCpu);
