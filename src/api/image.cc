@@ -57,7 +57,7 @@ using OpenedImage = Result<std::shared_ptr<Access::ImageState>>;
 
 OpenedImage OpenState(Source source, const Limits& limits, const Overrides& overrides) {
   auto state = std::make_shared<Access::ImageState>(std::move(source), limits, overrides);
-  J2K_TRY(state->file.Open(&state->info));
+  J2K_TRY(state->file.OpenToDecode(&state->info));
   Summarize(state->file, state->info);
   return state;
 }

@@ -21,6 +21,12 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
 
+uint64_t TotalSize(std::span<const FileRange> ranges) {
+  uint64_t size = 0;
+  for (const FileRange& range : ranges) size = SaturatingAdd(size, range.size());
+  return size;
+}
+
 size_t MemoryOf(const FetchedBytes& fetched) {
   size_t total = 0;
   for (const HeldBytes& held : fetched) total += held.bytes.size();
@@ -114,15 +120,15 @@ Result<Source> Source::Join(std::span<const FileRange> ranges, uint64_t most_rea
 }
 
 Status ForEachFetched(const Source& source, uint32_t first, uint32_t end,
-                      absl::FunctionRef<Status(uint32_t, std::vector<FileRange>&)> list,
+                      absl::FunctionRef<void(uint32_t, std::vector<FileRange>&)> list,
                       absl::FunctionRef<Status(uint32_t)> use) {
   while (first < end) {
     std::vector<FileRange> ranges;
     uint32_t listed = source.remote() ? first : end;
     for (uint64_t size = 0; listed < end && size < kMostPrefetched; ++listed) {
       const size_t before = ranges.size();
-      J2K_TRY(list(listed, ranges));
-      for (const FileRange& range : std::span(ranges).subspan(before)) size += range.size();
+      list(listed, ranges);
+      size += TotalSize(std::span(ranges).subspan(before));
     }
     J2K_ASSIGN(const Prefetched held, source.Prefetch(std::move(ranges)));
     for (; first < listed; ++first) J2K_TRY(use(first));

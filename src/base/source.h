@@ -20,6 +20,9 @@ struct FileRange {
   [[nodiscard]] bool empty() const { return begin == end; }
 };
 
+// The sum of their sizes, or the largest number if that is more.
+uint64_t TotalSize(std::span<const FileRange> ranges);
+
 // Bytes of a file that are in memory. Copies share them.
 struct HeldBytes {
   uint64_t offset = 0;  // In the file.
@@ -101,7 +104,7 @@ class Source {
 // Calls `use` for each number from `first` up to `end`, until it fails. Of a remote source, the ranges that `list` adds
 // for those numbers are prefetched, a few megabytes at a time.
 Status ForEachFetched(const Source& source, uint32_t first, uint32_t end,
-                      absl::FunctionRef<Status(uint32_t, std::vector<FileRange>&)> list,
+                      absl::FunctionRef<void(uint32_t, std::vector<FileRange>&)> list,
                       absl::FunctionRef<Status(uint32_t)> use);
 
 // Serves the many small reads of header parsing from few larger ones.

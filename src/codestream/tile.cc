@@ -11,8 +11,6 @@ namespace j2k {
 namespace {
 
 constexpr uint64_t kPartReadAhead = 512;
-// Fetching so many bytes takes less time than another request for some of them would.
-constexpr uint64_t kLargestPrefetchedTile = 64 << 10;
 constexpr size_t kPrefetched = 2048;
 
 }  // namespace
@@ -213,9 +211,14 @@ Result<bool> Tile::ReadThroughPlt(const PacketSelection& selection, size_t end) 
   const auto wanted = [&](size_t i) {
     return Selects(selection, packets[i]) && packets[i].layer >= packets_.layers_read(packets[i].precinct);
   };
+  std::vector<FileRange> ranges;
+  for (size_t i = 0; i < end && bytes_.source().remote(); ++i) {
+    if (wanted(i)) ranges.push_back(packet_ranges_[i]);
+  }
+  J2K_ASSIGN(const Prefetched prefetched, bytes_.Prefetch(std::move(ranges), most_held_));
   for (size_t first = 0; first < end; ++first) {
     if (!wanted(first)) continue;
-    size_t last = first;  // Neighbours in the file are fetched together.
+    size_t last = first;  // Neighbours in the file are held together.
     while (last + 1 < end && wanted(last + 1) && packet_ranges_[last + 1].begin == packet_ranges_[last].end) ++last;
     const FileRange run{packet_ranges_[first].begin, packet_ranges_[last].end};
     J2K_TRY(bytes_.Hold(run, most_held_));

@@ -15,6 +15,9 @@
 
 namespace j2k {
 
+// Fetching so many bytes takes less time than another request for some of them would.
+inline constexpr uint64_t kLargestPrefetchedTile = 64 << 10;
+
 // The packets that a request needs.
 struct PacketSelection {
   std::span<const Rect> precincts;  // Their indices, for each of TileLayout::resolutions.

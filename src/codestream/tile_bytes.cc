@@ -38,6 +38,12 @@ Status TileBytes::Hold(FileRange range, uint64_t most) {
   return {};
 }
 
+Result<Prefetched> TileBytes::Prefetch(std::vector<FileRange> ranges, uint64_t most) const {
+  std::erase_if(ranges, [&](const FileRange& range) { return Find(range) != nullptr; });
+  if (held_size_ + TotalSize(ranges) > most) return Prefetched();
+  return source_->Prefetch(std::move(ranges));
+}
+
 // Held ranges that begin inside the new one would hide it from Find, so they go.
 void TileBytes::Adopt(const HeldBytes& held) {
   for (auto old = held_.lower_bound(held.offset); old != held_.end() && old->first < held.end(); old = held_.erase(old))

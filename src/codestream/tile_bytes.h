@@ -24,6 +24,8 @@ class TileBytes {
   // Fetches the range in one read and holds it, if the tile is still small with it. `most` is what counts as small
   // for a remote source.
   Status Hold(FileRange range, uint64_t most);
+  // Fetches together those of the ranges that are not held, if all could be.
+  [[nodiscard]] Result<Prefetched> Prefetch(std::vector<FileRange> ranges, uint64_t most) const;
   // Holds bytes that have been fetched for another purpose.
   void Adopt(const HeldBytes& held);
 

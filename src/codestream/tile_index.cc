@@ -58,6 +58,13 @@ Result<TileIndex> TileIndex::Build(const Source& source, const MainHeader& heade
   return index;
 }
 
+TileIndex TileIndex::OfFound(std::span<const TilePart> parts) {
+  TileIndex index;
+  index.parts_.assign(parts.begin(), parts.end());
+  index.ending_ = Malformed("the tile lacks packets, and a later tile-part may have them");
+  return index;
+}
+
 bool TileIndex::HasPartsOf(const TileIndex& other) const {
   const auto place = [](const TilePart& part) { return std::tuple(part.tile, part.begin, part.end); };
   return parts_.size() == other.parts_.size() && std::ranges::all_of(other.parts_, [&](const TilePart& part) {
@@ -79,8 +86,12 @@ Status TileIndex::TakeFromTlm(SourceWindow& window, const MainHeader& header, Wa
     parts_.push_back({.tile = tile, .begin = offset, .end = offset + length});
     offset += length;
   }
-  J2K_ASSIGN(const Bytes last, window.View(offset, 2));
-  from_tlm_ = plausible && ByteReader(last).U16() == marker::kEoc;
+  // Lengths that leave just the room for an EOC marker are not worth a request to see it.
+  from_tlm_ = plausible && window.source().remote() && offset + 2 == window.end();
+  if (plausible && !from_tlm_) {
+    J2K_ASSIGN(const Bytes last, window.View(offset, 2));
+    from_tlm_ = ByteReader(last).U16() == marker::kEoc;
+  }
   if (from_tlm_) return ReadTrailer(window, offset, warnings);
   Warn(warnings, kWrongTlmWarning);
   parts_.clear();

@@ -46,6 +46,9 @@ class TileIndex {
   // From TLM if `trust_tlm` is set and its lengths add up; else by going from one SOT marker to the next.
   static Result<TileIndex> Build(const Source& source, const MainHeader& header, bool trust_tlm, Warnings& warnings);
 
+  // Of one tile, whose parts a TileFinder has found. The rest of the codestream may hold more than those have said.
+  static TileIndex OfFound(std::span<const TilePart> parts);
+
   // The parts are in the order in which they are to be read.
   [[nodiscard]] std::span<const TilePart> PartsOf(uint32_t tile) const;
   // If so, each part has yet to be checked against its SOT segment.

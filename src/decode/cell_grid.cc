@@ -11,12 +11,6 @@ namespace {
 constexpr uint64_t kLargestWholeLocalCell = 2 << 20;
 constexpr uint64_t kLargestWholeRemoteCell = 256 << 10;
 
-uint64_t SizeOfAll(std::span<const FileRange> ranges) {
-  uint64_t size = 0;
-  for (const FileRange& range : ranges) size = SaturatingAdd(size, range.size());
-  return size;
-}
-
 Status CheckMosaic(const Mosaic& mosaic) {
   const std::vector<uint64_t>& firsts = mosaic.first_extents;
   if (firsts.size() < 2 || !std::ranges::is_sorted(firsts) || firsts.back() > mosaic.extents.size())
@@ -96,7 +90,7 @@ Result<std::vector<FileRange>> CellGrid::RangesOf(uint32_t cell) const {
     if (present < size) break;
   }
   if (ranges.empty()) return Truncated("a cell lies past the end of the file");
-  if (SizeOfAll(ranges) > file_.size()) return Malformed("a cell has more bytes than the file");
+  if (TotalSize(ranges) > file_.size()) return Malformed("a cell has more bytes than the file");
   return ranges;
 }
 
@@ -110,7 +104,7 @@ Result<Source> CellGrid::SourceOf(uint32_t cell) const {
 void CellGrid::ListFirstReads(uint32_t cell, std::vector<FileRange>& ranges) const {
   const Result<std::vector<FileRange>> own = RangesOf(cell);
   if (!own.ok()) return;
-  uint64_t wanted = SizeOfAll(*own) <= MostReadWhole() ? MostReadWhole() : kKeptRemoteStart;
+  uint64_t wanted = TotalSize(*own) <= MostReadWhole() ? MostReadWhole() : kKeptRemoteStart;
   for (auto range = own->begin(); range != own->end() && wanted != 0; ++range) {
     ranges.push_back({range->begin, range->begin + std::min(wanted, range->size())});
     wanted -= ranges.back().size();
@@ -184,7 +178,7 @@ Status CellGrid::CheckSize(const ImageGrid& own, const Rect& place) const {
 Result<std::shared_ptr<const ParsedFile>> CellGrid::Open(uint32_t cell, const ParsedFile& whole) const {
   J2K_ASSIGN(Source source, SourceOf(cell));
   const auto file = std::make_shared<ParsedFile>(std::move(source), whole.given_limits());
-  J2K_TRY(file->Open(nullptr));
+  J2K_TRY(file->OpenToDecode(nullptr));
   const ImageGrid& grid = whole.grid();
   J2K_TRY(
       CheckComponents(file->grid().components, std::span(grid.components).first(grid.components.size() / planes())));

@@ -110,11 +110,10 @@ Status PlanPresentCell(const PieceOutputs& outputs, const CellPart& part, const 
   if (cell.source().own_memory() != 0) tables.fetched.push_back(cell.source().start());
   const TilePlace place{grid, windows, part.first_component, shifts};
   const uint32_t name = part.number % image.picture.file->grid().tile_count();
+  J2K_TRY(FindTilesForWave(cell, tiles, tables));
   return ForEachFetched(
       cell.source(), 0, static_cast<uint32_t>(tiles.area()),
-      [&](uint32_t i, std::vector<FileRange>& ranges) {
-        return ListReadsOfTile(image, cell, grid.TileAt(tiles, i), ranges);
-      },
+      [&](uint32_t i, std::vector<FileRange>& ranges) { ListReadsOfTile(image, cell, grid.TileAt(tiles, i), ranges); },
       [&](uint32_t i) {
         return PlanSharedTile({outputs, place, name, options, tables, note}, cell, grid.TileAt(tiles, i));
       });

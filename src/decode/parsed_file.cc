@@ -26,6 +26,19 @@ Status ParsedFile::OpenHeader(ImageInfo* metadata) {
 
 Status ParsedFile::Open(ImageInfo* metadata) {
   J2K_TRY(OpenHeader(metadata));
+  return BuildIndex();
+}
+
+Status ParsedFile::OpenToDecode(ImageInfo* metadata) {
+  J2K_TRY(OpenHeader(metadata));
+  if (source_.remote() && grid().tile_count() > 1 && header_.tile_part_lengths.empty() && !header_.has_packed_headers) {
+    finder_ = std::make_unique<TileFinder>(source_, header_);
+    return {};
+  }
+  return BuildIndex();
+}
+
+Status ParsedFile::BuildIndex() {
   J2K_ASSIGN(index_, TileIndex::Build(source_, header_, /*trust_tlm=*/true, warnings_));
   return {};
 }
@@ -44,16 +57,36 @@ size_t ParsedFile::memory() const {
 }
 
 Status ParsedFile::OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const {
-  Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
-  if (status.ok() || !index_.from_tlm() || !tile.doubts_tlm()) return status;
+  if (finds_tiles()) {
+    const TileIndex found = IndexOfFound(number);
+    if (!found.PartsOf(number).empty()) return tile.Open(source_, header_, found, number, limits_, use_plt);
+  } else {
+    Status status = tile.Open(source_, header_, index_, number, limits_, use_plt);
+    if (status.ok() || !index_.from_tlm() || !tile.doubts_tlm()) return status;
+  }
+  return OpenScannedTile(number, use_plt, tile, warnings);
+}
+
+Status ParsedFile::OpenScannedTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const {
   J2K_ASSIGN(const ScannedIndex* scanned, ScanOnce());
   for (const std::string& warning : scanned->warnings) Warn(warnings, warning);
   return tile.Open(source_, header_, scanned->index, number, limits_, use_plt);
 }
 
-Status ParsedFile::ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const {
-  Tile::ListFirstReads(index_.PartsOf(number), ranges);
-  return {};
+Result<std::vector<Prefetched>> ParsedFile::FindTiles(const Rect& tiles) const {
+  if (!finds_tiles()) return std::vector<Prefetched>();
+  const std::scoped_lock lock(mutex_);
+  return finder_->Find(tiles);
+}
+
+TileIndex ParsedFile::IndexOfFound(uint32_t number) const {
+  const std::scoped_lock lock(mutex_);
+  return TileIndex::OfFound(finder_->PartsOf(number));
+}
+
+void ParsedFile::ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const {
+  const TileIndex found = finds_tiles() ? IndexOfFound(number) : TileIndex();
+  Tile::ListFirstReads((finds_tiles() ? found : index_).PartsOf(number), ranges);
 }
 
 Result<const ParsedFile::ScannedIndex*> ParsedFile::ScanOnce() const {
@@ -61,7 +94,7 @@ Result<const ParsedFile::ScannedIndex*> ParsedFile::ScanOnce() const {
   if (!scanned_) {
     ScannedIndex scanned;
     J2K_ASSIGN(scanned.index, TileIndex::Build(source_, header_, /*trust_tlm=*/false, scanned.warnings));
-    if (!index_.HasPartsOf(scanned.index)) Warn(scanned.warnings, kWrongTlmWarning);
+    if (index_.from_tlm() && !index_.HasPartsOf(scanned.index)) Warn(scanned.warnings, kWrongTlmWarning);
     scanned_ = std::move(scanned);
   }
   return &*scanned_;

@@ -9,6 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "src/boxes/boxes.h"
 #include "src/codestream/tile.h"
+#include "src/codestream/tile_finder.h"
 
 namespace j2k {
 
@@ -35,6 +36,8 @@ class ParsedFile {
 
   // `metadata`, if not null, gets what decoding does not need: profiles, comments and the like.
   Status Open(ImageInfo* metadata);
+  // The same, but the tiles of a remote file that has no TLM are found only when they are wanted.
+  Status OpenToDecode(ImageInfo* metadata);
 
   // In place of Open, makes this the picture whose tiles are those cells. Its own source is never read.
   Status OpenCells(std::shared_ptr<const CellGrid> cells, ImageInfo* metadata);
@@ -66,8 +69,15 @@ class ParsedFile {
   // tiles have shown of TLM plays no part, so the result does not depend on the order of the calls.
   Status OpenTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const;
 
+  // If tiles are found only when they are wanted, this finds those with these indices, and gives what it has fetched of
+  // them. OpenTile takes any other from a scan of the whole codestream.
+  [[nodiscard]] Result<std::vector<Prefetched>> FindTiles(const Rect& tiles) const;
+  [[nodiscard]] bool finds_tiles() const { return finder_ != nullptr; }
+  // Opens the tile from that scan, which sees all that is wrong with the codestream.
+  Status OpenScannedTile(uint32_t number, bool use_plt, Tile& tile, Warnings& warnings) const;
+
   // Adds the ranges that opening and reading the tile of a remote file is sure to need, or would take for little more.
-  Status ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const;
+  void ListFirstReads(uint32_t number, std::vector<FileRange>& ranges) const;
 
   // The cache keeps tiles of this file, and is told when the file goes.
   void NoteCache(std::weak_ptr<TileCache> cache) const;
@@ -78,7 +88,9 @@ class ParsedFile {
     Warnings warnings;
   };
 
+  Status BuildIndex();
   [[nodiscard]] Result<const ScannedIndex*> ScanOnce() const;
+  [[nodiscard]] TileIndex IndexOfFound(uint32_t number) const;
 
   Source source_;
   Limits given_limits_;
@@ -91,7 +103,8 @@ class ParsedFile {
   Warnings warnings_;
 
   mutable std::mutex mutex_;                     // Guards the rest.
-  mutable std::optional<ScannedIndex> scanned_;  // For the tiles that TLM does not fit.
+  std::unique_ptr<TileFinder> finder_;           // If it is set, `index_` is empty.
+  mutable std::optional<ScannedIndex> scanned_;  // For the tiles that TLM or the finder does not serve.
   mutable absl::InlinedVector<std::weak_ptr<TileCache>, 1> caches_;
 };
 

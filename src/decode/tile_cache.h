@@ -20,7 +20,8 @@ class ParsedFile;
 struct SharedTile {
   std::mutex mutex;  // Guards the rest.
   bool open = false;
-  Warnings warnings;  // Those of opening it.
+  bool scanned = false;  // Whether it needs the parts that only a scan of its whole codestream finds.
+  Warnings warnings;     // Those of opening it.
   Tile tile;
   std::shared_ptr<const ParsedFile> cell;  // For a mosaic, in place of the rest. Its own tiles are kept apart.
 };

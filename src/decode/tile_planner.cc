@@ -74,19 +74,36 @@ Status PlanSharedTile(const TileTask& task, const ParsedFile& file, uint32_t num
   const std::shared_ptr<SharedTile> shared = cache.Find(file, number);
   const std::scoped_lock lock(shared->mutex);
   const auto open = [&] {
-    Status opened = shared->open ? Status() : file.OpenTile(number, /*use_plt=*/true, shared->tile, shared->warnings);
+    const auto open_tile = shared->scanned ? &ParsedFile::OpenScannedTile : &ParsedFile::OpenTile;
+    Status opened =
+        shared->open ? Status() : (file.*open_tile)(number, /*use_plt=*/true, shared->tile, shared->warnings);
     shared->open = opened.ok();
     for (const std::string& warning : shared->warnings) Warn(task.note.warnings, warning);
     return opened;
   };
-  Status status = ParseAndPlan(task, shared->tile, open);
+  const auto plan = [&] { return ParseAndPlan(task, shared->tile, open); };
+  const bool may_lack_parts = file.finds_tiles() && !shared->scanned;
+  Status status = may_lack_parts ? task.tables.AllOrNothing(plan) : plan();
+  if (may_lack_parts && status.code() == StatusCode::kMalformed) {
+    shared->open = false;
+    shared->scanned = true;
+    status = plan();
+  }
   cache.Count(file, number, *shared);
   return status;
 }
 
-Status ListReadsOfTile(const OpenRequest& image, const ParsedFile& file, uint32_t number,
-                       std::vector<FileRange>& ranges) {
-  return image.tile_cache->Has(file, number) ? Status() : file.ListFirstReads(number, ranges);
+void ListReadsOfTile(const OpenRequest& image, const ParsedFile& file, uint32_t number,
+                     std::vector<FileRange>& ranges) {
+  if (!image.tile_cache->Has(file, number)) file.ListFirstReads(number, ranges);
+}
+
+Status FindTilesForWave(const ParsedFile& file, const Rect& tiles, JobTables& tables) {
+  J2K_ASSIGN(const std::vector<Prefetched> found, file.FindTiles(tiles));
+  for (const Prefetched& blocks : found) {
+    if (blocks != nullptr) tables.fetched.push_back({.bytes = blocks->front().bytes, .owner = blocks});
+  }
+  return {};
 }
 
 bool PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& options, JobTables& tables) {
@@ -105,8 +122,8 @@ Status PlanTiles(const PieceOutputs& outputs, uint32_t first, uint32_t end, cons
     const uint32_t tile = file.grid().TileAt(piece.tiles, i);
     if (file.cells() == nullptr) return ListReadsOfTile(*piece.image, file, tile, ranges);
     ListReadsOfCells(piece, tile, ranges);
-    return Status();
   };
+  J2K_TRY(FindTilesForWave(file, piece.tiles, tables));
   bool noted = false;
   const auto plan = [&](uint32_t i) {
     noted = !PlanTile(outputs, file.grid().TileAt(piece.tiles, i), options, tables);

@@ -28,8 +28,11 @@ struct TileTask {
 // Plans a tile that the context keeps.
 Status PlanSharedTile(const TileTask& task, const ParsedFile& file, uint32_t number);
 // Adds the ranges of the file that this is sure to read.
-Status ListReadsOfTile(const OpenRequest& image, const ParsedFile& file, uint32_t number,
-                       std::vector<FileRange>& ranges);
+void ListReadsOfTile(const OpenRequest& image, const ParsedFile& file, uint32_t number, std::vector<FileRange>& ranges);
+
+// Finds the tiles of a file that has yet to, and keeps what that fetches of them until all threads have planned the
+// wave.
+Status FindTilesForWave(const ParsedFile& file, const Rect& tiles, JobTables& tables);
 
 // Adds blocks and the work of jobs to the request's, and holds those to the limits.
 Status CountAgainstLimits(const OpenRequest& image, uint64_t blocks, std::span<const BlockJob> jobs);
