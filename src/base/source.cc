@@ -87,7 +87,7 @@ Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store)
 }
 
 Status Source::KeepStart() {
-  if (!remote()) return {};
+  if (!remote() || !start_.bytes.empty()) return {};
   J2K_ASSIGN(start_, Read({0, kKeptRemoteStart}));
   return {};
 }

@@ -8,7 +8,7 @@ namespace {
 // A read that takes in a whole tile also finds the SOT marker after it, and so saves a request. Each request earns this
 // many bytes for that, and smaller tiles are always taken in. On a Sentinel-2 band, whose tiles have up to 62 KiB, it
 // keeps both requests and bytes below those of a reader that fetches blocks of 16 KiB.
-constexpr uint64_t kCreditPerRequest = 10 << 10;
+constexpr uint64_t kCreditPerRequest = 8 << 10;
 // This much more is read, which passes a few empty tiles.
 constexpr uint64_t kStepMargin = 1 << 10;
 constexpr uint64_t kLongestStep = 1 << 20;

@@ -31,7 +31,8 @@ Status ParsedFile::Open(ImageInfo* metadata) {
 
 Status ParsedFile::OpenToDecode(ImageInfo* metadata) {
   J2K_TRY(OpenHeader(metadata));
-  if (source_.remote() && grid().tile_count() > 1 && header_.tile_part_lengths.empty() && !header_.has_packed_headers) {
+  const bool scan_is_slow = source_.remote() && source_.size() > kKeptRemoteStart && grid().tile_count() > 1;
+  if (scan_is_slow && header_.tile_part_lengths.empty() && !header_.has_packed_headers) {
     finder_ = std::make_unique<TileFinder>(source_, header_);
     return {};
   }

@@ -114,16 +114,20 @@ TEST_CASE("a remote tile is fetched whole only if the budget has room for it") {
     VerifyOn(context, one);
     return reader;
   };
-  // One read is for the tile's header.
-  CHECK(decode(size_t{1} << 30, 0)->reads == 2);
+  CHECK(decode(size_t{1} << 30, 0)->reads == 1);
   CHECK(decode(size_t{16} << 20, 0)->bytes_read < 2 << 20);
-  decode(size_t{16} << 20, 2);
+  decode(size_t{16} << 20, 1);
 }
 
 TEST_CASE("kept tiles take a share of the host budget, and go with their file or on Trim") {
   constexpr size_t kBudget = size_t{1} << 20;
   constexpr uint32_t kTiles = 100;
-  const Subject subject({.width = 8 * kTiles, .height = 8, .coding = {.style = style::kHt}, .tile_width = 8});
+  // The comment puts the tiles past the first bytes, which the image itself keeps.
+  const Subject subject({.width = 8 * kTiles,
+                         .height = 8,
+                         .coding = {.style = style::kHt},
+                         .tile_width = 8,
+                         .framing = {.comments = {{.bytes = std::string(4096, 'c')}}}});
   const auto reader = std::make_shared<CountingReader>(subject.bytes());
   std::optional<Image> image = Must(Image::Open(reader));
   const Context context = CpuContextWith(kBudget);

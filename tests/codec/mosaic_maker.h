@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "tests/codec/harness.h"
 #include "tests/support/counting_reader.h"
@@ -70,6 +72,19 @@ inline std::vector<Bytes> PlanesOf(const Context& context, DecodeRequest request
     planes.emplace_back(data, data + plane.pitch * plane.height);
   }
   return planes;
+}
+
+// Floats may differ by their rounding, since a pass of its own adds in another order than a wavelet's last store does.
+inline bool SamePlanes(const std::vector<Bytes>& a, const std::vector<Bytes>& b, SampleType type) {
+  if (type != SampleType::kF32) return a == b;
+  const auto floats = [](const Bytes& plane) {
+    std::vector<float> samples(plane.size() / sizeof(float));
+    std::memcpy(samples.data(), plane.data(), plane.size());
+    return samples;
+  };
+  const auto close = [](float x, float y) { return std::abs(x - y) < 1e-3F; };
+  return std::ranges::equal(
+      a, b, [&](const Bytes& x, const Bytes& y) { return std::ranges::equal(floats(x), floats(y), close); });
 }
 
 // One of each way in which a picture of three 8-bit colours reaches a surface.

@@ -146,7 +146,9 @@ TEST_CASE("a mosaic reaches every kind of surface as one codestream of its pictu
   named.color_space = file.mosaic.color_space;
   for (const Surface& surface : KindsOfSurface()) {
     CAPTURE(planes, is_ycbcr, surface.format, surface.type, surface.layout);
-    CHECK(PlanesOf(context, {{}, image, options, surface}) == PlanesOf(context, {bytes, {}, named, surface}));
+    const bool same = SamePlanes(PlanesOf(context, {{}, image, options, surface}),
+                                 PlanesOf(context, {bytes, {}, named, surface}), surface.type);
+    CHECK(same);
   }
 }
 

@@ -40,8 +40,10 @@ TEST_CASE("padding reaches every kind of surface as a border in the picture does
   const Context& context = TestContext(GENERATE(from_range(TestBackends())));
   for (const Surface& surface : KindsOfSurface()) {
     CAPTURE(is_ycbcr, surface.format, surface.type, surface.layout);
-    CHECK(PlanesOf(context, {{}, file.InMemory(), {.padded_region = region}, surface}) ==
-          PlanesOf(context, {outer, {}, {.color_space = file.mosaic.color_space}, surface}));
+    const bool same =
+        SamePlanes(PlanesOf(context, {{}, file.InMemory(), {.padded_region = region}, surface}),
+                   PlanesOf(context, {outer, {}, {.color_space = file.mosaic.color_space}, surface}), surface.type);
+    CHECK(same);
   }
 }
 

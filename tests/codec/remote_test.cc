@@ -60,7 +60,12 @@ TEST_CASE("the packets that PLT points to are fetched together") {
 }
 
 TEST_CASE("tiles that are found as they are wanted give what a scan of the whole file gives") {
-  Spec spec = {.width = 48, .height = 32, .coding = {.layers = 2}, .tile_width = 16, .tile_height = 16};
+  Spec spec = {.width = 96,
+               .height = 64,
+               .coding = {.layers = 2},
+               .texture = forge::Texture::kNoise,
+               .tile_width = 32,
+               .tile_height = 32};
   spec.framing = {.parts_per_tile = 3, .interleave_parts = GENERATE(false, true)};
   spec.quirks.tnsot = GENERATE(forge::PartCount::kRight, forge::PartCount::kZero, forge::PartCount::kTooFew);
   spec.quirks.psot_zero = GENERATE(false, true);
@@ -74,15 +79,15 @@ TEST_CASE("tiles that are found as they are wanted give what a scan of the whole
 }
 
 TEST_CASE("whichever read of a remote file fails, its request fails, and the next succeeds") {
-  const Subject subject({.width = 256,
-                         .height = 128,
+  const Subject subject({.width = 512,
+                         .height = 256,
                          .coding = {.style = style::kHt},
                          .texture = forge::Texture::kNoise,
-                         .tile_width = 64,
-                         .tile_height = 64,
+                         .tile_width = 128,
+                         .tile_height = 128,
                          .framing = {.tlm = GENERATE(false, true)}});
   const Context& context = TestContext(Backend::kCpu);
-  Case one = subject.Ask({.region = Region{180, 50, 30, 30}});
+  Case one = subject.Ask({.region = Region{370, 110, 30, 30}});
   const uint64_t reads = DecodeRemotely(one)->reads;
   one.bytes.clear();
   REQUIRE(reads > 2);
