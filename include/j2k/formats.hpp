@@ -55,17 +55,14 @@ struct ContainerInfo {
 };
 
 // In full-resolution pixels from the top-left corner. What lies outside the picture is padded.
-struct SignedRegion {
-  int64_t x = 0;
-  int64_t y = 0;
-  uint32_t width = 0;
-  uint32_t height = 0;
-};
+using SignedRegion = PaddedRegion;
 
 struct ReadRequest {
   uint32_t level = 0;
   uint64_t frame = 0;
-  std::optional<SignedRegion> region{};  // It takes the place of the options' own.
+  // It takes the place of the options' own, which is otherwise read in the same way. At a smaller level, its corner and
+  // its size are each divided by the level's factor.
+  std::optional<SignedRegion> region{};
   DecodeOptions options{};
   Surface output{};
 };
@@ -91,7 +88,8 @@ class J2K_API Container {
                             const BatchOptions& options = {}) const noexcept;
 
   // Writes the same kind of file with its codestreams in that coder, and all else kept. It takes one TIFF or DICOM
-  // file, and memory that does not grow with it. It gives the warnings.
+  // file, and memory that does not grow with it. It gives the warnings. Some bytes that the sink has had are written
+  // again later, and after a failure they are not a file.
   Result<std::vector<std::string>> Transcode(const Context& context, Coder coder, const ByteSink& sink,
                                              const BatchOptions& options = {}) const noexcept;
 

@@ -14,12 +14,6 @@ struct j2k_container {
   j2k_container_info info{};
 };
 
-namespace j2k {
-
-J2K_FIELDS(SignedRegion, J2K_ONE(x), J2K_ONE(y), J2K_ONE(width), J2K_ONE(height))
-
-}  // namespace j2k
-
 namespace j2k::c {
 namespace {
 

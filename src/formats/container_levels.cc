@@ -21,7 +21,7 @@ uint32_t SizeAtLevel(uint32_t size, double factor) {
 std::optional<SignedRegion> RegionOf(const ReadRequest& read) {
   const DecodeOptions& options = read.options;
   if (read.region) return read.region;
-  if (const auto& r = options.padded_region) return SignedRegion{r->x, r->y, r->width, r->height};
+  if (options.padded_region) return options.padded_region;
   if (const auto& r = options.region) return SignedRegion{r->x, r->y, r->width, r->height};
   return std::nullopt;
 }

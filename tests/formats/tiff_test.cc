@@ -57,7 +57,7 @@ TEST_CASE("any region of a TIFF equals the crop of its picture", "[tiff]") {
 TEST_CASE("an Aperio slide's levels are its tiled pages", "[tiff]") {
   Page main = MakePage({.width = 75, .height = 43, .compression = 33005});
   main.tags[TIFFTAG_IMAGEDESCRIPTION] = Text("Aperio Image Library\r\n75x43 J2K/KDU Q=70|AppMag = 20|MPP = 0.499");
-  main.tags[TIFFTAG_ICCPROFILE] = Text("the bytes of a profile", TIFF_UNDEFINED);
+  main.tags[TIFFTAG_ICCPROFILE] = Text("a profile of an RGB ..", TIFF_UNDEFINED);
   main.tiles[1].clear();
   const Page small = MakePage({.width = 18, .height = 10, .compression = 33005, .seed = 2});
   const Bytes file = Build({main, ForeignPage(37, 21), small, ForeignPage(30, 30, COMPRESSION_LZW)});
@@ -74,6 +74,7 @@ TEST_CASE("an Aperio slide's levels are its tiled pages", "[tiff]") {
   CHECK(info.icc_profile.size() == 22);
   CHECK(info.warnings.empty());
   CHECK(slide.ImageOf(1)->info().icc_profile == info.icc_profile);
+  CHECK(slide.ImageOf(1)->info().color_space == ColorSpace::kIcc);
 
   CHECK(Pixels(slide, {.level = 1, .region = {{9, -3, 80, 21}}}) == Crop(small.picture, {2, -1, 20, 5}, 255));
   CHECK(Pixels(slide, {.level = 1, .options = {.region = {{8, 4, 16, 12}}}}) == Crop(small.picture, {2, 1, 4, 3}));
