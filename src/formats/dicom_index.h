@@ -16,6 +16,7 @@ class DicomIndex : public Index {
 
   std::shared_ptr<const File> named;  // The file that was opened, unless a folder was.
   ContainerLimits limits;
+  uint64_t largest_basic_offset = UINT32_MAX;  // Tests lower it, to get an Extended Offset Table from a small file.
 };
 
 // Both take files whose frames have been found. A sequence is one file, a concatenation, or the slices of a volume.

@@ -88,9 +88,15 @@ struct OffsetTable {
 
 class Rewriter {
  public:
-  Rewriter(const File& file, const ContainerLimits& limits, const Context& context, Coder coder, const ByteSink& sink,
+  Rewriter(const DicomIndex& index, const Context& context, Coder coder, const ByteSink& sink,
            const BatchOptions& options)
-      : file_(file), limits_(limits), context_(context), coder_(coder), sink_(sink), options_(options) {}
+      : file_(*index.named),
+        limits_(index.limits),
+        largest_basic_offset_(index.largest_basic_offset),
+        context_(context),
+        coder_(coder),
+        sink_(sink),
+        options_(options) {}
 
   Result<Warnings> Run() && {
     J2K_TRY(PlanEdits());
@@ -250,7 +256,8 @@ class Rewriter {
   // The table comes first, so its kind is chosen by the most that the frames are likely to take.
   Status WritePixelData() {
     const uint64_t frames = file_.frames();
-    const bool is_extended = frames > 1 && 2 * (file_.bounds.back() - file_.bounds[0]) + 256 * frames > UINT32_MAX;
+    const bool is_extended =
+        frames > 1 && 2 * (file_.bounds.back() - file_.bounds[0]) + 256 * frames > largest_basic_offset_;
     OffsetTable lengths;
     OffsetTable offsets;
     if (is_extended) {
@@ -303,6 +310,7 @@ class Rewriter {
 
   const File& file_;
   const ContainerLimits& limits_;
+  uint64_t largest_basic_offset_;
   const Context& context_;
   Coder coder_;
   const ByteSink& sink_;
@@ -326,7 +334,7 @@ class Rewriter {
 Result<std::vector<std::string>> DicomIndex::Transcode(const Context& context, Coder coder, const ByteSink& sink,
                                                        const BatchOptions& options) const {
   if (!named) return InvalidArgument("a folder of DICOM files is transcoded one file at a time");
-  return Rewriter(*named, limits, context, coder, sink, options).Run();
+  return Rewriter(*this, context, coder, sink, options).Run();
 }
 
 }  // namespace j2k::formats::dicom

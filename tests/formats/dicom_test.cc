@@ -1,4 +1,6 @@
 // The frames of one DICOM file, their samples, and transcoding.
+#include "src/formats/dicom.h"
+#include "src/formats/dicom_index.h"
 #include "tests/formats/dicom_writer.h"
 #include "tests/formats/frames_fixture.h"
 
@@ -15,13 +17,16 @@ dcm::Elements::value_type IconOf(const Bytes& codestream, bool has_length) {
   return dcm::Sequence(0x00880200, {icon}, has_length);
 }
 
-Bytes TranscodedDicom(const Bytes& file, Coder coder) {
+Bytes TranscodedDicom(const Bytes& file, Coder coder, uint64_t largest_basic_offset = UINT32_MAX) {
+  const std::unique_ptr<formats::Index> index = Must(formats::IndexDicom(Must(OpenBytesReader(file)), {}));
+  dynamic_cast<formats::dicom::DicomIndex&>(*index).largest_basic_offset = largest_basic_offset;
   Bytes out;
-  Must(Must(Container::Open(file)).Transcode(TestContext(Backend::kCpu), coder, [&](uint64_t at, auto bytes) {
+  const auto sink = [&](uint64_t at, std::span<const uint8_t> bytes) {
     out.resize(std::max(out.size(), at + bytes.size()));
     std::ranges::copy(bytes, out.data() + at);
     return Status();
-  }));
+  };
+  Must(index->Transcode(TestContext(Backend::kCpu), coder, sink, {}));
   return out;
 }
 
@@ -214,6 +219,31 @@ TEST_CASE("a transcoded DICOM file has the same pixels, the right syntax, and al
     item.insert({dcm::Number(0x00280010, "US", 4), dcm::Number(0x00280011, "US", 4)});
     CHECK(Holds(file, dcm::Sequence(0x00880200, {item}, has_length).second));
   }
+}
+
+TEST_CASE("transcoding writes the Basic Offset Table, or for a large file the extended one") {
+  dcm::Spec spec = {.frames = BytesOf(MakeStreams(3)), .fragment_size = 40};
+  const Bytes source = dcm::Write(spec);
+  for (Bytes& frame : spec.frames) {
+    const Buffer ht = Must(TestContext(Backend::kCpu).Transcode({.bytes = frame})).bytes;
+    frame.assign(ht.data(), ht.data() + ht.size());
+  }
+  spec.fragment_size = 1000;
+  spec.table = GENERATE(dcm::Table::kBasic, dcm::Table::kExtended);
+  CHECK(Holds(TranscodedDicom(source, Coder::kHt, spec.table == dcm::Table::kBasic ? UINT32_MAX : 100),
+              dcm::Flat(dcm::PixelData(spec))));
+}
+
+TEST_CASE("a failed read of a DICOM file is an error, or harmless") {
+  // The frames are too large to come with the file's start.
+  const Streams streams = MakeStreams(2, {.width = 200, .height = 200});
+  CheckFailingReads(dcm::Write({.frames = BytesOf(streams),
+                                .columns = 200,
+                                .rows = 200,
+                                .table = GENERATE(dcm::Table::kNone, dcm::Table::kBasic),
+                                .fragment_size = 30'000,
+                                .elements = GENERATE(false, true) ? dcm::Slide(200, 200) : dcm::Elements()}),
+                    streams);
 }
 
 TEST_CASE("a DICOM file is not transcoded if its colours would change with the loss of its boxes") {

@@ -7,6 +7,7 @@
 #include "j2k/formats.hpp"
 #include "tests/forge/forge.h"
 #include "tests/support/catch.h"
+#include "tests/support/counting_reader.h"
 
 namespace j2k::test::walkers {
 
@@ -76,6 +77,22 @@ inline void CheckFrames(const Container& container, const Streams& streams) {
     CAPTURE(frame);
     CHECK(forge::Difference(PixelsOf(container, frame), streams[frame].picture) == "");
   }
+}
+
+// Makes each read fail in turn, of those that opening the file and reading its last frame take.
+inline void CheckFailingReads(const Bytes& file, const Streams& streams) {
+  size_t failures = 0;
+  for (uint64_t failing = 1;; ++failing) {
+    CAPTURE(failing);
+    const auto reader = std::make_shared<CountingReader>(file);
+    reader->failing_read = failing;
+    const Result<Container> container = Container::Open(reader);
+    const Result<DecodedImage> last = container.ok() ? TryRead(*container, streams.size() - 1) : container.status();
+    CHECK((last.ok() ? PictureIn(*last) == streams.back().picture : last.status().code() == StatusCode::kIoError));
+    failures += last.ok() ? 0 : 1;
+    if (reader->reads < failing) break;
+  }
+  CHECK(failures > 2);
 }
 
 }  // namespace j2k::test::walkers

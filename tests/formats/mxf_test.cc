@@ -99,6 +99,12 @@ TEST_CASE("what an MXF reel cannot give is refused by name") {
                StatusCode::kUnsupported, "MXF");
 }
 
+TEST_CASE("a failed read of an MXF reel is an error, or harmless") {
+  // The frames are too large to come with the file's start.
+  const Streams streams = MakeStreams(2, {.width = 200, .height = 200});
+  CheckFailingReads(klv::Write({.values = BytesOf(streams), .has_random_index = GENERATE(false, true)}), streams);
+}
+
 TEST_CASE("an MXF reel that is cut keeps its whole frames, and says so") {
   const Streams streams = MakeStreams(3);
   Bytes file = klv::Write({.values = BytesOf(streams)});
