@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import os
 import re
+import stat
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from j2k._errors import Error
@@ -23,10 +24,20 @@ def _cannot_read(error: Exception) -> str:
     return f"cannot read the file: {type(error).__name__}: {error}".encode(errors="replace").decode()
 
 
+def _fill(read: Callable[[int, int], bytes], offset: int, length: int) -> bytes:
+    """Calls read(count, offset), which may give fewer bytes than the file has, until it gives none."""
+    parts = []
+    while length > 0 and (part := read(length, offset)):
+        parts.append(part)
+        offset, length = offset + len(part), length - len(part)
+    return b"".join(parts)
+
+
 class Reader:
     """A file of `size` bytes. The library calls fetch from any of its threads."""
 
     size: int
+    is_remote = True  # The library then makes fewer reads, of more bytes.
 
     def fetch(self, ranges: list[tuple[int, int]]) -> Sequence[bytes] | bytes:
         """Gives the bytes of each (offset, length), whose lengths the caller checks; or a failure's message."""
@@ -56,17 +67,27 @@ class _FileReader(Reader):
         with self._lock:
             position = self._file.tell()
             try:
-                return [self._read_one(offset, length) for offset, length in ranges]
+                return [_fill(self._read_at, *span) for span in ranges]
             finally:
                 self._file.seek(position)
 
-    def _read_one(self, offset: int, length: int) -> bytes:
+    def _read_at(self, count: int, offset: int) -> Any:
         self._file.seek(offset)
-        parts = []
-        while length > 0 and (part := self._file.read(length)):  # A raw file may give fewer bytes than it has.
-            parts.append(part)
-            length -= len(part)
-        return b"".join(parts)
+        return self._file.read(count)
+
+
+class _DiskReader(Reader):
+    """A file on a disk. It is read with no position, which forked processes would share."""
+
+    is_remote = False
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self.size = os.fstat(file.fileno()).st_size
+
+    def _read(self, ranges: list[tuple[int, int]]) -> list[bytes]:
+        descriptor = self._file.fileno()
+        return [_fill(lambda count, at: os.pread(descriptor, count, at), *span) for span in ranges]
 
 
 class _UrlReader(Reader):
@@ -95,6 +116,9 @@ def of_file(file: Any) -> Reader | bytes | Error:
     if isinstance(file, io.TextIOBase):
         return Error("invalid_argument", "a file object must be opened in binary mode")
     try:
+        raw = file.raw if type(file) is io.BufferedReader else file
+        if type(raw) is io.FileIO and stat.S_ISREG(os.fstat(raw.fileno()).st_mode):
+            return _DiskReader(file)
         seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
         return _FileReader(file) if seekable else bytes(file.read())
     except Exception as error:

@@ -13,9 +13,7 @@ namespace j2k::python {
 // therefore holds no reference to Python's, and its reads fail once the loan has ended.
 class LentReader {
  public:
-  explicit LentReader(nb::object reader)
-      : reader_(std::move(reader)),
-        ranges_(std::make_shared<Ranges>(reader_, nb::cast<uint64_t>(reader_.attr("size")))) {}
+  explicit LentReader(nb::object reader) : reader_(std::move(reader)), ranges_(std::make_shared<Ranges>(reader_)) {}
   LentReader(const LentReader&) = delete;
   LentReader& operator=(const LentReader&) = delete;
   ~LentReader() { ranges_->End(); }
@@ -25,11 +23,15 @@ class LentReader {
  private:
   class Ranges final : public RangeReader {
    public:
-    Ranges(nb::handle reader, uint64_t size) : reader_(reader), size_(size) {}
+    explicit Ranges(nb::handle reader)
+        : reader_(reader),
+          size_(nb::cast<uint64_t>(reader.attr("size"))),
+          is_remote_(nb::cast<bool>(reader.attr("is_remote"))) {}
 
     void End() { reader_ = {}; }
 
     [[nodiscard]] uint64_t Size() const override { return size_; }
+    [[nodiscard]] bool IsRemote() const override { return is_remote_; }
 
     Status Read(uint64_t offset, std::span<uint8_t> out) override {
       const RangeRead range{offset, out};
@@ -72,6 +74,7 @@ class LentReader {
 
     nb::handle reader_;  // The GIL guards it.
     uint64_t size_;
+    bool is_remote_;
   };
 
   nb::object reader_;

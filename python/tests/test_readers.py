@@ -6,6 +6,7 @@ import concurrent.futures
 import http.server
 import io
 import os
+import pathlib
 import sys
 import threading
 from collections.abc import Iterator
@@ -49,6 +50,15 @@ def test_file_objects_go_where_paths_do(backend: Any) -> None:
     same(j2k.decode(crops, stack=True, backend=backend), np.stack([pixels[:5, :5], pixels[:5, 9:14]]))
     assert j2k.transcode(file, coder="classic", backend=backend) == j2k.transcode(contents, coder="classic")
     assert file.tell() == 7
+
+
+def test_a_file_on_a_disk_fails_once_it_is_closed(slide: bytes, tmp_path: pathlib.Path) -> None:
+    (tmp_path / "a.svs").write_bytes(slide)
+    with open(tmp_path / "a.svs", "rb") as file:
+        source = j2k.open(file)
+        same(source.read((60, 60, 8, 8), backend="cpu"), PIXELS[60:68, 60:68])
+    with pytest.raises(j2k.Error, match="closed file"):
+        source.read(FAR_CORNER, backend="cpu")
 
 
 def test_a_pipe_is_read_once() -> None:

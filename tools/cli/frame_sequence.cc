@@ -43,10 +43,11 @@ bool JoinsFrames(const DecodeCommand& command, const Tasks& tasks) {
   return format == imageio::Format::kRaw && !NumberFieldOf(command, tasks);
 }
 
-bool SameSamples(const PictureInfo& a, const PictureInfo& b) {
+// The slices of a series may differ in depth, and yet have the same type.
+bool SameRawLayout(const PictureInfo& a, const PictureInfo& b) {
   return std::ranges::equal(a.channels, b.channels, [](const ChannelInfo& one, const ChannelInfo& other) {
-    return one.width == other.width && one.height == other.height && one.depth == other.depth &&
-           one.is_signed == other.is_signed;
+    return one.width == other.width && one.height == other.height &&
+           imageio::BytesFor(one.depth) == imageio::BytesFor(other.depth) && one.is_signed == other.is_signed;
   });
 }
 
@@ -128,9 +129,10 @@ void FrameSequence::Claim(uint64_t frame, const PictureInfo& picture, size_t fil
   }
   if (!joined_ || setting_.format != imageio::Format::kRaw) return;
   if (!first_picture_) first_picture_ = picture;
-  if (!SameSamples(*first_picture_, picture)) {
+  if (!SameRawLayout(*first_picture_, picture)) {
     throw imageio::Error(
-        "its size or depth is not the first frame's, which raw samples cannot tell; -o NAME%d.raw gives each frame a "
+        "its size or sample type is not the first frame's, which raw samples cannot tell; -o NAME%d.raw gives each "
+        "frame a "
         "file");
   }
 }
