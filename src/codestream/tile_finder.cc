@@ -49,6 +49,8 @@ TileFinder::Step TileFinder::NextStep(const Rect& tiles, bool may_keep) {
       credit_ -= size;
     }
     step.size += size;
+    // The sizes in the first row are too rough a guess to add up.
+    if (tile < grid.tiles_across && size > kCreditPerRequest) break;
   }
   return step;
 }

@@ -118,6 +118,24 @@ TEST_CASE("any region of a mosaic, at any reduction, is a crop of its stitched c
   }
 }
 
+TEST_CASE("a mosaic is decoded within budgets that keep few of its cells and cut it into waves") {
+  const auto [picture, cell] = forge::Make({.coding = {.style = style::kHt}, .texture = forge::Texture::kNoise});
+  MosaicFile file{{.width = 640, .height = 640, .cell_width = 64, .cell_height = 64}};
+  Case one = {.name = "small budgets", .output = {.memory = Memory::kHost}, .expected = {FlatRaster(640, 640, 0)}};
+  for (int64_t i = 0; i < 100; ++i) {
+    file.Add(cell, 2);
+    Paste(picture[0], i % 10 * 64, i / 10 * 64, one.expected[0]);
+  }
+  one.image = GENERATE(false, true) ? file.Remote() : file.InMemory();
+  const Context context = Must(Context::Create({.backend = GENERATE(from_range(TestBackends())),
+                                                .threads = 2,
+                                                .device_budget = size_t{2} << 20,
+                                                .host_budget = size_t{3} << 20}));
+  const Batch batch = DecodeBatchOf(context, {&one, 1});
+  CheckOutcome(one, batch.outcomes[0]);
+  CHECK(batch.report.waves > 1);
+}
+
 TEST_CASE("a mosaic reaches every kind of surface as one codestream of its picture does") {
   const uint32_t planes = GENERATE(1U, 3U);
   const bool is_ycbcr = GENERATE(false, true);

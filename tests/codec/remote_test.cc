@@ -1,6 +1,5 @@
 // How many requests a remote file takes, and that saving them costs no pixel.
-#include "tests/codec/harness.h"
-#include "tests/support/counting_reader.h"
+#include "tests/codec/mosaic_maker.h"
 
 namespace j2k::test {
 namespace {
@@ -46,6 +45,26 @@ TEST_CASE("a window of a tiled remote file takes few requests, with or without T
   CHECK(reader->reads <= (has_tlm ? 3 : 40));
   CHECK(reader->trips() <= (has_tlm ? 2 : 40));
   CHECK(reader->bytes_read < reader->Size() / 100 * (has_tlm ? 5 : 45));
+}
+
+TEST_CASE("a large remote cell is read only as far as a request needs it") {
+  const Spec spec = {.width = 128,
+                     .height = 128,
+                     .coding = {.style = style::kHt},
+                     .texture = forge::Texture::kNoise,
+                     .framing = {.tlm = GENERATE(false, true)}};
+  const Picture tile = forge::MakePicture(spec);
+  const Bytes cell = forge::WriteRepeatedTile(spec, tile, 5, 5);
+  MosaicFile file{{.width = 640, .height = 1280, .cell_width = 640, .cell_height = 640}};
+  file.Add(cell);
+  file.Add(cell, 7);
+  const auto reader = std::make_shared<CountingReader>(file.bytes);
+  const Case one = {.name = "large cell",
+                    .image = Must(Image::Open(reader, file.mosaic)),
+                    .options = {.region = Region{384, 640, 128, 128}},
+                    .expected = tile};
+  CheckOutcome(one, DecodeBatchOf(TestContext(Backend::kCpu), {&one, 1}).outcomes[0]);
+  CHECK(reader->bytes_read < cell.size() / 4);
 }
 
 TEST_CASE("the packets that PLT points to are fetched together") {
