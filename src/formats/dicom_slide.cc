@@ -114,6 +114,7 @@ Result<SparsePlanes> PlaceTiles(const Files& parts, const SlidePlane& first, boo
   for (const auto& part : parts) {
     const Dataset& dataset = part->dataset;
     std::vector<size_t> paths;
+    paths.reserve(dataset.optical_paths.size());
     for (const std::string& path : dataset.optical_paths) {
       paths.push_back(path_numbers.emplace(path, path_numbers.size()).first->second);
     }

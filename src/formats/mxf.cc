@@ -21,7 +21,8 @@ class ValueReader final : public RangeReader {
   ValueReader(RangeReader& file, FileExtent value) : file_(file), value_(value) {}
 
   [[nodiscard]] uint64_t Size() const override { return value_.size; }
-  [[nodiscard]] bool IsRemote() const override { return file_.IsRemote(); }
+  // ListCodestreams does not look past a box with no length in a remote file, and here it must.
+  [[nodiscard]] bool IsRemote() const override { return false; }
   Status Read(uint64_t offset, std::span<uint8_t> out) override { return file_.Read(value_.offset + offset, out); }
 
  private:
@@ -46,7 +47,7 @@ class ReelIndex final : public Index {
       J2K_ASSIGN(const std::vector<FileExtent> fields, Split(ValueOf(header.first_picture)));
       splits_values_ = fields.size() == 2;
     }
-    const Status table = is_clip ? Status() : UseTable(window, header.first_picture);
+    Status table = is_clip ? Status() : UseTable(window, header.first_picture);
     if (!table.ok() && table.code() != StatusCode::kMalformed && table.code() != StatusCode::kTruncated) return table;
     if (!table.ok()) Warn(info.warnings, "the MXF index table does not fit the file, and is ignored");
     if (units_.empty()) J2K_TRY(WalkKeys(window, header.first_picture.start));

@@ -66,6 +66,13 @@ TEST_CASE("each field and each eye of an MXF reel is a frame") {
   CHECK(WarningsOf(reel) == "");
 }
 
+TEST_CASE("fields that are JP2 files with no length are parted in a remote reel too") {
+  const Streams fields = {forge::MakeFile({.seed = 1}, {.codestream_length = forge::BoxLength::kZero}),
+                          forge::MakeFile({.seed = 2})};
+  const Bytes file = klv::Write({.values = {klv::Join(fields[0].bytes, fields[1].bytes)}, .wrapping = 4});
+  CheckFrames(Must(Container::Open(std::make_shared<CountingReader>(file))), fields);
+}
+
 TEST_CASE("an MXF reel's colour is reported, and not applied") {
   const Streams streams = MakeStreams(1, {.width = 8, .height = 8, .components = {{}, {}, {}}});
   const auto label = [](uint64_t item) { return klv::Label(0x0401010D, item); };
