@@ -35,6 +35,8 @@ def _integers(value: Any, name: str) -> npt.NDArray[np.int64]:
 
 
 def _level_of(level: Any) -> int:
+    if level is None:
+        return 0
     if isinstance(level, bool | np.bool_):
         raise TypeError(f"level must be an integer, not {level!r}")
     if not 0 <= operator.index(level) < 2**32:
@@ -44,7 +46,7 @@ def _level_of(level: Any) -> int:
 
 def _rows_of(region: Any, level: Any, frame: Any) -> tuple[_Rows, bool]:
     """The reads of a call, and whether there is one that is not in a list."""
-    frames = _integers(frame, "frames")
+    frames = _integers(0 if frame is None else frame, "frames")
     if frames.ndim > 1 or (frames < 0).any():
         raise ValueError("frame must be a number from 0 up, or a list of them")
     regions = _integers((0, 0, 0, 0) if region is None else region, "regions")
