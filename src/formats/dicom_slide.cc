@@ -77,10 +77,9 @@ Result<std::vector<SlidePlane>> FullPlanes(const SlidePlane& first, uint64_t til
   const uint64_t frames = first.reader->frames();
   const uint64_t stated =
       uint64_t{values.Binary(kFocalPlaneCount).value_or(1)} * values.Binary(kOpticalPathCount).value_or(1);
-  if (frames % tiles != 0 || frames / tiles < stated) {
-    return Malformed("the DICOM slide has ", frames, " tiles, which do not fill ", std::max<uint64_t>(stated, 1),
-                     " or more planes of ", tiles);
-  }
+  if (frames % tiles != 0)
+    return Malformed("the DICOM slide has ", frames, " tiles, which do not fill planes of ", tiles);
+  if (frames / tiles < stated) Warn(first.file->warnings, "the DICOM slide has fewer planes than it says");
   J2K_TRY(CheckLimit(frames / tiles, limits.max_frames, "planes", "max_frames"));
   std::vector<SlidePlane> planes(frames / tiles, first);
   for (size_t i = 0; i < planes.size(); ++i) planes[i].first_frame = i * tiles;
@@ -203,7 +202,6 @@ Result<std::unique_ptr<DicomIndex>> IndexSlide(const Files& files, const Contain
   for (const auto& file : files) {
     const LevelInfo size = SizeOfLevel(*file);
     by_size[{size.width, size.height}].push_back(file);
-    for (const std::string& warning : file->warnings) Warn(info.warnings, warning);
   }
   std::vector<SlideLevel> levels;
   uint64_t cells = 0;
@@ -225,6 +223,9 @@ Result<std::unique_ptr<DicomIndex>> IndexSlide(const Files& files, const Contain
     }
     info.levels.push_back(level.info);
     levels.push_back(std::move(level));
+  }
+  for (const auto& file : files) {
+    for (const std::string& warning : file->warnings) Warn(info.warnings, warning);
   }
   info.frames = levels[0].planes.size();
   const std::shared_ptr<File> largest = levels[0].planes[0].file;

@@ -48,6 +48,9 @@ TEST_CASE("a full DICOM slide has its tiles in order, and its planes as frames")
   CheckRefused(Container::Open(file, {.max_cells = 11}), StatusCode::kLimitExceeded, "max_cells");
   CheckRefused(Container::Open(dcm::Write({.frames = BytesOf(tiles), .elements = dcm::Slide(40, 8)})),
                StatusCode::kMalformed, "do not fill");
+  const Bytes short_of_planes =
+      dcm::Write({.frames = BytesOf(tiles), .elements = With(dcm::Slide(20, 13), {dcm::Number(0x00480303, "UL", 3)})});
+  CHECK_THAT(WarningsOf(Must(Container::Open(short_of_planes))), HasSubstring("fewer planes"));
 }
 
 TEST_CASE("a patch of a DICOM slide reads only the table and its tiles") {

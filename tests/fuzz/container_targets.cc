@@ -1,5 +1,6 @@
 // Fuzzing the walkers of j2k::formats.
 #include <optional>
+#include <tuple>
 
 #include "j2k/formats.hpp"
 #include "src/formats/dicom.h"
@@ -69,8 +70,13 @@ void ExerciseContainer(Input input) {
   ExpectClean(status);
   if (!status.ok()) return;
   const Result<Container> transcoded = Container::Open(copy, kContainerLimits);
-  // A TIFF's damaged directories are copied as they are, and libtiff may judge them otherwise in their new places.
-  if (!transcoded.ok() && formats::IsTiff(input)) return ExpectClean(transcoded.status());
+  // A TIFF's copy has its tags' types put right, so it may have pages, whole or damaged, that libtiff passed over.
+  const auto shape = [](const ContainerInfo& info) {
+    return std::tuple(info.frames, info.levels.size(), info.levels.back().width, info.levels.back().height);
+  };
+  if (formats::IsTiff(input) && (!transcoded.ok() || shape(transcoded->info()) != shape(container->info()))) {
+    return ExpectClean(transcoded.status());
+  }
   Expect(transcoded.ok(), "a transcoded file opens", transcoded.status());
   // As in the `cpu` target, a file that may have an RGN segment is not compared.
   if (!std::ranges::search(input, Bytes{0xFF, 0x5E, 0x00}).empty()) return;
