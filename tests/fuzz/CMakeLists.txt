@@ -10,11 +10,11 @@ target_compile_options(j2k_fuzz_targets PRIVATE -O0)
 
 if(J2K_SANITIZE MATCHES fuzzer)
   # Coverage of the checks would only slow and mislead the search.
-  target_compile_options(j2k_fuzz_targets PRIVATE -O1 -fno-sanitize=fuzzer-no-link -ffunction-sections)
+  target_compile_options(j2k_fuzz_targets PRIVATE -O1 -fno-sanitize=fuzzer-no-link)
   add_executable(j2k-fuzz fuzzer.cc)
-  target_link_libraries(j2k-fuzz PRIVATE j2k_fuzz_targets j2k_objects)
-  # The TIFF builder's helpers that need Catch2's runner are unused here, and are dropped.
-  target_link_options(j2k-fuzz PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
+  target_link_libraries(j2k-fuzz PRIVATE j2k_fuzz_targets j2k_objects j2k_test_main)
+  # The TIFF builder refers to Catch2, whose runner has a main() too. That of libFuzzer comes first, and is kept.
+  target_link_options(j2k-fuzz PRIVATE -fsanitize=fuzzer LINKER:--allow-multiple-definition)
   if(TARGET j2k_standin)
     add_dependencies(j2k-fuzz j2k_standin)
   endif()
