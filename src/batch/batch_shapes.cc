@@ -1,6 +1,7 @@
 #include "src/batch/batch_shapes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace j2k {
 namespace {
@@ -13,10 +14,13 @@ constexpr size_t kMostShapesInBatch = 1024;
 
 bool BatchShapes::Repays(uint64_t blocks) const { return forced() || blocks * requests_ >= kLeastTemplatedBlocks; }
 
-const Shape* BatchShapes::Find(ShapeMemo& memo, absl::FunctionRef<bool()> comes_again,
-                               absl::FunctionRef<std::unique_ptr<Shape>()> make) {
+const Shape* BatchShapes::Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike,
+                               absl::FunctionRef<std::unique_ptr<Shape>()> make, bool at_once) {
   if (memo.last != nullptr && memo.key.bytes() == memo.last_key) return memo.last;
-  std::shared_ptr<const Shape> shape = cache_.Find(memo.key.bytes(), [&] { return forced() || comes_again(); }, make);
+  const auto comes_again = [&] {
+    return at_once || forced() || (!std::exchange(memo.has_looked_ahead, true) && next_is_alike());
+  };
+  std::shared_ptr<const Shape> shape = cache_.Find(memo.key.bytes(), comes_again, make);
   const Shape* found = shape.get();
   if (found == nullptr || !Keep(std::move(shape))) return nullptr;
   memo.last = nullptr;

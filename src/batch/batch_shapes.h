@@ -18,6 +18,7 @@ struct ShapeMemo {
   ShapeKey next_key;
   std::string last_key;
   const Shape* last = nullptr;
+  bool has_looked_ahead = false;
 };
 
 // Any threads may use it at once.
@@ -32,9 +33,10 @@ class BatchShapes {
   // Whether the batch repays the further launches that templates take, if each request has so many blocks.
   [[nodiscard]] bool Repays(uint64_t blocks) const;
 
-  // As ShapeCache::Find, for `memo.key`.
-  const Shape* Find(ShapeMemo& memo, absl::FunctionRef<bool()> comes_again,
-                    absl::FunctionRef<std::unique_ptr<Shape>()> make);
+  // As ShapeCache::Find, for `memo.key`. So that a batch of one shape is one wave even the first time, each thread asks
+  // `next_is_alike` once. With `at_once`, a shape is made for a key that is new.
+  const Shape* Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike,
+                    absl::FunctionRef<std::unique_ptr<Shape>()> make, bool at_once = false);
   void Release() noexcept { kept_.clear(); }
 
  private:

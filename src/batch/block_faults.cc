@@ -10,7 +10,8 @@ namespace {
 
 Status Explain(BlockFault fault, bool too_deep) {
   if (fault == BlockFault::kSegmentationSymbol) return Malformed("a code-block has a wrong segmentation symbol");
-  if (fault == BlockFault::kHtSuffixLength) return Malformed("an HT cleanup segment has an impossible suffix length");
+  if (fault == BlockFault::kHtSuffixLength)
+    return Malformed("the cleanup segment of an HT block has an impossible suffix length");
   if (fault == BlockFault::kHtExponent && !too_deep)
     return Malformed("an HT block has more magnitude bits than its subband");
   return Unsupported("HT coefficients of so many magnitude bits that values in the decoder can pass 32 bits");

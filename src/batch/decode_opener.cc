@@ -113,15 +113,14 @@ const DecodeShape* DecodeOpener::FindShape(OpenRequest& open, const Limits& limi
     return nullptr;
   }
   const auto* shape = static_cast<const DecodeShape*>(shapes.Find(
-      opening_.shapes, [&] { return input.on_device || IsLike(next, limits); },
-      [&] { return MakeShape(open.source, limits, shapes.largest()); }));
+      opening_.shapes, [&] { return IsLike(next, limits); },
+      [&] { return MakeShape(open.source, limits, shapes.largest()); }, input.on_device));
   if (shape == nullptr || !(input.on_device || shapes.Repays(shape->tiles().blocks())) ||
-      !shape->tiles().Admit(open.source, limits, shape->request.picture.expansion_cost, input.stream)) {
+      !shape->tiles().Admit(open.source, limits, shape->request.picture.expansion_cost, input)) {
     return nullptr;
   }
-  // The host cannot pack the bytes of a device, and it warns of a PLT that does not fit an Image.
-  const bool needs_host = input.on_device ? !input.stream.in_order() : request_.image && input.stream.has_plt();
-  return needs_host ? nullptr : shape;
+  // The host warns of a PLT that does not fit an Image.
+  return request_.image && input.stream.has_plt() ? nullptr : shape;
 }
 
 }  // namespace j2k

@@ -11,6 +11,9 @@ namespace {
 
 // A lane of the device takes about this many times as long for a block's header as a core of the host.
 constexpr uint64_t kLaneSlowness = 20;
+// A lane reads at most so many blocks' headers and packets. A kernel that runs for seconds is stopped on a card that
+// drives a display.
+constexpr uint64_t kMostLaneSteps = 1 << 18;
 // The packets of a tile with fewer blocks than this are read in sequence, even if it has PLT.
 constexpr uint64_t kLeastListedBlocks = 256;
 
@@ -41,10 +44,14 @@ const uint8_t* AddBytes(const PlainInput& input, std::span<const PlainPart> part
 
 }  // namespace
 
+bool BlockTemplate::FitsLane() const {
+  return uint64_t{head().blocks} * head().layers + head().packets.count <= kMostLaneSteps;
+}
+
 // The device reads all tiles at once, each about as fast as its longest chain of packets allows, and the host's threads
 // share them.
 bool BlockTemplate::ReadsOnDevice(const PlainInput& input, const PlanOptions& options) const {
-  if (input.on_device || !input.stream.in_order()) return true;
+  if (input.needs_device() || !FitsLane()) return input.needs_device();
   if (options.route != TemplateRoute::kFastest) return options.route == TemplateRoute::kDevice;
   const uint64_t chain = input.stream.has_plt() ? largest_precinct_ : head().blocks;
   return chain * kLaneSlowness * samples_ * options.threads <= uint64_t{head().blocks} * options.wave_samples;

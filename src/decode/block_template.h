@@ -12,6 +12,9 @@ namespace j2k {
 
 // A plain file, where it lies.
 struct PlainInput {
+  // The host indexes only a stretch of bytes that it can read.
+  [[nodiscard]] bool needs_device() const { return on_device || !stream.in_order(); }
+
   const uint8_t* file = nullptr;  // It is a device's address if `on_device` is set.
   uintptr_t allocation = 0;       // As OpenRequest::pinned_allocation, or the device's allocation.
   bool on_device = false;
@@ -29,6 +32,8 @@ class BlockTemplate {
 
   [[nodiscard]] const JobTemplate& jobs() const { return jobs_; }
   [[nodiscard]] const TileTemplate& head() const { return jobs_.head<TileTemplate>(); }
+  // Whether one lane of a device reads any packets that fit the template within a fraction of a second.
+  [[nodiscard]] bool FitsLane() const;
   // The rest are the most that any tile with these headers can come to.
   [[nodiscard]] uint64_t work() const { return work_; }  // As for Limits::max_work.
   [[nodiscard]] uint64_t arena_bytes() const { return arena_bytes_; }
@@ -94,7 +99,7 @@ class TileTemplates {
 
   // Reads the parts of a file whose header has been read. It tells whether the file is plain, and has enough bytes that
   // the limits which depend on those hold too. `cost` is what the rest of the request comes to; see Allowance.
-  bool Admit(const Source& source, const Limits& limits, uint64_t cost, PlainStream& stream) const;
+  bool Admit(const Source& source, const Limits& limits, uint64_t cost, PlainInput& input) const;
 
   [[nodiscard]] const BlockTemplate& operator[](size_t tile) const { return *tiles_[tile]; }
   [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tiles_.size()); }

@@ -207,16 +207,19 @@ bool TileTemplates::Build(const MainHeader& header, const Limits& limits, bool t
   return blocks_ <= limits.max_blocks && work_ <= limits.max_work;
 }
 
-bool TileTemplates::Admit(const Source& source, const Limits& limits, uint64_t cost, PlainStream& stream) const {
+bool TileTemplates::Admit(const Source& source, const Limits& limits, uint64_t cost, PlainInput& input) const {
+  PlainStream& stream = input.stream;
   if (!Allowance(source.size(), limits).Covers(std::max(cost, Allowance::CostOfTables(blocks_, most_precincts_))) ||
       !stream.ReadParts(source, size())) {
     return false;
   }
-  // Every packet takes a byte.
+  // Parts that lie apart are packed by the host.
+  if (input.on_device && !stream.in_order()) return false;
   for (uint32_t tile = 0; tile < size(); ++tile) {
     uint64_t bytes = 0;
     for (const PlainPart& part : stream.PartsOf(tile)) bytes += part.body.size();
-    if (bytes < tiles_[tile]->head().packets.count) return false;
+    // Every packet takes a byte.
+    if (bytes < tiles_[tile]->head().packets.count || (input.needs_device() && !tiles_[tile]->FitsLane())) return false;
   }
   return true;
 }

@@ -11,6 +11,8 @@ namespace {
 
 // A lane of the device takes about this many times as long for a block's header as the host does for all of the block.
 constexpr uint64_t kWritingLaneSlowness = 6;
+// It writes a packet with so many blocks within a fraction of a second.
+constexpr uint32_t kMostBlocksForLane = 1 << 17;
 
 }  // namespace
 
@@ -56,7 +58,8 @@ FileJob& PacketTemplate::AddFile(JobTables& tables) const {
 
 // The device writes all packets at once, and so takes as long as for the largest.
 bool PacketTemplate::SuitsDevice(size_t files, size_t threads) const {
-  return largest_packet_ * kWritingLaneSlowness <= blocks_ * CeilDiv(files, threads);
+  return largest_packet_ <= kMostBlocksForLane &&
+         largest_packet_ * kWritingLaneSlowness <= blocks_ * CeilDiv(files, threads);
 }
 
 uint64_t PacketTemplate::arena_bytes() const {

@@ -73,7 +73,7 @@ Status WholeTranscode::ReadHeaders() {
 
 // The rewriter has checked the picture against the file's size.
 void WholeTranscode::TakeShape(const TranscodeShape& shape) {
-  if (!shape.tiles().Admit(file_.source, file_.limits, 0, input_.stream)) return;
+  if (!shape.tiles().Admit(file_.source, file_.limits, 0, input_)) return;
   shape_ = &shape;
   kind.templated = true;
   input_.file = file_.source.memory().data();

@@ -148,12 +148,12 @@ TEST_CASE("a module is loaded when it is first needed, and only then") {
   CHECK(modules_after(Coder::kClassic) == for_ht + 1);
 }
 
-TEST_CASE("compressed bytes that lie on the device are refused") {
+TEST_CASE("compressed bytes that lie on the device are refused by all but decoding") {
   const Context context = Require(Context::Create({.backend = Backend::kCuda}));
   const Buffer buffer = Require(context.Allocate(Memory::kDevice, 256));
   const std::span<const uint8_t> bytes(buffer.data(), buffer.size());
-  for (const Status& status : {context.Decode({.bytes = bytes}).status(), context.Transcode({.bytes = bytes}).status(),
-                               DecodeBlocks(context, bytes, {}).status()}) {
+  for (const Status& status :
+       {context.Transcode({.bytes = bytes}).status(), DecodeBlocks(context, bytes, {}).status()}) {
     CHECK(status.code() == StatusCode::kInvalidArgument);
     CHECK(status.message().find("device memory") != std::string::npos);
   }
