@@ -19,6 +19,7 @@ struct ShapeMemo {
   std::string last_key;
   const Shape* last = nullptr;
   bool has_looked_ahead = false;
+  uint32_t misses = 0;  // So many requests in a row have had no shape.
 };
 
 // Any threads may use it at once.
@@ -28,6 +29,8 @@ class BatchShapes {
       : cache_(cache), route_(route), requests_(requests) {}
 
   [[nodiscard]] bool enabled() const { return route_ != TemplateRoute::kPlanned; }
+  // Whether a thread should write the key of its next request. Among shapes that never repeat, it only takes samples.
+  [[nodiscard]] bool Wants(ShapeMemo& memo) const;
   [[nodiscard]] bool forced() const { return route_ > TemplateRoute::kPlanned; }
   [[nodiscard]] size_t largest() const { return cache_.largest_shape(); }
   // Whether the batch repays the further launches that templates take, if each request has so many blocks.

@@ -108,7 +108,8 @@ bool DecodeOpener::IsLike(const DecodeRequest* next, const Limits& limits) {
 const DecodeShape* DecodeOpener::FindShape(OpenRequest& open, const Limits& limits, const DecodeRequest* next,
                                            BatchShapes& shapes) {
   PlainInput& input = open.input;
-  if (!shapes.enabled() || input.file == nullptr || !MayHaveShape(request_) ||
+  if (input.file == nullptr || !MayHaveShape(request_) ||
+      !(input.on_device ? shapes.enabled() : shapes.Wants(opening_.shapes)) ||
       !WriteKey(request_, open.source, limits, input.stream, opening_.shapes.key)) {
     return nullptr;
   }

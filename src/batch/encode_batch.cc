@@ -104,7 +104,7 @@ EncodeBatch::EncodeBatch(std::shared_ptr<Engine> engine, std::span<const EncodeR
       requests_(requests) {}
 
 const EncodeShape* EncodeBatch::FindShape(uint32_t index, ShapeMemo& memo) {
-  if (!shapes().enabled() || !WriteKey(requests_[index], memo.key)) return nullptr;
+  if (!shapes().Wants(memo) || !WriteKey(requests_[index], memo.key)) return nullptr;
   const auto next_is_alike = [&] {
     return index + 1 < requests_.size() && WriteKey(requests_[index + 1], memo.next_key) &&
            memo.next_key.bytes() == memo.key.bytes();

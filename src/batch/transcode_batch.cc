@@ -38,7 +38,7 @@ Result<uint64_t> TranscodeBatch::Open(uint32_t index, Opening& opening) {
 const TranscodeShape* TranscodeBatch::FindShape(uint32_t index, Opening& opening) {
   const FileRewriter& file = FileOf(index).rewriter();
   const ParsedFile& source = file.source();
-  if (!shapes().enabled() || requests_[index].options.coder != Coder::kHt || !source.source().in_memory())
+  if (!shapes().Wants(opening.shapes) || requests_[index].options.coder != Coder::kHt || !source.source().in_memory())
     return nullptr;
   const Progression order = file.OrderFor(source.header().coding);
   ShapeKey& key = opening.shapes.key;

@@ -35,7 +35,7 @@ Status LevelPlanner::Select() {
   return {};
 }
 
-Status LevelPlanner::Plan(BandPlanner plan_band, Deliverer deliver) {
+[[gnu::flatten]] Status LevelPlanner::Plan(BandPlanner plan_band, Deliverer deliver) {
   plan_band_ = &plan_band;
   const auto components = static_cast<uint32_t>(grid_.components.size());
   for (uint32_t c = 0; c < components;) {

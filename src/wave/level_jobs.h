@@ -9,12 +9,10 @@ namespace j2k {
 
 // Cuts a job's window into segments. `step` is 1 for the finest level.
 inline void SetSegments(WaveletJob& job, uint32_t step, const PlanOptions& options) {
-  // Each segment reads a few rows of its neighbours again, so they are as tall as still keeps the executor busy.
-  const uint64_t samples = options.wave_samples >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
-  const uint64_t pairs = samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
+  const uint64_t pairs = options.segment_pairs >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
+  const uint32_t rows = RowPairs(job);
   job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.for_warps ? 4 : 32, 32));
-  job.segment_pairs =
-      static_cast<uint8_t>(RowPairs(job) <= job.segment_pairs ? RowPairs(job) : CeilDiv(RowPairs(job), Segments(job)));
+  job.segment_pairs = static_cast<uint8_t>(rows <= job.segment_pairs ? rows : (rows - 1) / Segments(job) + 1);
 }
 
 // What follows the geometry is left to the caller.

@@ -72,6 +72,9 @@ struct PlanOptions {
   bool timings = false;
   uint32_t threads = 1;
   uint64_t wave_samples = 0;
+  // Each segment of the wavelet reads a few rows of its neighbours again, so they are as tall as still keeps the
+  // executor busy. At the finest level, that is so many pairs of rows.
+  uint64_t segment_pairs = 0;
 };
 
 enum class SplitReason : uint8_t {

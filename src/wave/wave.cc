@@ -16,12 +16,17 @@ constexpr uint64_t kTablesPerThread = 6;
 constexpr uint64_t kPartCost = 1 << 16;
 constexpr uint64_t kLeastTablesCost = 1 << 20;
 
+// `groups` begin empty.
 template <class Job>
 void GroupByKey(std::vector<JobTables::Sliced<Job>>& jobs, std::vector<JobTables::Group>& groups) {
+  absl::InlinedVector<uint32_t, 32> ranks;
   for (JobTables::Sliced<Job>& job : jobs) {
-    const auto found = std::ranges::find(groups, job.key.rank(), [](const auto& group) { return group.key.rank(); });
-    job.group = static_cast<uint32_t>(found - groups.begin());
-    if (found == groups.end()) groups.push_back({job.key, 0, 0});
+    const uint32_t rank = job.key.rank();
+    job.group = static_cast<uint32_t>(std::ranges::find(ranks, rank) - ranks.begin());
+    if (job.group == groups.size()) {
+      groups.push_back({job.key, 0, 0});
+      ranks.push_back(rank);
+    }
     ++groups[job.group].jobs;
     groups[job.group].slices += job.slices;
   }
@@ -40,6 +45,7 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, const Threa
     first_parts_.push_back(first_parts_.back() + piece->parts);
     options.wave_samples += piece->cost.samples;
   }
+  options.segment_pairs = options.wave_samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
   // The parts are cut into runs of equal cost.
   const uint64_t parts = first_parts_.back();
   const uint64_t cost = options.wave_samples + parts * kPartCost;
