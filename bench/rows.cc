@@ -87,6 +87,7 @@ std::string TimingsLine(const char* what, double seconds, const BatchReport& rep
   line << std::fixed << std::setprecision(3) << what << " " << 1e3 * seconds << " ms:";
   for (const StageTime& time : report.timings) line << " " << j2k::Name(time.stage) << " " << time.milliseconds;
   line << "; " << report.waves << " waves, " << report.launches << " launches, " << report.blocks << " blocks, "
+       << report.tiles_on_host << " tiles on the host and " << report.tiles_on_device << " on the device, "
        << report.bytes_uploaded << " bytes up, " << report.bytes_read_back << " back";
   return line.str();
 }
