@@ -1,4 +1,6 @@
 // From the bytes of tiles that have a template to the bundles that the block decoders take, with no help from the host.
+#include <cstring>
+
 #include "cuda/common/sorting.cuh"
 #include "cuda/ht/team.cuh"
 #include "cuda/packets/owners.cuh"
@@ -32,10 +34,6 @@ J2K_DEVICE BlockIndexer IndexerOf(const TileParams& p, const TileJob& tile) {
           tile.part_count,
           p.arena + tile.index,
           At<TagNode>(p.arena, tile.nodes)};
-}
-
-J2K_DEVICE void ClearWords(uint8_t* memory, uint64_t bytes) {
-  for (uint64_t i = 0; i < bytes / 8; ++i) reinterpret_cast<uint64_t*>(memory)[i] = 0;
 }
 
 // One code-block of a tile.
@@ -176,8 +174,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) ReadPackets(const TilePar
   if (tile.nodes == 0 || (tile.packets != 0 && result.flags == 0)) return;
   if (tile.packets != 0) {
     const auto& pattern = TemplateAt<TileTemplate>(tile.pattern);
-    ClearWords(p.arena + tile.index, BlockIndex::Bytes(pattern));
-    ClearWords(p.arena + tile.nodes, uint64_t{pattern.nodes} * sizeof(TagNode));
+    memset(p.arena + tile.index, 0, BlockIndex::Bytes(pattern));
+    memset(p.arena + tile.nodes, 0, uint64_t{pattern.nodes} * sizeof(TagNode));
   }
   result.flags = IndexerOf(p, tile).ReadAll();
 }

@@ -21,8 +21,8 @@ bool BatchShapes::Wants(ShapeMemo& memo) const {
   return enabled() && (forced() || misses < kMissesBeforeSampling || misses % kSamplingStride == 0);
 }
 
-const Shape* BatchShapes::Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike,
-                               absl::FunctionRef<std::unique_ptr<Shape>()> make, bool at_once) {
+const Shape* BatchShapes::Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike, ShapeMaker make,
+                               bool at_once) {
   if (memo.last != nullptr && memo.key.bytes() == memo.last_key) {
     memo.misses = 0;
     return memo.last;

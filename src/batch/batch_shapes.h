@@ -38,8 +38,7 @@ class BatchShapes {
 
   // As ShapeCache::Find, for `memo.key`. So that a batch of one shape is one wave even the first time, each thread asks
   // `next_is_alike` once. With `at_once`, a shape is made for a key that is new.
-  const Shape* Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike,
-                    absl::FunctionRef<std::unique_ptr<Shape>()> make, bool at_once = false);
+  const Shape* Find(ShapeMemo& memo, absl::FunctionRef<bool()> next_is_alike, ShapeMaker make, bool at_once = false);
   void Release() noexcept { kept_.clear(); }
 
  private:

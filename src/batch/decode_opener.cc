@@ -80,18 +80,19 @@ Status DecodeOpener::OpenWith(const DecodeShape& shape, DecodedImage& result, Op
   return {};
 }
 
-std::unique_ptr<Shape> DecodeOpener::MakeShape(const Source& source, const Limits& limits, size_t most_bytes) const {
+Result<std::unique_ptr<Shape>> DecodeOpener::MakeShape(const Source& source, const Limits& limits,
+                                                       size_t most_bytes) const {
   auto shape = std::make_unique<DecodeShape>(source, limits, OverridesOf(request_));
   Surface wanted = request_.output;
   shape->function = wanted.function;
   shape->parameters.assign(wanted.parameters.begin(), wanted.parameters.end());
   wanted.parameters = shape->parameters;
-  if (!shape->file.OpenHeader(nullptr).ok() || !Resolve(shape->file, wanted, shape->result, shape->request).ok())
-    return nullptr;
+  J2K_TRY(shape->file.OpenHeader(nullptr));
+  J2K_TRY(Resolve(shape->file, wanted, shape->result, shape->request));
   shape->result.surface.function = {};
   shape->result.surface.parameters = {};
   shape->piece = PicturePiece(shape->request, shape->request.picture.region);
-  return shape->PlanTiles(most_bytes) ? std::move(shape) : nullptr;
+  return std::unique_ptr<Shape>(shape->PlanTiles(most_bytes) ? std::move(shape) : nullptr);
 }
 
 bool DecodeOpener::IsLike(const DecodeRequest* next, const Limits& limits) {

@@ -23,7 +23,8 @@ class DecodeOpener {
  private:
   // Does all of that but to give the surface its memory.
   Status Resolve(const ParsedFile& file, const Surface& wanted, DecodedImage& result, OpenRequest& open) const;
-  [[nodiscard]] std::unique_ptr<Shape> MakeShape(const Source& source, const Limits& limits, size_t most_bytes) const;
+  [[nodiscard]] Result<std::unique_ptr<Shape>> MakeShape(const Source& source, const Limits& limits,
+                                                         size_t most_bytes) const;
   bool IsLike(const DecodeRequest* next, const Limits& limits);
 
   const Engine& engine_;

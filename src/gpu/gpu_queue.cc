@@ -30,6 +30,12 @@ class GpuQueue final : public WaveQueue {
         arena_(arena_memory_->data()),
         stream_(context.device, context.queues, caller.options, caller.tag, costs) {}
 
+  GpuQueue(const GpuQueue&) = delete;
+  GpuQueue& operator=(const GpuQueue&) = delete;
+  ~GpuQueue() override {
+    for (const auto& [source, copy] : template_copies_) source->GiveUpCopy();
+  }
+
   [[nodiscard]] uint64_t arena_address() const override { return DevicePointer(arena_); }
   [[nodiscard]] ArenaView mirror() const override { return {mirror_memory_->data(), layout_.mirrored().offset}; }
 
@@ -115,7 +121,10 @@ class GpuQueue final : public WaveQueue {
       if (kept_at != 0 || !source->ClaimCopy()) continue;
       const size_t size = source->bytes().size();
       const Result<SharedAllocation> copy = context_.pools.Acquire({.memory = Memory::kDevice, .size = size});
-      if (!copy.ok()) continue;
+      if (!copy.ok()) {
+        source->GiveUpCopy();
+        continue;
+      }
       template_copies_.emplace_back(source, *copy);
       J2K_TRY(stream_.CopyOnDevice((*copy)->data(), arena_ + offset, size));
     }

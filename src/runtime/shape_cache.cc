@@ -16,7 +16,7 @@ ShapeCache::ShapeCache(std::shared_ptr<Pools> pools)
       capacity_(std::min(pools_->BudgetOf(Memory::kHost) / kShapesInBudget, kMostShapeBytes)) {}
 
 std::shared_ptr<const Shape> ShapeCache::Find(std::string_view key, absl::FunctionRef<bool()> comes_again,
-                                              absl::FunctionRef<std::unique_ptr<Shape>()> make) {
+                                              ShapeMaker make) {
   const size_t hash = std::hash<std::string_view>()(key);
   std::atomic<size_t>& sighting = sightings_[hash % sightings_.size()];
   if (sighting.load(std::memory_order_relaxed) != hash) {
@@ -30,7 +30,8 @@ std::shared_ptr<const Shape> ShapeCache::Find(std::string_view key, absl::Functi
       return found->second->shape;
     }
   }
-  return Add(key, make());
+  Result<std::unique_ptr<Shape>> made = make();
+  return made.ok() ? Add(key, *std::move(made)) : nullptr;
 }
 
 // Threads that have made the same shape side by side all get the first one's.

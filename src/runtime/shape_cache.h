@@ -32,6 +32,10 @@ class Shape {
   SharedAllocation charge_;
 };
 
+// It gives null if its key can have no shape, and is then not asked about that key again. A failure may be one
+// request's own, and is not remembered.
+using ShapeMaker = absl::FunctionRef<Result<std::unique_ptr<Shape>>()>;
+
 // Shapes are charged to the host budget, and take at most a fixed share of it; those used longest ago go first. Any
 // threads may use the cache at once.
 class ShapeCache {
@@ -39,10 +43,8 @@ class ShapeCache {
   explicit ShapeCache(std::shared_ptr<Pools> pools);
 
   // Gives the shape that has this key, or null. A shape costs more than planning without one, so `make` is called only
-  // for a key that has been asked for before, or if `comes_again` says so. It gives null if the key can have no shape,
-  // and is then not called for that key again.
-  std::shared_ptr<const Shape> Find(std::string_view key, absl::FunctionRef<bool()> comes_again,
-                                    absl::FunctionRef<std::unique_ptr<Shape>()> make);
+  // for a key that has been asked for before, or if `comes_again` says so.
+  std::shared_ptr<const Shape> Find(std::string_view key, absl::FunctionRef<bool()> comes_again, ShapeMaker make);
   void Clear();
 
   // The most that all shapes, and that one, may take.

@@ -52,8 +52,9 @@ class JobTemplate {
 
   // Gives the address of the device's copy, or 0.
   [[nodiscard]] uint64_t kept_at() const { return kept_at_.load(std::memory_order_acquire); }
-  // Only one caller is told to make that copy. It calls Keep once it has seen the copying end.
+  // Only one caller is told to make that copy. It calls Keep once it has seen the copying end, or else GiveUpCopy.
   [[nodiscard]] bool ClaimCopy() const { return !claimed_.exchange(true); }
+  void GiveUpCopy() const { claimed_ = false; }
   void Keep(SharedAllocation copy) const {
     copy_ = std::move(copy);
     kept_at_.store(reinterpret_cast<uintptr_t>(copy_->data()), std::memory_order_release);

@@ -42,6 +42,14 @@ TEST_CASE("a lone small file is planned on the host, and a lone large one is par
   }
 }
 
+TEST_CASE("a file that is too small for its picture does not keep others from a template") {
+  const Context context = MakeRouteContext("device", {.threads = 1, .limits = {.max_expansion = 4}});
+  Spec spec = {.width = 200, .height = 200, .coding = {.levels = 0}, .texture = forge::Texture::kFlat};
+  CHECK(context.Decode({.bytes = forge::Make(spec).bytes}).status().code() == StatusCode::kLimitExceeded);
+  spec.texture = forge::Texture::kNoise;
+  CHECK(RequireDecodes(context, std::vector{forge::Make(spec)}).tiles_on_device == 1);
+}
+
 TEST_CASE("a template stays on the device until the context is trimmed") {
   const Context context = MakeRouteContext("device");
   const std::vector files = Alike(2);
