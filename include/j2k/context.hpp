@@ -81,7 +81,7 @@ struct BatchOptions {
   std::function<bool()> cancelled{};
   // Whether a CUDA context may run this batch on the CPU, if it is small enough to be faster there and all of its files
   // and surfaces are in host or pinned memory. Each result's `backend` tells. Unset: only if the context was made with
-  // kAuto and no device was named.
+  // kAuto and no device was named. A lossy file's samples may differ by 1 between the two executors.
   std::optional<bool> allow_cpu{};
 };
 

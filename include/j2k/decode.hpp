@@ -117,6 +117,7 @@ J2K_API Result<Surface> PackedAt(const Surface& surface, const PictureInfo& pict
 
 struct DecodeRequest {
   // The file, borrowed until the batch is done. Large or adjacent files in pinned memory are uploaded with no copy.
+  // It may also lie in the memory of the context's device, and is then read after the work on the batch's stream.
   std::span<const uint8_t> bytes{};
   std::optional<Image> image{};  // In place of `bytes`.
   DecodeOptions options{};

@@ -360,7 +360,7 @@ typedef struct j2k_batch_options {
 
 typedef struct j2k_decode_request {
   size_t struct_size;
-  j2k_bytes bytes;         // The file, borrowed until the batch is done.
+  j2k_bytes bytes;         // The file, in host or device memory. It is borrowed until the batch is done.
   const j2k_image* image;  // In place of `bytes`.
   const j2k_decode_options* options;
   const j2k_surface* output;  // Its planes' memory is borrowed until the batch is done.
