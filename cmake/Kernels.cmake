@@ -7,8 +7,12 @@ endif()
 if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   set(J2K_HAVE_CUDA ON)
   message(STATUS "j2k: CUDA ${CUDAToolkit_VERSION}, for architectures ${J2K_CUDA_ARCHITECTURES}")
+elseif(J2K_CUDA AND J2K_WHOLE_WHEEL)
+  message(FATAL_ERROR "j2k: found no CUDA toolkit of version 12 or later. For a wheel that cannot use a GPU, give "
+                      "CMAKE_ARGS=-DJ2K_CUDA=OFF.")
 elseif(J2K_CUDA)
-  message(STATUS "j2k: found no CUDA toolkit of version 12 or later; building the CPU executor alone")
+  message(WARNING "j2k: found no CUDA toolkit of version 12 or later, so this build cannot use a GPU. "
+                  "Give -DJ2K_CUDA=OFF if that is what you want.")
 else()
   message(STATUS "j2k: J2K_CUDA is off; building the CPU executor alone")
 endif()
@@ -26,10 +30,12 @@ set(J2K_KERNEL_SOURCES
     ${PROJECT_SOURCE_DIR}/cuda/store/convert.cu
     ${PROJECT_SOURCE_DIR}/cuda/store/store.cu)
 
-# Adds the commands that build the fatbins, and the text for NVRTC, in the current binary folder. `result` lists them.
-function(j2k_add_fatbins result)
+# Adds the commands that build the fatbins, and the text for NVRTC, in the current binary folder. `result` lists them,
+# and `description` says in words what they are for.
+function(j2k_add_fatbins result description)
   execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
   set(targets "")
+  set(names "")
   foreach(architecture IN LISTS J2K_CUDA_ARCHITECTURES)
     if(NOT known MATCHES "sm_${architecture}\n")
       message(STATUS "j2k: this nvcc has no sm_${architecture}; such cards will run the PTX")
@@ -39,10 +45,14 @@ function(j2k_add_fatbins result)
       list(APPEND targets -gencode=arch=compute_${architecture},code=compute_${architecture})
     endif()
     list(APPEND targets -gencode=arch=compute_${architecture},code=sm_${architecture})
+    list(APPEND names sm_${architecture})
   endforeach()
   if(NOT targets)
     message(FATAL_ERROR "j2k: nvcc knows none of J2K_CUDA_ARCHITECTURES (${J2K_CUDA_ARCHITECTURES})")
   endif()
+
+  list(JOIN names ", " names)
+  set(${description} "CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for ${names}" PARENT_SCOPE)
 
   set(fatbins "")
   foreach(source IN LISTS J2K_KERNEL_SOURCES)

@@ -25,11 +25,12 @@ endif()
 
 if(J2K_HAVE_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cc)
-  j2k_add_fatbins(fatbins)
+  j2k_add_fatbins(fatbins fatbin_targets)
   target_sources(j2k_objects PRIVATE ${gpu_sources} ${fatbins})
   target_include_directories(j2k_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   set_source_files_properties(gpu/fatbins.cc PROPERTIES OBJECT_DEPENDS "${fatbins}"
-                              COMPILE_DEFINITIONS J2K_FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+                              COMPILE_DEFINITIONS
+                              "J2K_FATBIN_DIR=\"${CMAKE_CURRENT_BINARY_DIR}\";J2K_FATBIN_TARGETS=\"${fatbin_targets}\"")
 endif()
 
 add_library(j2k SHARED)

@@ -25,15 +25,6 @@ typedef struct j2k_container_limits {
   const j2k_limits* codestream;
 } j2k_container_limits;
 
-// A file that is fetched in pieces. `user` must outlive the container, its images and every batch that reads it.
-typedef struct j2k_range_reader {
-  size_t struct_size;
-  uint64_t size;
-  // Fills all of `out` from `offset`, or gives false. The library may call it from several threads at once.
-  bool (*read)(void* user, uint64_t offset, void* out, size_t size);
-  void* user;
-} j2k_range_reader;
-
 // `path` may be a folder of DICOM files.
 J2K_API j2k_status j2k_container_open_file(const char* path, const j2k_container_limits* limits,
                                            j2k_container** container);
@@ -96,15 +87,6 @@ J2K_API j2k_status j2k_submit_read(const j2k_context* context, const j2k_read_re
                                    const j2k_batch_options* options, j2k_ticket** ticket);
 
 // Writing
-
-// The callbacks run on the calling thread, and their arguments last only for the call.
-typedef struct j2k_file_writer {
-  size_t struct_size;
-  // Writes all of the bytes at `offset`, or gives false. Some bytes that it has had are written again at the end.
-  bool (*write)(void* user, uint64_t offset, const void* data, size_t size);
-  void (*warn)(void* user, const char* warning);  // It may be null.
-  void* user;
-} j2k_file_writer;
 
 // Writes a TIFF or DICOM file again with its codestreams in that coder, by default HT, and all else kept.
 J2K_API j2k_status j2k_container_transcode(const j2k_container* container, const j2k_context* context, j2k_coder coder,

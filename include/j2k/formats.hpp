@@ -67,6 +67,10 @@ struct ReadRequest {
   Surface output{};
 };
 
+// Whether this is a sound TIFF or DICOM file that has no JPEG 2000 picture, as most such files have none. A search of a
+// folder can pass over these, and still report every other file that Container::Open refuses.
+J2K_API bool HoldsNoJpeg2000(const std::string& path) noexcept;
+
 // A file with its index read, recognised by its content. Copies share it, and any threads may use it at once.
 class J2K_API Container {
  public:

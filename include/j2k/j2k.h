@@ -3,6 +3,7 @@
 // Structs that start with `struct_size` grow at their end, so a program need not be compiled again for a newer library.
 // Zero such a struct, set `struct_size` to its sizeof, and then set what you need: zero, and a null pointer, always
 // mean the default. Where zero is also a real choice, the field is a pointer. The other structs never change.
+// If you copy a struct that the library has filled in, set the copy's `struct_size` to its sizeof too.
 //
 // No function prints or aborts. Unless a declaration says otherwise, arguments are not needed after the call, a handle
 // must not be null, and any threads may use one at once. What a function returns by pointer belongs to the handle that
@@ -108,6 +109,8 @@ typedef uint32_t j2k_tile_parts;
 enum { J2K_TILE_PARTS_ONE, J2K_TILE_PARTS_BY_RESOLUTION, J2K_TILE_PARTS_BY_COMPONENT };
 typedef uint32_t j2k_preset;
 enum { J2K_PRESET_NONE, J2K_PRESET_DICOM_LOSSLESS_RPCL, J2K_PRESET_DCI_2K, J2K_PRESET_DCI_4K, J2K_PRESET_ARCHIVE };
+typedef uint32_t j2k_subband;
+enum { J2K_SUBBAND_LL, J2K_SUBBAND_HL, J2K_SUBBAND_LH, J2K_SUBBAND_HH };
 
 // Values
 
@@ -192,6 +195,7 @@ typedef struct j2k_stage_time {
 
 typedef struct j2k_context j2k_context;
 typedef struct j2k_buffer j2k_buffer;
+typedef struct j2k_pixel_function j2k_pixel_function;
 // A cudaStream_t or CUstream of the device's primary context. Null is the default stream.
 typedef struct CUstream_st* j2k_stream;
 
@@ -209,6 +213,14 @@ typedef struct j2k_limits {
   uint64_t max_expansion;
 } j2k_limits;
 
+// A caller's source of device or pinned memory, by the rules of j2k::Allocator. `user` must outlive the context, its
+// tickets and its buffers.
+typedef struct j2k_allocator {
+  void* (*allocate)(void* user, size_t size, j2k_stream stream);  // Gives null if there is no memory left.
+  void (*deallocate)(void* user, void* data, size_t size, j2k_stream stream);
+  void* user;
+} j2k_allocator;
+
 typedef struct j2k_context_options {
   size_t struct_size;
   j2k_backend backend;
@@ -217,7 +229,31 @@ typedef struct j2k_context_options {
   size_t device_budget;
   size_t host_budget;
   const j2k_limits* limits;
+  j2k_allocator device_allocator;
+  j2k_allocator pinned_allocator;
 } j2k_context_options;
+
+typedef struct j2k_pool_usage {
+  size_t current, peak;
+} j2k_pool_usage;
+
+typedef struct j2k_memory_usage {
+  j2k_pool_usage device, pinned, host;
+} j2k_memory_usage;
+
+typedef struct j2k_backend_info {
+  size_t struct_size;
+  bool built_in;
+  bool usable;
+  const char* build;
+  const char* device;
+  const char* reason;  // Why it is not usable.
+} j2k_backend_info;
+
+// Tells whether the CUDA or the CPU backend is built in, and can be used on this machine. The caller destroys the
+// answer.
+J2K_API j2k_status j2k_inspect_backend(j2k_backend backend, const j2k_backend_info** info);
+J2K_API void j2k_backend_info_destroy(const j2k_backend_info* info);
 
 // One GPU, or the CPU, with its pools and threads. Keep it. Tickets and buffers may outlive it.
 J2K_API j2k_status j2k_context_create(const j2k_context_options* options, j2k_context** context);
@@ -229,11 +265,25 @@ J2K_API j2k_status j2k_context_copy(const j2k_context* context, void* to, const 
                                     j2k_stream stream);
 // Gives the pools' idle memory back to the system.
 J2K_API void j2k_context_trim(const j2k_context* context);
+J2K_API j2k_memory_usage j2k_context_memory_usage(const j2k_context* context);
+// Lets the buffer be destroyed while work on any stream still uses it.
+J2K_API void j2k_context_use_on_any_stream(const j2k_context* context, const j2k_buffer* buffer);
+// Waits for the work that any stream of the device has now, and leaves graph captures intact.
+J2K_API j2k_status j2k_context_wait_for_device(const j2k_context* context);
 
 // Memory from the pools; by default, where the context works. Work on it must have finished when it is destroyed.
 J2K_API j2k_status j2k_buffer_create(const j2k_context* context, j2k_memory memory, size_t size, j2k_buffer** buffer);
+// Gives another handle to the same memory, which lasts until the last handle is destroyed.
+J2K_API j2k_status j2k_buffer_share(const j2k_buffer* buffer, j2k_buffer** shared);
 J2K_API void j2k_buffer_destroy(j2k_buffer* buffer);
 J2K_API void* j2k_buffer_data(const j2k_buffer* buffer);
+J2K_API size_t j2k_buffer_size(const j2k_buffer* buffer);
+
+// Compiles CUDA C++ for a surface's `function`, as j2k::Context::Compile does. The code runs with the program's rights,
+// so never take it from a file or a user that you do not trust.
+J2K_API j2k_status j2k_pixel_function_compile(const j2k_context* context, const char* source,
+                                              j2k_pixel_function** function);
+J2K_API void j2k_pixel_function_destroy(j2k_pixel_function* function);
 
 // Pictures and surfaces
 
@@ -265,7 +315,18 @@ typedef struct j2k_surface {
   size_t scale_count;
   const float* offset;
   size_t offset_count;
+  const j2k_buffer* buffer;  // In place of planes: the picture is packed into it. The library never sets it.
+  const j2k_pixel_function* function;
+  j2k_bytes parameters;
 } j2k_surface;
+
+// The bytes that the picture takes in that kind of surface, with no padding.
+J2K_API j2k_status j2k_packed_size(const j2k_surface* surface, const j2k_picture_info* picture, size_t* size);
+// Gives that surface with planes for picture number `index` of those that lie packed one after another from `data`.
+J2K_API j2k_status j2k_packed_at(const j2k_surface* surface, const j2k_picture_info* picture, void* data, size_t index,
+                                 const j2k_surface** placed);
+// For a surface from j2k_packed_at or j2k_convert. It frees the pixels only if j2k_convert allocated them.
+J2K_API void j2k_surface_destroy(const j2k_surface* surface);
 
 typedef struct j2k_decode_options {
   size_t struct_size;
@@ -335,12 +396,60 @@ typedef struct j2k_image_info {
   uint32_t codestreams;
 } j2k_image_info;
 
+typedef struct j2k_codestream_info {
+  size_t struct_size;
+  uint16_t capabilities;
+  const char* profile;
+  const j2k_size* precincts;
+  size_t precincts_count;
+  j2k_block_style block_style;
+  bool tlm, plt, sop, eph;
+} j2k_codestream_info;
+
+// A file that is fetched in pieces. `user` must outlive what is opened on it, and every batch that reads it.
+typedef struct j2k_range_reader {
+  size_t struct_size;
+  uint64_t size;
+  // Fills all of `out` from `offset`, or gives false. The library may call it from several threads at once.
+  bool (*read)(void* user, uint64_t offset, void* out, size_t size);
+  void* user;
+} j2k_range_reader;
+
+typedef struct j2k_file_extent {
+  uint64_t offset, size;
+} j2k_file_extent;
+
+// A picture that is stored as a grid of codestreams, at byte ranges of one file.
+typedef struct j2k_mosaic {
+  size_t struct_size;
+  uint32_t width, height;
+  uint32_t cell_width, cell_height;
+  uint32_t planes;
+  float fill;
+  const uint64_t* first_extents;  // One for each cell, and one more.
+  size_t first_extents_count;
+  const j2k_file_extent* extents;
+  size_t extents_count;
+  j2k_color_space color_space;
+  bool ycbcr_unless_mct;
+  const j2k_ycbcr* ycbcr;
+  const bool* is_signed;
+  j2k_bytes icc_profile;
+} j2k_mosaic;
+
 // `bytes` are borrowed, and must outlive the image and every batch that decodes it.
 J2K_API j2k_status j2k_image_open(j2k_bytes bytes, const j2k_limits* limits, j2k_image** image);
 // Reads the file in ranges, as they are needed. If it changes meanwhile, the requests that read it fail.
 J2K_API j2k_status j2k_image_open_file(const char* path, const j2k_limits* limits, j2k_image** image);
+// `mosaic` is null for a plain JPEG 2000 file.
+J2K_API j2k_status j2k_image_open_reader(const j2k_range_reader* reader, const j2k_mosaic* mosaic,
+                                         const j2k_limits* limits, j2k_image** image);
 J2K_API void j2k_image_destroy(j2k_image* image);
 J2K_API const j2k_image_info* j2k_image_get_info(const j2k_image* image);
+
+// Reads the profile, the precincts, the block style and the markers for packets. The caller destroys the answer.
+J2K_API j2k_status j2k_inspect_codestream(const j2k_image* image, const j2k_codestream_info** info);
+J2K_API void j2k_codestream_info_destroy(const j2k_codestream_info* info);
 
 // Works out the picture that a decode would give, to size a surface for it. The caller destroys it.
 J2K_API j2k_status j2k_describe(const j2k_image* image, const j2k_decode_options* options, j2k_layout layout,
@@ -351,11 +460,33 @@ J2K_API void j2k_picture_info_destroy(const j2k_picture_info* picture);
 
 typedef struct j2k_ticket j2k_ticket;
 
+// The next three are callbacks. Each gets its `user`, which must last until the batch is done, and runs on the thread
+// that submits the batch or waits for it.
+
+typedef struct j2k_cancel_test {
+  bool (*ask)(void* user);  // It is asked before each wave, and gives true to cancel the rest of the batch.
+  void* user;
+} j2k_cancel_test;
+
+typedef struct j2k_pixel_source {
+  // Gives the pixels of a region, or null to fail. The surface and its pixels must last until the next call.
+  const j2k_surface* (*get)(void* user, const j2k_region* region);
+  void* user;
+} j2k_pixel_source;
+
+typedef struct j2k_file_sink {
+  // Takes a part of a file of `file_size` bytes, or gives false. Each byte comes once, in any order.
+  bool (*write)(void* user, uint64_t file_size, uint64_t offset, const void* data, size_t size);
+  void* user;
+} j2k_file_sink;
+
 typedef struct j2k_batch_options {
   size_t struct_size;
   // Device surfaces are read or written after the work already on this stream, and before any that is queued later.
   j2k_stream stream;
   bool timings;
+  j2k_cancel_test cancelled;
+  const bool* allow_cpu;
 } j2k_batch_options;
 
 typedef struct j2k_decode_request {
@@ -410,12 +541,19 @@ typedef struct j2k_encode_options {
   const bool* auto_tlm;
 } j2k_encode_options;
 
+// Checks the options, and gives those that a file would get. `picture` may be null. The caller destroys the answer.
+J2K_API j2k_status j2k_resolve_encode_options(const j2k_encode_options* options, const j2k_picture_info* picture,
+                                              const j2k_encode_options** resolved);
+J2K_API void j2k_encode_options_destroy(const j2k_encode_options* options);
+
 typedef struct j2k_encode_request {
   size_t struct_size;
   const j2k_picture_info* picture;  // A decoded image's `picture` and `surface` will do as they are.
   const j2k_surface* input;         // Its planes' memory is borrowed until the batch is done.
   const j2k_encode_options* options;
-  j2k_memory memory;  // Of the file. By default, the host's.
+  j2k_memory memory;        // Of the file. By default, the host's.
+  j2k_pixel_source source;  // In place of `input`.
+  j2k_file_sink sink;       // In place of the result's `bytes`.
 } j2k_encode_request;
 
 typedef struct j2k_transcode_options {
@@ -431,7 +569,9 @@ typedef struct j2k_transcode_request {
   size_t struct_size;
   j2k_bytes bytes;  // The file, borrowed until the batch is done.
   const j2k_transcode_options* options;
-  j2k_memory memory;  // Of the file. By default, the host's.
+  j2k_memory memory;       // Of the file. By default, the host's.
+  const j2k_image* image;  // In place of `bytes`.
+  j2k_file_sink sink;      // In place of the result's `bytes`.
 } j2k_transcode_request;
 
 // Each starts a batch, and returns once its work is queued; on the CPU, once it is done. They fail only if the call is
@@ -459,6 +599,8 @@ typedef struct j2k_result {
   j2k_memory memory;
   j2k_bytes bytes;
   uint32_t merged_layers;
+  // The memory that the library allocated for the pixels or the file, or null. Share it to keep it after the ticket.
+  const j2k_buffer* buffer;
 } j2k_result;
 
 typedef struct j2k_batch_report {
@@ -489,6 +631,68 @@ J2K_API const j2k_batch_report* j2k_ticket_get_report(j2k_ticket* ticket);
 // Waits, and frees the pixels and files that the library allocated. Work on them must have finished, unless it is on
 // the batch's stream and they are a decode's pixels.
 J2K_API void j2k_ticket_destroy(j2k_ticket* ticket);
+
+// Calls that wait for their work
+
+// Converts a picture between two surfaces in the memory where the context works. The caller destroys `converted`.
+J2K_API j2k_status j2k_convert(const j2k_context* context, const j2k_picture_info* picture, const j2k_surface* from,
+                               const j2k_surface* to, const j2k_batch_options* options, const j2k_surface** converted);
+
+typedef struct j2k_tile_source {
+  // Gives the pixels of one tile, or null to fail. The surface and its pixels must last until the next call.
+  const j2k_surface* (*get)(void* user, uint32_t tile, const j2k_region* region);
+  void* user;
+} j2k_tile_source;
+
+// The callbacks run on the calling thread, and their arguments last only for the call.
+typedef struct j2k_file_writer {
+  size_t struct_size;
+  // Writes all of the bytes at `offset`, or gives false. Some bytes that it has had are written again at the end.
+  bool (*write)(void* user, uint64_t offset, const void* data, size_t size);
+  void (*warn)(void* user, const char* warning);  // It may be null.
+  void* user;
+} j2k_file_writer;
+
+// Encodes a picture of any size, one tile at a time, as j2k::Context::EncodeTiles does.
+J2K_API j2k_status j2k_encode_tiles(const j2k_context* context, const j2k_picture_info* picture,
+                                    const j2k_encode_options* encoding, j2k_tile_source source,
+                                    const j2k_file_writer* writer, const j2k_batch_options* options);
+
+// A code-block on its own, as in blocks.hpp.
+typedef struct j2k_block {
+  j2k_plane coefficients;
+  float step;  // With 0, the coefficients are int32_t, and else float.
+  uint32_t magnitude_bits;
+  j2k_coder coder;
+  j2k_subband subband;
+  j2k_block_style block_style;
+  uint32_t zero_planes;
+  uint32_t passes;
+  uint64_t offset;
+  const uint32_t* segments;
+  size_t segments_count;
+} j2k_block;
+
+// Each list has an entry for each block.
+typedef struct j2k_block_results {
+  size_t struct_size;
+  j2k_bytes payload;        // Empty after a decode.
+  const j2k_block* blocks;  // After an encode, they have all that j2k_decode_blocks needs.
+  size_t blocks_count;
+  const j2k_status* statuses;
+  size_t statuses_count;
+  const char* const* messages;
+  size_t messages_count;
+} j2k_block_results;
+
+// These fail only if the call is wrong: a bad block costs only its own status. The caller destroys the results.
+J2K_API j2k_status j2k_decode_blocks(const j2k_context* context, j2k_bytes payload, const j2k_block* blocks,
+                                     size_t count, const j2k_batch_options* options, const j2k_block_results** results);
+// `memory` is that of the payload; by default, the host's.
+J2K_API j2k_status j2k_encode_blocks(const j2k_context* context, const j2k_block* blocks, size_t count,
+                                     j2k_memory memory, const j2k_batch_options* options,
+                                     const j2k_block_results** results);
+J2K_API void j2k_block_results_destroy(const j2k_block_results* results);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -9,6 +9,7 @@
 #include "j2k/decode.hpp"     // IWYU pragma: export
 #include "j2k/encode.hpp"     // IWYU pragma: export
 #include "j2k/image.hpp"      // IWYU pragma: export
+#include "j2k/inspect.hpp"    // IWYU pragma: export
 #include "j2k/mosaic.hpp"     // IWYU pragma: export
 #include "j2k/report.hpp"     // IWYU pragma: export
 #include "j2k/status.hpp"     // IWYU pragma: export

@@ -1,20 +1,12 @@
-// The functions of j2k.h.
+// The functions of j2k.h for contexts, images and batches. The rest are in c_direct.cc.
 #include "src/api/c_handles.h"
-
-struct j2k_buffer {
-  j2k::Buffer buffer;
-};
 
 namespace j2k::c {
 namespace {
 
 thread_local Status last_failure;
 
-// A picture from j2k_describe, with what it points to.
-struct Description : j2k_picture_info {
-  std::pmr::monotonic_buffer_resource memory;
-  PictureInfo picture;
-};
+j2k_buffer* NewHandle(Buffer buffer) { return reinterpret_cast<j2k_buffer*>(new Buffer(std::move(buffer))); }
 
 template <class Request>
 j2k_status Submit(const j2k_context* context, const auto* c_requests, size_t count, const j2k_batch_options* c_options,
@@ -44,10 +36,12 @@ j2k_result ResultOf(const T& from, Writer write) {
   if constexpr (requires { from.bytes; }) {
     write("", from.memory, to.memory);
     write("", from.bytes, to.bytes);
+    to.buffer = Wrap(from.bytes);
   } else if (from.status.ok()) {
     write("", from.picture, to.picture);
     write("", from.surface, to.surface);
     to.partial = from.partial;
+    to.buffer = Wrap(from.surface.buffer);
   }
   return to;
 }
@@ -72,6 +66,7 @@ using j2k::Status;
 using j2k::c::Create;
 using j2k::c::Read;
 using j2k::c::Run;
+using j2k::c::Unwrap;
 using j2k::c::Writer;
 
 const char* j2k_version(void) { return j2k::Version(); }
@@ -82,7 +77,7 @@ const char* j2k_last_message(void) { return j2k::c::last_failure.message().c_str
 
 j2k_status j2k_context_create(const j2k_context_options* options, j2k_context** context) {
   return Create(context, [&]() -> Result<j2k_context*> {
-    J2K_ASSIGN(const auto known, Read<j2k::ContextOptions>("options", options));
+    J2K_ASSIGN(const auto known, Read<j2k::c::ContextOptionsFromC>("options", options));
     J2K_ASSIGN(j2k::Context created, j2k::Context::Create(known));
     return new j2k_context{std::move(created)};
   });
@@ -98,17 +93,48 @@ j2k_status j2k_context_copy(const j2k_context* context, void* to, const void* fr
   });
 }
 void j2k_context_trim(const j2k_context* context) { context->context.Trim(); }
+j2k_memory_usage j2k_context_memory_usage(const j2k_context* context) {
+  j2k_memory_usage usage{};
+  Writer write(*std::pmr::null_memory_resource());  // The struct points to nothing.
+  write("", context->context.memory_usage(), usage);
+  return usage;
+}
+void j2k_context_use_on_any_stream(const j2k_context* context, const j2k_buffer* buffer) {
+  context->context.UseOnAnyStream(Unwrap(buffer));
+}
+j2k_status j2k_context_wait_for_device(const j2k_context* context) {
+  return Run(
+      [&] { return context != nullptr ? context->context.WaitForDevice() : InvalidArgument("the context is null"); });
+}
 
 j2k_status j2k_buffer_create(const j2k_context* context, j2k_memory memory, size_t size, j2k_buffer** buffer) {
   return Create(buffer, [&]() -> Result<j2k_buffer*> {
     if (context == nullptr) return InvalidArgument("the context is null");
     J2K_ASSIGN(const auto kind, Read<j2k::Memory>("memory", memory));
     J2K_ASSIGN(j2k::Buffer allocated, context->context.Allocate(kind, size));
-    return new j2k_buffer{std::move(allocated)};
+    return j2k::c::NewHandle(std::move(allocated));
   });
 }
-void j2k_buffer_destroy(j2k_buffer* buffer) { delete buffer; }
-void* j2k_buffer_data(const j2k_buffer* buffer) { return buffer->buffer.data(); }
+j2k_status j2k_buffer_share(const j2k_buffer* buffer, j2k_buffer** shared) {
+  return Create(shared, [&]() -> Result<j2k_buffer*> {
+    if (buffer == nullptr) return InvalidArgument("the buffer is null");
+    return j2k::c::NewHandle(Unwrap(buffer));
+  });
+}
+void j2k_buffer_destroy(j2k_buffer* buffer) { delete reinterpret_cast<j2k::Buffer*>(buffer); }
+void* j2k_buffer_data(const j2k_buffer* buffer) { return Unwrap(buffer).data(); }
+size_t j2k_buffer_size(const j2k_buffer* buffer) { return Unwrap(buffer).size(); }
+
+j2k_status j2k_pixel_function_compile(const j2k_context* context, const char* source, j2k_pixel_function** function) {
+  return Create(function, [&]() -> Result<j2k_pixel_function*> {
+    if (context == nullptr || source == nullptr) return InvalidArgument("the context or the source is null");
+    J2K_ASSIGN(j2k::PixelFunction compiled, context->context.Compile(source));
+    return reinterpret_cast<j2k_pixel_function*>(new j2k::PixelFunction(std::move(compiled)));
+  });
+}
+void j2k_pixel_function_destroy(j2k_pixel_function* function) {
+  delete reinterpret_cast<j2k::PixelFunction*>(function);
+}
 
 j2k_status j2k_image_open(j2k_bytes bytes, const j2k_limits* limits, j2k_image** image) {
   return Create(image, [&]() -> Result<j2k_image*> {
@@ -124,24 +150,18 @@ j2k_status j2k_image_open_file(const char* path, const j2k_limits* limits, j2k_i
     return j2k::c::Adopt(j2k::Image::OpenFile(path, known));
   });
 }
-void j2k_image_destroy(j2k_image* image) { delete image; }
-const j2k_image_info* j2k_image_get_info(const j2k_image* image) { return &image->info; }
-
-j2k_status j2k_describe(const j2k_image* image, const j2k_decode_options* options, j2k_layout layout,
-                        const j2k_picture_info** picture) {
-  return Create(picture, [&]() -> Result<const j2k_picture_info*> {
-    if (image == nullptr) return InvalidArgument("the image is null");
-    J2K_ASSIGN(const auto known, Read<j2k::DecodeOptions>("options", options));
-    J2K_ASSIGN(const auto order, Read<j2k::Layout>("layout", layout));
-    auto description = std::make_unique<j2k::c::Description>();
-    J2K_ASSIGN(description->picture, j2k::Describe(image->image, known, order));
-    Writer(description->memory)("", description->picture, static_cast<j2k_picture_info&>(*description));
-    return description.release();
+j2k_status j2k_image_open_reader(const j2k_range_reader* reader, const j2k_mosaic* mosaic, const j2k_limits* limits,
+                                 j2k_image** image) {
+  return Create(image, [&]() -> Result<j2k_image*> {
+    J2K_ASSIGN(const auto file, j2k::c::ReaderOf(reader));
+    J2K_ASSIGN(auto cells, Read<j2k::Mosaic>("the mosaic", mosaic));
+    J2K_ASSIGN(const auto known, Read<j2k::Limits>("limits", limits));
+    return j2k::c::Adopt(mosaic != nullptr ? j2k::Image::Open(file, std::move(cells), known)
+                                           : j2k::Image::Open(file, known));
   });
 }
-void j2k_picture_info_destroy(const j2k_picture_info* picture) {
-  delete static_cast<const j2k::c::Description*>(picture);
-}
+void j2k_image_destroy(j2k_image* image) { delete image; }
+const j2k_image_info* j2k_image_get_info(const j2k_image* image) { return &image->info; }
 
 j2k_status j2k_submit_decode(const j2k_context* context, const j2k_decode_request* requests, size_t count,
                              const j2k_batch_options* options, j2k_ticket** ticket) {

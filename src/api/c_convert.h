@@ -7,6 +7,7 @@
 #include <memory_resource>
 #include <type_traits>
 
+#include "src/api/c_callbacks.h"
 #include "src/base/errors.h"
 #include "src/fields/c_fields.h"
 
@@ -19,6 +20,15 @@ struct j2k_image {
 };
 
 namespace j2k::c {
+
+// These two handles are never defined. Each stands for the C++ object, which may be a member of a result.
+inline const Buffer& Unwrap(const j2k_buffer* handle) { return *reinterpret_cast<const Buffer*>(handle); }
+inline const PixelFunction& Unwrap(const j2k_pixel_function* handle) {
+  return *reinterpret_cast<const PixelFunction*>(handle);
+}
+inline const j2k_buffer* Wrap(const Buffer& buffer) {
+  return buffer.data() != nullptr ? reinterpret_cast<const j2k_buffer*>(&buffer) : nullptr;
+}
 
 template <class T>
 concept Optional = requires(T value) { value.has_value(); };
@@ -37,6 +47,10 @@ class Reader {
       to = from;
     } else if constexpr (std::is_same_v<C, const j2k_image*>) {
       if (from != nullptr) to = from->image;
+    } else if constexpr (requires { Unwrap(from); }) {
+      if (from != nullptr) to = Unwrap(from);
+    } else if constexpr (requires { Adapt(from, to); }) {
+      if (!Adapt(from, to)) Fail(name, " lacks one of its functions");
     } else if constexpr (std::is_pointer_v<C>) {
       if (from != nullptr) Assign(name, *from, to);
     } else if constexpr (std::is_arithmetic_v<C> && !std::is_same_v<C, bool>) {
@@ -116,6 +130,15 @@ class Reader {
   Status status_;
 };
 
+inline Result<Surface> SurfaceFromSource(const j2k_surface* surface) {
+  if (surface == nullptr) return Failure(StatusCode::kIoError, "the source gave null");
+  Reader read;
+  Surface known;
+  read("the source's surface", known, surface);
+  J2K_TRY(read.status());
+  return known;
+}
+
 // Makes C views of C++ results. They point into those results, and into `memory`.
 class Writer {
  public:
@@ -127,6 +150,10 @@ class Writer {
       to = from;
     } else if constexpr (Optional<T>) {
       if (from) (*this)(name, *from, to);
+    } else if constexpr (std::is_same_v<C, const j2k_buffer*>) {
+      // It stays null, or a caller who copies a result's surface as a pattern would overwrite that result's pixels.
+    } else if constexpr (std::is_same_v<T, PixelFunction>) {
+      if (from) to = reinterpret_cast<C>(&from);
     } else if constexpr (std::is_same_v<T, Stage>) {
       to = Name(from);
     } else if constexpr (std::is_enum_v<T>) {

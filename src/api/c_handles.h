@@ -52,6 +52,36 @@ Result<T> Read(const char* name, const auto& from) {
   return value;
 }
 
+// These take the fields of the C structs, which the Reader checks against their `struct_size`.
+struct ReaderFromC : j2k_range_reader {};
+struct WriterFromC : j2k_file_writer {
+  [[nodiscard]] ByteSink Sink() const {
+    return [this](uint64_t offset, std::span<const uint8_t> bytes) {
+      return Succeeded(write(user, offset, bytes.data(), bytes.size()), "writer");
+    };
+  }
+
+  void Tell(const std::vector<std::string>& warnings) const {
+    if (warn == nullptr) return;
+    for (const std::string& warning : warnings) warn(user, warning.c_str());
+  }
+};
+
+J2K_FIELDS(ReaderFromC, J2K_ONE(size), J2K_ONE(read), J2K_ONE(user))
+J2K_FIELDS(WriterFromC, J2K_ONE(write), J2K_ONE(warn), J2K_ONE(user))
+
+inline Result<std::shared_ptr<RangeReader>> ReaderOf(const j2k_range_reader* reader) {
+  J2K_ASSIGN(const auto file, Read<ReaderFromC>("the reader", reader));
+  if (file.read == nullptr) return InvalidArgument("the reader, or its function, is null");
+  return std::shared_ptr<RangeReader>(std::make_shared<CallbackReader>(file));
+}
+
+inline Result<WriterFromC> WriterOf(const j2k_file_writer* writer) {
+  J2K_ASSIGN(const auto file, Read<WriterFromC>("the writer", writer));
+  if (file.write == nullptr) return InvalidArgument("the writer, or its function, is null");
+  return file;
+}
+
 inline Result<j2k_image*> Adopt(Result<Image> image) {
   J2K_TRY(image.status());
   auto handle = std::make_unique<j2k_image>(*std::move(image));

@@ -9,6 +9,7 @@
 
 #if J2K_HAVE_CUDA
 #include "src/gpu/device.h"
+#include "src/gpu/fatbins.h"
 #endif
 
 namespace j2k {
@@ -60,6 +61,15 @@ Result<int> ChooseDevice([[maybe_unused]] Stream stream) {
   return device.value_or(0);
 #else
   return NoCudaInBuild();
+#endif
+}
+
+std::string BuildOf(Backend backend) {
+  if (backend == Backend::kCpu) return CpuKernelsName();
+#if J2K_HAVE_CUDA
+  return gpu::FatbinTargets();
+#else
+  return "";
 #endif
 }
 

@@ -40,6 +40,9 @@ struct Workspace {
 // As DefaultDevice().
 Result<int> ChooseDevice(Stream stream);
 
+// As BackendInfo::build.
+std::string BuildOf(Backend backend);
+
 // An executor, with all that its batches need. A CUDA engine may own a twin, which runs small batches on the CPU
 // (routing.h). The two have the same pools, and all else but their executors and workspaces.
 class Engine {

@@ -222,6 +222,14 @@ Status CountTiles(ImageGrid& grid) {
   return tiles > kMaxTiles ? Malformed("SIZ describes ", tiles, " tiles; the standard allows ", kMaxTiles) : Status();
 }
 
+Result<std::optional<Bytes>> FindSegment(SourceWindow& window, uint64_t offset, uint16_t code) {
+  while (true) {
+    J2K_ASSIGN(const Segment segment, ReadSegment(window, offset));
+    if (segment.marker == code) return std::optional(segment.payload);
+    if (segment.marker == marker::kSod || segment.marker == marker::kSot) return std::optional<Bytes>();
+  }
+}
+
 Result<ImageGrid> ReadSiz(Bytes payload) {
   ByteReader in(payload);
   ImageGrid grid;

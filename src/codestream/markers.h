@@ -50,6 +50,9 @@ Result<Segment> ReadSegment(SourceWindow& window, uint64_t& offset);
 // bytes that cannot be what is left of a damaged segment: fill, or too few to have said anything.
 Result<bool> SkipStrayBytes(SourceWindow& window, uint64_t& offset);
 
+// Gives the payload of the first segment with this marker, from `offset` to the end of the header that it lies in.
+Result<std::optional<Bytes>> FindSegment(SourceWindow& window, uint64_t offset, uint16_t code);
+
 Result<ImageGrid> ReadSiz(Bytes payload);
 // Checks the grid's bounds and tiles, and sets how many of those there are.
 Status CountTiles(ImageGrid& grid);

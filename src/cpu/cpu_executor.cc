@@ -69,4 +69,9 @@ std::unique_ptr<Executor> MakeCpuTwin(std::shared_ptr<Pools> pools, const Thread
   return std::make_unique<CpuExecutor>(std::move(pools), threads, *kernels);
 }
 
+std::string CpuKernelsName() {
+  const Result<const cpu::FastKernels*> kernels = ChooseKernels();
+  return kernels.ok() && *kernels != nullptr ? std::string((*kernels)->name) + " kernels" : "plain code";
+}
+
 }  // namespace j2k

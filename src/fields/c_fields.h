@@ -42,6 +42,7 @@ J2K_ENUM(Progression, J2K_LRCP, J2K_CPRL)
 J2K_ENUM(SampleType, J2K_TYPE_AUTO, J2K_TYPE_BF16)
 J2K_ENUM(TileParts, J2K_TILE_PARTS_ONE, J2K_TILE_PARTS_BY_COMPONENT)
 J2K_ENUM_TO(StatusCode::kCancelled, J2K_OK, J2K_CANCELLED)
+J2K_ENUM_TO(Subband::kHH, J2K_SUBBAND_LL, J2K_SUBBAND_HH)
 J2K_ENUM_TO(YcbcrMatrix::kBt2020, J2K_MATRIX_BT601, J2K_MATRIX_BT2020)
 J2K_ENUM_TO(YcbcrRange::kFull, J2K_RANGE_LIMITED, J2K_RANGE_FULL)
 
@@ -50,10 +51,23 @@ J2K_ENUM_TO(YcbcrRange::kFull, J2K_RANGE_LIMITED, J2K_RANGE_FULL)
 
 J2K_FIELDS(Plane, J2K_ONE(data), J2K_ONE(pitch), J2K_ONE(width), J2K_ONE(height))
 J2K_FIELDS(Surface, J2K_ONE(memory), J2K_ONE(type), J2K_ONE(layout), J2K_ONE(format), J2K_LIST(planes), J2K_ONE(depth),
-           J2K_ONE(ycbcr), J2K_ONE(alpha), J2K_LIST(scale), J2K_LIST(offset))
-J2K_FIELDS(BatchOptions, J2K_ONE(stream), J2K_ONE(timings))
+           J2K_ONE(ycbcr), J2K_ONE(alpha), J2K_LIST(scale), J2K_LIST(offset), J2K_ONE(buffer), J2K_ONE(function),
+           J2K_ONE(parameters))
+J2K_FIELDS(BatchOptions, J2K_ONE(stream), J2K_ONE(timings), J2K_ONE(cancelled), J2K_ONE(allow_cpu))
 J2K_FIELDS(DecodeRequest, J2K_ONE(bytes), J2K_ONE(image), J2K_ONE(options), J2K_ONE(output))
-J2K_FIELDS(EncodeRequest, J2K_ONE(picture), J2K_ONE(input), J2K_ONE(options), J2K_ONE(memory))
-J2K_FIELDS(TranscodeRequest, J2K_ONE(bytes), J2K_ONE(options), J2K_ONE(memory))
+J2K_FIELDS(EncodeRequest, J2K_ONE(picture), J2K_ONE(input), J2K_ONE(options), J2K_ONE(memory), J2K_ONE(source),
+           J2K_ONE(sink))
+J2K_FIELDS(TranscodeRequest, J2K_ONE(bytes), J2K_ONE(options), J2K_ONE(memory), J2K_ONE(image), J2K_ONE(sink))
+J2K_FIELDS(FileExtent, J2K_ONE(offset), J2K_ONE(size))
+J2K_FIELDS(Mosaic, J2K_ONE(width), J2K_ONE(height), J2K_ONE(cell_width), J2K_ONE(cell_height), J2K_ONE(planes),
+           J2K_LIST(first_extents), J2K_LIST(extents), J2K_ONE(fill), J2K_ONE(color_space), J2K_ONE(ycbcr),
+           J2K_ONE(ycbcr_unless_mct), J2K_ONE(is_signed), J2K_ONE(icc_profile))
+J2K_FIELDS(Block, J2K_ONE(coefficients), J2K_ONE(step), J2K_ONE(magnitude_bits), J2K_ONE(coder), J2K_ONE(subband),
+           J2K_ONE(block_style), J2K_ONE(zero_planes), J2K_ONE(passes), J2K_ONE(offset), J2K_LIST(segments))
+
+// Python has no allocators, so the list of fields.h leaves them out.
+struct ContextOptionsFromC : ContextOptions {};
+J2K_FIELDS(ContextOptionsFromC, j2k::VisitFields(static_cast<ContextOptions&>(self), visit, c...),
+           J2K_ONE(device_allocator), J2K_ONE(pinned_allocator))
 
 }  // namespace j2k::c

@@ -67,6 +67,9 @@ J2K_FIELDS(ImageInfo, J2K_ONE(format), J2K_ONE(width), J2K_ONE(height), J2K_ONE(
            J2K_ONE(color_space), J2K_ONE(has_palette), J2K_ONE(icc_profile), J2K_ONE(lab), J2K_ONE(capture_density),
            J2K_ONE(display_density), J2K_LIST(xml), J2K_LIST(uuids), J2K_LIST(comments), J2K_LIST(warnings),
            J2K_LIST(xml_associations), J2K_ONE(cicp), J2K_ONE(ycbcr), J2K_ONE(codestreams))
+J2K_FIELDS(BackendInfo, J2K_ONE(built_in), J2K_ONE(usable), J2K_ONE(build), J2K_ONE(device), J2K_ONE(reason))
+J2K_FIELDS(CodestreamInfo, J2K_ONE(capabilities), J2K_ONE(profile), J2K_LIST(precincts), J2K_ONE(block_style),
+           J2K_ONE(tlm), J2K_ONE(plt), J2K_ONE(sop), J2K_ONE(eph))
 J2K_FIELDS(StageTime, J2K_ONE(stage), J2K_ONE(milliseconds))
 J2K_FIELDS(BatchReport, J2K_LIST(timings), J2K_ONE(waves), J2K_ONE(launches), J2K_ONE(blocks), J2K_ONE(bytes_uploaded),
            J2K_ONE(bytes_read_back), J2K_ONE(pool_hits), J2K_ONE(pool_misses), J2K_ONE(tiles_on_host),

@@ -1,23 +1,12 @@
 // What Python adds to fields.h and words.h: a request's keywords, and the place of an array.
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "src/fields/fields.h"
 #include "src/fields/words.h"
 
 namespace j2k::python {
-
-template <class T>
-constexpr auto Words(T type) -> decltype(WordsOf(type)) {
-  return WordsOf(type);
-}
-
-// The video formats are left out, since their planes make no array.
-constexpr auto Words(PixelFormat /*type*/) {
-  return std::span(kAllPixelFormats).first<static_cast<size_t>(PixelFormat::kYuv444)>();
-}
 
 // Pictures of one shape in the caller's memory, as j2k/_arrays.py finds them. Steps are in bytes.
 struct Placement {
@@ -47,6 +36,7 @@ void VisitFields(DecodeRequest& self, const auto& visit) {
   visit("dtype", self.output.type);
   visit("layout", self.output.layout);
   visit("pixel_format", self.output.format);
+  visit("ycbcr", self.output.ycbcr);
   visit("rescale", self.output.depth);
   visit("alpha", self.output.alpha);
   visit("scale", self.output.scale);
@@ -58,6 +48,7 @@ void VisitFields(DecodeRequest& self, const auto& visit) {
 void VisitFields(EncodeRequest& self, const auto& visit) {
   VisitFields(self.options, visit);
   visit("pixel_format", self.input.format);
+  visit("ycbcr", self.input.ycbcr);
   visit("scale", self.input.scale);
   visit("offset", self.input.offset);
 }

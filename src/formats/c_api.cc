@@ -25,30 +25,11 @@ struct LimitsFromC : ContainerLimits {};
 struct ReadFromC : ReadRequest {
   const j2k_container* container = nullptr;
 };
-struct WriterFromC : j2k_file_writer {};
-struct ReaderFromC : j2k_range_reader {};
 
 J2K_FIELDS(LimitsFromC, J2K_ONE(max_nesting), J2K_ONE(max_files), J2K_ONE(max_frames), J2K_ONE(max_cells),
            J2K_ONE(codestream))
 J2K_FIELDS(ReadFromC, J2K_ONE(container), J2K_ONE(level), J2K_ONE(frame), J2K_ONE(region), J2K_ONE(options),
            J2K_ONE(output))
-J2K_FIELDS(WriterFromC, J2K_ONE(write), J2K_ONE(warn), J2K_ONE(user))
-J2K_FIELDS(ReaderFromC, J2K_ONE(size), J2K_ONE(read), J2K_ONE(user))
-
-class CallbackReader final : public RangeReader {
- public:
-  explicit CallbackReader(const j2k_range_reader& reader) : reader_(reader) {}
-
-  [[nodiscard]] uint64_t Size() const override { return reader_.size; }
-
-  Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    if (reader_.read(reader_.user, offset, out.data(), out.size())) return {};
-    return Failure(StatusCode::kIoError, "the reader gave false");
-  }
-
- private:
-  j2k_range_reader reader_;
-};
 
 Result<j2k_container*> AdoptContainer(Result<Container> container) {
   J2K_TRY(container.status());
@@ -122,10 +103,9 @@ j2k_status j2k_container_open(j2k_bytes bytes, const j2k_container_limits* limit
 j2k_status j2k_container_open_reader(const j2k_range_reader* reader, const j2k_container_limits* limits,
                                      j2k_container** container) {
   return j2k::c::Create(container, [&]() -> j2k::Result<j2k_container*> {
-    J2K_ASSIGN(const auto file, j2k::c::Read<j2k::c::ReaderFromC>("the reader", reader));
-    if (file.read == nullptr) return j2k::InvalidArgument("the reader, or its function, is null");
+    J2K_ASSIGN(const auto file, j2k::c::ReaderOf(reader));
     J2K_ASSIGN(const auto known, j2k::c::Read<j2k::c::LimitsFromC>("limits", limits));
-    return j2k::c::AdoptContainer(j2k::Container::Open(std::make_shared<j2k::c::CallbackReader>(file), known));
+    return j2k::c::AdoptContainer(j2k::Container::Open(file, known));
   });
 }
 
@@ -163,16 +143,9 @@ j2k_status j2k_container_transcode(const j2k_container* container, const j2k_con
   return j2k::c::Run([&]() -> j2k::Status {
     if (container == nullptr || context == nullptr) return j2k::InvalidArgument("the container or the context is null");
     J2K_ASSIGN(const auto chosen, j2k::c::Read<j2k::Coder>("coder", coder != 0 ? coder : j2k_coder{J2K_CODER_HT}));
-    J2K_ASSIGN(const auto file, j2k::c::Read<j2k::c::WriterFromC>("the writer", writer));
-    if (file.write == nullptr) return j2k::InvalidArgument("the writer, or its function, is null");
-    const auto sink = [&](uint64_t offset, std::span<const uint8_t> bytes) {
-      if (file.write(file.user, offset, bytes.data(), bytes.size())) return j2k::Status();
-      return j2k::Failure(j2k::StatusCode::kIoError, "the writer gave false");
-    };
-    J2K_ASSIGN(const auto warnings, container->container.Transcode(context->context, chosen, sink));
-    for (const std::string& warning : warnings) {
-      if (file.warn != nullptr) file.warn(file.user, warning.c_str());
-    }
+    J2K_ASSIGN(const auto file, j2k::c::WriterOf(writer));
+    J2K_ASSIGN(const auto warnings, container->container.Transcode(context->context, chosen, file.Sink()));
+    file.Tell(warnings);
     return {};
   });
 }

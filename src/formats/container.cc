@@ -78,6 +78,17 @@ Result<std::unique_ptr<formats::Index>> IndexByContent(std::shared_ptr<RangeRead
 
 }  // namespace
 
+bool HoldsNoJpeg2000(const std::string& path) noexcept {
+  const Result<bool> answer = Guarded([&]() -> Result<bool> {
+    J2K_ASSIGN(std::shared_ptr<RangeReader> reader, OpenFileReader(path));
+    std::vector<uint8_t> start(std::min(kSignatureBytes, reader->Size()));
+    J2K_TRY(formats::ReadRange(*reader, 0, start));
+    if (formats::IsDicom(start)) return formats::DicomHoldsNoJpeg2000(std::move(reader));
+    return formats::IsTiff(start) && formats::TiffHoldsNoJpeg2000(std::move(reader));
+  });
+  return answer.ok() && *answer;
+}
+
 struct Container::State {
   static Result<Container> Make(Result<std::unique_ptr<formats::Index>> index, const ContainerLimits& limits) {
     J2K_TRY(index.status());

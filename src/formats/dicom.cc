@@ -189,6 +189,15 @@ bool IsDicom(std::span<const uint8_t> first_bytes) {
          std::ranges::equal(first_bytes.subspan(dicom::kPreamble, 4), std::string_view("DICM"));
 }
 
+bool DicomHoldsNoJpeg2000(std::shared_ptr<RangeReader> reader) {
+  const Result<std::shared_ptr<dicom::File>> file = dicom::ReadHead(std::move(reader), {});
+  if (!file.ok() || *file == nullptr) return false;
+  const dicom::Dataset& dataset = (*file)->dataset;
+  const std::string syntax = dataset.values.Text(dicom::kTransferSyntax);
+  if (syntax.empty() || syntax == dicom::kPart2Lossless || syntax == dicom::kPart2Any) return false;
+  return !dicom::CheckSyntax(dataset).ok() || !dataset.pixel_data;
+}
+
 Result<std::unique_ptr<Index>> IndexDicom(std::shared_ptr<RangeReader> reader, const ContainerLimits& limits) {
   J2K_ASSIGN(const auto file, dicom::ReadNamedFile(std::move(reader), limits));
   return dicom::WithNamed(dicom::IndexAlone(file, limits), file);

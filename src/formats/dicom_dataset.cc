@@ -56,8 +56,8 @@ struct OtherSyntax {
 constexpr std::string_view kDeflated = "1.2.840.10008.1.2.1.99";
 constexpr std::string_view kBigEndian = "1.2.840.10008.1.2.2";
 constexpr std::array<OtherSyntax, 16> kOtherSyntaxes = {{
-    {"1.2.840.10008.1.2.4.92", "JPEG 2000 Part 2 multi-component"},
-    {"1.2.840.10008.1.2.4.93", "JPEG 2000 Part 2 multi-component"},
+    {kPart2Lossless, "JPEG 2000 Part 2 multi-component"},
+    {kPart2Any, "JPEG 2000 Part 2 multi-component"},
     {"1.2.840.10008.1.2.4.9", "JPIP referenced"},
     {"1.2.840.10008.1.2.4.20", "JPIP referenced"},
     {"1.2.840.10008.1.2.4.8", "JPEG-LS"},

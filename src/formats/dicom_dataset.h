@@ -46,6 +46,8 @@ inline constexpr std::string_view kClassicAny = "1.2.840.10008.1.2.4.91";
 inline constexpr std::string_view kHtLossless = "1.2.840.10008.1.2.4.201";
 inline constexpr std::string_view kHtLosslessRpcl = "1.2.840.10008.1.2.4.202";
 inline constexpr std::string_view kHtAny = "1.2.840.10008.1.2.4.203";
+inline constexpr std::string_view kPart2Lossless = "1.2.840.10008.1.2.4.92";
+inline constexpr std::string_view kPart2Any = "1.2.840.10008.1.2.4.93";
 inline constexpr std::string_view kImplicitVr = "1.2.840.10008.1.2";
 
 // The numbers of a text, which backslashes part; or none, if any is not a number.

@@ -274,6 +274,12 @@ bool IsTiff(std::span<const uint8_t> first_bytes) {
          (first_bytes[0] == 'M' && is_version(first_bytes[2], first_bytes[3]));
 }
 
+bool TiffHoldsNoJpeg2000(std::shared_ptr<RangeReader> reader) {
+  TiffFile file(std::move(reader), {});
+  const Result<TiffPages> pages = file.Pages();
+  return pages.ok() && !IsJpeg2000Compression(MainPageOf(*pages).compression);
+}
+
 Result<std::unique_ptr<Index>> IndexTiff(std::shared_ptr<RangeReader> reader, const ContainerLimits& limits) {
   auto index = std::make_unique<TiffIndex>(std::move(reader), limits);
   J2K_TRY(index->Open());

@@ -17,6 +17,8 @@ namespace j2k::gpu {
 #define J2K_ADDRESS(file) j2k_fatbin_##file,
 std::array<const void*, static_cast<size_t>(KernelFile::kCount)> Fatbins() { return {J2K_KERNEL_FILES(J2K_ADDRESS)}; }
 
+const char* FatbinTargets() { return J2K_FATBIN_TARGETS; }
+
 const char* ConvertSource() { return j2k_convert_source; }
 
 }  // namespace j2k::gpu

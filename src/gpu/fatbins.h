@@ -16,6 +16,9 @@ enum class KernelFile { J2K_KERNEL_FILES(J2K_ENUMERATOR) kCount };
 // The compiled kernels, by KernelFile.
 std::array<const void*, static_cast<size_t>(KernelFile::kCount)> Fatbins();
 
+// The toolkit and the architectures that they were compiled for, in words.
+const char* FatbinTargets();
+
 // cuda/store/convert.cuh with all that it includes, for NVRTC.
 const char* ConvertSource();
 

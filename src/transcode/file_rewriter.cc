@@ -82,10 +82,9 @@ Status FileRewriter::ReadSegments(Warnings& warnings) {
   }
   J2K_ASSIGN(const Bytes sot, window.View(header.first_tile_part, kSotSize));
   several_parts_ = ReadSot(sot).value_or(TilePartStart{}).count > 1;
-  for (uint64_t offset = header.first_tile_part + kSotSize; !options_.plt && !plt_;) {
-    const Result<Segment> segment = ReadSegment(window, offset);
-    if (!segment.ok() || segment->marker == marker::kSod || segment->marker == marker::kSot) break;
-    plt_ = segment->marker == marker::kPlt;
+  if (!options_.plt) {
+    const Result<std::optional<Bytes>> plt = FindSegment(window, header.first_tile_part + kSotSize, marker::kPlt);
+    plt_ = plt.ok() && plt->has_value();
   }
   plt_ = options_.plt.value_or(plt_);
   return {};

@@ -20,16 +20,18 @@ static bool Holds(j2k_bytes bytes, const void* data, size_t size) {
 enum { kWidth = 40, kHeight = 24 };
 static uint8_t pixels[kHeight][kWidth][3];
 
+static const j2k_channel_info kChannels[] = {{.depth = 8}, {.depth = 8}, {.depth = 8}};
+static const j2k_picture_info kPicture = {
+    .struct_size = sizeof kPicture, .width = kWidth, .height = kHeight, .channels = kChannels, .channels_count = 3};
+
 static j2k_ticket* Encode(const j2k_context* context, const j2k_encode_options* options) {
-  const j2k_channel_info channels[] = {{.depth = 8}, {.depth = 8}, {.depth = 8}};
-  const j2k_picture_info picture = {
-      .struct_size = sizeof picture, .width = kWidth, .height = kHeight, .channels = channels, .channels_count = 3};
   const j2k_surface input = {.struct_size = sizeof input,
                              .memory = J2K_MEMORY_HOST,
                              .type = J2K_TYPE_U8,
                              .planes = &(j2k_plane){pixels, 0, kWidth, kHeight},
                              .planes_count = 1};
-  const j2k_encode_request request = {sizeof request, &picture, &input, options, 0};
+  const j2k_encode_request request = {
+      .struct_size = sizeof request, .picture = &kPicture, .input = &input, .options = options};
   j2k_ticket* ticket;
   CHECK(j2k_submit_encode(context, &request, 1, NULL, &ticket) == J2K_OK && j2k_ticket_wait(ticket) == J2K_OK);
   return ticket;
@@ -84,7 +86,8 @@ static void ColorsAndWarningsCrossTheApi(const j2k_context* context, j2k_bytes f
   picture.color_space = J2K_COLOR_CICP;
   picture.cicp = &(j2k_cicp){9, 16, 0, true};
   const j2k_encode_options options = {.struct_size = sizeof options, .format = J2K_FORMAT_JP2};
-  const j2k_encode_request request = {sizeof request, &picture, decoded->surface, &options, 0};
+  const j2k_encode_request request = {
+      .struct_size = sizeof request, .picture = &picture, .input = decoded->surface, .options = &options};
   CHECK(j2k_submit_encode(context, &request, 1, NULL, &encoding) == J2K_OK && j2k_ticket_wait(encoding) == J2K_OK);
   const j2k_result* encoded = j2k_ticket_get_result(encoding, 0);
   CHECK(encoded->warnings_count == 1 && strstr(encoded->warnings[0], "JPX") != NULL);
@@ -205,7 +208,249 @@ static void WrongCallsAreNamed(const j2k_context* context, j2k_bytes file) {
   j2k_ticket_destroy(ticket);
 }
 
+typedef struct Memory {
+  uint8_t bytes[1 << 14];
+  size_t size;
+} Memory;
+
+static bool WriteAt(void* user, uint64_t offset, const void* data, size_t size) {
+  Memory* file = user;
+  if (offset + size > sizeof file->bytes) return false;
+  memcpy(file->bytes + offset, data, size);
+  if (offset + size > file->size) file->size = offset + size;
+  return true;
+}
+
+static bool Sink(void* user, uint64_t file_size, uint64_t offset, const void* data, size_t size) {
+  return user != NULL && offset + size <= file_size && WriteAt(user, offset, data, size);
+}
+
+static bool ReadAt(void* user, uint64_t offset, void* out, size_t size) {
+  memcpy(out, ((Memory*)user)->bytes + offset, size);
+  return true;
+}
+
+static const j2k_surface* PixelsOf(void* user, const j2k_region* region) {
+  static j2k_plane plane;
+  static const j2k_surface surface = {.struct_size = sizeof surface,
+                                      .memory = J2K_MEMORY_HOST,
+                                      .type = J2K_TYPE_U8,
+                                      .planes = &plane,
+                                      .planes_count = 1};
+  plane = (j2k_plane){pixels[region->y][region->x], sizeof pixels[0], region->width, region->height};
+  return user != NULL ? &surface : NULL;
+}
+
+static const j2k_surface* TileOf(void* user, uint32_t tile, const j2k_region* region) {
+  CHECK(tile == (*(uint32_t*)user)++);
+  return PixelsOf(user, region);
+}
+
+static bool Yes(void* user) { return user == NULL; }
+
+// Whether the image has the test's pixels with their top-left corner at `x`.
+static bool HasPixels(const j2k_context* context, const j2k_image* image, uint32_t x) {
+  const j2k_surface host = {.struct_size = sizeof host, .memory = J2K_MEMORY_HOST};
+  const j2k_decode_options part = {.struct_size = sizeof part, .region = &(j2k_region){x, 0, kWidth, kHeight}};
+  const j2k_decode_request request = {.struct_size = sizeof request, .image = image, .options = &part, .output = &host};
+  j2k_ticket* ticket;
+  CHECK(j2k_submit_decode(context, &request, 1, NULL, &ticket) == J2K_OK && j2k_ticket_wait(ticket) == J2K_OK);
+  j2k_buffer* kept;  // It outlives the ticket.
+  CHECK(j2k_buffer_share(j2k_ticket_get_result(ticket, 0)->buffer, &kept) == J2K_OK);
+  j2k_ticket_destroy(ticket);
+  const bool same = Holds((j2k_bytes){j2k_buffer_data(kept), j2k_buffer_size(kept)}, pixels, sizeof pixels);
+  j2k_buffer_destroy(kept);
+  return same;
+}
+
+static void SourcesSinksAndCancelling(const j2k_context* context, j2k_bytes file) {
+  static Memory written, classic;
+  written.size = classic.size = 0;
+  const j2k_encode_request whole = {
+      .struct_size = sizeof whole, .picture = &kPicture, .source = {PixelsOf, pixels}, .sink = {Sink, &written}};
+  j2k_encode_request requests[] = {whole, whole, whole};
+  requests[1].source.user = requests[2].sink.user = NULL;
+  j2k_ticket* ticket;
+  CHECK(j2k_submit_encode(context, requests, 3, NULL, &ticket) == J2K_OK);
+  FAILS(j2k_ticket_wait(ticket), J2K_IO_ERROR, "source gave null");
+  CHECK(Holds(file, written.bytes, written.size) && j2k_ticket_get_result(ticket, 2)->status == J2K_IO_ERROR);
+  j2k_ticket_destroy(ticket);
+
+  const j2k_range_reader reader = {sizeof reader, written.size, ReadAt, &written};
+  j2k_image* image;
+  CHECK(j2k_image_open_reader(&reader, NULL, NULL, &image) == J2K_OK);
+  const j2k_transcode_options options = {.struct_size = sizeof options, .coder = J2K_CODER_CLASSIC};
+  const j2k_transcode_request request = {
+      .struct_size = sizeof request, .options = &options, .image = image, .sink = {Sink, &classic}};
+  const j2k_batch_options stopped = {.struct_size = sizeof stopped, .cancelled = {Yes, NULL}};
+  CHECK(j2k_submit_transcode(context, &request, 1, &stopped, &ticket) == J2K_OK);
+  CHECK(j2k_ticket_wait(ticket) == J2K_CANCELLED && classic.size == 0);
+  j2k_ticket_destroy(ticket);
+  CHECK(j2k_submit_transcode(context, &request, 1, NULL, &ticket) == J2K_OK && j2k_ticket_wait(ticket) == J2K_OK);
+  j2k_ticket_destroy(ticket);
+  j2k_image_destroy(image);
+  CHECK(j2k_image_open((j2k_bytes){classic.bytes, classic.size}, NULL, &image) == J2K_OK);
+  CHECK(j2k_image_get_info(image)->coder == J2K_CODER_CLASSIC && HasPixels(context, image, 0));
+  j2k_image_destroy(image);
+}
+
+static void TilesBecomeACellOfAMosaic(const j2k_context* context) {
+  static Memory file;
+  file.size = 0;
+  const j2k_encode_options options = {.struct_size = sizeof options, .tile = {16, 16}, .plt = true, .eph = true};
+  const j2k_encode_options* resolved;
+  CHECK(j2k_resolve_encode_options(&options, &kPicture, &resolved) == J2K_OK);
+  CHECK(resolved->coder == J2K_CODER_HT && resolved->format == J2K_FORMAT_JPH && *resolved->mct);
+  uint32_t tiles = 0;
+  const j2k_file_writer writer = {sizeof writer, WriteAt, NULL, &file};
+  CHECK(j2k_encode_tiles(context, &kPicture, resolved, (j2k_tile_source){TileOf, &tiles}, &writer, NULL) == J2K_OK);
+  CHECK(tiles == 6);
+  j2k_encode_options_destroy(resolved);
+  const j2k_encode_options wrong = {.struct_size = sizeof wrong, .quality = 101};
+  FAILS(j2k_resolve_encode_options(&wrong, NULL, &resolved), J2K_INVALID_ARGUMENT, "quality");
+
+  const j2k_range_reader reader = {sizeof reader, file.size, ReadAt, &file};
+  const j2k_mosaic mosaic = {.struct_size = sizeof mosaic,
+                             .width = 2 * kWidth,
+                             .height = kHeight,
+                             .cell_width = kWidth,
+                             .cell_height = kHeight,
+                             .first_extents = (uint64_t[]){0, 0, 1},  // The first cell is missing.
+                             .first_extents_count = 3,
+                             .extents = &(j2k_file_extent){0, file.size},
+                             .extents_count = 1};
+  j2k_image* image;
+  CHECK(j2k_image_open_reader(&reader, &mosaic, NULL, &image) == J2K_OK);
+  CHECK(HasPixels(context, image, kWidth) && !HasPixels(context, image, 0));
+  const j2k_codestream_info* info;
+  CHECK(j2k_inspect_codestream(image, &info) == J2K_OK);
+  CHECK(info->plt && info->eph && !info->sop && !info->tlm && strcmp(info->profile, "none") == 0);
+  j2k_codestream_info_destroy(info);
+  j2k_image_destroy(image);
+}
+
+static void SurfacesArePackedAndConverted(const j2k_context* context, j2k_bytes file) {
+  j2k_image* image;
+  const j2k_picture_info* picture = NULL;
+  CHECK(j2k_image_open(file, NULL, &image) == J2K_OK && j2k_describe(image, NULL, 0, &picture) == J2K_OK);
+  j2k_surface kind = {.struct_size = sizeof kind, .type = J2K_TYPE_U8};
+  size_t size;
+  j2k_buffer* buffer;
+  CHECK(j2k_packed_size(&kind, picture, &size) == J2K_OK && size == sizeof pixels);
+  CHECK(j2k_buffer_create(context, 0, 2 * size, &buffer) == J2K_OK);
+  const j2k_surface *second, *bgr;
+  CHECK(j2k_packed_at(&kind, picture, j2k_buffer_data(buffer), 1, &second) == J2K_OK);
+  CHECK(second->planes[0].data == (uint8_t*)j2k_buffer_data(buffer) + size);
+  CHECK(j2k_context_copy(context, second->planes[0].data, pixels, size, NULL) == J2K_OK);
+  kind.format = J2K_PIXELS_BGR;
+  kind.buffer = buffer;
+  CHECK(j2k_convert(context, picture, second, &kind, NULL, &bgr) == J2K_OK);
+  uint8_t start[6];
+  CHECK(bgr->planes[0].data == j2k_buffer_data(buffer));
+  CHECK(j2k_context_copy(context, start, bgr->planes[0].data, sizeof start, NULL) == J2K_OK);
+  CHECK(start[3] == pixels[0][1][2] && start[5] == pixels[0][1][0] && start[3] != start[5]);
+  const j2k_memory_usage usage = j2k_context_memory_usage(context);
+  CHECK(usage.device.current + usage.host.current >= 2 * size);
+  j2k_context_use_on_any_stream(context, buffer);
+  CHECK(j2k_context_wait_for_device(context) == J2K_OK);
+  j2k_surface_destroy(bgr);
+  j2k_surface_destroy(second);
+  j2k_buffer_destroy(buffer);
+  j2k_picture_info_destroy(picture);
+  j2k_image_destroy(image);
+}
+
+// The stand-in driver runs no compiled function, so this looks only at what reaches the library.
+static void PixelFunctionsAreChecked(const j2k_context* context, j2k_bytes file) {
+  const char* source =
+      "struct Parameters { float k; };\n"
+      "__device__ float4 Pixel(float4 in, const Parameters& p) { in.x *= p.k; return in; }";
+  j2k_pixel_function* function;
+  const j2k_status status = j2k_pixel_function_compile(context, source, &function);
+  if (status == J2K_UNSUPPORTED) {
+    printf("Skipping pixel functions: %s\n", j2k_last_message());
+    return;
+  }
+  CHECK(status == J2K_OK);
+  const j2k_surface output = {.struct_size = sizeof output, .function = function, .parameters = {"abc", 3}};
+  const j2k_decode_request request = {.struct_size = sizeof request, .bytes = file, .output = &output};
+  j2k_ticket* ticket;
+  CHECK(j2k_submit_decode(context, &request, 1, NULL, &ticket) == J2K_OK);
+  j2k_pixel_function_destroy(function);
+  FAILS(j2k_ticket_wait(ticket), J2K_INVALID_ARGUMENT, "3");
+  j2k_ticket_destroy(ticket);
+}
+
+static void BlocksComeBack(const j2k_context* context) {
+  int32_t coefficients[16], decoded[16];
+  for (int i = 0; i < 16; ++i) coefficients[i] = i * i - 99;
+  j2k_buffer* buffer;
+  CHECK(j2k_buffer_create(context, 0, sizeof decoded, &buffer) == J2K_OK);
+  void* place = j2k_buffer_data(buffer);
+  CHECK(j2k_context_copy(context, place, coefficients, sizeof decoded, NULL) == J2K_OK);
+  const j2k_block blocks[] = {
+      {.coefficients = {place, 0, 4, 4}, .magnitude_bits = 9, .coder = J2K_CODER_CLASSIC, .subband = J2K_SUBBAND_HH},
+      {.coefficients = {place, 0, 4, 4}, .magnitude_bits = 99}};
+  const j2k_block_results *encoded, *results;
+  CHECK(j2k_encode_blocks(context, blocks, 2, 0, NULL, &encoded) == J2K_OK);
+  CHECK(encoded->statuses[0] == J2K_OK && encoded->statuses[1] != J2K_OK && strlen(encoded->messages[1]) > 0);
+  memset(decoded, 0, sizeof decoded);
+  CHECK(j2k_context_copy(context, place, decoded, sizeof decoded, NULL) == J2K_OK);
+  CHECK(j2k_decode_blocks(context, encoded->payload, encoded->blocks, 1, NULL, &results) == J2K_OK);
+  CHECK(results->statuses[0] == J2K_OK && j2k_context_copy(context, decoded, place, sizeof decoded, NULL) == J2K_OK);
+  CHECK(memcmp(decoded, coefficients, sizeof decoded) == 0);
+  j2k_block_results_destroy(results);
+  j2k_block_results_destroy(encoded);
+  j2k_buffer_destroy(buffer);
+}
+
+// It lends one buffer of another context at a time.
+typedef struct Lender {
+  const j2k_context* context;
+  j2k_buffer* lent;
+} Lender;
+
+static void* Lend(void* user, size_t size, j2k_stream stream) {
+  (void)stream;
+  Lender* lender = user;
+  if (lender->lent != NULL || j2k_buffer_create(lender->context, 0, size, &lender->lent) != J2K_OK) return NULL;
+  return j2k_buffer_data(lender->lent);
+}
+
+static void TakeBack(void* user, void* data, size_t size, j2k_stream stream) {
+  (void)stream;
+  Lender* lender = user;
+  CHECK(data == j2k_buffer_data(lender->lent) && size == j2k_buffer_size(lender->lent));
+  j2k_buffer_destroy(lender->lent);
+  lender->lent = NULL;
+}
+
+static void AnAllocatorIsUsed(const j2k_context* other) {
+  Lender lender = {other, NULL};
+  j2k_context_options options = {
+      .struct_size = sizeof options, .backend = J2K_BACKEND_CUDA, .device_allocator = {Lend, NULL, &lender}};
+  j2k_context* context;
+  FAILS(j2k_context_create(&options, &context), J2K_INVALID_ARGUMENT, "device_allocator lacks");
+  options.device_allocator.deallocate = TakeBack;
+  j2k_buffer* buffer = NULL;
+  CHECK(j2k_context_create(&options, &context) == J2K_OK && j2k_buffer_create(context, 0, 1000, &buffer) == J2K_OK);
+  CHECK(lender.lent != NULL && j2k_buffer_data(buffer) == j2k_buffer_data(lender.lent));
+  j2k_buffer_destroy(buffer);
+  j2k_context_destroy(context);
+  CHECK(lender.lent == NULL);
+}
+
+static void TheBackendsAreReported(void) {
+  const j2k_backend_info* info;
+  CHECK(j2k_inspect_backend(J2K_BACKEND_CUDA, &info) == J2K_OK);
+  CHECK(info->built_in == J2K_HAVE_CUDA && info->usable == J2K_HAVE_CUDA);
+  CHECK(J2K_HAVE_CUDA ? strstr(info->build, "sm_") != NULL : strstr(info->reason, "toolkit") != NULL);
+  j2k_backend_info_destroy(info);
+  FAILS(j2k_inspect_backend(J2K_BACKEND_AUTO, &info), J2K_INVALID_ARGUMENT, "CUDA or the CPU");
+}
+
 int main(void) {
+  TheBackendsAreReported();
   for (size_t i = 0; i < (size_t)kHeight * kWidth * 3; ++i) ((uint8_t*)pixels)[i] = (uint8_t)(i * i / 7);
   for (j2k_backend backend = J2K_HAVE_CUDA ? J2K_BACKEND_CUDA : J2K_BACKEND_CPU; backend <= J2K_BACKEND_CPU;
        ++backend) {
@@ -221,6 +466,12 @@ int main(void) {
     ABadFileCostsOnlyItself(context, file);
     ColorsAndWarningsCrossTheApi(context, file);
     TranscodingKeepsThePixels(context, file);
+    SourcesSinksAndCancelling(context, file);
+    TilesBecomeACellOfAMosaic(context);
+    SurfacesArePackedAndConverted(context, file);
+    PixelFunctionsAreChecked(context, file);
+    BlocksComeBack(context);
+    if (backend == J2K_BACKEND_CUDA) AnAllocatorIsUsed(context);
     j2k_ticket_destroy(ticket);
     j2k_context_trim(context);
     j2k_context_destroy(context);
