@@ -94,6 +94,16 @@ TEST_CASE_METHOD(ContainerFixture, "info describes a container", "[cli]") {
   ExpectError(Cli({"info", in / "b", "--limit", "max_frames=4"}), 1, "max_frames");
 }
 
+TEST_CASE_METHOD(ContainerFixture, "a folder's search passes over only the sound files of other codings", "[cli]") {
+  PutSlide("lzw.tif", COMPRESSION_LZW);
+  WriteFile(in / "jpeg.dcm", Dicom(frames, 0, "1.2.840.10008.1.2.4.50"));
+  WriteFile(in / "report.dcm", Dicom({}).substr(0, Dicom({}).find(LittleEndian(0x00107FE0, 4))));
+  PutSlide("sound.tif");
+  WriteFile(in / "part2.dcm", Dicom(frames, 0, "1.2.840.10008.1.2.4.92"));
+  WriteFile(in / "cut.tif", ReadText(in / "sound.tif").substr(0, 20));
+  ExpectError(Cli({"info", in}), 1, "1 of 3 files described, 2 failed; ignored 3");
+}
+
 TEST_CASE_METHOD(ContainerFixture, "decode reads a slide's levels, and pads regions", "[cli]") {
   PutSlide("a.svs");
   CHECK(ReadText(Decoded("a.svs", "level.raw", {"--level=1"})) == samples[4]);

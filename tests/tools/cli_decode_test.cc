@@ -79,6 +79,7 @@ TEST_CASE_METHOD(CliFixture, "decode takes a part of the picture", "[cli]") {
   CHECK(decoded({"--channels=1", "--region", "010,30,25,9"}) == Planes{Crop(stream.picture[1], {10, 30, 25, 9})});
   CHECK(decoded({"--channels=1", "--tile", "3"}) == Planes{Crop(stream.picture[1], {32, 32, 18, 8})});
   ExpectError(Decode("a", "b.png", backend + Words{"--region", "49,0,2,2"}), 1, "region");
+  ExpectError(Decode("a", "b.png", backend + Words{"--region=0,-1,2,2"}), 2, "cannot be negative");
   ExpectError(Decode("a", "b.png", backend + Words{"--reduce", "4"}), 1, "levels");
 }
 

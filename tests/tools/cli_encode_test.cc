@@ -37,6 +37,68 @@ TEST_CASE_METHOD(EncodeFixture, "a folder is encoded by content and without loss
   CHECK(InfoOf(out / "c.jph").components.at(2).depth == 10);
 }
 
+TEST_CASE_METHOD(EncodeFixture, "a rerun of encode does only what is left", "[cli]") {
+  for (const char* name : {"a.png", "b.png", "c.png", "d.png"}) PutNoise(name, 3, {21, 9, 8});
+  const Words flags = {"--format=jph", "--quality=80"};
+  ExpectError(Encode("", "", flags), 0, "4 of 4 files encoded");
+  ExpectError(Encode("", "", flags + Words{"--threads=1"}), 0, "skipped 4 that were done");
+  ExpectError(Encode("", "", flags + Words{"--verify"}), 0, "skipped 4 that were done");
+
+  const std::string whole = ReadText(out / "a.jph");
+  WriteFile(out / "a.jph", whole.substr(0, 50));
+  fs::remove(out / "b.jph");
+  WriteFile(out / "c.jph", "the user's own");
+  const CommandResult rerun = Encode("", "", flags);
+  ExpectError(rerun, 1, "2 of 3 files encoded, 1 failed; skipped 1");
+  CHECK_THAT(rerun.err, HasSubstring("a.jph was cut short") && HasSubstring("c.jph already exists"));
+  CHECK(ReadText(out / "a.jph") == whole);
+  CHECK(ReadText(out / "c.jph") == "the user's own");
+
+  ExpectError(Encode("", "", {"--format=jph", "--quality=20"}), 1, "4 failed");
+  CHECK(ReadText(out / "a.jph") == whole);
+  ExpectError(Encode("", "", {"--format=jph", "--force"}), 0, "4 of 4 files encoded");
+}
+
+TEST_CASE_METHOD(EncodeFixture, "--verify passes every kind of sound file", "[cli]") {
+  PutNoise("a.png", 4, {33, 17, 16});
+  PutNoise("signed.tif", 1, {9, 7, 20, true});
+  PutNoise("tall.pgm", 1, {700, 600, 8});
+  WriteFile(in / "a.raw", ReadText(in / "tall.pgm").substr(99, 60));
+  const std::vector<std::pair<std::string, Words>> cases = {
+      {"a.png", {"--top-bits=10", "--tile=16", "--offset=3,5"}},
+      {"a.png", {"--quality=30"}},
+      {"a.png", {"--subsample=420"}},
+      {"signed.tif", {}},
+      {"tall.pgm", {"--host-budget=4M", "--backend=cpu"}},
+      {"a.raw", {"--pixel-format=bgrx", "--raw-size=5x3"}},
+      {"a.raw", {"--pixel-format=nv12", "--raw-size=10x4"}},
+      {"a.raw", {"--pixel-format=yuv444", "--raw-size=5x4", "--coded-ycbcr=bt601"}}};
+  for (const auto& [name, flags] : cases) {
+    CAPTURE(name, flags);
+    Encoded(name, "a.jph", flags + Words{"--verify"});
+  }
+}
+
+TEST_CASE_METHOD(EncodeFixture, "an archive gets, and can see, what it asked for", "[cli]") {
+  PutNoise("a.png", 3, {96, 64, 16});
+  const fs::path file = Encoded("a.png", "a.jp2",
+                                {"--preset=archive", "--ratio=8:1", "--dpi=600x300", "--levels=2",
+                                 "--precincts=128,64x32", "--block-style=bypass,terminate-all"});
+  constexpr size_t kEighth = size_t{96} * 64 * 6 / 8;
+  CHECK(fs::file_size(file) <= kEighth);
+  CHECK(fs::file_size(file) > kEighth * 9 / 10);
+  CHECK(std::lround(InfoOf(file).capture_density.value().y * 0.0254) == 300);
+  CHECK_THAT(Cli({"info", file}).out, HasSubstring("none (Rsiz 0x0000)") && HasSubstring("128x128, 64x32, 64x32") &&
+                                          HasSubstring("bypass, terminate-all") && HasSubstring("TLM, PLT, SOP, EPH"));
+  CHECK_THAT(Cli({"info", "--json", file}).out, HasSubstring(R"("plt": true)"));
+  CHECK_THAT(Cli({"info", Encoded("a.png", "a.j2c", {"--preset=dci-2k"})}).out, HasSubstring("dci-2k (Rsiz 0x0003)"));
+  CHECK_THAT(Cli({"info", Encoded("a.png", "a.jph")}).out, HasSubstring("the largest") && HasSubstring("no TLM, PLT"));
+
+  ExpectError(Encode("a.png", "b.jph", {"--ratio=0.05"}), 2, "below 1");
+  ExpectError(Encode("a.png", "b.jph", {"--ratio=9", "--bpp=1"}), 2, "excludes");
+  ExpectError(Encode("a.png", "b.j2c", {"--dpi=300"}), 2, "no place");
+}
+
 TEST_CASE_METHOD(EncodeFixture, "the files of --xml and --icc are inputs, and are not replaced", "[cli]") {
   PutNoise("a.png", 1, {4, 4, 8});
   const std::vector<uint8_t> profile = LinearProfile(true);

@@ -62,7 +62,13 @@ TEST_CASE_METHOD(CliFixture, "text from a file, and its name, are escaped", "[cl
 }
 
 TEST_CASE("--version and --help succeed", "[cli]") {
-  CHECK(Cli({"--version"}).out == std::string("j2k-cli ") + Version() + "\n");
+  const std::string version = Cli({"--version"}).out;
+  CHECK(version.starts_with(std::string("j2k-cli ") + Version() + "\ncpu: built in ("));
+  const BackendInfo cuda = *InspectBackend(Backend::kCuda);
+  CHECK_THAT(version, HasSubstring(cuda.usable ? "; runs on " + cuda.device : "; not in use: " + cuda.reason));
+  const CommandResult absent = RunCommand({"/usr/bin/env", "J2K_DEVICE=99", BuiltTool("j2k-cli"), "--version"});
+  CHECK(absent.exit_code == 0);
+  CHECK_THAT(absent.out, HasSubstring("not in use: "));
   const CommandResult help = Cli({"decode", "--help"});
   CHECK(help.exit_code == 0);
   CHECK_THAT(help.out, HasSubstring("--region X,Y,W,H"));

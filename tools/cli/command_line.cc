@@ -1,9 +1,12 @@
 #include <CLI/CLI.hpp>
+#include <set>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "src/fields/container_fields.h"
 #include "tools/cli/values.h"
+#include "tools/imageio/error.h"
 #include "tools/imageio/writer.h"
 
 namespace j2k::cli {
@@ -178,7 +181,21 @@ Comment ParseComment(Text text) {
   return {.bytes = *bytes};
 }
 
-void AddRateOptions(CLI::App& app, EncodeOptions& options) {
+double ParseRatio(Text text) {
+  const double ratio = ParsePositive(text.ends_with(":1") ? text.substr(0, text.size() - 2) : text);
+  if (ratio < 1) throw UsageError("'" + text + "' is below 1; a ratio of 20 gives a twentieth of the samples' size");
+  return ratio;
+}
+
+PixelDensity ParseDotsPerInch(Text text) {
+  constexpr double kMetresPerInch = 0.0254;
+  const std::vector<std::string> parts = absl::StrSplit(text, absl::ByAnyChar("xX,"));
+  if (parts.size() > 2) throw UsageError("'" + text + "' is not one or two numbers, such as 300 or 600x300");
+  return {ParsePositive(parts.front()) / kMetresPerInch, ParsePositive(parts.back()) / kMetresPerInch};
+}
+
+void AddRateOptions(CLI::App& app, EncodeCommand& command) {
+  EncodeOptions& options = command.encode;
   CLI::Option* const rates[] = {
       AddValue(app, "--quality", "Q", "1 to 100, much as in JPEG. With none of these rates, the file is lossless",
                [&](Text text) { options.quality = ParseQuality(text); }),
@@ -186,6 +203,8 @@ void AddRateOptions(CLI::App& app, EncodeOptions& options) {
                [&](Text text) { options.bits_per_pixel = ParsePositive(text); }),
       AddValue(app, "--bytes", "N", "The most bytes for the whole file, such as 50000 or 200K",
                [&](Text text) { options.bytes = ParseSize(text); }),
+      AddValue(app, "--ratio", "R", "The least compression ratio, such as 20 or 20:1",
+               [&](Text text) { command.ratio = ParseRatio(text); }),
       AddValue(app, "--step", "S", "The quantiser's step as a share of the samples' range, such as 1/256",
                [&](Text text) { options.step = ParsePositive(text); }),
       AddValue(app, "--psnr", "DB", "Classic: the smallest file with about this PSNR",
@@ -279,6 +298,8 @@ void AddMetadataOptions(CLI::App& app, EncodeCommand& command) {
                throw UsageError("only a PNG's cICP chunk gives code points");
            })
       ->excludes("--icc");
+  AddValue(app, "--dpi", "X[,Y]", "The capture resolution in dots per inch, in place of the input's",
+           [&](Text text) { command.encode.capture_density = ParseDotsPerInch(text); });
   AddValue(app, "--depth", "BITS", "The low bits that the samples use, such as 12 in a 16-bit file",
            [&](Text text) { command.depth = Number<uint32_t>(text, 1, 31); });
   AddValue(app, "--top-bits", "BITS", "Keeps only so many of each sample's highest bits",
@@ -318,11 +339,13 @@ void Define(CLI::App& app, EncodeCommand& command) {
   AddConversionOptions(app, command.common, WrittenExtensions());
   AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or that of the preset or of .jp2",
            [&](Text text) { command.encode.coder = Choice(kWrittenCoders, text); });
-  AddRateOptions(app, command.encode);
+  AddRateOptions(app, command);
   AddCodingOptions(app, command.encode);
   AddClassicOptions(app, command.encode);
   AddPacketOptions(app, command.encode);
   AddMetadataOptions(app, command);
+  app.add_flag("--verify", command.verify,
+               "Decodes the file, and keeps it only if it is whole and, when lossless, has the input's samples");
   AddRawOptions(app, command.raw);
   AddPixelOptions(app, command.pixels, command.pixels.coded_ycbcr)
       ->needs("--raw-size")
@@ -370,12 +393,40 @@ void Complete(EncodeCommand& command) {
   }
 }
 
+std::string VersionText() {
+  std::string text = absl::StrCat("j2k-cli ", Version());
+  for (const Backend backend : {Backend::kCpu, Backend::kCuda}) {
+    const BackendInfo info = imageio::ValueOf(InspectBackend(backend));
+    absl::StrAppend(&text, "\n", NameIn(kBackends, backend), ": ",
+                    info.built_in ? "built in (" + info.build + ")" : "not built in", "; ",
+                    info.usable ? "runs on " + info.device : "not in use: " + imageio::Printable(info.reason));
+  }
+  return text;
+}
+
+// The flags that were given, but for those that change nothing in an output.
+std::string FlagsThatShapeOutputs(const CLI::App& app) {
+  const std::set<std::string> others = {"IN",        "--output", "--force",   "--timings",       "--verify",
+                                        "--backend", "--device", "--threads", "--device-budget", "--host-budget",
+                                        "--limit"};
+  std::string flags;
+  for (const CLI::Option* option : app.get_options()) {
+    if (others.contains(option->get_name())) continue;
+    for (Text value : option->results())
+      absl::StrAppend(&flags, option->get_name(), " ", value.size(), ":", value, " ");
+  }
+  return flags;
+}
+
 template <class T>
 void AddCommand(CLI::App& app, Text name, Text help, std::optional<Command>& chosen) {
   const auto command = std::make_shared<T>();
   CLI::App* subcommand = app.add_subcommand(name, help);
   Define(*subcommand, *command);
-  subcommand->callback([command, &chosen] { chosen = *command; });
+  subcommand->callback([command, subcommand, &chosen] {
+    chosen = *command;
+    if (auto* encode = std::get_if<EncodeCommand>(&*chosen)) encode->flags = FlagsThatShapeOutputs(*subcommand);
+  });
 }
 
 }  // namespace
@@ -383,7 +434,7 @@ void AddCommand(CLI::App& app, Text name, Text help, std::optional<Command>& cho
 std::optional<Command> ParseCommandLine(int argc, char** argv) {
   std::optional<Command> chosen;
   CLI::App app("Inspects, decodes, encodes and transcodes JPEG 2000 and HTJ2K, on the GPU or the CPU.", "j2k-cli");
-  app.set_version_flag("--version", std::string("j2k-cli ") + Version());
+  app.set_version_flag("--version", VersionText, "Prints the version, and which backends can be used here");
   app.require_subcommand(0, 1);
   AddCommand<InfoCommand>(app, "info", "Describes files without decoding them", chosen);
   AddCommand<DecodeCommand>(app, "decode", "Decodes files, slides, DICOM and MXF to PNG, TIFF, PNM, PGX or raw",

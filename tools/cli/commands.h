@@ -75,6 +75,9 @@ struct EncodeCommand {
   std::optional<ColorSpace> color_space;
   std::optional<imageio::RawFormat> raw;
   PixelOptions pixels;
+  std::optional<double> ratio;  // It becomes a rate for each picture.
+  bool verify = false;
+  std::string flags;  // Those of the command line that decide an output's bytes.
 };
 
 struct TranscodeCommand {

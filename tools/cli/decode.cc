@@ -39,6 +39,20 @@ bool CpuTakesLongerThan(double seconds, const DecodeCommand& command, Tasks& tas
   return false;
 }
 
+// Only a container pads a region, so for a plain file a corner below 0 is wrong whatever the file holds.
+void CheckRegionSuitsInputs(const DecodeCommand& command, Tasks& tasks) {
+  if (!command.region || (command.region->x >= 0 && command.region->y >= 0)) return;
+  for (Task& task : tasks.all()) {
+    try {
+      if (!OpenAny(task.input, command.common.limits).is_plain()) continue;
+    } catch (const imageio::Error&) {
+      continue;  // It is reported in its turn.
+    }
+    throw UsageError("--region: X and Y cannot be negative for a plain JPEG 2000 file, such as " +
+                     task.input.path.string());
+  }
+}
+
 std::string PictureFormat(const std::string& extension) {
   const std::optional<imageio::Format> format = imageio::FormatOfExtension(extension);
   return format ? imageio::Name(*format) : "";
@@ -58,6 +72,7 @@ ExitStatus Run(const DecodeCommand& command) {
     throw UsageError("--pixel-format is for raw files, such as .raw or .yuv");
   if (tasks.to_standard_output() && imageio::FormatOfExtension(tasks.extension()) == imageio::Format::kPgx)
     throw UsageError("PGX has a file for each channel, so it cannot go to standard output");
+  CheckRegionSuitsInputs(command, tasks);
   const Context context =
       StartExecutor(options.context, [&](double seconds) { return CpuTakesLongerThan(seconds, command, tasks); });
   timings.ExecutorStarted();

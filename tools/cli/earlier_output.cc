@@ -23,25 +23,18 @@ constexpr size_t kBytesPerComparison = size_t{1} << 18;
 
 std::string TimeText(const timespec& time) { return absl::StrCat(time.tv_sec, ".", time.tv_nsec); }
 
-template <class T>
-std::string OptionText(const std::optional<T>& option) {
-  return option ? absl::StrCat(static_cast<int>(*option)) : "-";
-}
-
 std::string NoteFor(const struct stat& output, const std::string& origin) {
   return absl::StrCat(origin, " output ", output.st_size, " ", TimeText(output.st_mtim));
 }
 
 }  // namespace
 
-std::string OriginOf(const fs::path& input, const TranscodeOptions& options) {
+std::string OriginOf(const fs::path& input, const std::string& recipe) {
   struct stat status{};
   if (IsStream(input) || stat(input.c_str(), &status) != 0) return "";
-  const auto& [coder, format, progression, tlm, plt] = options;  // A new option must be added here to compile.
   // A program can set a file's time of modification, but not its time of change.
-  return absl::StrCat("transcode ", static_cast<int>(coder), " ", OptionText(format), " ", OptionText(progression), " ",
-                      OptionText(tlm), " ", OptionText(plt), " input ", status.st_ino, " ", status.st_size, " ",
-                      TimeText(status.st_mtim), " ", TimeText(status.st_ctim));
+  return absl::StrCat(recipe, " input ", status.st_ino, " ", status.st_size, " ", TimeText(status.st_mtim), " ",
+                      TimeText(status.st_ctim));
 }
 
 void NoteOrigin(int output, const std::string& origin) {

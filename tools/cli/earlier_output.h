@@ -11,13 +11,13 @@
 #include <span>
 #include <string>
 
-#include "j2k/transcode.hpp"
+#include "j2k/image.hpp"
 
 namespace j2k::cli {
 
-// Names the present state of the input, and the options. It is empty for what is not a plain file. Take it before the
-// input is read.
-std::string OriginOf(const std::filesystem::path& input, const TranscodeOptions& options);
+// Names the present state of the input, after `recipe`, which says all else that decides the output. It is empty for
+// what is not a plain file. Take it before the input is read.
+std::string OriginOf(const std::filesystem::path& input, const std::string& recipe);
 // Leaves the note on a finished output, if its file system keeps such attributes.
 void NoteOrigin(int output, const std::string& origin);
 bool HasOrigin(const std::filesystem::path& output, const std::string& origin);

@@ -1,5 +1,6 @@
 // The encode command.
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/encode_job.h"
 #include "tools/imageio/error.h"
@@ -12,8 +13,11 @@ constexpr double kCpuRate = 300e6;
 constexpr double kCpuRateToSize = 80e6;
 constexpr double kCpuClassicRate = 20e6;
 
+// It stands in for the rate of --ratio while options are checked, since that rate depends on the picture.
+constexpr double kAnyBitsPerPixel = 1e6;
+
 bool CpuTakesLongerThan(double seconds, const EncodeCommand& command, Coder coder, std::vector<Task>& tasks) {
-  double rate = command.encode.bytes || command.encode.bits_per_pixel ? kCpuRateToSize : kCpuRate;
+  double rate = command.encode.bytes || command.encode.bits_per_pixel || command.ratio ? kCpuRateToSize : kCpuRate;
   if (coder == Coder::kClassic) rate = kCpuClassicRate;
   for (Task& task : tasks) {
     try {
@@ -56,6 +60,9 @@ EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extens
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
     throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }
+  if (options.format == FileFormat::kCodestream && options.capture_density)
+    throw UsageError("a bare codestream has no place for --dpi; .jph and .jp2 have");
+  if (command.ratio) options.bits_per_pixel = kAnyBitsPerPixel;
   const Result<EncodeOptions> resolved = ResolveEncodeOptions(options);
   if (!resolved.ok()) throw UsageError(resolved.status().message());
   options.coder = resolved->coder;
@@ -65,6 +72,14 @@ EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extens
     options.xml.emplace_back(xml.begin(), xml.end());
   }
   return options;
+}
+
+// A note has little room, so this is a digest of the flags and of the files that they name.
+std::string RecipeOf(const EncodeCommand& command, const EncodeOptions& options) {
+  std::string all = command.flags;
+  all.append(options.icc_profile.begin(), options.icc_profile.end());
+  for (const std::string& xml : options.xml) absl::StrAppend(&all, " ", xml.size(), ":", xml);
+  return absl::StrCat("encode ", Version(), " ", std::hash<std::string>()(all));
 }
 
 }  // namespace
@@ -79,6 +94,8 @@ ExitStatus Run(const EncodeCommand& command) {
   tasks.AddInputFile(command.icc_file);
   for (const std::string& path : command.xml_files) tasks.AddInputFile(path);
   const EncodeOptions options = OptionsFor(command, tasks.extension());
+  const std::string recipe = RecipeOf(command, options);
+  const size_t done = command.verify ? 0 : DropFinishedTasks(tasks, recipe);
   const uint64_t budget = common.context.host_budget != 0 ? common.context.host_budget : DefaultHostBudget();
   ContextOptions context_options = common.context;
   context_options.host_budget = budget - ReadingShare(budget);
@@ -87,11 +104,14 @@ ExitStatus Run(const EncodeCommand& command) {
   });
   timings.ExecutorStarted();
 
-  Console console(tasks.all().size(), Console::Progress::kOnTerminal);
+  Console console(tasks.all().size(), Console::Progress::kOnTerminal, done);
+  Verifier verifier(context, BatchBytes(common.context), kBatchesAlive * ThreadCount(common.context));
   const EncodeSetting setting{.command = command,
                               .options = options,
                               .tasks = tasks,
                               .console = console,
+                              .verifier = verifier,
+                              .recipe = recipe,
                               .budget = budget,
                               .whole_bytes = BatchBytes(common.context)};
   Batches<EncodeJob>(setting, tasks.all()).Run(context, timings);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "src/fields/fields.h"
 #include "src/fields/words.h"
 #include "tools/cli/depths.h"
 #include "tools/imageio/error.h"
@@ -29,6 +30,13 @@ bool IsLossy(const EncodeOptions& options) {
   return options.quality || options.step || options.bytes || options.bits_per_pixel || options.psnr;
 }
 
+double BitsPerPixel(const PictureInfo& picture) {
+  double bits = 0;
+  for (const ChannelInfo& channel : picture.channels)
+    bits += static_cast<double>(channel.depth) / channel.dx / channel.dy;
+  return bits;
+}
+
 }  // namespace
 
 std::unique_ptr<imageio::Reader> OpenReader(Input& input, const std::optional<imageio::RawFormat>& raw) {
@@ -44,9 +52,12 @@ std::unique_ptr<imageio::Reader> OpenReader(Input& input, const std::optional<im
 uint64_t ReadingShare(uint64_t budget) { return std::min(budget / 3, uint64_t{1} << 30); }
 
 EncodeJob::EncodeJob(const EncodeSetting& setting, Task& task)
-    : setting_(setting), task_(task), file_(OpenReader(task.input, setting.command.raw), ReadingShare(setting.budget)) {
+    : setting_(setting),
+      task_(task),
+      output_(setting.tasks, task, setting.recipe),
+      file_(OpenReader(task.input, setting.command.raw), ReadingShare(setting.budget)) {
   CheckLimits();
-  setting.tasks.Claim(task.output);
+  output_.Claim();
 }
 
 uint64_t EncodeJob::bytes_per_piece() const {
@@ -108,7 +119,7 @@ void EncodeJob::ChooseBoxes() {
   PictureInfo& picture = header_.picture;
   if (has_boxes) {
     options_.icc_profile = header_.icc_profile;
-    options_.capture_density = header_.density;
+    if (!options_.capture_density) options_.capture_density = header_.density;
   } else {
     // The library warns of the colour spaces that have a name.
     std::vector<std::string> needs;
@@ -139,6 +150,7 @@ void EncodeJob::Load() {
     imageio::ChangeDepths(ChooseDepths(setting_.command, file_, warnings_), header_.picture);
     if (setting_.command.top_bits) imageio::ForgetSamples(header_.metadata.exif);
     DeclareColors();
+    if (const auto& ratio = setting_.command.ratio) options_.bits_per_pixel = BitsPerPixel(header_.picture) / *ratio;
     // JP2 can name only sYCC, and a lossy file has no exact samples to keep.
     const bool prefers_sycc = options_.format == FileFormat::kJp2 && IsLossy(options_);
     kind_ = ChooseCoding(setting_.command.pixels, prefers_sycc, header_, warnings_);
@@ -153,11 +165,6 @@ void EncodeJob::Load() {
 }
 
 Surface EncodeJob::Pixels(const Region& region) { return SurfaceOf(file_.Pixels(region), kind_); }
-
-imageio::OutputFiles& EncodeJob::Output() {
-  if (!output_) output_.emplace(std::vector{task_.output}, setting_.command.common.force);
-  return *output_;
-}
 
 template <class Work>
 Status EncodeJob::Caught(Work work) {
@@ -181,19 +188,16 @@ EncodeRequest EncodeJob::Request(size_t /*piece*/) {
     if (Status status = Caught([&] { surface = Pixels(region); }); !status.ok()) return status;
     return surface;
   };
-  request.sink = [this](uint64_t /*file_size*/, uint64_t offset, std::span<const uint8_t> bytes) {
-    return Caught([&] { Output().WriteAt(0, offset, bytes); });
+  request.sink = [this](uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) {
+    return Caught([&] { output_.Take(file_size, offset, bytes); });
   };
   return request;
 }
 
 void EncodeJob::Deliver(size_t /*piece*/, const EncodedImage& encoded) {
-  file_.Release();
+  if (!setting_.command.verify) file_.Release();
   try {
     Write(encoded);
-    for (const auto* warnings : {&file_.reader().warnings(), &std::as_const(warnings_), &encoded.warnings}) {
-      for (const std::string& warning : *warnings) setting_.console.Warn(task_.input.path, warning);
-    }
   } catch (const std::exception& error) {
     setting_.console.Fail(task_.input.path, Explain(error));
   }
@@ -203,13 +207,39 @@ void EncodeJob::Deliver(size_t /*piece*/, const EncodedImage& encoded) {
 void EncodeJob::Write(const EncodedImage& encoded) {
   if (failure_) std::rethrow_exception(failure_);
   imageio::Check(encoded.status);
-  Output().Append(0, std::span<const uint8_t>(encoded.bytes.data(), encoded.bytes.size()));
-  Output().Commit();
+  if (IsReadWhole()) output_.Take(encoded.bytes.size(), 0, {encoded.bytes.data(), encoded.bytes.size()});
+  if (setting_.command.verify) Verify();
+  if (!output_.Commit(setting_.console)) return;
+  for (const auto* warnings : {&file_.reader().warnings(), &std::as_const(warnings_), &encoded.warnings}) {
+    for (const std::string& warning : *warnings) setting_.console.Warn(task_.input.path, warning);
+  }
+}
+
+// What is decoded is the file as it has been written. The limits are for strangers' files, so they are lifted.
+void EncodeJob::Verify() {
+  Limits limits;
+  VisitFields(limits, []<class T>(const char* /*name*/, T& limit) {
+    if constexpr (sizeof(T) == sizeof(uint64_t)) limit = uint64_t{1} << 48;
+  });
+  const Image image = imageio::ValueOf(Image::Open(output_.Reader(), limits));
+  const PictureInfo& input = file_.reader().header().picture;
+  const bool is_lossless = !IsLossy(options_) && image.info().components[0].reversible;  // A preset may have a rate.
+  const bool is_exact = is_lossless && KeepsSamples(kind_, input, header_.picture);
+  const auto expected = [&](const Region& band) {
+    imageio::Band channels = file_.Pixels(band).band();  // `file_` holds the samples until it is asked again.
+    channels.resize(header_.picture.channels.size());
+    if (kind_ && IsBlueFirst(kind_->format)) std::swap(channels[0], channels[2]);
+    return channels;
+  };
+  const bool has_size = image.info().width == input.width && image.info().height == input.height;
+  if (has_size && setting_.verifier.HasSamples(image, is_exact ? Verifier::Expected(expected) : nullptr)) return;
+  throw imageio::Error(output_.is_new() ? "the encoded file has other samples than its input, and is not kept"
+                                        : task_.output.string() + " has other samples");
 }
 
 void EncodeJob::End() {
   file_.Release();
-  output_.reset();
+  output_.Close();
   setting_.console.Advance(1);
 }
 

@@ -11,8 +11,9 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/job_output.h"
 #include "tools/cli/tasks.h"
-#include "tools/imageio/output_files.h"
+#include "tools/cli/verify.h"
 #include "tools/imageio/picture_file.h"
 
 namespace j2k::cli {
@@ -29,7 +30,9 @@ struct EncodeSetting {
   const EncodeOptions& options;  // The command's, with the format and the files that it names.
   const Tasks& tasks;
   Console& console;
-  uint64_t budget;       // The host's, in bytes.
+  Verifier& verifier;
+  const std::string& recipe;  // As OriginOf takes it.
+  uint64_t budget;            // The host's, in bytes.
   uint64_t whole_bytes;  // A picture that takes more memory than this is read in parts, as the library asks for them.
 };
 
@@ -56,20 +59,20 @@ class EncodeJob {
   void ChooseBoxes();
   [[nodiscard]] bool IsReadWhole() const;
   Surface Pixels(const Region& region);
-  imageio::OutputFiles& Output();
   template <class Work>
   Status Caught(Work work);
   void Write(const EncodedImage& encoded);
+  void Verify();
   void End();
 
   const EncodeSetting& setting_;
   const Task& task_;
+  JobOutput output_;
   imageio::PictureFile file_;
   imageio::Header header_;
   EncodeOptions options_;
   std::optional<Surface> kind_;  // The file's samples are this kind of surface, if they are to be converted.
-  std::optional<imageio::OutputFiles> output_;
-  std::exception_ptr failure_;  // What reading or writing threw while the library was calling.
+  std::exception_ptr failure_;   // What reading or writing threw while the library was calling.
   std::vector<std::string> warnings_;
   bool ended_ = false;
 };

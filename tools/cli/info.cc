@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "src/fields/container_fields.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
@@ -25,6 +26,7 @@ struct Description {
   ImageInfo info;               // Of the first frame, at the largest level.
   Result<PictureInfo> picture;  // A file whose headers can be read may still be one that cannot be decoded.
   ContainerInfo container;
+  Result<CodestreamInfo> codestream;  // Of the first tile, in a picture that is many codestreams.
 
   [[nodiscard]] const char* FormatName() const {
     return container.format == ContainerFormat::kJpeg2000 ? NameIn(kFileFormats, info.format)
@@ -34,7 +36,8 @@ struct Description {
 
 Description DescribeInput(const OpenedInput& input) {
   const Image image = input.image ? *input.image : imageio::ValueOf(input.container.value().ImageOf());
-  Description description{.info = image.info(), .picture = Describe(image), .container = {}};
+  Description description{
+      .info = image.info(), .picture = Describe(image), .container = {}, .codestream = InspectCodestream(image)};
   ImageInfo& info = description.info;
   ContainerInfo& container = description.container;
   container.levels = {{info.width, info.height, info.tile_width, info.tile_height}};
@@ -106,6 +109,27 @@ Json LevelJson(const LevelInfo& level) {
           {"factor", level.factor}};
 }
 
+std::vector<std::string> StyleWords(const BlockStyle& style) {
+  std::vector<std::string> words;
+  VisitFields(style, [&](const char* name, bool is_set) {
+    if (is_set) words.push_back(absl::StrReplaceAll(name, {{"_", "-"}}));
+  });
+  return words;
+}
+
+Json CodestreamJson(const Result<CodestreamInfo>& info) {
+  if (!info.ok()) return {};
+  const auto size_json = [](Size size) { return Json{{"width", size.width}, {"height", size.height}}; };
+  return {{"capabilities", info->capabilities},
+          {"profile", info->profile},
+          {"precincts", JsonArray(info->precincts, size_json)},
+          {"block_style", StyleWords(info->block_style)},
+          {"tlm", info->tlm},
+          {"plt", info->plt},
+          {"sop", info->sop},
+          {"eph", info->eph}};
+}
+
 Json FileJson(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
   const ContainerInfo& container = description.container;
@@ -132,6 +156,7 @@ Json FileJson(const std::string& file, const Description& description) {
           {"progression", NameIn(kProgressions, info.progression)},
           {"layers", info.layers},
           {"mct", info.mct},
+          {"codestream", CodestreamJson(description.codestream)},
           {"components", JsonArray(info.components, ComponentJson)},
           {"color_space", NameIn(kColorSpaces, info.color_space)},
           {"cicp", CicpJson(info.cicp)},
@@ -217,6 +242,23 @@ void PrintContainer(const ContainerInfo& info) {
     PrintLine("pixel size", absl::StrCat(microns->x, " x ", microns->y, " microns"));
 }
 
+void PrintCodestream(const CodestreamInfo& info) {
+  const auto print_list = [](const char* label, const std::vector<std::string>& words, const char* otherwise) {
+    PrintLine(label, words.empty() ? otherwise : absl::StrJoin(words, ", "));
+  };
+  PrintLine("profile", absl::StrCat(info.profile, " (Rsiz 0x", absl::Hex(info.capabilities, absl::kZeroPad4), ")"));
+  std::vector<std::string> precincts;
+  for (const Size size : info.precincts) precincts.push_back(absl::StrCat(size.width, "x", size.height));
+  print_list("precincts", precincts, "the largest");
+  print_list("block style", StyleWords(info.block_style), "default");
+  std::vector<std::string> markers;
+  for (const auto& [has, name] :
+       {std::pair(info.tlm, "TLM"), {info.plt, "PLT"}, {info.sop, "SOP"}, {info.eph, "EPH"}}) {
+    if (has) markers.emplace_back(name);
+  }
+  print_list("markers", markers, "no TLM, PLT, SOP or EPH");
+}
+
 void PrintFile(const std::string& file, const Description& description) {
   const ImageInfo& info = description.info;
   std::cout << imageio::Printable(file) << '\n';
@@ -228,6 +270,7 @@ void PrintFile(const std::string& file, const Description& description) {
             absl::StrCat(info.tiles_across, "x", info.tiles_down, " of ", info.tile_width, "x", info.tile_height));
   PrintLine("coding", absl::StrCat(NameIn(kCoders, info.coder), ", ", NameIn(kProgressions, info.progression), ", ",
                                    info.layers, info.layers == 1 ? " layer" : " layers", info.mct ? ", MCT" : ""));
+  if (description.codestream.ok()) PrintCodestream(*description.codestream);
   PrintRuns("component", info.components, ComponentText);
   PrintLine("colour space", absl::StrCat(NameIn(kColorSpaces, info.color_space), info.has_palette ? ", palette" : ""));
   if (const std::optional<Cicp>& cicp = info.cicp) {
@@ -258,6 +301,8 @@ ExitStatus Run(const InfoCommand& command) {
       for (const std::string& warning : description.info.warnings) console.Warn(input.path, warning);
       if (!description.picture.ok())
         console.Warn(input.path, Explain(imageio::LibraryError(description.picture.status())));
+      if (!description.codestream.ok())
+        console.Warn(input.path, Explain(imageio::LibraryError(description.codestream.status())));
     } catch (const imageio::Error& error) {
       files.push_back(ErrorJson(input.path, error));
       console.Fail(input.path, Explain(error));

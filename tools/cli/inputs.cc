@@ -54,17 +54,6 @@ std::optional<ContainerFormat> ContainerAt(const fs::path& path) {
   }
 }
 
-// Most TIFF and DICOM files hold other codings, and are files of another kind. One that is refused for any other reason
-// passes, and so gets its error. Only the message tells these apart.
-bool HoldsJpeg2000(const fs::path& path) {
-  const Result<std::shared_ptr<RangeReader>> file = OpenFileReader(path);
-  if (!file.ok()) return true;
-  const Status status = Container::Open(*file).status();
-  const auto says = [&](const char* words) { return status.message().find(words) != std::string::npos; };
-  return status.code() != StatusCode::kUnsupported ||
-         !(says("not JPEG 2000") || says("no Pixel Data") || (says("transfer syntax") && !says("Part 2")));
-}
-
 // A file that cannot be read passes too.
 bool StartPasses(const fs::path& path, size_t bytes, bool (*test)(std::span<const uint8_t>)) {
   try {
@@ -148,7 +137,7 @@ bool IsJpeg2000(const fs::path& path) {
 bool IsTranscodable(const fs::path& path) {
   if (IsJpeg2000(path) || HasExtension(path, {".svs"})) return true;
   const std::optional<ContainerFormat> format = ContainerAt(path);
-  return format ? format != ContainerFormat::kMxf && HoldsJpeg2000(path) : HasExtension(path, {".dcm"});
+  return format ? format != ContainerFormat::kMxf && !HoldsNoJpeg2000(path) : HasExtension(path, {".dcm"});
 }
 
 bool IsDecodable(const fs::path& path) {

@@ -64,6 +64,15 @@ std::optional<Surface> ChooseCoding(const PixelOptions& options, bool prefers_sy
   return kind;
 }
 
+bool KeepsSamples(const std::optional<Surface>& kind, const PictureInfo& input, const PictureInfo& coded) {
+  if (!kind) return true;
+  if (!IsVideo(kind->format)) return coded.color_space != ColorSpace::kSycc;
+  return coded.ycbcr == kind->ycbcr && coded.channels[1].dx == input.channels[1].dx &&
+         coded.channels[1].dy == input.channels[1].dy;
+}
+
+bool IsBlueFirst(PixelFormat format) { return format == kBgr || format == kBgra || format == kBgrx; }
+
 Surface SurfaceOf(const imageio::Raster& raster, const std::optional<Surface>& kind) {
   Surface surface = raster.surface();
   if (!kind) return surface;

@@ -33,4 +33,9 @@ std::optional<Surface> ChooseCoding(const PixelOptions& options, bool prefers_sy
 // Gives the file's samples as that kind of surface.
 Surface SurfaceOf(const imageio::Raster& raster, const std::optional<Surface>& kind);
 
+// Whether the coded picture's components are the input's samples, in some order, with no conversion that rounds. `kind`
+// is what ChooseCoding gave.
+bool KeepsSamples(const std::optional<Surface>& kind, const PictureInfo& input, const PictureInfo& coded);
+bool IsBlueFirst(PixelFormat format);
+
 }  // namespace j2k::cli

@@ -45,6 +45,7 @@ class Tasks {
 
   [[nodiscard]] std::vector<Task>& all() { return tasks_; }
   [[nodiscard]] bool into_folder() const { return into_folder_; }
+  [[nodiscard]] bool force() const { return force_; }
   [[nodiscard]] bool to_standard_output() const { return to_standard_output_; }
   // Where a report such as that of --timings goes: to standard output, unless the file does.
   [[nodiscard]] std::ostream& report_stream() const;

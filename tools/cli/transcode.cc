@@ -1,5 +1,6 @@
 // The transcode command.
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "src/fields/container_fields.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/transcode_job.h"
@@ -35,6 +36,17 @@ std::string OutputFormatName(const std::string& extension) {
   return format ? NameIn(kContainerFormats, *format) : EncodedFormatName(extension);
 }
 
+template <class T>
+std::string OptionText(const std::optional<T>& option) {
+  return option ? absl::StrCat(static_cast<int>(*option)) : "-";
+}
+
+std::string RecipeOf(const TranscodeOptions& options) {
+  const auto& [coder, format, progression, tlm, plt] = options;  // A new option must be added here to compile.
+  return absl::StrCat("transcode ", static_cast<int>(coder), " ", OptionText(format), " ", OptionText(progression), " ",
+                      OptionText(tlm), " ", OptionText(plt));
+}
+
 }  // namespace
 
 ExitStatus Run(const TranscodeCommand& command) {
@@ -48,10 +60,8 @@ ExitStatus Run(const TranscodeCommand& command) {
                        .output_extensions = TranscodedExtensions(),
                        .rename = [&](fs::path name) { return Rename(std::move(name), options.coder); }});
   if (!EncodedFormatName(tasks.extension()).empty()) options.format = EncodedFormat(tasks.extension(), options.coder);
-  const bool resumes = tasks.into_folder() && !common.force;
-  const size_t done = std::erase_if(tasks.all(), [&](const Task& task) {
-    return resumes && !command.verify && HasOrigin(task.output, OriginOf(task.input.path, options));
-  });
+  const std::string recipe = RecipeOf(options);
+  const size_t done = command.verify ? 0 : DropFinishedTasks(tasks, recipe);
   const Context context =
       StartExecutor(common.context, [&](double seconds) { return CpuTakesLongerThan(seconds, tasks.all()); });
   timings.ExecutorStarted();
@@ -64,7 +74,7 @@ ExitStatus Run(const TranscodeCommand& command) {
                                  .tasks = tasks,
                                  .console = console,
                                  .verifier = verifier,
-                                 .resumes = resumes};
+                                 .recipe = recipe};
   Batches<TranscodeJob>(setting, tasks.all()).Run(context, timings);
   const ExitStatus status = console.Finish("transcoded", tasks.ignored());
   if (common.timings) timings.Print(context, tasks.report_stream());

@@ -45,15 +45,10 @@ std::optional<ContainerFormat> ContainerOfExtension(const std::string& extension
 TranscodeJob::TranscodeJob(const TranscodeSetting& setting, Task& task)
     : setting_(setting),
       task_(task),
-      origin_(OriginOf(task.input.path, setting.options)),
+      output_(setting.tasks, task, setting.recipe),
       input_(OpenAlone(task.input, setting.command.common.limits)) {
   CheckKind();
-  if (setting.resumes && IdentityOf(task.output)) {
-    setting.tasks.CheckNotInput(task.output);
-    earlier_.emplace(task.output, task.input.path);
-  } else {
-    setting.tasks.Claim(task.output);
-  }
+  output_.Claim();
   if (input_.is_plain()) Prefetch(task.input);
 }
 
@@ -85,17 +80,15 @@ void TranscodeJob::Load() {
 TranscodedImage TranscodeJob::TranscodeContainer(const Container& container) {
   TranscodedImage result;
   try {
-    imageio::OutputFiles& files =
-        files_.emplace(std::vector{task_.output}, setting_.command.common.force || earlier_.has_value());
     const ByteSink sink = [&](uint64_t offset, std::span<const uint8_t> bytes) {
-      return Guarded([&] { files.WriteAt(0, offset, bytes); }, failure_);
+      return Guarded([&] { output_.Draft(offset, bytes); }, failure_);
     };
     const auto made = imageio::ValueOf(container.Transcode(setting_.context, setting_.options.coder, sink));
     result.warnings = container.info().warnings;
     for (const std::string& warning : made) {
       if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
     }
-    if (earlier_ && earlier_->Equals(*imageio::RangesOf(imageio::Duplicate(files.Descriptor(0))))) files_.reset();
+    output_.EndDraft();
   } catch (const std::exception& error) {
     if (failure_.empty()) failure_ = Explain(error);
   }
@@ -106,7 +99,7 @@ TranscodeRequest TranscodeJob::Request(size_t /*piece*/) {
   return {.options = setting_.options,
           .image = input_.image,
           .sink = [this](uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) {
-            return Take(file_size, offset, bytes);
+            return Guarded([&] { output_.Take(file_size, offset, bytes); }, failure_);
           }};
 }
 
@@ -116,35 +109,19 @@ void TranscodeJob::Deliver(size_t /*piece*/, const TranscodedImage& result) {
   } catch (const std::exception& error) {
     setting_.console.Fail(task_.input.path, Explain(error));
   }
-  files_.reset();
-  earlier_.reset();
+  output_.Close();
   setting_.console.Advance(1);
-}
-
-Status TranscodeJob::Take(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes) {
-  const auto take = [&] {
-    if (earlier_) earlier_->Compare(file_size, offset, bytes);
-    if (earlier_ && earlier_->size() == file_size) return;
-    if (!files_) files_.emplace(std::vector{task_.output}, setting_.command.common.force || earlier_.has_value());
-    files_->WriteAt(0, offset, bytes);
-  };
-  return Guarded(take, failure_);
 }
 
 void TranscodeJob::Finish(const TranscodedImage& result) {
   if (!failure_.empty()) throw imageio::Error(failure_);
   imageio::Check(result.status);
-  const imageio::FileHandle output = imageio::Duplicate(files_ ? files_->Descriptor(0) : earlier_.value().descriptor());
-  if (setting_.command.verify && !SamePixels(output.get())) {
-    throw imageio::Error(files_ ? "the transcoded file has other pixels, and is not kept"
-                                : task_.output.string() + " has other pixels");
+  if (setting_.command.verify && !SamePixels(output_.Reader())) {
+    throw imageio::Error(output_.is_new() ? "the transcoded file has other pixels, and is not kept"
+                                          : task_.output.string() + " has other pixels");
   }
-  if (files_) files_->Commit();
-  NoteOrigin(output.get(), origin_);
-
   Console& console = setting_.console;
-  if (!files_) return console.Skip();
-  if (earlier_) console.Warn(task_.input.path, task_.output.string() + " was cut short, and has been written again");
+  if (!output_.Commit(console)) return;
   for (const std::string& warning : result.warnings) console.Warn(task_.input.path, warning);
   if (result.merged_layers != 0) {
     console.Warn(task_.input.path, absl::StrCat("its ", result.merged_layers, " quality layers are merged into one"));
@@ -152,9 +129,8 @@ void TranscodeJob::Finish(const TranscodedImage& result) {
 }
 
 // What is decoded is the file as it has been written.
-bool TranscodeJob::SamePixels(int output) const {
+bool TranscodeJob::SamePixels(const std::shared_ptr<RangeReader>& written) const {
   const ContainerLimits& limits = setting_.command.common.limits;
-  const std::shared_ptr<RangeReader> written = imageio::RangesOf(imageio::Duplicate(output));
   if (input_.container)
     return SamePictures(setting_.verifier, *input_.container, imageio::ValueOf(Container::Open(written, limits)));
   return setting_.verifier.SameSamples(input_.image.value(), imageio::ValueOf(Image::Open(written, limits.codestream)));

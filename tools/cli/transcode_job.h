@@ -9,10 +9,9 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
-#include "tools/cli/earlier_output.h"
+#include "tools/cli/job_output.h"
 #include "tools/cli/tasks.h"
 #include "tools/cli/verify.h"
-#include "tools/imageio/output_files.h"
 
 namespace j2k::cli {
 
@@ -27,7 +26,7 @@ struct TranscodeSetting {
   const Tasks& tasks;
   Console& console;
   Verifier& verifier;
-  bool resumes;  // Outputs that are there already may be done.
+  const std::string& recipe;  // As OriginOf takes it.
 };
 
 class TranscodeJob {
@@ -49,18 +48,15 @@ class TranscodeJob {
  private:
   void CheckKind() const;
   TranscodedImage TranscodeContainer(const Container& container);
-  Status Take(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes);
   void Finish(const TranscodedImage& result);
-  [[nodiscard]] bool SamePixels(int output) const;
+  [[nodiscard]] bool SamePixels(const std::shared_ptr<RangeReader>& written) const;
 
   const TranscodeSetting& setting_;
   const Task& task_;
-  std::string origin_;
+  JobOutput output_;
   OpenedInput input_;
   bool ended_ = false;
-  std::optional<EarlierOutput> earlier_;
-  std::optional<imageio::OutputFiles> files_;  // It stays unset if the earlier output is whole.
-  std::string failure_;                        // Why the output could not be made.
+  std::string failure_;  // Why the output could not be made.
 };
 
 }  // namespace j2k::cli

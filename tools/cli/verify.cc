@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+#include <vector>
 
 #include "tools/imageio/error.h"
 
@@ -17,26 +17,33 @@ bool SameGrid(const ImageInfo& a, const ImageInfo& b) {
          std::ranges::equal(a.components, b.components, same);
 }
 
-bool SamePlanes(const Surface& a, const Surface& b) {
-  return std::ranges::equal(a.planes, b.planes, [&](const Plane& one, const Plane& other) {
-    bool same = a.type == b.type && one.width == other.width && one.height == other.height;
-    for (size_t y = 0; same && one.width != 0 && y < one.height; ++y) {
-      same = std::memcmp(static_cast<const uint8_t*>(one.data) + y * one.pitch,
-                         static_cast<const uint8_t*>(other.data) + y * other.pitch, one.width * SizeOf(a.type)) == 0;
-    }
-    return same;
-  });
+bool SameRows(const imageio::Rows& one, const imageio::Rows& other) {
+  if (one.width != other.width || one.height != other.height) return false;
+  // Two's complement in 4 bytes holds a sample of any type.
+  const imageio::Packing packing{.bytes = one.type == other.type ? SizeOf(one.type) : 4};
+  std::vector<uint8_t> first;
+  std::vector<uint8_t> second;
+  for (uint32_t y = 0; y < one.height && first == second; ++y) {
+    first.clear();
+    second.clear();
+    imageio::PackRow({&one, 1}, y, packing, first);
+    imageio::PackRow({&other, 1}, y, packing, second);
+  }
+  return first == second;
+}
+
+DecodeRequest BandRequest(const Image& image, const Region& band) {
+  return {.image = image,
+          .options = {.region = band, .raw_components = true},
+          .output = {.memory = Memory::kHost, .layout = Layout::kPlanar}};
 }
 
 bool SameBand(const Context& context, const Image& one, const Image& other, const Region& band) {
-  const DecodeOptions options{.region = band, .raw_components = true};
-  const Surface output{.memory = Memory::kHost, .layout = Layout::kPlanar};
-  const DecodeRequest requests[] = {{.image = one, .options = options, .output = output},
-                                    {.image = other, .options = options, .output = output}};
+  const DecodeRequest requests[] = {BandRequest(one, band), BandRequest(other, band)};
   DecodeTicket ticket = imageio::ValueOf(context.Submit(requests));
   const std::span<const DecodedImage> decoded = ticket.Wait();
   for (const DecodedImage& image : decoded) imageio::Check(image.status);
-  return SamePlanes(decoded[0].surface, decoded[1].surface);
+  return std::ranges::equal(imageio::BandOf(decoded[0]), imageio::BandOf(decoded[1]), SameRows);
 }
 
 }  // namespace
@@ -45,13 +52,24 @@ Verifier::Verifier(const Context& context, uint64_t band_bytes, size_t threads)
     : context_(context), band_bytes_(band_bytes), small_bytes_(band_bytes / (2 * threads)) {}
 
 bool Verifier::SameSamples(const Image& one, const Image& other) {
-  const ImageInfo& info = one.info();
-  if (!SameGrid(info, other.info())) return false;
+  return SameGrid(one.info(), other.info()) &&
+         EveryBand(one, [&](const Region& band) { return SameBand(context_, one, other, band); });
+}
+
+bool Verifier::HasSamples(const Image& image, const Expected& expected) {
+  return EveryBand(image, [&](const Region& band) {
+    const DecodedImage decoded = imageio::ValueOf(context_.Decode(BandRequest(image, band)));
+    return !expected || std::ranges::equal(imageio::BandOf(decoded), expected(band), SameRows);
+  });
+}
+
+bool Verifier::EveryBand(const Image& image, const std::function<bool(const Region& band)>& passes) {
+  const ImageInfo& info = image.info();
   // A slide may be past the limits as a whole, so only a corner is described.
   const DecodeOptions corner{
       .region = Region{.width = std::min(info.width, 256U), .height = std::min(info.height, 256U)},
       .raw_components = true};
-  const PictureInfo picture = imageio::ValueOf(Describe(one, corner, Layout::kPlanar));
+  const PictureInfo picture = imageio::ValueOf(Describe(image, corner, Layout::kPlanar));
   const uint64_t row_bytes = uint64_t{info.width} * info.components.size() * SizeOf(picture.type);
   std::unique_lock turn(large_, std::defer_lock);
   if (info.height > small_bytes_ / row_bytes) turn.lock();
@@ -65,7 +83,7 @@ bool Verifier::SameSamples(const Image& one, const Image& other) {
   for (uint64_t y = 0; y < info.height; y += rows) {
     const auto top = static_cast<uint32_t>(std::min(y, info.height - least));
     const auto bottom = static_cast<uint32_t>(std::min<uint64_t>(y + rows, info.height));
-    if (!SameBand(context_, one, other, {.y = top, .width = info.width, .height = bottom - top})) return false;
+    if (!passes({.y = top, .width = info.width, .height = bottom - top})) return false;
   }
   return true;
 }
