@@ -5,9 +5,10 @@
     patch = j2k.open("slide.svs").read((4096, 4096, 256, 256))
 
 A list is a batch, and batches are where the speed is. Any threads may call anything here at once; the GIL is released.
-The modules j2k.pydicom, j2k.numcodecs, j2k.zarr and j2k.dask need their libraries, and are imported by name.
+j2k.pydicom, j2k.pillow, j2k.numcodecs, j2k.zarr and j2k.dask need their libraries, and are imported by name.
 """
 
+from j2k._backends import BackendInfo, backends
 from j2k._container import Container
 from j2k._container import open as open  # It is not in __all__, where it would hide the built-in one.
 from j2k._context import Context, default_context
@@ -17,13 +18,24 @@ from j2k._decode import Request, decode, submit_decode
 from j2k._device_array import DeviceArray
 from j2k._encode import encode, submit_encode, submit_transcode, transcode
 from j2k._errors import Error, FileWarning
-from j2k._info import ChannelInfo, ComponentInfo, ImageInfo, PictureInfo, describe, info
+from j2k._info import (
+    ChannelInfo,
+    CodestreamInfo,
+    ComponentInfo,
+    ImageInfo,
+    PictureInfo,
+    codestream_info,
+    describe,
+    info,
+)
 from j2k._ticket import BatchReport, Ticket
 from j2k._xml import Xml
 
 __all__ = [
+    "BackendInfo",
     "BatchReport",
     "ChannelInfo",
+    "CodestreamInfo",
     "ComponentInfo",
     "Container",
     "Context",
@@ -37,6 +49,8 @@ __all__ = [
     "Ticket",
     "Xml",
     "__version__",
+    "backends",
+    "codestream_info",
     "decode",
     "default_context",
     "describe",

@@ -5,13 +5,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _depths, _options
+from j2k import _arrays, _depths, _options, _video
 from j2k._decode import decode
 from j2k._encode import submit_encode
 from j2k._errors import Error
@@ -21,6 +22,9 @@ _Array: TypeAlias = npt.NDArray[Any]
 _Options: TypeAlias = Mapping[str, Any]
 
 CHANNEL_COUNTS = (3, 1, 2, 4)  # The likeliest comes first.
+GPU_DTYPES = tuple(
+    map(np.dtype, ("uint8", "uint16", "int16", "int32"))
+)  # The library reads and writes these as they are.
 _MOST_SAMPLES = 1 << 32
 _DTYPE_COMMENT = "dtype="
 _DTYPES = {order + kind for order in "<>|" for kind in ("b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")}
@@ -52,6 +56,8 @@ def _as_picture(chunk: _Array) -> _Array:
 def _in_file_order(picture: _Array, options: _Options) -> _Array:
     """Applies `pixel_format`, which may only put the channels in another order."""
     name = _word(options, "pixel_format")
+    if name in _video.SUBSAMPLINGS:
+        raise _arrays.refuse(f"pixel_format {name!r} is for frames of video, and not for chunks")
     if name not in _COMPONENTS:
         return picture
     if name.endswith("x"):
@@ -98,7 +104,8 @@ def _has_stray_fill(picture: _Array, options: _Options) -> bool:
     return int(high) - int(low) > 2 * max(spread, 255)
 
 
-def encode_chunk(chunk: _Array, options: _Options, backend: _options.Backend = "auto") -> bytes:
+def _encoding_of(chunk: _Array, options: _Options) -> tuple[_Array, dict[str, Any]]:
+    """The chunk's picture, and the keywords that encode it."""
     if unfit := options.keys() & {"context", "backend", "stream", "stack", "layout", "errors"}:
         raise TypeError(f"{min(unfit)!r} cannot be stored with an array")
     if chunk.dtype.kind not in "biu":
@@ -114,12 +121,34 @@ def encode_chunk(chunk: _Array, options: _Options, backend: _options.Backend = "
     if chunk.itemsize >= 4 and not _depths.is_lossy(keywords):
         needed = _depths.depth_of(int(picture.min()), int(picture.max()), chunk.dtype.kind == "i")
         keywords = _depths.lossless_options(keywords.get("depth") or needed) | keywords
+        if not isinstance(chunk, np.ndarray):  # The encoder finds the depth only of an array on the host.
+            keywords["depth"] = keywords.get("depth") or needed
     comments = [_DTYPE_COMMENT + chunk.dtype.str, *(options.get("comments") or [])]
-    keywords = {"format": "codestream", "has_alpha": False, **keywords, "comments": comments}
-    ticket = submit_encode(picture, backend=backend, **keywords)
-    ticket.warnings()  # They are about other readers' limits and colour labels, on which no chunk depends.
-    file: bytes = ticket.wait()
-    return file
+    return picture, {"format": "codestream", "has_alpha": False, **keywords, "comments": comments}
+
+
+@contextlib.contextmanager
+def _without_index() -> Iterator[None]:
+    """A chunk's place in a batch would tell the caller nothing."""
+    try:
+        yield
+    except Error as error:
+        raise error.at(None) from None
+
+
+def encode_chunks(chunks: Sequence[_Array], options: _Options, backend: _options.Backend = "auto") -> list[bytes]:
+    """Chunks that get the same keywords, as most do, are one batch. One of GPU_DTYPES may be a CuPy array."""
+    encodings = [_encoding_of(chunk, options) for chunk in chunks]
+    groups: dict[str, list[int]] = {}
+    for index, (_, keywords) in enumerate(encodings):
+        groups.setdefault(repr(keywords), []).append(index)
+    files: dict[int, bytes] = {}
+    for indices in groups.values():
+        with _without_index():
+            ticket = submit_encode([encodings[i][0] for i in indices], backend=backend, **encodings[indices[0]][1])
+            ticket.warnings()  # They are about other readers' limits and colour labels, on which no chunk depends.
+            files |= zip(indices, ticket.wait(), strict=True)
+    return [files[index] for index in range(len(chunks))]
 
 
 def check_writable(options: _Options, dtypes: Sequence[Any], channels: Sequence[int], fill_value: Any = 0) -> None:
@@ -133,7 +162,7 @@ def check_writable(options: _Options, dtypes: Sequence[Any], channels: Sequence[
             chunk = np.zeros((2, 8, count), dtype)
             chunk[-1, -1] = fill_value
             try:
-                encode_chunk(chunk, options, "cpu")
+                encode_chunks([chunk], options, "cpu")
                 return
             except Error as error:
                 failures.append(error)
@@ -170,18 +199,38 @@ def _dtype_of(header: ImageInfo) -> np.dtype[Any] | None:
     return None
 
 
-def decode_chunk(file: _Array, options: _Options, most_samples: int | None) -> _Array:
-    """Gives the chunk's samples in the order of its memory. One that claims over `most_samples` is not decoded."""
+def header_of(file: _Array, most_samples: int | None) -> ImageInfo:
+    """Refuses a chunk that claims over `most_samples`."""
     most_samples = _MOST_SAMPLES if most_samples is None else most_samples
     header = info(file, limits=_limits(most_samples))
-    samples = sum(component.width * component.height for component in header.components)
-    if samples > most_samples:
+    if (samples := samples_in(header)) > most_samples:
         raise Error("malformed", f"the chunk has {samples} samples, and there is room for {most_samples}")
-    name = _word(options, "pixel_format")
-    converted = name in _COMPONENTS and _word(options, "color_space") == "sycc"
-    pixels: _Array = decode(
-        file, raw_components=True, color_space="sycc" if converted else None, limits=_limits(samples)
-    )
+    return header
+
+
+def samples_in(header: ImageInfo) -> int:
+    return sum(component.width * component.height for component in header.components)
+
+
+def is_plain(header: ImageInfo, options: _Options, dtype: np.dtype[Any]) -> bool:
+    """Whether the decoder's own output in this type is the chunk, with nothing left to do to it."""
+    if dtype not in GPU_DTYPES or _dtype_of(header) != dtype or _word(options, "pixel_format") in _COMPONENTS:
+        return False
+    first = header.components[0]
+    least, end = (-(1 << first.depth - 1), 1 << first.depth - 1) if first.is_signed else (0, 1 << first.depth)
+    fits = np.iinfo(dtype).min <= least and end - 1 <= np.iinfo(dtype).max
+    return fits and all(component == first for component in header.components)
+
+
+def decode_into(files: Sequence[_Array], headers: Sequence[ImageInfo], chunks: Sequence[Any]) -> None:
+    """Fills contiguous arrays, on the host or a GPU, from files that are plain and have their numbers of samples."""
+    firsts = [header.components[0] for header in headers]
+    out = [chunk.reshape(first.height, first.width, -1) for chunk, first in zip(chunks, firsts, strict=True)]
+    with _without_index():
+        decode(list(files), out=out, raw_components=True, limits=_limits(max(map(samples_in, headers), default=0)))
+
+
+def _as_chunk(pixels: _Array, header: ImageInfo, name: str) -> _Array:
     if name in _COMPONENTS:
         pixels = _in_array_order(pixels, name, header)
     dtype = _dtype_of(header)
@@ -190,3 +239,13 @@ def decode_chunk(file: _Array, options: _Options, most_samples: int | None) -> _
         held, wanted = np.iinfo(pixels.dtype), np.iinfo(dtype)
         pixels = pixels.clip(max(held.min, wanted.min), min(held.max, wanted.max))
     return pixels.astype(pixels.dtype if dtype is None else dtype, copy=False).reshape(-1)
+
+
+def decode_chunks(files: Sequence[_Array], headers: Sequence[ImageInfo], options: _Options) -> list[_Array]:
+    """Gives each chunk's samples on the host, in the order of its memory."""
+    name = _word(options, "pixel_format")
+    converted = name in _COMPONENTS and _word(options, "color_space") == "sycc"
+    limits = _limits(max(map(samples_in, headers), default=0))
+    with _without_index():
+        pictures = decode(list(files), raw_components=True, color_space="sycc" if converted else None, limits=limits)
+    return [_as_chunk(pixels, header, name) for pixels, header in zip(pictures, headers, strict=True)]

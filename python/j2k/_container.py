@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _core, _options, _readers
+from j2k import _core, _help, _options, _readers
 from j2k._context import Call, Context
 from j2k._decode import Work, submit
 from j2k._errors import Error, warn
@@ -111,6 +111,7 @@ class Container:
         """What the headers of that picture say."""
         return image_info_of(self._core_for({}).image_info(_level_of(level), operator.index(frame)))
 
+    @_help.lists_keywords(_options.SampleOptions, _help.DECODING)
     def describe(
         self, region: Any = None, *, level: int = 0, frame: int = 0, **options: Unpack[_options.SampleOptions]
     ) -> PictureInfo:
@@ -121,6 +122,7 @@ class Container:
         context = Call.take({"backend": "cpu"}).choose_context()
         return self._describe(rows, 0, context, _options.with_dtype_named(options), {})
 
+    @_help.lists_keywords(_options.ReadKeywords, _help.DECODING)
     def submit_read(
         self,
         region: Any = None,
@@ -145,7 +147,8 @@ class Container:
         stack = not (single or _options.is_batch(out)) if stack is None else stack
         return submit(work, device, out, stack, errors, keywords)
 
-    def read(self, region: Any = None, **keywords: Any) -> Any:
+    @_help.lists_keywords(_options.ReadKeywords, _help.DECODING, like=submit_read)
+    def read(self, region: Any = None, **keywords: Unpack[_options.AllReadKeywords]) -> Any:
         """Decodes a region, or the whole picture, to an array. It takes the keywords of j2k.decode.
 
         region: (x, y, width, height) in full-resolution pixels, at any level; what lies outside the picture is padded.

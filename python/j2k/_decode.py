@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _core, _cuda, _exchange, _options, _readers
+from j2k import _arrays, _core, _cuda, _exchange, _help, _options, _readers
 from j2k._context import Call, Context
 from j2k._device_array import DeviceArray
 from j2k._errors import Error
@@ -163,6 +163,7 @@ def submit(
     return ticket
 
 
+@_help.lists_keywords(_options.DecodeKeywords, _help.DECODING)
 def submit_decode(
     source: _options.Source | Request | _options.Batch,
     *,
@@ -206,17 +207,11 @@ def decode(
     limits: _options.Limits | None = None,
     **keywords: Unpack[_options.DecodeKeywords],
 ) -> Any: ...
+@_help.lists_keywords(_options.DecodeKeywords, _help.DECODING, like=submit_decode)
 def decode(source: Any, **keywords: Any) -> Any:
     """Decodes a file, given as bytes, a path or a file object, to an array; or a list of them, as one batch, to a list.
 
     The shape is (height, width) for one channel, else (height, width, channels); with layout="planar" it is always
     (channels, height, width).
-
-    device: "cpu" gives NumPy arrays; "cuda" or "cuda:N" gives DeviceArrays.
-    out: the array to fill and return. For a batch, a list of arrays, or one whose first axis is the batch.
-    stack: gives a batch of one shape as one array.
-    errors: "raise" raises the first item's j2k.Error; "return" gives a list with each Error in its item's place.
-    limits: for this call, in place of those that the context has under the same names.
-    stream: pixels on a GPU are written after the work that is on this stream, and before what comes later.
     """
     return submit_decode(source, **keywords).wait()

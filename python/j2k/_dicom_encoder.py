@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 from pydicom.pixels.encoders.base import EncodeRunner
-from pydicom.uid import HTJ2K, JPEG2000, HTJ2KLosslessRPCL, JPEG2000Lossless
+from pydicom.uid import HTJ2K, JPEG2000, UID, HTJ2KLosslessRPCL, JPEG2000Lossless
 
 from j2k import _arrays, _depths
 from j2k._encode import encode
@@ -39,32 +39,25 @@ def _rate(runner: EncodeRunner) -> dict[str, Any]:
     if ratios and psnrs:
         raise _arrays.refuse("give j2k_cr or j2k_psnr, not both")
     if psnrs:
-        return {"psnr": psnrs[-1] or None, "layers": len(psnrs)}  # 0 asks for a lossless last layer.
+        return _depths.psnr_layers(psnrs)
     if not ratios:
         return {}
     if min(ratios) < 1:
         raise _arrays.refuse("each ratio of j2k_cr must be at least 1")
-    *earlier, last = (runner.bits_stored * runner.samples_per_pixel / ratio for ratio in ratios)
-    return {"bits_per_pixel": None if ratios[-1] == 1 else last, "layer_bits_per_pixel": earlier}
+    return _depths.ratio_layers(ratios, runner.bits_stored * runner.samples_per_pixel)
 
 
-def encode_frame(frame: bytes, runner: EncodeRunner) -> bytes:
-    syntax, label = runner.transfer_syntax, str(runner.photometric_interpretation)
-    given = dict(runner.get_option("j2k_options") or {})
-    if fixed := given.keys() & _FIXED:
-        raise _arrays.refuse(f"j2k_options cannot have {min(fixed)!r}, which the dataset and its syntax decide")
-    rate = _rate(runner)
-    options = rate | given
+def keywords_for(
+    pixels: npt.NDArray[Any], syntax: UID, label: str, depth: int, signed: bool, options: dict[str, Any]
+) -> dict[str, Any]:
+    """The keywords of encode for these frames, with the caller's `options` among them."""
+    if fixed := options.keys() & _FIXED:
+        raise _arrays.refuse(f"the options cannot have {min(fixed)!r}, which the dataset and its syntax decide")
     lossy = _depths.is_lossy(options)
     if syntax not in (JPEG2000, HTJ2K) and lossy:
         raise _arrays.refuse(f"{syntax.name} takes no rate")
-    if syntax in (JPEG2000, HTJ2K) and not (lossy or rate):
-        lists = "j2k_cr, j2k_psnr, or " if syntax == JPEG2000 else ""
-        raise _arrays.refuse(f"{syntax.name} needs a rate: {lists}j2k_options such as {{'quality': 90}}")
     if label in (("YBR_RCT", "PALETTE COLOR") if lossy else ("YBR_ICT",)):
         raise _arrays.refuse(f"a frame that is labelled {label} must be {'lossless' if lossy else 'lossy'}")
-
-    pixels, depth, signed = _samples(frame, runner), runner.bits_stored, runner.pixel_representation == 1
     if depth > _depths.MOST_BITS:  # The codestream's depth governs a reader, so fewer bits do if they hold the values.
         depth = _depths.depth_of(int(pixels.min()), int(pixels.max()), signed)
     fixed_options = {
@@ -76,5 +69,15 @@ def encode_frame(frame: bytes, runner: EncodeRunner) -> bytes:
         "is_signed": signed,
         "has_alpha": False,
     }
-    defaults = {} if lossy else _depths.lossless_options(depth)
-    return bytes(encode(pixels, **defaults | options | fixed_options))
+    return ({} if lossy else _depths.lossless_options(depth)) | options | fixed_options
+
+
+def encode_frame(frame: bytes, runner: EncodeRunner) -> bytes:
+    syntax, label = runner.transfer_syntax, str(runner.photometric_interpretation)
+    rate = _rate(runner)
+    options = rate | dict(runner.get_option("j2k_options") or {})
+    if syntax in (JPEG2000, HTJ2K) and not (rate or _depths.is_lossy(options)):
+        lists = "j2k_cr, j2k_psnr, or " if syntax == JPEG2000 else ""
+        raise _arrays.refuse(f"{syntax.name} needs a rate: {lists}j2k_options such as {{'quality': 90}}")
+    pixels, signed = _samples(frame, runner), runner.pixel_representation == 1
+    return bytes(encode(pixels, **keywords_for(pixels, syntax, label, runner.bits_stored, signed, options)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _arrays, _container, _core, _cuda, _depths, _exchange, _options, _readers
+from j2k import _arrays, _container, _core, _cuda, _depths, _exchange, _help, _options, _readers, _video
 from j2k._context import Call
 from j2k._decode import files_of
 from j2k._errors import Error
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _DEPTHS = {"uint8": 8, "uint16": 16, "int16": 16}
 _FORMAT_CHANNELS = {"gray": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "rgbx": 4, "bgrx": 4}
+# Between these two, a number of channels is doubted only if the picture is no higher, or no wider, than that.
+_FEW_CHANNELS, _MANY_CHANNELS = 8, 32
 # A larger host array that the library cannot read as it lies is converted region by region, and never copied whole.
 _MOST_BYTES_COPIED = 16 << 20
 
@@ -49,18 +51,32 @@ def _readable_type(array: npt.NDArray[Any]) -> tuple[np.dtype[Any], dict[str, An
 
 
 def _picture(place: _arrays.Placement, said: dict[str, Any], pixel_format: str) -> dict[str, Any]:
-    depth = said.get("depth", _DEPTHS.get(place.type))
+    depth = said.get("depth", 10 if pixel_format == "p010" else _DEPTHS.get(place.type))
     if depth is None:
         raise Error("invalid_argument", f"an array of {place.type} needs depth=, the bits of a sample in the file")
     if _FORMAT_CHANNELS.get(pixel_format, place.channels) != place.channels:
         raise Error("invalid_argument", f"the array has {place.channels} channels, which is not {pixel_format}")
     count = 3 if pixel_format in ("rgbx", "bgrx") else place.channels
     channel = {"depth": depth, "is_signed": said.get("is_signed", place.type.startswith("int"))}
+    colors = {name: said.get(name) for name in ("color_space", "cicp", "lab")} | {"ycbcr": said.get("coded_ycbcr")}
+    if pixel_format in _video.SUBSAMPLINGS:
+        return (
+            _video.geometry_of(place, pixel_format, channel) | colors | {"color_space": said.get("color_space", "sycc")}
+        )
     channels = [channel] * count
     if said.get("has_alpha", count in (2, 4) and said.get("color_space") != "cmyk"):
         channels[-1] = {**channel, "role": "alpha"}
-    colors = {name: said.get(name) for name in ("color_space", "cicp", "lab")} | {"ycbcr": said.get("coded_ycbcr")}
     return {"width": place.width, "height": place.height, "channels": channels, **colors}
+
+
+def _doubt_of_shape(place: _arrays.Placement) -> str | None:
+    """An array such as (16, 128, 128) is more often 16 pictures, or 16 planes, than one picture of 128 channels."""
+    if place.channels < max(_FEW_CHANNELS, min(place.height, place.width, _MANY_CHANNELS)):
+        return None
+    return (
+        f"an array of shape {place.height, place.width, place.channels} is encoded as one picture of {place.channels} "
+        "channels. If it is a stack of pictures, give stack=True; else say which layout= it has"
+    )
 
 
 def _locate_on_host(array: npt.NDArray[Any], said: dict[str, Any], layout: str, stacked: bool) -> _Located:
@@ -86,7 +102,7 @@ def _locate_on_host(array: npt.NDArray[Any], said: dict[str, Any], layout: str, 
     return _Located(_arrays.place(outline, layout, stacked), said, outline, read)
 
 
-def _locate(array: Any, said: dict[str, Any], stacked: bool, stream: int) -> _Located:
+def _locate(array: Any, said: dict[str, Any], stacked: bool, stream: int, is_video: bool) -> _Located:
     """Host arrays are converted if they must be; those on a GPU never are."""
     layout = str(said.get("layout", "interleaved")).lower()
     if type(array) is not np.ndarray:
@@ -94,11 +110,14 @@ def _locate(array: Any, said: dict[str, Any], stacked: bool, stream: int) -> _Lo
             if not _exchange.is_on_gpu(array) and "bfloat16" not in str(getattr(array, "dtype", "")):
                 array = np.asarray(array)
     if isinstance(array, np.ndarray):
+        if is_video:  # Its regions are not slices of it, so it cannot be converted region by region.
+            array = np.require(array, _readable_type(array)[0], ["C", "A"])
         return _locate_on_host(array, said, layout, stacked)
     view = _exchange.view(array, False, stream)
     return _Located(_arrays.place(view, layout, stacked), said, view)
 
 
+@_help.lists_keywords(_options.EncodeKeywords, _help.ENCODING)
 def submit_encode(
     array: Any, *, stack: bool = False, errors: _options.Errors = "raise", **keywords: Unpack[_options.EncodeKeywords]
 ) -> Ticket:
@@ -111,13 +130,19 @@ def submit_encode(
     stacked = stack and not listed
     views, placements, pictures, readers, refused = [], [], [], [], {}
     pixel_format = str(options.get("pixel_format")).lower()
+    warnings: list[tuple[int, str]] = []
     described: object = None  # What `picture` was made from. Like arrays share it, and the binding converts it once.
     for index, item in enumerate(array if listed else [array]):
         try:
-            placement, known, view, reader = _locate(item, said, stacked, call.stream)
+            placement, known, view, reader = _locate(
+                item, said, stacked, call.stream, pixel_format in _video.SUBSAMPLINGS
+            )
             facts = placement[1:], known.get("depth"), known.get("is_signed")
             if facts != described:
                 picture, described = _picture(placement, known, pixel_format), facts
+                doubt = None if stacked or "layout" in said else _doubt_of_shape(placement)
+            if doubt:
+                warnings.append((index, doubt))
             views.append(view)
         except Error as error:
             if stacked:
@@ -130,7 +155,7 @@ def submit_encode(
     context = call.choose_context(*_exchange.gpu_of(views))
     _exchange.follow_producers(views, context.device, call.stream)
     flight = _core.Encoding(context._core, placements, pictures, readers, options, call.batch_options)
-    return Ticket(flight, single=not (listed or stack), errors=errors, settled=refused, keep=views)
+    return Ticket(flight, single=not (listed or stack), errors=errors, settled=refused, warnings=warnings, keep=views)
 
 
 @overload
@@ -141,19 +166,16 @@ def encode(array: _options.Batch, **keywords: Unpack[_options.EncodeKeywords]) -
 def encode(
     array: Any, *, stack: bool = False, errors: _options.Errors = "raise", **keywords: Unpack[_options.EncodeKeywords]
 ) -> Any: ...
+@_help.lists_keywords(_options.EncodeKeywords, _help.ENCODING, like=submit_encode)
 def encode(array: Any, **keywords: Any) -> Any:
     """Encodes an array, on the host or a GPU, to a file's bytes; or a list of them, as one batch, to a list.
 
     With no options, the file is lossless HTJ2K. Shapes are as in decode.
-
-    stack: the array's first axis is the batch.
-    depth: the bits that the samples use. By default all of an 8 or 16-bit type, and what a wider host array needs.
-    has_alpha: the last channel is opacity. By default if there are 2 or 4, and they are not CMYK.
-    errors, stream: as in decode.
     """
     return submit_encode(array, **keywords).wait()
 
 
+@_help.lists_keywords(_options.TranscodeKeywords, _help.TRANSCODING)
 def submit_transcode(
     source: _options.Source | _options.Batch,
     *,
@@ -192,12 +214,10 @@ def transcode(
     limits: _options.Limits | None = None,
     **keywords: Unpack[_options.TranscodeKeywords],
 ) -> Any: ...
+@_help.lists_keywords(_options.TranscodeKeywords, _help.TRANSCODING, like=submit_transcode)
 def transcode(source: Any, **keywords: Any) -> Any:
     """Moves a file, or a list of them as one batch, to the other block coder with no change to its pixels.
 
     A TIFF slide or a DICOM file gives a file of its own kind, and is done before submit_transcode returns.
-
-    coder: "ht", the default, or "classic".
-    errors, limits: as in decode.
     """
     return submit_transcode(source, **keywords).wait()

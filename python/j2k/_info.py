@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from j2k import _arrays, _core, _options
+from j2k import _arrays, _core, _help, _options
 from j2k._xml import Xml
 
 if TYPE_CHECKING:
@@ -64,6 +64,20 @@ class ImageInfo:
 
 
 @dataclasses.dataclass(frozen=True)
+class CodestreamInfo:
+    """How a codestream is laid out. The precincts and the block style are the first component's."""
+
+    capabilities: int  # The Rsiz field.
+    profile: str  # What that field claims, such as "none" or "dci-4k".
+    precincts: list[tuple[int, int]]  # From the highest resolution down. It is empty if all have the largest size.
+    block_style: dict[str, bool]
+    tlm: bool
+    plt: bool  # In the first tile-part.
+    sop: bool
+    eph: bool
+
+
+@dataclasses.dataclass(frozen=True)
 class ChannelInfo:
     width: int
     height: int
@@ -110,6 +124,14 @@ def info(source: _options.Source, *, limits: _options.Limits | None = None) -> I
     return image_info_of(_core.info(source, dict(limits or {})))
 
 
+def codestream_info(source: _options.Source, *, limits: _options.Limits | None = None) -> CodestreamInfo:
+    """Reads what info leaves out: the profile, the precincts, the block style, and the markers for packets."""
+    fields = _core.inspect_codestream(source, dict(limits or {}))
+    fields["precincts"] = [(size["width"], size["height"]) for size in fields["precincts"]]
+    return CodestreamInfo(**fields)
+
+
+@_help.lists_keywords(_options.DecodeOptions, _help.DECODING)
 def describe(
     source: _options.Source, *, limits: _options.Limits | None = None, **options: Unpack[_options.DecodeOptions]
 ) -> PictureInfo:

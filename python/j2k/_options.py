@@ -1,4 +1,4 @@
-"""The types of the keywords. docs/python.md and the C++ headers say what each means. None leaves a default."""
+"""The types of the keywords. _help.py says what each means. None leaves a default."""
 
 from __future__ import annotations
 
@@ -30,7 +30,9 @@ ColorSpace: TypeAlias = Literal["unspecified", "gray", "srgb", "sycc", "cmyk", "
 Errors: TypeAlias = Literal["raise", "return"]
 FileFormat: TypeAlias = Literal["codestream", "jp2", "jph", "jpx"]
 Layout: TypeAlias = Literal["interleaved", "planar"]
-PixelFormat: TypeAlias = Literal["channels", "gray", "rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx"]
+PixelFormat: TypeAlias = Literal[
+    "channels", "gray", "rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx", "yuv444", "yuv422", "yuv420", "nv12", "p010"
+]
 Progression: TypeAlias = Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"]
 TileParts: TypeAlias = Literal["one", "resolution", "component"]
 Ycbcr: TypeAlias = Literal["bt601", "bt709", "bt2020", "bt601-full", "bt709-full", "bt2020-full"]
@@ -89,6 +91,7 @@ class SampleOptions(TypedDict, total=False):
     dtype: Any
     layout: Layout
     pixel_format: PixelFormat
+    ycbcr: Ycbcr | None
     rescale: int | None
     alpha: float
     scale: float | Sequence[float] | None
@@ -141,6 +144,7 @@ class EncodeOptions(TypedDict, total=False):
     auto_tile: bool
     auto_tlm: bool
     pixel_format: PixelFormat
+    ycbcr: Ycbcr | None
     scale: float | Sequence[float] | None
     offset: float | Sequence[float] | None
 
@@ -172,6 +176,16 @@ class DecodeKeywords(DecodeOptions, BatchOptions, total=False):
 
 class ReadKeywords(SampleOptions, BatchOptions, total=False):
     pass
+
+
+class AllReadKeywords(ReadKeywords, total=False):
+    level: int
+    frame: Any
+    device: Any
+    out: Any
+    stack: bool | None
+    errors: Errors
+    limits: ContainerLimits | None
 
 
 class EncodeKeywords(EncodeOptions, ArrayOptions, BatchOptions, total=False):

@@ -14,7 +14,7 @@ __all__ = ["Codec"]
 
 
 class Codec(numcodecs.abc.Codec):
-    """Each chunk becomes a bare codestream that any HTJ2K decoder reads, with its dtype in a comment.
+    """Each chunk becomes a bare HTJ2K codestream, with its dtype in a comment.
 
     The last axis is the width, or the channels if it has at most 4 items and two axes before it. Other axes are stacked
     as rows. `options` are those of j2k.encode, and are stored with the array; with none, it is lossless.
@@ -37,12 +37,12 @@ class Codec(numcodecs.abc.Codec):
         return {"id": self.codec_id, **self._options}
 
     def encode(self, buf: Any) -> bytes:
-        return _chunks.encode_chunk(ensure_ndarray(buf), self._options)
+        return _chunks.encode_chunks([ensure_ndarray(buf)], self._options)[0]
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         file = ensure_contiguous_ndarray(buf).view(np.uint8)
         room = None if out is None else ensure_ndarray(out).nbytes
-        return ndarray_copy(_chunks.decode_chunk(file, self._options, room), out)
+        return ndarray_copy(_chunks.decode_chunks([file], [_chunks.header_of(file, room)], self._options)[0], out)
 
     def __repr__(self) -> str:
         return f"Codec({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"

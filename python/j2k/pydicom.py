@@ -1,8 +1,8 @@
 """JPEG 2000 and HTJ2K in DICOM, for pydicom 3.
 
-    j2k.pydicom.register()                # dataset.pixel_array now reads them, a frame at a time.
-    dataset.compress(JPEG2000Lossless, encoding_plugin="j2k")
+    j2k.pydicom.register()                # dataset.pixel_array now reads them with j2k, a frame at a time.
     frames = j2k.pydicom.decode(dataset)  # All frames as one batch, which is much faster.
+    j2k.pydicom.compress(dataset)         # The dataset is now lossless HTJ2K.
 
 Samples have the dataset's signedness, whatever the codestream says.
 """
@@ -22,11 +22,12 @@ from pydicom.pixels.encoders import base as encoders
 from pydicom.uid import HTJ2K, JPEG2000, JPEG2000Lossless
 
 import j2k
+from j2k._dicom_compress import compress
 from j2k._dicom_encoder import encode_frame as _encode_frame  # noqa: F401 - pydicom finds it here by name.
 from j2k._dicom_frames import SYNTAXES, YBR_FULL, Attributes, Frame, frames_of, inspect
 from j2k._errors import warn
 
-__all__ = ["decode", "register"]
+__all__ = ["compress", "decode", "register"]
 
 _Dataset: TypeAlias = pydicom.Dataset | str | os.PathLike[str] | IO[bytes]
 
@@ -41,7 +42,7 @@ def is_available(uid: str) -> bool:
 
 
 def register() -> None:
-    """Adds the decoding and encoding plug-ins "j2k" to pydicom, after those that it has. A second call does nothing."""
+    """Makes "j2k" the first decoding plug-in that pydicom tries, and adds it to those for encoding."""
     for syntax in SYNTAXES:
         # pydicom 3.0 has no encoders for HTJ2K, and no public way to add one. They allow what the classic ones do.
         encoders._PIXEL_DATA_ENCODERS.setdefault(syntax, (encoders.Encoder(syntax), "3.0"))
@@ -50,6 +51,9 @@ def register() -> None:
         for coder, function in (get_decoder(syntax), "_decode_frame"), (get_encoder(syntax), "_encode_frame"):
             if _LABEL not in coder.available_plugins:
                 coder.add_plugin(_LABEL, (__name__, function))
+        # pydicom tries its plug-ins in the order of this dict, and has no public way to change that.
+        plugins = get_decoder(syntax)._available
+        plugins |= {label: plugins.pop(label) for label in list(plugins) if label != _LABEL}
 
 
 def _decode_frame(file: bytes, runner: DecodeRunner) -> bytearray:

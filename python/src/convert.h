@@ -84,14 +84,14 @@ void LoadNumber(nb::handle from, T& to, const char* name) {
 template <class T>
 void LoadWord(nb::handle from, T& to, const char* name) {
   const char* given = nb::isinstance<nb::str>(from) ? nb::borrow<nb::str>(from).c_str() : nullptr;
-  for (const auto& [value, word] : Words(to)) {
+  for (const auto& [value, word] : WordsOf(to)) {
     if (given != nullptr && strcasecmp(given, word) == 0) {
       to = value;
       return;
     }
   }
   std::string choices;
-  for (const auto& [value, word] : Words(to))
+  for (const auto& [value, word] : WordsOf(to))
     choices.append(choices.empty() ? "one of '" : ", '").append(word).append("'");
   Refuse(PyExc_ValueError, name, choices, from);
 }
@@ -139,7 +139,7 @@ void Load(nb::handle from, T& to, const char* name) {
     to = static_cast<bool>(nb::bool_(from));
   } else if constexpr (std::is_arithmetic_v<T>) {
     LoadNumber(from, to, name);
-  } else if constexpr (requires { Words(to); }) {
+  } else if constexpr (requires { WordsOf(to); }) {
     LoadWord(from, to, name);
   } else if constexpr (Optional<T>) {
     typename T::value_type value{};
@@ -194,8 +194,8 @@ template <class T>
 nb::object Dump(const T& from) {
   if constexpr (std::is_arithmetic_v<T>) {
     return nb::cast(from);
-  } else if constexpr (requires { Words(from); }) {
-    return nb::str(NameIn(Words(from), from));
+  } else if constexpr (requires { WordsOf(from); }) {
+    return nb::str(NameIn(WordsOf(from), from));
   } else if constexpr (Optional<T>) {
     return from ? Dump(*from) : nb::none();
   } else if constexpr (std::is_same_v<T, std::string>) {

@@ -7,14 +7,14 @@ namespace j2k::python {
 
 inline size_t ChannelCount(const PictureInfo& picture, PixelFormat format) {
   if (format == PixelFormat::kChannels) return picture.channels.size();
-  if (format == PixelFormat::kGray) return 1;
+  if (format == PixelFormat::kGray || IsVideo(format)) return 1;
   return format == PixelFormat::kRgb || format == PixelFormat::kBgr ? 3 : 4;
 }
 
 // The type and size of a picture's array.
 struct Form {
   SampleType type = SampleType::kAuto;
-  uint32_t height = 0;
+  uint64_t height = 0;
   uint32_t width = 0;
   size_t channels = 0;
 
@@ -23,7 +23,8 @@ struct Form {
 };
 
 inline Form FormOf(const PictureInfo& picture, const Surface& surface) {
-  return {surface.type, picture.height, picture.width, ChannelCount(picture, surface.format)};
+  return {surface.type, ArrayRows(picture.height, surface.format), picture.width,
+          ChannelCount(picture, surface.format)};
 }
 
 inline bool NeedsWholeFile(const DecodeOptions& options) {
@@ -32,19 +33,24 @@ inline bool NeedsWholeFile(const DecodeOptions& options) {
 
 // The library lets a plane be larger than its picture, but an array must have the picture's shape.
 inline Status CheckShape(const PictureInfo& picture, PixelFormat format, const Placement& place) {
+  if (Status status = CheckVideoSize(picture, format); !status.ok()) return status;
+  if (!SuitsRows(place, format))
+    return {StatusCode::kInvalidArgument,
+            "an array of yuv422 or yuv420 must have one channel, and no gaps between rows"};
   const size_t count = ChannelCount(picture, format);
-  if (picture.width == place.width && picture.height == place.height && count == place.channels) return {};
+  const uint64_t rows = ArrayRows(picture.height, format);
+  if (picture.width == place.width && rows == place.height && count == place.channels) return {};
   const auto words = [](size_t width, size_t height, size_t channels) {
     return std::to_string(height) + " rows, " + std::to_string(width) + " columns and " + std::to_string(channels) +
            (channels == 1 ? " channel" : " channels");
   };
-  return {StatusCode::kInvalidArgument, "the picture has " + words(picture.width, picture.height, count) +
+  return {StatusCode::kInvalidArgument, "the picture has " + words(picture.width, rows, count) +
                                             ", but its array has " + words(place.width, place.height, place.channels)};
 }
 
 inline DecodeRequest LoadDecodeRequest(nb::handle keywords, DecodeRequest request = {}) {
   Load(keywords, request, "decode options");
-  request.options.upsample = true;  // An array's channels have one size.
+  request.options.upsample = !IsVideo(request.output.format);  // An array's channels have one size.
   return request;
 }
 
@@ -136,6 +142,7 @@ class Decoding {
     return flight_.Wait([&](size_t i, DecodedImage& image) -> nb::object {
       if (image.partial) image.warnings.emplace_back("the file is cut short, so the picture is incomplete");
       if (place_of_[i] == nullptr) {
+        image.status = CheckVideoSize(image.picture, image.surface.format);
         if (const Form own = FormOf(image.picture, image.surface); std::exchange(form, own) != own)
           shared = own.ToTuple();
         return nb::make_tuple(std::move(image.surface.buffer), shared);

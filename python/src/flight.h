@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "python/src/open_files.h"
+#include "python/src/video.h"
 
 namespace j2k::python {
 
@@ -28,6 +29,7 @@ inline void Place(const Placement& place, size_t picture, Surface& surface) {
   surface.memory = place.memory;
   surface.type = place.type;
   surface.layout = place.layout;
+  if (IsVideo(surface.format)) return AddVideoPlanes(place.address + picture * place.picture_step, place, surface);
   for (size_t p = 0; p < (place.layout == Layout::kPlanar ? place.channels : 1); ++p) {
     const uintptr_t address = place.address + picture * place.picture_step + p * place.plane_step;
     surface.planes.push_back({reinterpret_cast<void*>(address), place.pitch, place.width, place.height});

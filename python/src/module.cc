@@ -34,6 +34,7 @@ nb::list FieldNames() {
 // Gives the picture, and the form of its array.
 nb::tuple DescribeRequest(const Image& image, const DecodeRequest& request) {
   const PictureInfo picture = Take(WithoutGil([&] { return Describe(image, request.options); }));
+  Check(CheckVideoSize(picture, request.output.format));
   int nowhere = 0;
   return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))).ToTuple());
 }
@@ -58,6 +59,15 @@ void BindInspection(nb::module_& module) {
     const DecodeRequest request = LoadDecodeRequest(keywords);
     BorrowedInputs borrowed;
     return DescribeRequest(Open(source, limits, borrowed), request);
+  });
+  module.def("inspect_codestream", [](nb::handle source, const nb::dict& limits) {
+    BorrowedInputs borrowed;
+    const Image image = Open(source, limits, borrowed);
+    return Dump(Take(WithoutGil([&] { return InspectCodestream(image); })));
+  });
+  module.def("inspect_backend", [](nb::handle name) {
+    const auto backend = Loaded<Backend>(name, "backend");
+    return Dump(Take(WithoutGil([&] { return InspectBackend(backend); })));
   });
   module.def("interpret_dicom_frame", &InterpretFrame);
 }

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import pathlib
 import struct
 from typing import Any
@@ -13,7 +14,7 @@ from pictures import Array, files_of, noise, ramp, same
 from pydicom import uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate, generate_frames
-from pydicom.pixels import convert_color_space, pixel_array
+from pydicom.pixels import convert_color_space, get_decoder, pixel_array
 
 import j2k
 import j2k.pydicom
@@ -294,3 +295,77 @@ def test_an_array_of_paths_is_a_series() -> None:
     path = str(SAMPLES / "MR_small_jp2klossless.dcm")
     paths: Any = np.array([path, path])
     same(j2k.pydicom.decode(paths), j2k.pydicom.decode([path, path]))
+
+
+def test_pixel_array_uses_us(monkeypatch: pytest.MonkeyPatch) -> None:
+    frames, decode, calls = noise(2, 10, 12), j2k.decode, []
+
+    def counted(file: bytes, **options: Any) -> Any:
+        calls.append(file)
+        return decode(file, **options)
+
+    monkeypatch.setattr(j2k, "decode", counted)
+    dataset = dataset_of(frames, uid.JPEG2000Lossless, coder="classic")
+    assert "pillow" in get_decoder(uid.JPEG2000Lossless).available_plugins
+    same(dataset.pixel_array, frames)
+    assert len(calls) == 2
+
+
+def saved(dataset: pydicom.Dataset) -> bytes:
+    dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("CT_small.dcm", "MONOCHROME2"),
+        ("MR_small_implicit.dcm", "MONOCHROME2"),
+        ("MR_small_jp2klossless.dcm", "MONOCHROME2"),
+        pytest.param("rtdose.dcm", "MONOCHROME2", marks=pytest.mark.filterwarnings("ignore:Invalid value for VR")),
+        ("examples_palette.dcm", "PALETTE COLOR"),
+        ("SC_rgb_rle_2frame.dcm", "YBR_RCT"),
+        ("SC_rgb_small_odd.dcm", "YBR_RCT"),
+        ("SC_ybr_full_422_uncompressed.dcm", "YBR_FULL"),
+    ],
+)
+def test_one_call_makes_a_lossless_ht_dataset(name: str, label: str) -> None:
+    dataset = pydicom.dcmread(SAMPLES / name)
+    pixels, instance = dataset.pixel_array, dataset.SOPInstanceUID
+    assert j2k.pydicom.compress(dataset) is dataset
+    again = pydicom.dcmread(io.BytesIO(saved(dataset)))
+    assert (again.file_meta.TransferSyntaxUID, again.PhotometricInterpretation) == (uid.HTJ2KLossless, label)
+    assert again.SOPInstanceUID == instance
+    same(again.pixel_array, pixels)
+    header = j2k.open(saved(dataset)).info()
+    assert (header.coder, header.mct) == ("ht", label == "YBR_RCT")
+
+
+def test_a_lossy_dataset_records_its_loss() -> None:
+    dataset = pydicom.dcmread(SAMPLES / "examples_rgb_color.dcm")
+    pixels, instance = dataset.pixel_array, dataset.SOPInstanceUID
+    for _ in range(2):
+        j2k.pydicom.compress(dataset, quality=95)
+    again = pydicom.dcmread(io.BytesIO(saved(dataset)))
+    assert (again.file_meta.TransferSyntaxUID, again.PhotometricInterpretation) == (uid.HTJ2K, "YBR_ICT")
+    assert (again.LossyImageCompression, again.ImageType[0]) == ("01", "DERIVED")
+    assert list(again.LossyImageCompressionMethod) == ["ISO_15444_15"] * 2
+    assert again.LossyImageCompressionRatio[1] == pytest.approx(pixels.nbytes / len(again.PixelData), rel=0.01)
+    assert instance != again.SOPInstanceUID == again.file_meta.MediaStorageSOPInstanceUID
+    assert 0 < np.abs(again.pixel_array - pixels.astype(int)).mean() < 4
+
+
+def test_a_refused_dataset_is_left_as_it_was() -> None:
+    dataset = pydicom.dcmread(SAMPLES / "examples_palette.dcm")
+    before = saved(dataset)
+    cases: list[tuple[Any, dict[str, Any], str]] = [
+        (None, {"quality": 90}, "must be lossless"),
+        (uid.HTJ2KLosslessRPCL, {"quality": 90}, "takes no rate"),
+        (uid.RLELossless, {}, "not a transfer syntax"),
+        (None, {"coder": "classic"}, "cannot have"),
+        (None, {"levels": 99}, "levels"),
+    ]
+    for syntax, options, message in cases:
+        with pytest.raises(j2k.Error, match=message):
+            j2k.pydicom.compress(dataset, syntax, **options)
+        assert saved(dataset) == before

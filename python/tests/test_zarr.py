@@ -1,10 +1,14 @@
 from __future__ import annotations
 
+import asyncio
 import base64
 import json
+import math
 import pathlib
 import subprocess
 import sys
+import types
+from collections.abc import Iterator
 from typing import Any
 
 import numcodecs
@@ -16,6 +20,7 @@ from pictures import noise, ramp, same
 import j2k
 import j2k.numcodecs
 import j2k.zarr
+from j2k import _core
 
 # Arrays as version 0.1 stored them: the text of each one's metadata, its chunks, and the values that it must give.
 STORED = json.loads(pathlib.Path(__file__).with_name("stored_arrays.json").read_text("utf-8"))
@@ -103,6 +108,7 @@ def test_arrays_of_the_first_release_open(tmp_path: pathlib.Path, name: str) -> 
         ("int32", 0, {"quality": 90}, "needs depth"),
         ("int32", -(2**31), {}, "fill value"),
         ("uint8", 0, {"pixel_format": "bgrx"}, "fourth channel"),
+        ("uint8", 0, {"pixel_format": "nv12"}, "video"),
         ("int8", 0, {"pixel_format": "rgba"}, "unsigned"),
         ("uint8", 0, {"pixel_format": "rgba", "color_space": "sycc"}, "YCbCr"),
     ],
@@ -156,3 +162,94 @@ def test_a_chunk_of_another_size_is_refused(tmp_path: pathlib.Path) -> None:
         (tmp_path / "c/0/0").write_bytes(j2k.numcodecs.Codec().encode(other))
         with pytest.raises(j2k.Error, match=f"{other.size} samples"):
             array[...]
+
+
+@pytest.fixture
+def batches(monkeypatch: pytest.MonkeyPatch) -> Iterator[list[int]]:
+    """Registers the pipeline, and gives the size of each batch that the library gets."""
+    sizes: list[int] = []
+
+    def counting(flight: Any) -> Any:
+        def start(context: Any, items: list[Any], *rest: Any) -> Any:
+            sizes.append(len(items))
+            return flight(context, items, *rest)
+
+        return start
+
+    for name in "Decoding", "Encoding":
+        monkeypatch.setattr(_core, name, counting(getattr(_core, name)))
+    with zarr.config.set({"codec_pipeline.path": zarr.config.get("codec_pipeline.path")}):
+        j2k.zarr.register()
+        yield sizes
+
+
+@pytest.mark.parametrize("shards", [None, (6, 16, 16)])
+@pytest.mark.parametrize("dtype", ["int16", "int8"])
+def test_many_chunks_are_one_batch(batches: list[int], shards: Any, dtype: str) -> None:
+    data = noise(6, 16, 13, dtype=dtype)
+    data[0, :8, :8] = 0  # Zarr stores no chunk for this.
+    layout = {"shape": data.shape, "chunks": (1, 8, 8), "shards": shards, "compressors": None}
+    array = zarr.create_array({}, dtype=dtype, serializer=j2k.zarr.Codec(), **layout)
+    batches.clear()
+    array[...] = data
+    same(array[...], data)
+    same(array[2:4, 3, 5:], data[2:4, 3, 5:])
+    assert batches == [23, 23, 4]
+
+
+def test_a_large_read_is_cut_and_other_codecs_are_left_alone(batches: list[int], monkeypatch: Any) -> None:
+    monkeypatch.setattr(j2k.zarr, "_MOST_BATCH_BYTES", 4 * 64)
+    data = noise(10, 8, 8)
+    ours = zarr.create_array({}, data=data, chunks=(1, 8, 8), serializer=j2k.zarr.Codec())
+    batches.clear()
+    same(ours[...], data)
+    same(zarr.create_array({}, data=data, chunks=(1, 8, 8))[...], data)
+    assert batches == [4, 4, 2]
+
+
+class OnGpu:
+    """As much of a CuPy array, and of Zarr's buffer around one, as the codec may use. It has no way to the host."""
+
+    flags = types.SimpleNamespace(c_contiguous=True, f_contiguous=False)
+
+    def __init__(self, memory: j2k.DeviceArray, shape: tuple[int, ...]) -> None:
+        self.memory, self.dtype = memory, np.dtype(memory.dtype)
+        self.size, self.itemsize = math.prod(memory.shape), self.dtype.itemsize
+        self.shape = np.empty(self.size).reshape(shape).shape
+        self.__cuda_array_interface__ = {**memory.__cuda_array_interface__, "shape": self.shape}
+
+    @staticmethod
+    def empty(shape: tuple[int, ...], dtype: Any, order: str) -> OnGpu:
+        return OnGpu(j2k.DeviceArray._allocate(j2k.default_context("cuda"), shape, str(dtype)), shape)
+
+    def reshape(self, *shape: int) -> OnGpu:
+        return OnGpu(self.memory, shape)
+
+    def as_ndarray_like(self) -> OnGpu:
+        return self
+
+
+def test_chunks_on_the_gpu_need_no_copy_on_the_host(cuda: None) -> None:
+    data, codec, buffer = noise(3, 2, 8, 9, dtype=np.int16), j2k.zarr.Codec(), zarr.core.buffer.cpu.Buffer
+    prototype = types.SimpleNamespace(buffer=buffer, nd_buffer=OnGpu)
+    spec = types.SimpleNamespace(shape=data.shape[1:], dtype=data.dtype, prototype=prototype)
+    files = [j2k.numcodecs.Codec().encode(chunk) for chunk in data]
+    chunks: Any = asyncio.run(codec.decode([(buffer.from_bytes(file), spec) for file in files]))
+    same(np.stack([chunk.memory.numpy() for chunk in chunks]), data)
+    again: Any = asyncio.run(codec.encode([(chunk, spec) for chunk in chunks]))
+    assert [file.to_bytes() for file in again] == files
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "int8"])
+def test_chunks_stay_on_the_gpu(cuda: None, batches: list[int], dtype: str, monkeypatch: Any) -> None:
+    cupy = pytest.importorskip("cupy")
+    data = noise(4, 16, 13, dtype=dtype) >> 3
+    with zarr.config.enable_gpu():
+        array = zarr.create_array(
+            {}, shape=data.shape, dtype=dtype, chunks=(1, 8, 8), serializer=j2k.zarr.Codec(), compressors=None
+        )
+        if dtype != "int8":  # The library has no such type, so those chunks pass through the host.
+            for name in "as_numpy_array", "from_numpy_array":
+                monkeypatch.setattr(zarr.core.buffer.gpu.NDBuffer, name, None)
+        array[...] = cupy.asarray(data)
+        same(array[...].get(), data)
