@@ -220,20 +220,35 @@ class PrecinctWriter::LayerWriter {
   template <WrittenTag Node::* kTag>
   J2K_HOST_DEVICE void WriteTag(TreeLevel level, Node* nodes, uint32_t x, uint32_t y, uint32_t threshold) {
     const auto tag_here = [&]() -> WrittenTag& { return nodes[level.NodeOf(x, y)].*kTag; };
-    while (!level.is_root() && !tag_here().exact && tag_here().least < threshold) level.Up();
-    for (uint32_t least = 0;; level.Down()) {
-      WrittenTag& tag = tag_here();
-      least = std::max<uint32_t>(least, tag.least);
-      if (!tag.exact) {
-        uint32_t zeros = std::min<uint32_t>(tag.value, threshold) - least;
-        least += zeros;
-        for (; zeros > 24; zeros -= 24) Write(0, 24);
-        tag.least = static_cast<uint16_t>(least);
-        tag.exact = least < threshold;
-        Write(tag.exact ? 1 : 0, zeros + (tag.exact ? 1 : 0));
-      }
-      if (least >= threshold || level.number() == 0) return;
+    WrittenTag& leaf = tag_here();
+    if (level.is_root()) {
+      WriteNode(leaf, 0, threshold);
+      return;
     }
+    level.Up();
+    uint32_t least = tag_here().least;
+    // Three leaves of four have a parent that is known already.
+    if (!tag_here().exact && least < threshold) {
+      while (!level.is_root() && !tag_here().exact && tag_here().least < threshold) level.Up();
+      for (least = WriteNode(tag_here(), 0, threshold); least < threshold && level.number() > 1;) {
+        level.Down();
+        least = WriteNode(tag_here(), least, threshold);
+      }
+    }
+    if (least < threshold) WriteNode(leaf, least, threshold);
+  }
+
+  // Gives what a reader then knows the node to be at least. `least` is the same for its parent.
+  J2K_HOST_DEVICE uint32_t WriteNode(WrittenTag& tag, uint32_t least, uint32_t threshold) {
+    least = std::max<uint32_t>(least, tag.least);
+    if (tag.exact) return least;
+    uint32_t zeros = std::min<uint32_t>(tag.value, threshold) - least;
+    least += zeros;
+    for (; zeros > 24; zeros -= 24) Write(0, 24);
+    tag.least = static_cast<uint16_t>(least);
+    tag.exact = least < threshold;
+    Write(tag.exact ? 1 : 0, zeros + (tag.exact ? 1 : 0));
+    return least;
   }
 
   // Table B.4.

@@ -127,15 +127,18 @@ class ImagePlanner {
       job.most_bits = static_cast<uint8_t>(
           QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits);
       for (uint32_t y = wanted.y0; y < wanted.y1; ++y) {
-        for (uint32_t x = wanted.x0; x < wanted.x1; ++x) {
+        // Only the first and the last block of a row can be cut short.
+        for (uint32_t x = wanted.x0, count = 1; x < wanted.x1; x += count) {
+          count = x == wanted.x0 ? 1 : std::max(wanted.x1 - x - 1, 1U);
           const Rect area = AreaOf({x, y, x + 1, y + 1}, resolution.block_size, bounds);
           EncodeJob block = job;
           block.in = own.OffsetOf(area);
           block.width = static_cast<uint16_t>(area.width());
           block.height = static_cast<uint16_t>(area.height());
-          tables_.AddEncodeJob(block, classic);
-          if (planned != nullptr) planned->push_back(first + (y - cells.y0) * cells.width() + (x - cells.x0));
+          tables_.AddEncodeJob(block, classic, count);
         }
+        for (uint32_t x = wanted.x0; planned != nullptr && x < wanted.x1; ++x)
+          planned->push_back(first + (y - cells.y0) * cells.width() + (x - cells.x0));
       }
       first += static_cast<uint32_t>(cells.area());
       ++job.band;
