@@ -109,15 +109,15 @@ const EncodeShape* EncodeBatch::FindShape(uint32_t index, ShapeMemo& memo) {
     return index + 1 < requests_.size() && WriteKey(requests_[index + 1], memo.next_key) &&
            memo.next_key.bytes() == memo.key.bytes();
   };
-  const auto* shape = static_cast<const EncodeShape*>(shapes().Find(
+  return static_cast<const EncodeShape*>(shapes().Find(
       memo, next_is_alike, [&] { return MakeEncodeShape(requests_[index], engine(), shapes().largest()); }));
-  return shape != nullptr && Suits(shape->packets()) ? shape : nullptr;
 }
 
 Result<uint64_t> EncodeBatch::Open(uint32_t index, Opening& opening) {
   const EncodeRequest& request = requests_[index];
   J2K_ASSIGN(WholeImage * file, Prepare(index, request.memory, request.sink));
-  if (const EncodeShape* shape = FindShape(index, opening.shapes)) {
+  const EncodeShape* shape = FindShape(index, opening.shapes);
+  if (shape != nullptr && Suits(shape->packets())) {
     results()[index].warnings = shape->settings.warnings;
     J2K_TRY(CheckInput(request.input, shape->settings.picture));
     Surface surface = shape->surface;
@@ -144,6 +144,7 @@ Result<uint64_t> EncodeBatch::Open(uint32_t index, Opening& opening) {
   }
   const bool staged = !request.source && engine().MustStage(image.surface.memory);
   file->Open(std::move(image), staged, results()[index].memory);
+  if (shape != nullptr) file->cost = shape->cost;
   return held;
 }
 

@@ -16,8 +16,9 @@ namespace j2k {
 namespace {
 
 constexpr uint32_t kMostThreads = 1024;
-// Estimates are rough, and offsets in an arena have 32 bits.
-constexpr uint64_t kMostWaveBytes = uint64_t{7} << 29;
+// Offsets in an arena have 32 bits. Waves are as large as that allows, because a classic wave takes about as long as
+// its longest blocks, and only a few run at once.
+constexpr uint64_t kMostWaveBytes = uint64_t{31} << 27;
 // Pinned memory is slow to get, and scarce.
 constexpr uint64_t kMostStagingBytes = uint64_t{128} << 20;
 constexpr uint64_t kWavesInBudget = 3;  // One uploading, one running, one being read back.

@@ -25,7 +25,10 @@ bool EncodeShape::Plan(size_t most_bytes) {
   packets_.markers = coder.markers;
   packets_.counts = FileCounts(header.grid, header.coding);
   packets_.Build(std::exchange(tables_.encode_jobs, {}), classic);
-  cost.arena_bytes += packets_.arena_bytes();
+  // The estimate allows for any steps and sizes. The plan tells what these take, and more pictures then share a wave.
+  cost.arena_bytes = tables_.scratch_bytes + tables_.needs.slots + packets_.arena_bytes() + cost.staging_bytes +
+                     tables_.analysis.size() * sizeof(WaveletJob) +
+                     tables_.analysis_components.size() * sizeof(AnalysisComponent);
   is_fixed_ = !settings.has_target() && !coder.surveys();
   if (!is_fixed_) return true;
   coder.Quantize(tables_.AddBands(coder.band_count()));

@@ -43,6 +43,8 @@ void PacketTemplate::Build(std::span<const EncodeJob> jobs, bool classic) {
     classes.Add(ClassOfOne(job, classic));
   }
   jobs_.classes = std::move(classes).Sorted();
+  for (const BlockClass& own : jobs_.classes)
+    state_bytes_ += classic ? uint64_t{own.count} * ScratchBytes(own.shape) / kWarpSize : 0;
   jobs_.SetHead(FileTemplate{.packets = jobs_.Add(packets),
                              .jobs = jobs_.Add(std::vector(jobs.begin(), jobs.end())),
                              .order = jobs_.Add(order),
@@ -63,7 +65,7 @@ bool PacketTemplate::SuitsDevice(size_t files, size_t threads) const {
 }
 
 uint64_t PacketTemplate::arena_bytes() const {
-  return packet_bytes_ + blocks_ * (sizeof(EncodeJob) + sizeof(CodedBlock)) +
+  return packet_bytes_ + state_bytes_ + blocks_ * (sizeof(EncodeJob) + sizeof(CodedBlock)) +
          (blocks_ + plan.packets.size()) * sizeof(PacketPart);
 }
 

@@ -31,6 +31,7 @@ class PacketTemplate {
   JobTemplate jobs_{sizeof(FileTemplate)};
   uint64_t blocks_ = 0;
   uint64_t packet_bytes_ = 0;
+  uint64_t state_bytes_ = 0;     // The classic coder's.
   uint32_t largest_packet_ = 0;  // In blocks.
 };
 
