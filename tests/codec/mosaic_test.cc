@@ -234,6 +234,8 @@ TEST_CASE("a container's colour and sign replace a cell's, also among many frame
     const Picture expected = ReadPixels(context, Must(context.Decode({bytes, {}, options})));
     cases.insert(cases.end(), 4, {.name = "frame", .image = file.Remote(), .expected = expected});
   }
+  // A shape is made when it comes a second time.
+  DecodeBatchOf(context, cases);
   const Batch batch = DecodeBatchOf(context, cases);
   for (size_t i = 0; i < cases.size(); ++i) CheckOutcome(cases[i], batch.outcomes[i]);
   if (context.backend() == Backend::kCuda) CHECK(batch.report.tiles_from_templates == cases.size());

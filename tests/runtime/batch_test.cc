@@ -38,11 +38,13 @@ TEST_CASE("more like images take no more launches") {
   std::vector<forge::Stream> files(100);
   for (size_t i = 0; i < files.size(); ++i) files[i] = MakeRgb(coder, 16, 16, i);
 
-  const BatchReport one = RequireDecodes(TestContext(backend), std::span(files).first(1));
-  const BatchReport hundred = RequireDecodes(TestContext(backend), files);
+  // With more threads, the host would read the headers of the smaller batch, and save a few launches.
+  const Context context = Require(Context::Create({.backend = backend, .threads = 2}));
+  const BatchReport one = RequireDecodes(context, std::span(files).first(1));
+  const BatchReport hundred = RequireDecodes(context, files);
   REQUIRE(hundred.waves == 1);
   files.resize(200, files[0]);
-  CHECK(RequireDecodes(TestContext(backend), files).launches == hundred.launches);
+  CHECK(RequireDecodes(context, files).launches == hundred.launches);
   CHECK((one.launches > 0) == (backend == Backend::kCuda));
   CHECK(hundred.blocks > 50 * one.blocks);
 }

@@ -81,7 +81,7 @@ TEST_CASE("PAM gives its channels the roles of its tuple type", "[imageio]") {
 TEST_CASE("a part of a Netpbm file is a crop of the whole", "[imageio]") {
   const Planes planes = Noise({{29, 12, 1}}).planes;
   std::string text = "P2 29 12 1";
-  for (const int32_t sample : planes[0]) text += " " + std::to_string(sample);
+  for (const int32_t sample : planes[0]) text.append(" ").append(std::to_string(sample));
   CheckParts(text, planes);
   std::string bitmap = "P4 29 12\n";
   for (uint32_t y = 0; y < 12; ++y) {
