@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import concurrent.futures
-import http.server
 import io
 import os
 import pathlib
 import sys
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +14,7 @@ import numpy as np
 import pytest
 from containers import slide_of
 from pictures import files_of, noise, same
+from servers import Server, serving
 
 import j2k
 
@@ -106,49 +105,10 @@ def test_threads_share_a_file_object(slide: bytes) -> None:
         same(np.concatenate(list(rows)), PIXELS)
 
 
-class Server(http.server.ThreadingHTTPServer):
-    contents = b""
-    fault = ""
-    sent = 0
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}/slide.svs"
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    server: Server
-
-    def do_HEAD(self) -> None:
-        self.answer(404 if self.server.fault == "absent" else 200, self.server.contents)
-
-    def do_GET(self) -> None:
-        status, body = 200, self.server.contents
-        if self.headers["Range"] and self.server.fault != "no ranges":
-            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
-            status, body = 206, body[first : last + (self.server.fault != "short")]
-        self.answer({"absent": 404, "broken": 500}.get(self.server.fault, status), body)
-        self.server.sent += len(body)
-        self.wfile.write(body)
-
-    def answer(self, status: int, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-
-    def log_message(self, *arguments: Any) -> None:
-        pass
-
-
 @pytest.fixture
 def server(slide: bytes) -> Iterator[Server]:
-    pytest.importorskip("fsspec")
-    pytest.importorskip("aiohttp")
-    with Server(("127.0.0.1", 0), Handler) as running:
-        running.contents = slide
-        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+    with serving(slide) as running:
         yield running
-        running.shutdown()
 
 
 def test_a_url_is_read_in_part(server: Server) -> None:
