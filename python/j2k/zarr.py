@@ -46,6 +46,8 @@ class Codec(ArrayBytesCodec):
     options: dict[str, Any] = dataclasses.field(hash=False)
     # It came from an array's metadata. Zarr calls the hooks below on opening too, and they must then refuse nothing.
     _is_stored: bool = dataclasses.field(default=False, compare=False, repr=False)
+    # The type and the fill value that last passed. Some versions of Zarr ask again at each use of a shard.
+    _checked: str = dataclasses.field(default="", compare=False, repr=False)
 
     def __init__(self, **options: Any) -> None:
         _chunks.check_options(options)
@@ -63,13 +65,14 @@ class Codec(ArrayBytesCodec):
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Codec:
         """Checks the type and the fill value. Unlike validate, this also reaches a codec inside a shard."""
-        if not self._is_stored:
-            dtypes = [_numpy_dtype(array_spec.dtype)]
+        dtypes = [_numpy_dtype(array_spec.dtype)]
+        if not self._is_stored and (asked := repr((dtypes, array_spec.fill_value))) != self._checked:
             _chunks.check_writable(self.options, dtypes, _chunks.CHANNEL_COUNTS)
             try:
                 _chunks.check_writable(self.options, dtypes, _chunks.CHANNEL_COUNTS, array_spec.fill_value)
             except Error as error:
                 raise Error(error.code, f"the fill value {array_spec.fill_value} cannot be stored: {error}") from None
+            object.__setattr__(self, "_checked", asked)
         return self
 
     def validate(self, *, shape: tuple[int, ...], dtype: Any, chunk_grid: Any) -> None:
@@ -102,7 +105,9 @@ class Codec(ArrayBytesCodec):
             for header, spec in pairs
         ):
             # Zarr allocates the chunks, so they lie wherever it has been told to keep them.
-            chunks = [s.prototype.nd_buffer.empty(shape=s.shape, dtype=_numpy_dtype(s.dtype), order="C") for s in specs]
+            chunks = [
+                s.prototype.nd_buffer.create(shape=s.shape, dtype=_numpy_dtype(s.dtype), order="C") for s in specs
+            ]
             _chunks.decode_into(files, headers, [chunk.as_ndarray_like() for chunk in chunks])
             return chunks
         decoded = _chunks.decode_chunks(files, headers, self.options)

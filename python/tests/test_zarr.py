@@ -219,7 +219,7 @@ class OnGpu:
         self.__cuda_array_interface__ = {**memory.__cuda_array_interface__, "shape": self.shape}
 
     @staticmethod
-    def empty(shape: tuple[int, ...], dtype: Any, order: str) -> OnGpu:
+    def create(shape: tuple[int, ...], dtype: Any, order: str) -> OnGpu:
         return OnGpu(j2k.DeviceArray._allocate(j2k.default_context("cuda"), shape, str(dtype)), shape)
 
     def reshape(self, *shape: int) -> OnGpu:
