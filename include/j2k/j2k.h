@@ -435,6 +435,8 @@ typedef struct j2k_mosaic {
   const j2k_ycbcr* ycbcr;
   const bool* is_signed;
   j2k_bytes icc_profile;
+  const j2k_cicp* cicp;
+  uint32_t blank_components, blank_depth;
 } j2k_mosaic;
 
 // `bytes` are borrowed, and must outlive the image and every batch that decodes it.

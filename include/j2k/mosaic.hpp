@@ -38,7 +38,15 @@ struct Mosaic {
   std::optional<Ycbcr> ycbcr{};
   bool ycbcr_unless_mct = false;  // `ycbcr` holds only if the cells have no RCT or ICT.
   std::optional<bool> is_signed{};
+  // It describes the colours as they are after any conversion from YCbCr, if it is a profile for such colours.
   std::vector<uint8_t> icc_profile{};
+  // For cells that say no more than sRGB or sYCC, and a mosaic with no `color_space` or `ycbcr`. It names their
+  // colours, and gives the matrix and the range of any conversion from YCbCr, but causes none.
+  std::optional<Cicp> cicp{};
+
+  // The number and the depth of a cell's components. They are needed only if every cell is missing.
+  uint32_t blank_components = 0;
+  uint32_t blank_depth = 0;
 };
 
 // One of the codestreams of a plain JPEG 2000 file.

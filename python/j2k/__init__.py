@@ -8,6 +8,9 @@ A list is a batch, and batches are where the speed is. Any threads may call anyt
 j2k.pydicom, j2k.pillow, j2k.numcodecs, j2k.zarr and j2k.dask need their libraries, and are imported by name.
 """
 
+# Python's own Expat must be loaded before _core brings the system's, which may be too old for it.
+import pyexpat as _pyexpat  # noqa: F401
+
 from j2k._backends import BackendInfo, backends
 from j2k._container import Container
 from j2k._container import open as open  # It is not in __all__, where it would hide the built-in one.

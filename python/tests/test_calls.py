@@ -252,3 +252,16 @@ for _ in range(20):
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_pythons_own_expat_is_loaded_before_the_core() -> None:
+    """Conda's Python needs a newer Expat than the system's, which _core would otherwise load under the same name."""
+    program = """
+import sys
+order = []
+sys.addaudithook(lambda event, arguments: order.append(arguments[0]) if event == "import" else None)
+import j2k
+assert "pyexpat" not in order[order.index("j2k._core") :]
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -68,8 +68,9 @@ Result<Image> OpenSource(Source source, const Limits& limits) {
 }
 
 // A mosaic that is no more than its one cell is an ordinary file.
-OpenedImage OpenCells(const std::shared_ptr<RangeReader>& reader, Mosaic mosaic, const Limits& limits) {
-  const Overrides overrides{mosaic.color_space, mosaic.ycbcr, mosaic.ycbcr_unless_mct, mosaic.is_signed, mosaic.fill};
+OpenedImage OpenCells(const std::shared_ptr<RangeReader>& reader, Mosaic mosaic, Bytes profile, const Limits& limits) {
+  const Overrides overrides{mosaic.color_space, mosaic.ycbcr, mosaic.ycbcr_unless_mct, mosaic.is_signed,
+                            mosaic.fill,        mosaic.cicp,  SpaceOfProfile(profile)};
   J2K_ASSIGN(std::unique_ptr<CellGrid> cells, CellGrid::Make(Source(reader), std::move(mosaic)));
   if (cells->count() == 1 && !cells->IsMissing(0)) {
     J2K_ASSIGN(Source source, cells->SourceOf(0));
@@ -101,7 +102,7 @@ Result<Image> Image::OpenMosaic(const std::shared_ptr<RangeReader>& reader, Mosa
   return Guarded([&]() -> Result<Image> {
     if (reader == nullptr) return InvalidArgument("the reader is null");
     std::vector<uint8_t> profile = std::move(mosaic.icc_profile);
-    J2K_ASSIGN(auto state, OpenCells(reader, std::move(mosaic), limits));
+    J2K_ASSIGN(auto state, OpenCells(reader, std::move(mosaic), profile, limits));
     if (!profile.empty()) state->info.icc_profile = std::move(profile);
     return Access::MakeImage(std::move(state));
   });

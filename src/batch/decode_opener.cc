@@ -25,8 +25,8 @@ bool WriteKey(const DecodeRequest& request, const Source& source, const Limits& 
               ShapeKey& key) {
   key.Start(Operation::kDecode);
   key.Add(request.options);
-  const auto [color_space, ycbcr, ycbcr_unless_mct, is_signed, fill] = OverridesOf(request);
-  key.Add(color_space, ycbcr, ycbcr_unless_mct, is_signed);
+  const auto [color_space, ycbcr, ycbcr_unless_mct, is_signed, fill, cicp, profile_space] = OverridesOf(request);
+  key.Add(color_space, ycbcr, ycbcr_unless_mct, is_signed, cicp, profile_space);
   key.AddKindOf(request.output);
   return key.AddFile(source, limits, stream);
 }

@@ -19,9 +19,9 @@ void ShapeKey::AddBoxes(const Boxes& boxes) {
                damage] = boxes;
   Add(format);
   if (format == FileFormat::kCodestream) return;
-  const auto& [space, count, ycbcr, cicp, lab, inverted] = color;
+  const auto& [space, count, ycbcr, cicp, lab, inverted, has_profile, may_keep_planes] = color;
   const auto [height, width, components, depth_byte] = header.value_or(ImageHeader());
-  Add(codestreams, header.has_value(), height, width, components, depth_byte, space, count, ycbcr, cicp, lab, inverted,
+  Add(codestreams, header.has_value(), height, width, components, depth_byte, space, count, ycbcr, cicp, lab, inverted, has_profile, may_keep_planes,
       last_role, palette.size(), mapping.size(), definitions.size());
   for (const auto& [depth, is_signed, entries] : palette) Add(depth, is_signed, entries);
   for (const auto& [component, column] : mapping) Add(component, column);

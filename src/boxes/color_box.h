@@ -18,7 +18,9 @@ struct Colors {
   std::optional<Ycbcr> ycbcr{};  // The first three colours are coded as this YCbCr.
   std::optional<Cicp> cicp{};
   std::optional<LabEncoding> lab{};
-  bool inverted = false;  // The samples run the other way than in `space`: bi-level with 0 as white, CMY, YCCK.
+  bool inverted = false;         // The samples run the other way than in `space`: bi-level with 0 as white, CMY, YCCK.
+  bool has_profile = false;      // An ICC profile describes the RGB that YCbCr is converted to.
+  bool may_keep_planes = false;  // Subsampled YCbCr is not converted where each channel is delivered at its own size.
 
   // Tells whether a decode has to compute the colours from the samples.
   [[nodiscard]] bool changes_samples() const {

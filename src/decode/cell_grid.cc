@@ -1,6 +1,9 @@
 #include "src/decode/cell_grid.h"
 
 #include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
 
 #include "src/pixels/ycbcr.h"
 
@@ -58,6 +61,13 @@ bool HasColorsOf(const ParsedFile& cell, const ParsedFile& whole) {
 }
 
 }  // namespace
+
+TileCoding BlankCoding(size_t components, uint32_t reduce) {
+  ComponentCoding component{.style = {.levels = static_cast<uint8_t>(reduce), .block = {6, 6}},
+                            .quantization = {.derived = true, .guard_bits = 1, .count = 1}};
+  component.style.precincts.fill({15, 15});
+  return {.style = {.layers = 1}, .components = PerComponent<ComponentCoding>(components, component), .volumes = {}};
+}
 
 Result<std::unique_ptr<CellGrid>> CellGrid::Make(Source file, Mosaic mosaic) {
   J2K_TRY(CheckMosaic(mosaic));
@@ -135,9 +145,37 @@ Result<ImageGrid> CellGrid::GridOf(const ImageGrid& first, const Limits& limits)
 }
 
 Status CellGrid::Describe(const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const {
-  uint32_t cell = 0;
-  while (cell < count() && IsMissing(cell)) ++cell;
-  if (cell == count()) return Malformed("all of the picture's cells are missing");
+  std::optional<Status> first_failure;
+  // Damage comes in stretches, so each step is twice the last.
+  for (uint64_t cell = 0, step = 1; cell < count(); ++cell) {
+    if (IsMissing(static_cast<uint32_t>(cell))) continue;
+    if (first_failure && metadata != nullptr) *metadata = {};
+    Status status = DescribeBy(static_cast<uint32_t>(cell), limits, boxes, header, metadata);
+    if (status.code() != StatusCode::kMalformed && status.code() != StatusCode::kTruncated) return status;
+    if (!first_failure) first_failure = status;
+    cell += std::exchange(step, 2 * step) - 1;
+  }
+  return first_failure ? *first_failure : DescribeBlank(limits, header);
+}
+
+Status CellGrid::DescribeBlank(const Limits& limits, MainHeader& header) const {
+  constexpr uint32_t kMostDepth = 38;  // T.800 table A.11
+  const uint32_t components = mosaic_.blank_components;
+  if (components == 0 || mosaic_.blank_depth == 0 || mosaic_.width == 0 || mosaic_.height == 0)
+    return Malformed("all of the picture's cells are missing");
+  if (components > kMaxComponents || mosaic_.blank_depth > kMostDepth)
+    return Unsupported("cells of ", components, " components of ", mosaic_.blank_depth, " bits");
+  ImageGrid cell;
+  cell.components.assign(components, {.depth = static_cast<uint8_t>(mosaic_.blank_depth)});
+  J2K_ASSIGN(header.grid, GridOf(cell, limits));
+  // It may be reduced until a cell is one pixel.
+  const uint32_t levels = std::bit_width(std::max(header.grid.tile_width, header.grid.tile_height) - 1);
+  header.coding = BlankCoding(header.grid.components.size(), levels);
+  return {};
+}
+
+Status CellGrid::DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header,
+                            ImageInfo* metadata) const {
   J2K_ASSIGN(const std::vector<FileRange> ranges, RangesOf(cell));
   J2K_ASSIGN(Source source, file_.Join(ranges, 0));
   ParsedFile first(std::move(source), limits);

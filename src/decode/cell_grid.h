@@ -10,6 +10,9 @@
 
 namespace j2k {
 
+// A tile that is one band of zeros at this reduction, in the largest precincts.
+TileCoding BlankCoding(size_t components, uint32_t reduce);
+
 // Any number of threads may use it at once.
 class CellGrid {
  public:
@@ -29,8 +32,8 @@ class CellGrid {
   // Adds the ranges that opening the cell is sure to read.
   void ListFirstReads(uint32_t cell, std::vector<FileRange>& ranges) const;
 
-  // Reads the header of the first cell that is not missing, and makes of it the headers of the whole picture, whose
-  // tiles are the cells.
+  // Reads the header of the first cell that is not missing, or of a later one if that is damaged, and makes of it the
+  // headers of the whole picture, whose tiles are the cells.
   Status Describe(const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
   // Opens a cell that is not missing, and refuses it unless it fits `whole`, which has those headers.
   [[nodiscard]] Result<std::shared_ptr<const ParsedFile>> Open(uint32_t cell, const ParsedFile& whole) const;
@@ -40,6 +43,8 @@ class CellGrid {
   // They stop where the file does, so that a cell which is cut short reads as a file that is.
   [[nodiscard]] Result<std::vector<FileRange>> RangesOf(uint32_t cell) const;
   [[nodiscard]] uint64_t MostReadWhole() const;
+  Status DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
+  Status DescribeBlank(const Limits& limits, MainHeader& header) const;
   [[nodiscard]] Result<ImageGrid> GridOf(const ImageGrid& first, const Limits& limits) const;
   [[nodiscard]] Status CheckSize(const ImageGrid& own, const Rect& place) const;
 

@@ -31,14 +31,6 @@ struct CellPart {
   PerComponent<Rect> windows;
 };
 
-// A tile that is one band of zeros at this reduction, in the largest precincts.
-TileCoding BlankCoding(size_t components, uint32_t reduce) {
-  ComponentCoding component{.style = {.levels = static_cast<uint8_t>(reduce), .block = {6, 6}},
-                            .quantization = {.derived = true, .guard_bits = 1, .count = 1}};
-  component.style.precincts.fill({15, 15});
-  return {.style = {.layers = 1}, .components = PerComponent<ComponentCoding>(components, component), .volumes = {}};
-}
-
 // A missing cell is decoded as a blank tile whose level shift is the fill, and so reaches any surface as others do.
 Status PlanMissingCell(const PieceOutputs& outputs, const CellPart& part, const PlanOptions& options,
                        JobTables& tables) {

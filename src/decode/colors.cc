@@ -1,6 +1,7 @@
 #include "src/decode/colors.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "src/codestream/marker_writer.h"
 #include "src/pixels/ycbcr.h"
@@ -18,11 +19,13 @@ struct ColorMixing {
   YcbcrRange range;
 };
 
+YcbcrRange YcbcrRangeOf(const Cicp& cicp) { return cicp.full_range ? YcbcrRange::kFull : YcbcrRange::kLimited; }
+
 ColorMixing MixingOf(Ycbcr ycbcr) { return {RgbFromYcbcr(ycbcr.matrix), ycbcr.range}; }
 
 // H.273 8.3, for the linear matrices that Ycbcr has no name for.
 std::optional<ColorMixing> MixingOf(const Cicp& cicp, std::span<const Channel> channels) {
-  const YcbcrRange range = cicp.full_range ? YcbcrRange::kFull : YcbcrRange::kLimited;
+  const YcbcrRange range = YcbcrRangeOf(cicp);
   if (cicp.matrix == h273::kFcc) return ColorMixing{RgbFromLumaWeights({0.30, 0.59, 0.11}), range};
   if (cicp.matrix == h273::kSmpte240) return ColorMixing{RgbFromLumaWeights({0.212, 0.701, 0.087}), range};
   // With deeper chroma, the code point means a reversible YCgCo, which is not linear.
@@ -89,9 +92,41 @@ void NameCodePoints(const Cicp& cicp, bool is_gray, Picture& picture) {
   }
 }
 
-}  // namespace
+bool HasSubsampledColors(const ImageGrid& grid) {
+  return grid.components.size() >= 3 && grid.components[1].spacing() != grid.components[0].spacing();
+}
 
-Colors StatedColors(const ParsedFile& file) {
+// A container's code points refine what the file says, where the two agree on whether it holds YCbCr.
+Colors WithCodePoints(const Colors& own, const Cicp& cicp, const ImageGrid& grid) {
+  const bool is_unsaid = own.space == ColorSpace::kUnspecified;
+  if (grid.components.size() < 3) return own;
+  if (cicp.matrix == h273::kRgb) {
+    const bool is_rgb = own.space == ColorSpace::kSrgb || (is_unsaid && !HasSubsampledColors(grid));
+    if (!is_rgb || h273::HasSrgbColors(cicp)) return own;
+    return cicp == h273::kCinemaXyz ? ColorsNamed(ColorSpace::kXyz) : Colors{.space = ColorSpace::kCicp, .cicp = cicp};
+  }
+  if (own.space == ColorSpace::kSycc) {
+    const Ycbcr ycbcr = h273::YcbcrOf(cicp).value_or(Ycbcr{kSyccEncoding.matrix, YcbcrRangeOf(cicp)});
+    return {.space = ColorSpace::kCicp, .ycbcr = ycbcr, .cicp = h273::WithYcbcr(cicp, ycbcr)};
+  }
+  if (!is_unsaid || !HasSubsampledColors(grid)) return own;
+  return {.space = ColorSpace::kCicp, .ycbcr = h273::YcbcrOf(cicp), .cicp = cicp, .may_keep_planes = true};
+}
+
+// A container's profile names the colours if it is one for their kind.
+Colors WithProfile(Colors colors, ColorSpace profile_space, const ImageGrid& grid) {
+  if (profile_space == ColorSpace::kUnspecified || colors.cicp || colors.inverted) return colors;
+  const bool is_unsaid = colors.space == ColorSpace::kUnspecified;
+  if (colors.ycbcr || (is_unsaid && HasSubsampledColors(grid))) {
+    colors.has_profile = profile_space == ColorSpace::kSrgb;
+    return colors;
+  }
+  const ColorSpace likely = grid.components.size() >= 3 ? ColorSpace::kSrgb : ColorSpace::kGray;
+  if ((is_unsaid ? likely : colors.space) != profile_space) return colors;
+  return {.space = ColorSpace::kIcc, .count = ColorsNamed(profile_space).count};
+}
+
+Colors ColorsWithoutProfile(const ParsedFile& file) {
   const Colors& boxed = file.boxes().color;
   const ImageGrid& grid = file.grid();
   const Overrides& said = file.overrides();
@@ -101,8 +136,24 @@ Colors StatedColors(const ParsedFile& file) {
   if (said.ycbcr) return {.space = ColorSpace::kSycc, .count = 3, .ycbcr = said.ycbcr};
   if (said.color_space) return ColorsNamed(*said.color_space);
   const bool is_cinema = grid.capabilities >= kCinema2k && grid.capabilities <= kScalableCinema4k;
-  if (boxed.space != ColorSpace::kUnspecified || !is_cinema || grid.components.size() != 3) return boxed;
-  return ColorsNamed(ColorSpace::kXyz);
+  if (boxed.space == ColorSpace::kUnspecified && is_cinema && grid.components.size() == 3)
+    return ColorsNamed(ColorSpace::kXyz);
+  return said.cicp ? WithCodePoints(boxed, *said.cicp, grid) : boxed;
+}
+
+}  // namespace
+
+ColorSpace SpaceOfProfile(Bytes profile) {
+  constexpr size_t kSpaceOffset = 16;  // ICC.1 7.2.6
+  if (profile.size() < kSpaceOffset + 4) return ColorSpace::kUnspecified;
+  const auto is = [&](std::string_view name) { return std::ranges::equal(profile.subspan(kSpaceOffset, 4), name); };
+  if (is("RGB ")) return ColorSpace::kSrgb;
+  if (is("GRAY")) return ColorSpace::kGray;
+  return is("CMYK") ? ColorSpace::kCmyk : ColorSpace::kUnspecified;
+}
+
+Colors StatedColors(const ParsedFile& file) {
+  return WithProfile(ColorsWithoutProfile(file), file.overrides().profile_space, file.grid());
 }
 
 PictureInfo DescribeComponents(const ParsedFile& file) {
@@ -126,7 +177,11 @@ Result<Colors> ChooseColors(const ParsedFile& file, const DecodeOptions& options
   if (options.ycbcr) {
     J2K_TRY(CheckYcbcr(*options.ycbcr));
     // The file's primaries and transfer curve still hold.
-    return Colors{.space = ColorSpace::kSycc, .count = 3, .ycbcr = options.ycbcr, .cicp = stated.cicp};
+    return Colors{.space = ColorSpace::kSycc,
+                  .count = 3,
+                  .ycbcr = options.ycbcr,
+                  .cicp = stated.cicp,
+                  .has_profile = stated.has_profile};
   }
   if (!options.color_space) return stated;
   // Where a name needs parameters, it keeps the file's.
@@ -153,6 +208,9 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
       colors.cicp ? colors.cicp->matrix == h273::kUnspecified : colors.space == ColorSpace::kUnspecified && may_guess;
   if (is_gray) {
     // Luma alone is grey, whatever its matrix.
+  } else if (colors.may_keep_planes && keeps_planes) {
+    picture.color_space = ColorSpace::kUnspecified;
+    return;
   } else if (colors.ycbcr) {
     mixing = MixingOf(*colors.ycbcr);
   } else if (is_unsaid && channels[1].spacing != channels[0].spacing &&
@@ -160,8 +218,7 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
     // This is YCbCr, but nothing says which. Taking it for that of a video surface leaves the samples as they are.
     picture.color_space = ColorSpace::kUnspecified;
     if (keeps_planes) return;
-    const Ycbcr usual = {kSyccEncoding.matrix,
-                         colors.cicp.value_or(Cicp()).full_range ? YcbcrRange::kFull : YcbcrRange::kLimited};
+    const Ycbcr usual = {kSyccEncoding.matrix, YcbcrRangeOf(colors.cicp.value_or(Cicp()))};
     mixing = MixingOf(output.format >= PixelFormat::kYuv444 ? output.ycbcr : usual);
   } else if (colors.cicp && colors.changes_samples()) {
     mixing = MixingOf(*colors.cicp, channels);
@@ -172,6 +229,7 @@ void DeliverColors(const Colors& colors, bool may_guess, bool keeps_planes, cons
   if (mixing) {
     MixColors(*mixing, colors.inverted, channels);
     picture.color_space = colors.inverted ? ColorSpace::kCmyk : ColorSpace::kSrgb;
+    if (colors.has_profile) picture.color_space = ColorSpace::kIcc;
   }
   if (!colors.cicp) return;
   const Cicp& coded = *colors.cicp;

@@ -5,6 +5,9 @@
 
 namespace j2k {
 
+// Gives kGray, kSrgb or kCmyk for an ICC profile of grey, RGB or CMYK, and else kUnspecified.
+ColorSpace SpaceOfProfile(Bytes profile);
+
 // Gives what the file says: its container's word, or its colour box, or else its Rsiz.
 Colors StatedColors(const ParsedFile& file);
 

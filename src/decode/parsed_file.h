@@ -23,6 +23,8 @@ struct Overrides {
   bool ycbcr_unless_mct = false;
   std::optional<bool> is_signed{};
   float fill = 0;
+  std::optional<Cicp> cicp{};
+  ColorSpace profile_space = ColorSpace::kUnspecified;  // The kind of colours that the container's profile is for.
 };
 
 // Once it is open, any number of threads may use it.

@@ -61,7 +61,8 @@ J2K_FIELDS(TranscodeRequest, J2K_ONE(bytes), J2K_ONE(options), J2K_ONE(memory), 
 J2K_FIELDS(FileExtent, J2K_ONE(offset), J2K_ONE(size))
 J2K_FIELDS(Mosaic, J2K_ONE(width), J2K_ONE(height), J2K_ONE(cell_width), J2K_ONE(cell_height), J2K_ONE(planes),
            J2K_LIST(first_extents), J2K_LIST(extents), J2K_ONE(fill), J2K_ONE(color_space), J2K_ONE(ycbcr),
-           J2K_ONE(ycbcr_unless_mct), J2K_ONE(is_signed), J2K_ONE(icc_profile))
+           J2K_ONE(ycbcr_unless_mct), J2K_ONE(is_signed), J2K_ONE(icc_profile), J2K_ONE(cicp),
+           J2K_ONE(blank_components), J2K_ONE(blank_depth))
 J2K_FIELDS(Block, J2K_ONE(coefficients), J2K_ONE(step), J2K_ONE(magnitude_bits), J2K_ONE(coder), J2K_ONE(subband),
            J2K_ONE(block_style), J2K_ONE(zero_planes), J2K_ONE(passes), J2K_ONE(offset), J2K_LIST(segments))
 

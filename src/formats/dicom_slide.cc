@@ -6,6 +6,7 @@
 #include "src/formats/dicom_index.h"
 #include "src/formats/dicom_properties.h"
 #include "src/formats/dicom_tiles.h"
+#include "src/formats/readers.h"
 
 namespace j2k::formats::dicom {
 namespace {
@@ -38,13 +39,22 @@ uint64_t TilesIn(const LevelInfo& level) {
   return TilesAcross(level) * ((uint64_t{level.height} + level.tile_height - 1) / level.tile_height);
 }
 
+// One tile speaks for all. A damaged one costs only the regions that touch it, and damage comes in stretches.
+Result<Mosaic> MosaicOfSoundTile(const File& file, const Limits& limits) {
+  Result<Mosaic> first = MosaicOfFrame(file, 0, limits);
+  for (uint64_t frame = 1; IsDamage(first.status()) && frame < file.frames(); frame = 2 * frame + 1) {
+    if (Result<Mosaic> later = MosaicOfFrame(file, frame, limits); !IsDamage(later.status())) return later;
+  }
+  return first;
+}
+
 class SlideIndex final : public DicomIndex {
  public:
   explicit SlideIndex(std::vector<SlideLevel> levels) : levels_(std::move(levels)) {}
 
   [[nodiscard]] Result<IndexedPicture> PictureOf(uint32_t level, uint64_t frame) const override {
     const SlidePlane& plane = levels_[level].planes[frame];
-    Result<Mosaic> first = MosaicOfFrame(*plane.file, 0, limits.codestream);
+    Result<Mosaic> first = MosaicOfSoundTile(*plane.file, limits.codestream);
     if (!first.ok()) return InFile(first.status(), *plane.file);
     Mosaic mosaic = *std::move(first);
     const LevelInfo size = SizeOfLevel(*plane.file);

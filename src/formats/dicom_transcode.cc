@@ -3,6 +3,7 @@
 #include <map>
 
 #include "src/formats/dicom_index.h"
+#include "src/formats/frames.h"
 #include "src/formats/readers.h"
 #include "src/formats/recoder.h"
 
@@ -162,9 +163,12 @@ class Rewriter {
     }
   }
 
-  // The first of the items is the icon's offset table.
+  // The first of the items is the icon's offset table. Some scanners keep a JPEG in a private sequence, and that is
+  // copied.
   Status PlanIcon(const Element& icon, std::span<const Element> around, const std::vector<FileExtent>& items) {
     if (items.size() < 2) return {};
+    J2K_ASSIGN(const Bytes start, window_.UpTo(items[1].offset, kItemHeader));
+    if (!IsFrames(start)) return {};
     const uint64_t end = items.back().offset + items.back().size;
     icon_bytes_ += end - icon.value;
     if (icon_bytes_ > kMostIconBytes || items[0].size > 4) return Unsupported("the DICOM file's icons are too large");

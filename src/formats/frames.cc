@@ -4,6 +4,7 @@
 #include <array>
 
 #include "src/base/errors.h"
+#include "src/formats/readers.h"
 
 namespace j2k::formats {
 namespace {
@@ -44,8 +45,7 @@ bool IsFrames(std::span<const uint8_t> first_bytes) {
 
 Result<std::unique_ptr<Index>> IndexFrames(std::shared_ptr<RangeReader> reader, const ContainerLimits& limits) {
   Result<std::vector<ListedCodestream>> listed = ListCodestreams(reader, limits.max_frames);
-  const StatusCode code = listed.status().code();
-  if (!listed.ok() && code != StatusCode::kMalformed && code != StatusCode::kTruncated) return listed.status();
+  if (!listed.ok() && !IsDamage(listed.status())) return listed.status();
   // An ordinary file goes to the codec whole, with all of its boxes and quirks. So does one that cannot be listed.
   if (!listed.ok() || listed->size() <= 1) listed = std::vector<ListedCodestream>{{.extents = {{0, reader->Size()}}}};
   return std::unique_ptr<Index>(std::make_unique<FramesIndex>(std::move(reader), *std::move(listed)));

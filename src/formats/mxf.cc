@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kHeaderRead = 16 << 10;
 constexpr uint8_t kClipElement = 0x09;
 
+bool IsFooter(const Klv& klv) { return klv.kind == KlvKind::kPartition && klv.key[13] == 0x04; }
+
 // One value of a file, as a file of its own.
 class ValueReader final : public RangeReader {
  public:
@@ -41,18 +43,18 @@ class ReelIndex final : public Index {
     J2K_ASSIGN(Header header, ReadHeader(window));
     info = std::move(header.info);
     key_ = header.first_picture.key;
-    const bool is_clip = key_[14] == kClipElement;
-    splits_values_ = is_clip || header.has_both_fields_in_one;
+    J2K_ASSIGN(is_clip_, IsClip(window, header));
+    splits_values_ = is_clip_ || header.has_both_fields_in_one;
     if (!splits_values_ && header.has_separate_fields && info.pairing != FramePairing::kFields) {
       J2K_ASSIGN(const std::vector<FileExtent> fields, Split(ValueOf(header.first_picture)));
       splits_values_ = fields.size() == 2;
     }
-    Status table = is_clip ? Status() : UseTable(window, header.first_picture);
-    if (!table.ok() && table.code() != StatusCode::kMalformed && table.code() != StatusCode::kTruncated) return table;
+    Status table = is_clip_ ? Status() : UseTable(window, header.first_picture);
+    if (!table.ok() && !IsDamage(table)) return table;
     if (!table.ok()) Warn(info.warnings, "the MXF index table does not fit the file, and is ignored");
     if (units_.empty()) J2K_TRY(WalkKeys(window, header.first_picture.start));
     info.frames = units_.empty() ? codestreams_.size() : units_.size() * in_unit_;
-    if (info.pairing == FramePairing::kNone && (in_unit_ == 2 || (splits_values_ && !is_clip))) {
+    if (info.pairing == FramePairing::kNone && (in_unit_ == 2 || (splits_values_ && !is_clip_))) {
       info.pairing = header.has_separate_fields ? FramePairing::kFields : FramePairing::kStereo;
     }
     return CheckLimit(info.frames, limits_.max_frames, "frames", "max_frames");
@@ -69,7 +71,7 @@ class ReelIndex final : public Index {
       extent = found[frame % in_unit_];
     }
     if (extent.size == 0) return Truncated("frame ", frame, " of the MXF file is empty");
-    return IndexedPicture{reader_, {.first_extents = {0, 1}, .extents = {extent}}};
+    return IndexedPicture{reader_, {.first_extents = {0, 1}, .extents = {extent}, .cicp = info.cicp}};
   }
 
   [[nodiscard]] Result<std::vector<std::string>> Transcode(const Context& /*context*/, Coder /*coder*/,
@@ -98,12 +100,27 @@ class ReelIndex final : public Index {
     return extents;
   }
 
+  // FFmpeg's OP-Atom puts all frames in one value, under the key and the label for one. The footer follows it.
+  [[nodiscard]] Result<bool> IsClip(FileWindow& window, const Header& header) const {
+    if (key_[14] == kClipElement) return true;
+    if (header.has_both_fields_in_one) return false;
+    Result<Klv> next = header.first_picture;
+    do {
+      next = ReadKlv(window, next->end());
+    } while (next.ok() && next->kind == KlvKind::kFill);
+    if (next.status().code() == StatusCode::kIoError) return next.status();
+    if (!next.ok() || !IsFooter(*next)) return false;
+    const Result<std::vector<FileExtent>> several = Split(ValueOf(header.first_picture));
+    if (!several.ok()) return IsDamage(several.status()) ? Result<bool>(false) : several.status();
+    return several->size() > (header.has_separate_fields ? 2U : 1U);
+  }
+
   Status Append(const Klv& picture, std::vector<FileExtent>& codestreams) const {
     if (!splits_values_) {
       codestreams.push_back(ValueOf(picture));
     } else {
       J2K_ASSIGN(const std::vector<FileExtent> several, Split(ValueOf(picture)));
-      if (several.size() != 2 && key_[14] != kClipElement && picture.end() <= reader_->Size()) {
+      if (several.size() != 2 && !is_clip_ && picture.end() <= reader_->Size()) {
         return Malformed("the MXF frame at byte ", picture.start, " does not hold two fields");
       }
       codestreams.insert(codestreams.end(), several.begin(), several.end());
@@ -154,7 +171,7 @@ class ReelIndex final : public Index {
       } else if (klv->kind == KlvKind::kPicture) {
         Warn(info.warnings, "the MXF file has several picture tracks, and only the first is read");
       }
-      has_footer = has_footer || (klv->kind == KlvKind::kPartition && klv->key[13] == 0x04);
+      has_footer = has_footer || IsFooter(*klv);
       offset = klv->end();
     }
     if (!has_footer) Warn(info.warnings, "the MXF file has no footer, so it may be cut short");
@@ -164,6 +181,7 @@ class ReelIndex final : public Index {
   std::shared_ptr<RangeReader> reader_;
   ContainerLimits limits_;
   Key key_{};
+  bool is_clip_ = false;        // One value holds all the frames.
   bool splits_values_ = false;  // A value holds several codestreams.
   std::vector<FileExtent> codestreams_;
   std::vector<uint64_t> units_;

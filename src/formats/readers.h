@@ -20,4 +20,9 @@ Status ReadRange(RangeReader& reader, uint64_t offset, std::span<uint8_t> out);
 // that has fetched the start once for all of them.
 Result<std::shared_ptr<RangeReader>> KeepStartOf(std::shared_ptr<RangeReader> reader);
 
+// Whether the file is at fault, and not the reader, a limit or the library.
+inline bool IsDamage(const Status& status) {
+  return status.code() == StatusCode::kMalformed || status.code() == StatusCode::kTruncated;
+}
+
 }  // namespace j2k::formats

@@ -104,15 +104,6 @@ std::optional<ColorSpace> SpaceOf(const TiffPage& page) {
   }
 }
 
-// Whether the mosaic's ICC profile is one for its samples as they are decoded.
-bool ProfileDescribes(const Mosaic& mosaic, const TiffPage& page) {
-  constexpr size_t kSpaceOffset = 16;  // ICC.1 7.2.6
-  if (mosaic.ycbcr || mosaic.icc_profile.size() < kSpaceOffset + 4) return false;
-  const std::string space(mosaic.icc_profile.data() + kSpaceOffset, mosaic.icc_profile.data() + kSpaceOffset + 4);
-  return (mosaic.color_space == ColorSpace::kSrgb && space == "RGB ") ||
-         (mosaic.color_space == ColorSpace::kGray && space == "GRAY" && page.samples < 3);
-}
-
 void WarnOfUnappliedTags(const TiffPage& page, Warnings& warnings) {
   if (page.photometric == PHOTOMETRIC_MINISWHITE) Warn(warnings, "0 is white in this TIFF; samples are not inverted");
   if (SpaceOf(page) == ColorSpace::kOther) {
@@ -158,7 +149,9 @@ class TiffIndex final : public Index {
                   .height = page.height,
                   .cell_width = page.tile_width,
                   .cell_height = page.tile_height,
-                  .planes = page.planar ? page.samples : 1U};
+                  .planes = page.planar ? page.samples : 1U,
+                  .blank_components = page.planar ? 1U : page.samples,
+                  .blank_depth = page.bits};
     J2K_ASSIGN(mosaic.extents, file_.TilesOf(page));
     mosaic.first_extents.push_back(0);
     for (const FileExtent& tile : mosaic.extents) {
@@ -166,7 +159,6 @@ class TiffIndex final : public Index {
     }
     std::erase_if(mosaic.extents, [](const FileExtent& tile) { return tile.size == 0; });
     J2K_TRY(SetColors(page, mosaic));
-    if (ProfileDescribes(mosaic, page)) mosaic.color_space = ColorSpace::kIcc;
     return IndexedPicture{file_.reader(), std::move(mosaic)};
   }
 

@@ -37,6 +37,9 @@ class TiffCursor {
 
   [[nodiscard]] TIFF* get() const { return tiff_.get(); }
 
+  // libtiff drops a ResolutionUnit that it does not know, such as tifffile's micrometre, and then reports the inch.
+  [[nodiscard]] bool has_unknown_unit() const { return has_unknown_unit_; }
+
   // Reads the directory at that offset, or for 0 the first page.
   Status Open(uint64_t directory) {
     tiff_.reset();
@@ -102,6 +105,7 @@ class TiffCursor {
                   .depth = Field<uint32_t>(TIFFTAG_IMAGEDEPTH),
                   .tiled = TIFFIsTiled(get()) != 0,
                   .samples = Field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+                  .bits = Field<uint16_t>(TIFFTAG_BITSPERSAMPLE),
                   .planar = Field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
                   .compression = Field<uint16_t>(TIFFTAG_COMPRESSION),
                   .sample_format = Field<uint16_t>(TIFFTAG_SAMPLEFORMAT),
@@ -147,6 +151,7 @@ class TiffCursor {
     Message& message = self.*kPlace;
     std::vsnprintf(message.data(), message.size(), format, arguments);
     if (std::strstr(message.data(), "calculating from") != nullptr) self.made_up_table_ = true;
+    if (std::strstr(message.data(), "ResolutionUnit") != nullptr) self.has_unknown_unit_ = true;
     // libtiff warns of each unknown tag, and then sorts all that the directory has had, which takes quadratic time.
     self.allowance_ -= std::min(self.allowance_, ++self.messages_ * kTiffEffortPerByte);
     return 1;  // The handlers of the process are not called.
@@ -184,6 +189,7 @@ class TiffCursor {
   Status failure_;
   bool read_past_end_ = false;
   bool made_up_table_ = false;
+  bool has_unknown_unit_ = false;
   uint64_t messages_ = 0;  // Since Forget().
   Message error_{};
   Message warning_{};
@@ -199,7 +205,7 @@ std::optional<PixelDensity> MicronsByResolution(const TiffCursor& cursor) {
   const auto unit = cursor.Field<uint16_t>(TIFFTAG_RESOLUTIONUNIT);
   const double x = cursor.Field<float>(TIFFTAG_XRESOLUTION);
   const double y = cursor.Field<float>(TIFFTAG_YRESOLUTION);
-  if (!(x > 0 && y > 0 && std::isfinite(x + y))) return std::nullopt;
+  if (cursor.has_unknown_unit() || !(x > 0 && y > 0 && std::isfinite(x + y))) return std::nullopt;
   if (unit == RESUNIT_CENTIMETER) return PixelDensity{1e4 / x, 1e4 / y};
   // Writers that do not know the size say one pixel for each inch.
   if (unit == RESUNIT_INCH && x != 1) return PixelDensity{25400 / x, 25400 / y};

@@ -35,6 +35,7 @@ struct TiffPage {
   uint32_t tile_height = 0;
   uint32_t tiles = 0;  // Of all planes.
   uint16_t samples = 1;
+  uint16_t bits = 1;  // Of each sample.
   bool planar = false;
   uint16_t compression = 0;
   std::optional<uint16_t> photometric{};

@@ -34,12 +34,24 @@ void AddAperioFields(const std::string& description, TiffProperties& properties)
   }
 }
 
-// Adds the attributes of the first Pixels element. Expat opens no external entity unless it is given a handler for it.
-void AddOmePixels(const std::string& description, TiffProperties& properties) {
+// Whether the attributes of a Pixels element give another size than the page's, as those of a label do.
+bool IsOfOtherPicture(const char** attributes, const TiffPage& page) {
+  for (; *attributes != nullptr; attributes += 2) {
+    const std::string_view name = attributes[0];
+    uint32_t size = 0;
+    if ((name != "SizeX" && name != "SizeY") || !absl::SimpleAtoi(attributes[1], &size)) continue;
+    if (size != (name == "SizeX" ? page.width : page.height)) return true;
+  }
+  return false;
+}
+
+// Adds the attributes of the page's Pixels element. Expat opens no external entity unless it is given a handler for it.
+void AddOmePixels(const std::string& description, const TiffPage& page, TiffProperties& properties) {
   struct Search {
     std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser;
+    const TiffPage& page;
     TiffProperties& properties;
-  } search{{XML_ParserCreate(nullptr), XML_ParserFree}, properties};
+  } search{{XML_ParserCreate(nullptr), XML_ParserFree}, page, properties};
   if (search.parser == nullptr || description.size() > INT_MAX) return;
   XML_SetUserData(search.parser.get(), &search);
   // OME-XML has no DTD, and without one there is no entity to expand.
@@ -49,6 +61,7 @@ void AddOmePixels(const std::string& description, TiffProperties& properties) {
   XML_SetStartElementHandler(search.parser.get(), [](void* data, const char* name, const char** attributes) {
     if (std::string_view(name) != "Pixels" && !absl::EndsWith(name, ":Pixels")) return;
     Search& found = *static_cast<Search*>(data);
+    if (IsOfOtherPicture(attributes, found.page)) return;
     XML_StopParser(found.parser.get(), XML_FALSE);
     (void)Guarded([&] {
       for (; *attributes != nullptr && found.properties.size() < kMostTiffProperties; attributes += 2) {
@@ -109,7 +122,7 @@ void DescribeTiff(const TiffNotes& notes, const TiffPage& page, ContainerInfo& i
   if (WriterOf(notes) == TiffWriter::kAperio) {
     AddAperioFields(notes.description, properties);
   } else if (HoldsOmeXml(notes.description)) {
-    AddOmePixels(notes.description, properties);
+    AddOmePixels(notes.description, page, properties);
   }
 
   info.icc_profile = notes.icc_profile;

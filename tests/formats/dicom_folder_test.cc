@@ -53,6 +53,24 @@ TEST_CASE("a full DICOM slide has its tiles in order, and its planes as frames")
   CHECK_THAT(WarningsOf(Must(Container::Open(short_of_planes))), HasSubstring("fewer planes"));
 }
 
+TEST_CASE("a DICOM slide's profile names its colours, and a damaged first tile costs only itself") {
+  const Streams streams = MakeStreams(2, {.width = 8, .height = 8, .components = {{}, {}, {}}});
+  dcm::Spec spec = {.frames = BytesOf(streams),
+                    .photometric = GENERATE("RGB", "YBR_FULL"),
+                    .table = dcm::Table::kBasic,
+                    .elements = dcm::Slide(16, 8)};
+  spec.elements.insert(dcm::Sequence(0x00480105, {{dcm::Text(0x00282000, "OB", std::string(16, '.') + "RGB ")}}));
+  const Bytes sound = dcm::Write(spec);
+  std::ranges::fill(spec.frames[0], 0);
+  const Bytes damaged = dcm::Write(spec);
+  const Context& context = TestContext(Backend::kCpu);
+  const ReadRequest second = {.region = {{8, 0, 8, 8}}, .output = kPlanes};
+  const DecodedImage tile = Must(Must(Container::Open(damaged)).Read(context, second));
+  CHECK(tile.picture.color_space == ColorSpace::kIcc);
+  CHECK(PictureIn(tile) == PictureIn(Must(Must(Container::Open(sound)).Read(context, second))));
+  CHECK(TryRead(Must(Container::Open(damaged))).status().code() == StatusCode::kMalformed);
+}
+
 TEST_CASE("a patch of a DICOM slide reads only the table and its tiles") {
   const Streams tile = MakeStreams(1);
   const auto reader = std::make_shared<CountingReader>(dcm::Write(

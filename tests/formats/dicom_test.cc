@@ -221,6 +221,14 @@ TEST_CASE("a transcoded DICOM file has the same pixels, the right syntax, and al
   }
 }
 
+TEST_CASE("transcoding copies an icon that is not JPEG 2000") {
+  const Streams streams = MakeStreams(1);
+  const auto icon = IconOf({0xFF, 0xD8, 0xFF, 0xE0, 0, 2, 0xFF, 0xD9}, /*has_length=*/true);
+  const Bytes file = TranscodedDicom(dcm::Write({.frames = BytesOf(streams), .elements = {icon}}), Coder::kHt);
+  CheckFrames(Must(Container::Open(file)), streams);
+  CHECK(Holds(file, icon.second));
+}
+
 TEST_CASE("transcoding writes the Basic Offset Table, or for a large file the extended one") {
   dcm::Spec spec = {.frames = BytesOf(MakeStreams(3)), .fragment_size = 40};
   const Bytes source = dcm::Write(spec);

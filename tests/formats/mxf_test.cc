@@ -54,7 +54,8 @@ TEST_CASE("each field and each eye of an MXF reel is a frame") {
       {{.values = {klv::Join(pairs[0], pairs[1])},
         .wrapping = 2,
         .picture_key = klv::Label(0x01020101, 0x0D010301'15010901)},
-       FramePairing::kNone}};
+       FramePairing::kNone},
+      {{.values = {klv::Join(pairs[0], pairs[1])}}, FramePairing::kNone}};  // As FFmpeg writes OP-Atom.
   const size_t number = GENERATE_COPY(range<size_t>(0, cases.size()));
   klv::Spec spec = cases[number].first;
   spec.has_random_index = GENERATE(false, true);
@@ -88,6 +89,29 @@ TEST_CASE("an MXF reel's colour is reported, and not applied") {
   CheckFrames(imf, streams);
   const Bytes dcp = klv::Write({.values = BytesOf(streams), .descriptor = {{0x3201, label(0x04010202'03010103)}}});
   CHECK(Must(Container::Open(dcp)).info().properties.at("mxf.color") == "xyz");
+  CHECK(Must(TryRead(Must(Container::Open(dcp)))).picture.color_space == ColorSpace::kXyz);
+  CheckFrames(Must(Container::Open(dcp)), streams);
+}
+
+TEST_CASE("an MXF reel's YCbCr becomes RGB by the reel's matrix and range") {
+  const forge::Spec spec = {.width = 8, .height = 8, .components = {{}, {.dx = 2}, {.dx = 2}}};
+  const Streams streams = MakeStreams(1, spec);
+  const auto label = [](uint64_t item) { return klv::Label(0x0401010D, item); };
+  const Context& context = TestContext(Backend::kCpu);
+  const bool says_sycc = GENERATE(false, true);  // As FFmpeg's frames do, whatever they hold.
+  const Bytes frame = says_sycc ? forge::MakeFile(spec, {.enumerated_space = 18}).bytes : streams[0].bytes;
+  const Bytes file = klv::Write({.values = {frame},
+                                 .is_cdci = true,
+                                 .descriptor = {{0x3210, label(0x04010101'010A0000)},
+                                                {0x3219, label(0x04010101'03040000)},
+                                                {0x321A, label(0x04010101'02060000)},
+                                                {0x3304, {0, 0, 0, 16}}}});
+  const Container reel = Must(Container::Open(file));
+  const DecodedImage rgb = Must(reel.Read(context, {.options = {.upsample = true}, .output = kPlanes}));
+  const DecodeOptions told = {.upsample = true, .ycbcr = Ycbcr{YcbcrMatrix::kBt2020, YcbcrRange::kLimited}};
+  CHECK(PictureIn(rgb) == PictureIn(Must(context.Decode({.bytes = frame, .options = told, .output = kPlanes}))));
+  CHECK((rgb.picture.cicp == Cicp{9, 16, 0, true}));
+  if (!says_sycc) CheckFrames(reel, streams);  // Planes of their own sizes are as they are stored.
 }
 
 TEST_CASE("what an MXF reel cannot give is refused by name") {

@@ -120,6 +120,17 @@ TEST_CASE("a plain TIFF's levels are the smaller pages of its shape", "[tiff]") 
   main.tags[TIFFTAG_XRESOLUTION] = main.tags[TIFFTAG_YRESOLUTION] = {TIFF_RATIONAL, {1, 1}};
   main.tags[TIFFTAG_RESOLUTIONUNIT] = Short(RESUNIT_INCH);
   CHECK(!Opened(Build({main})).info().microns_per_pixel);
+  main.tags[TIFFTAG_XRESOLUTION] = main.tags[TIFFTAG_YRESOLUTION] = {TIFF_RATIONAL, {4, 1}};
+  main.tags[TIFFTAG_RESOLUTIONUNIT] = Short(5);  // This is no inch, but tifffile's micrometre.
+  CHECK(!Opened(Build({main})).info().microns_per_pixel);
+}
+
+TEST_CASE("an OME-TIFF's metadata is that of the picture, and not of an overview before it", "[tiff]") {
+  Page overview = ForeignPage(20, 40);
+  overview.tags[TIFFTAG_IMAGEDESCRIPTION] =
+      Text(R"(<OME><Image><Pixels SizeX="20" SizeY="40" PhysicalSizeX="20"/></Image>)"
+           R"(<Image><Pixels SizeX="70" SizeY="40" PhysicalSizeX="0.25"/></Image></OME>)");
+  CHECK(Opened(Build({overview, MakePage()})).info().microns_per_pixel.value_or(PixelDensity()).x == 0.25);
 }
 
 TEST_CASE("a TIFF's colours follow its writer", "[tiff]") {
@@ -166,6 +177,49 @@ TEST_CASE("the subsampled tiles of a doubtful writer hold YCbCr", "[tiff]") {
   CHECK(pixels_of(33003, "another") == aperio);
   CHECK(pixels_of(33004, kOmeXml) == aperio);
   CHECK(pixels_of(33005, "Aperio") != aperio);
+}
+
+TEST_CASE("a TIFF's profile describes its colours, however they are coded", "[tiff]") {
+  const auto space_of = [](const Shape& shape, const char* profile, const DecodeOptions& options = {}) {
+    Page page = MakePage(shape);
+    page.tags[TIFFTAG_ICCPROFILE] = Text(std::string(16, '.') + profile, TIFF_UNDEFINED);
+    const Bytes file = Build({page});
+    const Result<DecodedImage> image = Opened(file).Read(TestContext(Backend::kCpu), {.options = options});
+    REQUIRE(image.ok());
+    return image->picture.color_space;
+  };
+  CHECK(space_of({.compression = 33004}, "RGB ") == ColorSpace::kIcc);
+  CHECK(space_of({.jp2 = true}, "RGB ") == ColorSpace::kIcc);
+  CHECK(space_of({.samples = 1}, "GRAY") == ColorSpace::kIcc);
+  CHECK(space_of({.samples = 1}, "RGB ") == ColorSpace::kGray);
+  CHECK(space_of({.compression = 33004}, "GRAY") == ColorSpace::kSrgb);
+  CHECK(space_of({.compression = 33004}, "RGB ", {.color_space = ColorSpace::kSycc}) == ColorSpace::kSrgb);
+  CHECK(space_of({.compression = 33004}, "RGB ", {.raw_components = true}) == ColorSpace::kUnspecified);
+}
+
+TEST_CASE("a TIFF page that lacks all of its tiles is blank", "[tiff]") {
+  const Shape shape = GENERATE(Shape{}, Shape{.samples = 1, .depth = 16}, Shape{.planar = true},
+                               Shape{.compression = 33004}, Shape{.width = 32, .height = 16});
+  const Page whole = MakePage(shape);
+  Page empty = whole;
+  for (Bytes& tile : empty.tiles) tile.clear();
+  const Bytes file = Build({empty, whole});
+  const Container container = Opened(file);
+  const int32_t fill = shape.samples == 3 ? 255 : 0;
+  CHECK(container.ImageOf(0, 0)->info().components[0].depth == shape.depth);
+  for (const Backend backend : TestBackends()) {
+    CHECK(Pixels(container, {}, backend) == Crop(whole.picture, {-99, 0, shape.width, shape.height}, fill));
+    CHECK(Pixels(container, {.region = {{-4, 8, 40, 20}}, .options = {.reduce = 1}}, backend) ==
+          Crop(whole.picture, {-99, 0, 20, 10}, fill));
+  }
+}
+
+TEST_CASE("damaged first tiles cost only the regions that touch them", "[tiff]") {
+  Page page = MakePage();
+  for (size_t i = 0; i < 3; ++i) std::ranges::fill(page.tiles[i], 0x55);
+  const Bytes file = Build({page});
+  CHECK(Pixels(Opened(file), {.region = {{0, 16, 70, 24}}}) == Crop(page.picture, {0, 16, 70, 24}));
+  CHECK(ReadStatus(file).code() == StatusCode::kMalformed);
 }
 
 TEST_CASE("a TIFF in another compression is refused by name", "[tiff]") {
