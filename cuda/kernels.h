@@ -170,6 +170,7 @@ struct PacketParams {
   X(DecodeHtMagSgnGeneral, BundleParams, ht)      \
   X(ClearCoefficients, FillParams, store)         \
   X(ConvertPixels, SliceParams, convert)          \
+  X(MapPixels, SliceParams, convert)              \
   X(EncodeHtRefinement, EncodeParams, ht_encode)  \
   X(EncodeHtQuads, EncodeParams, ht_encode)       \
   X(EncodeHtSegments, EncodeParams, ht_encode)    \

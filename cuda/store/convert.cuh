@@ -93,23 +93,33 @@ J2K_DEVICE void SynthesizeAndConvert(const SliceParams& p, WarpJob<SynthesisComp
       });
 }
 
+// Fetches the job of this warp's slice, and calls `body` with the range of its patches.
+template <class Body>
+J2K_DEVICE void WithSlice(const SliceParams& p, ConvertJob& job, Body body) {
+  if (Warp() >= p.slices) return;
+  const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
+  const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
+  FetchConversion(p.arena, p.jobs + index * static_cast<uint32_t>(sizeof(ConvertJob)), job);
+  const uint32_t first = (Warp() - first_slices[index]) * kPatchesPerSlice;
+  body(first, min(first + kPatchesPerSlice, Patches(job)));
+}
+
 // Runs ConvertJobs as a pass of their own.
 // Threads: a warp per slice, and a lane per patch.
 // Shared:  each warp's job.
 // Bounds:  sample positions and palette indices are clamped, and stores clipped to the job's size.
 template <class Function>
 J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
-  if (Warp() >= p.slices) return;
-  const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
-  const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
-  FetchConversion(p.arena, p.jobs + index * static_cast<uint32_t>(sizeof(ConvertJob)), job);
-  const uint32_t first = (Warp() - first_slices[index]) * kPatchesPerSlice;
-  const uint32_t end = min(first + kPatchesPerSlice, Patches(job));
-  if (!Function::kApplies && job.copies) {
-    for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) CopyPatch(job, p.arena, patch);
-    return;
-  }
-  for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);
+  WithSlice(p, job, [&](uint32_t first, uint32_t end) {
+    if (!Function::kApplies && job.copies) {
+      const auto copied = [&](const ConvertInput& input, uint64_t line, uint32_t x) {
+        return CopiedSample(input, p.arena, line, x);
+      };
+      for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) CopyPatch(job, patch, copied);
+      return;
+    }
+    for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);
+  });
 }
 
 // Thread blocks that a multiprocessor should hold: as many as leave the registers unspilled.

@@ -203,8 +203,9 @@ J2K_DEVICE PatchPlace PlaceOf(const ConvertJob& job, uint32_t patch) {
           job.width - x >= kPatchWidth ? 15 : (1U << (job.width - x)) - 1, job.height - y > 1 ? 3U : 1U};
 }
 
-// Stores the patch of that number of a job that copies.
-J2K_DEVICE void CopyPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
+// Stores the patch of that number of a job that copies. `sample_of(input, line, x)` is as CopiedSample.
+template <class SampleOf>
+J2K_DEVICE void CopyPatch(const ConvertJob& job, uint32_t patch, SampleOf sample_of) {
   const PatchPlace place = PlaceOf(job, patch);
 #pragma unroll 1
   for (uint32_t r = 0; place.rows >> r != 0; ++r) {
@@ -215,7 +216,7 @@ J2K_DEVICE void CopyPatch(const ConvertJob& job, const uint8_t* arena, uint32_t 
       if (input.empty()) return samples;
       const uint64_t line = InputLine(input, row);
 #pragma unroll
-      for (uint32_t i = 0; i < kPatchWidth; ++i) samples.of[i] = CopiedSample(input, arena, line, place.column + i);
+      for (uint32_t i = 0; i < kPatchWidth; ++i) samples.of[i] = sample_of(input, line, place.column + i);
       return samples;
     };
     const uint64_t address = AddressIn(job.store.outputs[0], place.column, row);

@@ -84,6 +84,7 @@ struct ChannelInfo {
   ChannelRole role = ChannelRole::kUnspecified;
   uint32_t dx = 1;  // Subsampling, against the finest grid that the picture's channels share.
   uint32_t dy = 1;
+  bool is_float = false;  // IEEE 754 half or single precision, with a `depth` of 16 or 32. It counts as signed.
 };
 
 // What a decode delivers: the colours in their space's order, then alpha, then any other channel.

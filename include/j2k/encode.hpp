@@ -131,8 +131,8 @@ using PixelSource = std::function<Result<Surface>(const Region& region)>;
 using FileSink = std::function<Status(uint64_t file_size, uint64_t offset, std::span<const uint8_t> bytes)>;
 
 struct EncodeRequest {
-  // It needs `width`, `height` and `channels`, and of those `depth`, `is_signed`, `dx`, `dy` and `role`. A role that is
-  // unspecified is taken as a colour while the space lacks one, and an unspecified space as grey or sRGB.
+  // It needs `width`, `height` and `channels`, and of those `depth`, `is_signed`, `is_float`, `dx`, `dy` and `role`. A
+  // role that is unspecified is taken as a colour while the space lacks one, and an unspecified space as grey or sRGB.
   // A decoded image's `picture` and `surface` will do as they are, with the file's `icc_profile` if it has one.
   PictureInfo picture{};
   // Borrowed until the batch is done. It needs its `type`, and its `planes` or a packed `buffer`. Channels with

@@ -55,6 +55,7 @@ struct ComponentInfo {
   bool reversible = true;  // The 5/3 wavelet, as against 9/7.
   uint32_t block_width = 0;
   uint32_t block_height = 0;
+  bool is_float = false;  // As in ChannelInfo.
 };
 
 // Pixels per metre.

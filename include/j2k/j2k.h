@@ -60,7 +60,8 @@ enum {
   J2K_TYPE_I32,
   J2K_TYPE_F32,
   J2K_TYPE_F16,
-  J2K_TYPE_BF16
+  J2K_TYPE_BF16,
+  J2K_TYPE_U32
 };
 typedef uint32_t j2k_layout;
 enum { J2K_LAYOUT_INTERLEAVED, J2K_LAYOUT_PLANAR };
@@ -297,6 +298,7 @@ typedef struct j2k_picture_info {
   const j2k_ycbcr* ycbcr;
   const j2k_cicp* cicp;
   const j2k_lab_encoding* lab;
+  const bool* is_float;  // Null if no channel is floating-point, and else a flag for each channel.
 } j2k_picture_info;
 
 // A picture's place in memory. To have a decode allocate it, give no planes.
@@ -359,6 +361,7 @@ typedef struct j2k_component_info {
   uint32_t dx, dy;
   uint32_t levels;
   uint32_t block_width, block_height;
+  bool is_float;
 } j2k_component_info;
 
 typedef struct j2k_image_info {

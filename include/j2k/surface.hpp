@@ -38,7 +38,7 @@ class Buffer {
 // Samples are in the machine's byte order. Unless the surface asks otherwise, they hold the file's values as they are:
 // 12 bits in kU16 or kF32 are 0 to 4095.
 enum class SampleType : uint8_t {
-  kAuto,  // The first of the integer types that holds every channel.
+  kAuto,  // The first of kU8, kU16, kI16, kI32, kF16 and kF32 that holds every channel, or else kU32.
   kU8,
   kU16,
   kI16,
@@ -46,6 +46,9 @@ enum class SampleType : uint8_t {
   kF32,
   kF16,
   kBf16,
+  // It also holds the bits of a floating-point channel, and those of a signed one if no type holds every channel. A
+  // surface of this type converts nothing.
+  kU32,
 };
 
 // Bytes per sample; 0 for kAuto.

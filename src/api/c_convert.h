@@ -77,6 +77,12 @@ class Reader {
     }
   }
 
+  // `flags` is null, or has one for each of the items that have been read.
+  template <class T>
+  static void FlagsOf(std::vector<T>& items, bool T::* field, const bool* flags) {
+    for (size_t i = 0; flags != nullptr && i < items.size(); ++i) items[i].*field = flags[i];
+  }
+
  private:
   template <class C, class T>
   void Assign(const char* name, const C& from, T& to) {
@@ -181,6 +187,15 @@ class Writer {
     std::uninitialized_value_construct_n(items, count);
     for (size_t i = 0; i < count; ++i) (*this)(name, from[i], items[i]);
     to = items;
+  }
+
+  // `flags` stays null if none is set.
+  template <class T>
+  void FlagsOf(const std::vector<T>& items, bool T::* field, const bool*& flags) {
+    if (std::ranges::none_of(items, field)) return;
+    bool* own = std::pmr::polymorphic_allocator<bool>(memory_).allocate(items.size());
+    for (size_t i = 0; i < items.size(); ++i) own[i] = items[i].*field;
+    flags = own;
   }
 
  private:

@@ -21,6 +21,7 @@ Result<PictureInfo> CheckPicture(PictureInfo picture) {
   if (picture.ycbcr) J2K_TRY(CheckYcbcr(*picture.ycbcr));
   for (ChannelInfo& c : picture.channels) {
     if (c.depth < 1 || c.depth > 32) return InvalidArgument("a channel's depth must be from 1 to 32");
+    J2K_TRY(CheckFloat(c));
     if (c.dx < 1 || c.dx > 255 || c.dy < 1 || c.dy > 255) return InvalidArgument("subsampling must be from 1 to 255");
     if (c.width > picture.width || c.height > picture.height)
       return InvalidArgument("a channel is larger than its picture");

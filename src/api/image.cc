@@ -35,8 +35,9 @@ void Summarize(const ParsedFile& file, ImageInfo& info) {
     const CodingStyle& style = coding.components[c].style;
     const Rect bounds = Subsample(grid.bounds, format.spacing());
     info.components.push_back({bounds.width(), bounds.height(), format.depth,
-                               file.overrides().is_signed.value_or(format.is_signed), format.dx, format.dy,
-                               style.levels, style.reversible, 1U << style.block.x, 1U << style.block.y});
+                               format.is_float || format.IsReadAsSigned(file.overrides().is_signed), format.dx,
+                               format.dy, style.levels, style.reversible, 1U << style.block.x, 1U << style.block.y,
+                               format.is_float});
   }
   info.coder = CoderOf(coding);
   info.progression = coding.style.order;

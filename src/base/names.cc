@@ -29,7 +29,7 @@ const char* Name(Stage stage) noexcept {
 }
 
 size_t SizeOf(SampleType type) noexcept {
-  return LookUp(type, std::array<size_t, 8>{0, 1, 2, 2, 4, 4, 2, 2}, size_t{0});
+  return LookUp(type, std::array<size_t, 9>{0, 1, 2, 2, 4, 4, 2, 2, 4}, size_t{0});
 }
 
 }  // namespace j2k

@@ -41,7 +41,7 @@ Status DecodeOpener::Resolve(const ParsedFile& file, const Surface& wanted, Deco
   result.picture = open.picture.Describe();
   J2K_ASSIGN(Surface surface, ResolveKind(wanted, result.picture, engine_));
   open.output_plan = nullptr;
-  if (Converts(wanted)) {
+  if (Converts(wanted, result.picture)) {
     J2K_ASSIGN(open.output_plan, PlanOutput(open.picture, result.picture, surface));
   }
   open.staged = engine_.MustStage(surface.memory);

@@ -16,16 +16,17 @@ void ShapeKey::AddKindOf(const Surface& surface) {
 
 void ShapeKey::AddBoxes(const Boxes& boxes) {
   const auto& [format, begin, end, codestreams, header, color, suits_jp2, last_role, palette, mapping, definitions,
-               damage] = boxes;
+               numbers, damage] = boxes;
   Add(format);
   if (format == FileFormat::kCodestream) return;
   const auto& [space, count, ycbcr, cicp, lab, inverted, has_profile, may_keep_planes] = color;
   const auto [height, width, components, depth_byte] = header.value_or(ImageHeader());
-  Add(codestreams, header.has_value(), height, width, components, depth_byte, space, count, ycbcr, cicp, lab, inverted, has_profile, may_keep_planes,
-      last_role, palette.size(), mapping.size(), definitions.size());
+  Add(codestreams, header.has_value(), height, width, components, depth_byte, space, count, ycbcr, cicp, lab, inverted,
+      has_profile, may_keep_planes, last_role, palette.size(), mapping.size(), definitions.size(), numbers.size());
   for (const auto& [depth, is_signed, entries] : palette) Add(depth, is_signed, entries);
   for (const auto& [component, column] : mapping) Add(component, column);
   for (const auto& [channel, type, association] : definitions) Add(channel, type, association);
+  for (const auto& [channel, kind] : numbers) Add(channel, kind);
 }
 
 bool ShapeKey::AddFile(const Source& source, const Limits& limits, PlainStream& stream) {

@@ -150,7 +150,7 @@ void PlaceIn(Buffer buffer, Surface& surface) {
 }
 
 Status CheckInput(const Surface& input, const PictureInfo& picture) {
-  if (input.type == SampleType::kAuto && picture.type == SampleType::kAuto && !Converts(input))
+  if (input.type == SampleType::kAuto && picture.type == SampleType::kAuto && !Converts(input, picture))
     return InvalidArgument("the input surface has no sample type");
   if (input.planes.empty() && input.buffer.data() == nullptr)
     return InvalidArgument("the input surface has neither planes nor a buffer");

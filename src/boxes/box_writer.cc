@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "src/boxes/box_syntax.h"
+#include "src/boxes/boxes.h"
 #include "src/boxes/color_box.h"
 #include "src/boxes/density_box.h"
 
@@ -29,6 +30,17 @@ void WriteDefinitions(std::span<const ChannelInfo> channels, ByteWriter& out) {
   });
 }
 
+void WriteNumbers(std::span<const ChannelInfo> channels, ByteWriter& out) {
+  if (std::ranges::none_of(channels, &ChannelInfo::is_float)) return;
+  WriteBox(out, "pxfm", [&] {
+    out.U16(channels.size());
+    for (size_t i = 0; i < channels.size(); ++i) {
+      const uint16_t as_float = channels[i].depth == 16 ? ChannelNumbers::kHalf : ChannelNumbers::kSingle;
+      out.U16(i).U16(channels[i].is_float ? as_float : 0);
+    }
+  });
+}
+
 void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, FileFormat format, ByteWriter& out) {
   const uint32_t first = DepthByte(picture.channels[0]);
   const bool alike = std::ranges::all_of(picture.channels, [&](const ChannelInfo& c) { return DepthByte(c) == first; });
@@ -42,6 +54,7 @@ void WriteHeaderBox(const PictureInfo& picture, const EncodeOptions& options, Fi
   }
   WriteColorBoxes(picture, options.icc_profile, format, out);
   WriteDefinitions(picture.channels, out);
+  if (format == FileFormat::kJpx) WriteNumbers(picture.channels, out);
   if (!options.capture_density && !options.display_density) return;
   WriteBox(out, "res ", [&] {
     if (options.capture_density) WriteBox(out, "resc", [&] { WriteDensity(*options.capture_density, out); });

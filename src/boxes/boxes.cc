@@ -68,6 +68,14 @@ Status ReadDefinitions(ByteReader in, std::vector<ChannelDefinition>& definition
   return {};
 }
 
+Status ReadNumbers(ByteReader in, std::vector<ChannelNumbers>& numbers) {
+  const size_t count = in.U16();
+  if (in.overran() || in.remaining() < count * 4) return Malformed("the pixel format box is too short");
+  numbers.clear();
+  for (size_t i = 0; i < count; ++i) numbers.push_back({in.U16(), in.U16()});
+  return {};
+}
+
 // A codestream box at the top of such a file is only a thumbnail.
 Status UnsupportedJpm() { return Unsupported("a JPM compound document (Part 6), whose pages are made of layers"); }
 
@@ -196,6 +204,8 @@ class BoxReader {
         return boxes_.mapping.empty() || in_own_header_;
       case FourLetters("cdef"):
         return boxes_.definitions.empty() || in_own_header_;
+      case FourLetters("pxfm"):
+        return boxes_.numbers.empty() || in_own_header_;
       case FourLetters("resc"):
       case FourLetters("resd"):
       case FourLetters("xml "):
@@ -225,6 +235,7 @@ class BoxReader {
     if (box.type == FourLetters("pclr")) damage = ReadPalette(in, boxes_.palette, warnings_);
     if (box.type == FourLetters("cmap")) damage = ReadMapping(in, boxes_.mapping);
     if (box.type == FourLetters("cdef")) damage = ReadDefinitions(in, boxes_.definitions);
+    if (box.type == FourLetters("pxfm")) damage = ReadNumbers(in, boxes_.numbers);
     if (box.type == FourLetters("resc")) metadata_->capture_density = ReadDensity(in);
     if (box.type == FourLetters("resd")) metadata_->display_density = ReadDensity(in);
     if (box.type == FourLetters("lbl ") && labels_.back().empty())

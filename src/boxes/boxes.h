@@ -37,6 +37,19 @@ struct ChannelDefinition {
   friend bool operator==(const ChannelDefinition&, const ChannelDefinition&) = default;
 };
 
+// One entry of JPX's pixel format box (T.801 M.11.7.8).
+struct ChannelNumbers {
+  // The top four bits of `format` are the kind of number, and the rest count its fraction or mantissa bits.
+  static constexpr uint16_t kHalf = 0x400A;
+  static constexpr uint16_t kSingle = 0x4017;
+
+  uint16_t channel = 0;
+  uint16_t format = 0;
+
+  [[nodiscard]] bool is_integer() const { return format >> 12 == 0; }
+  friend bool operator==(const ChannelNumbers&, const ChannelNumbers&) = default;
+};
+
 // What the image header box claims of the codestream.
 struct ImageHeader {
   uint32_t height = 0;
@@ -60,7 +73,8 @@ struct Boxes {
   std::vector<PaletteColumn> palette;
   std::vector<ChannelMapping> mapping;
   std::vector<ChannelDefinition> definitions;
-  Status channel_damage;  // This is a flaw in the three lists, which a decode of the raw components can ignore.
+  std::vector<ChannelNumbers> numbers;
+  Status channel_damage;  // This is a flaw in the four lists, which a decode of the raw components can ignore.
 };
 
 // A sample of Motion JPEG 2000 (T.802) is a codestream box for each field, with no signature or header.

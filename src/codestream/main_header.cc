@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/codestream/markers.h"
+#include "src/codestream/nlt.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
@@ -55,6 +56,7 @@ Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHe
   if (segment.strays_follow) Warn(warnings, kStrayHeaderBytesWarning);
 
   CodingSegments coding;
+  NltSegments nlt;
   IndexedSegments ppm;
   IndexedSegments tlm;
   for (;;) {
@@ -70,6 +72,9 @@ Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHe
         J2K_ASSIGN(header.grid, ReadSiz(segment.payload));
         break;
       }
+      case marker::kNlt:
+        J2K_TRY(nlt.Add(segment.payload));
+        break;
       case marker::kPpm:
         ppm.Add(segment.payload);
         break;
@@ -93,6 +98,7 @@ Status ReadMainHeader(const Source& source, uint64_t begin, uint64_t end, MainHe
   if (!coding.has_cod()) return Malformed("the main header has no COD segment");
   if (!coding.has_qcd()) return Malformed("the main header has no QCD segment");
 
+  J2K_TRY(nlt.ApplyTo(std::span(header.grid.components)));
   header.coding.components.resize(header.grid.components.size());
   coding.ApplyTo(header.coding);
   header.first_tile_part = offset;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/codestream/markers.h"
+#include "src/codestream/nlt.h"
 #include "src/codestream/tile_layout.h"
 
 namespace j2k {
@@ -14,11 +15,12 @@ void WriteSegment(ByteWriter& out, uint16_t code, Body body) {
 }
 
 void WriteSiz(const ImageGrid& grid, ByteWriter& out) {
+  const bool has_nlt = std::ranges::any_of(grid.components, &ComponentFormat::sign_magnitude);
   WriteSegment(out, marker::kSiz, [&] {
-    out.U16(grid.capabilities).U32(grid.bounds.x1).U32(grid.bounds.y1).U32(grid.bounds.x0).U32(grid.bounds.y0);
+    out.U16(grid.capabilities | (has_nlt ? kUsesPart2 | kUsesNlt : 0));
+    out.U32(grid.bounds.x1).U32(grid.bounds.y1).U32(grid.bounds.x0).U32(grid.bounds.y0);
     out.U32(grid.tile_width).U32(grid.tile_height).U32(grid.tile_x0).U32(grid.tile_y0).U16(grid.components.size());
-    for (const ComponentFormat& c : grid.components)
-      out.U8((c.depth - 1U) | (c.is_signed ? 0x80 : 0)).U8(c.dx).U8(c.dy);
+    for (const ComponentFormat& c : grid.components) out.U8(c.depth_byte()).U8(c.dx).U8(c.dy);
   });
 }
 
@@ -152,6 +154,7 @@ void StartMainHeader(const ImageGrid& grid, const TileCoding& coding, const Stre
   WriteSiz(grid, out);
   if (grid.capabilities == kHasHtBlocks) WriteCap(markers.ht, out);
   WriteCoding(coding, nullptr, markers, out);
+  WriteNlt(grid.components, out);
 }
 
 void WriteComments(std::span<const Comment> comments, ByteWriter out) {

@@ -19,10 +19,11 @@ bool StartsWithMarker(Bytes bytes) {
   return bytes.size() >= 2 && bytes[0] == 0xFF && bytes[1] != 0 && bytes[1] != 0xFF;
 }
 
-// Whether the bytes begin with a marker that Part 1 or Part 15 allows in a header, or to end one.
+// Whether the bytes begin with a marker that this library reads in a header, or one that ends it.
 bool StartsWithHeaderMarker(Bytes bytes) {
   const uint16_t code = ByteReader(bytes).U16();
-  return (code >= marker::kCap && code <= marker::kCom) || code == marker::kSot || code == marker::kSod;
+  return (code >= marker::kCap && code <= marker::kCom) || code == marker::kNlt || code == marker::kSot ||
+         code == marker::kSod;
 }
 
 std::string MarkerText(uint16_t code) { return absl::StrCat("0x", absl::Hex(code, absl::kZeroPad4)); }
@@ -48,8 +49,6 @@ const char* ForeignFeature(uint16_t code) {
     case 0xFF77:
     case 0xFF78:
       return "a multiple component transform (Part 2, MCT, MCC, MCO or CBD marker)";
-    case 0xFF76:
-      return "a non-linear point transform (Part 2, NLT marker)";
     case 0xFF79:
       return "a custom wavelet (Part 2, ATK marker)";
     default:
@@ -66,7 +65,8 @@ Status CheckCapabilities(uint16_t rsiz) {
       "custom wavelet (ATK)",         "custom symmetric wavelet (ATK)",
       "multiple component transform", "non-linear point transform",
       "shaped region of interest",    "precinct-dependent quantisation"};
-  if ((rsiz & 0x8000) == 0) return {};
+  if ((rsiz & kUsesPart2) == 0) return {};
+  rsiz &= ~kUsesNlt;  // The NLT segments say whether their type is one that is supported.
   std::string names;
   for (size_t bit = 0; bit < kTools.size(); ++bit) {
     if ((rsiz >> bit & 1) != 0) absl::StrAppend(&names, names.empty() ? "" : ", ", kTools[bit]);

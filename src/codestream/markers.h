@@ -27,12 +27,17 @@ inline constexpr uint16_t kPoc = 0xFF5F;
 inline constexpr uint16_t kPpm = 0xFF60;
 inline constexpr uint16_t kPpt = 0xFF61;
 inline constexpr uint16_t kCom = 0xFF64;
+inline constexpr uint16_t kNlt = 0xFF76;
 inline constexpr uint16_t kSot = 0xFF90;
 inline constexpr uint16_t kSop = 0xFF91;
 inline constexpr uint16_t kEph = 0xFF92;
 inline constexpr uint16_t kSod = 0xFF93;
 inline constexpr uint16_t kEoc = 0xFFD9;
 }  // namespace marker
+
+// The bit of Rsiz that says Part 2, and the one that then says NLT.
+inline constexpr uint16_t kUsesPart2 = 0x8000;
+inline constexpr uint16_t kUsesNlt = 0x0200;
 
 inline constexpr const char* kStrayHeaderBytesWarning = "stray bytes lie between the marker segments of a header";
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -20,8 +21,20 @@ struct ComponentFormat {
   bool is_signed = false;
   uint8_t dx = 1;
   uint8_t dy = 1;
+  bool sign_magnitude = false;  // NLT type 3: a negative sample is coded with all bits but its sign inverted.
+  bool is_float = false;        // The samples' bits are those of IEEE 754 numbers of 16 or 32 bits.
 
   [[nodiscard]] Spacing spacing() const { return {dx, dy}; }
+  // As SIZ and NLT have the depth and the sign.
+  [[nodiscard]] uint32_t depth_byte() const { return (depth - 1U) | (is_signed ? 0x80 : 0); }
+  // Whether the integers that are coded are something other than the samples' values.
+  [[nodiscard]] bool is_mapped() const { return sign_magnitude || is_float; }
+  // No field of a codestream says "float". NLT type 3 at these depths does so by custom.
+  [[nodiscard]] bool is_float_by_nlt() const { return sign_magnitude && (depth == 16 || depth == 32); }
+  // A caller's or a container's word for the sign counts only for plain integers.
+  [[nodiscard]] bool IsReadAsSigned(std::optional<bool> said) const {
+    return is_mapped() ? is_signed : said.value_or(is_signed);
+  }
   friend bool operator==(const ComponentFormat&, const ComponentFormat&) = default;
 };
 

@@ -77,6 +77,8 @@ class Tile::HeaderReader {
         ByteWriter(tile_.comments_).U16(marker::kCom).U16(segment.payload.size() + 2).Append(segment.payload);
       if (segment.marker == marker::kSot)
         return Malformed("the tile-part at offset ", part.begin, " has no SOD marker");
+      if (segment.marker == marker::kNlt)
+        return Unsupported("a non-linear point transform (Part 2, NLT marker) in a tile-part header");
       J2K_TRY(coding_.Add(segment, tile_.header_->grid.components.size()));
     }
 

@@ -104,7 +104,7 @@ J2K_HOST_DEVICE int32_t Clamp(int32_t value, int32_t low, int32_t high) {
 
 template <class T>
 J2K_HOST_DEVICE int32_t FinishSample(T value, const Target& target) {
-  return (Clamp(Round(value), ~target.max, target.max) + target.bias) ^ target.flip;
+  return WrappingAdd(Clamp(Round(value), ~target.max, target.max), target.bias) ^ target.flip;
 }
 
 J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_t sample) {

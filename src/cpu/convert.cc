@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/coding/convert_inputs.h"
+#include "src/coding/sample_maps.h"
 #include "src/cpu/clones.h"
 #include "src/pixels/surface_conversion.h"
 
@@ -111,6 +112,32 @@ void CopyRow(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y
   }
 }
 
+// The same for one output of a job that maps. The arguments are copies, so that no store can change them.
+template <class Sample>
+[[gnu::flatten]] void MapRow(const ConvertInput input, const SampleRows output, SampleFormat from, SampleFormat to,
+                             SampleMap map, uint32_t x, uint32_t y, uint32_t count) {
+  const uint64_t line = input.empty() ? 0 : InputLine(input, y);
+  const uint64_t stride = input.rows.stride;
+  const auto store = [&](auto sample_at) {
+    for (uint64_t i = 0, at = output.At(x, y); i < count; ++i, at += output.stride)
+      *reinterpret_cast<Sample*>(at) = static_cast<Sample>(sample_at(static_cast<uint32_t>(i)));
+  };
+  if (input.empty()) return store([](uint32_t /*i*/) { return 0; });
+  const uint32_t first = InputColumn(input, x);
+  if (input.step_x != 1 || InputColumn(input, x + count - 1) - first != count - 1)
+    return store([&](uint32_t i) { return MapSample(line + InputColumn(input, x + i) * stride, from, to, map); });
+  const auto store_in_step = [&](SampleFormat known_from, SampleFormat known_to, SampleFormat own) {
+    store([&](uint32_t i) {
+      return MapSample(line + (first + i) * stride, known_from, known_to, {map.sign_magnitude_depth, own});
+    });
+  };
+  // The usual jobs keep a float's format, and get loops with no choice in them.
+  constexpr SampleFormat kOwn = sizeof(Sample) == 2 ? SampleFormat::kF16 : SampleFormat::kF32;
+  if (map.own == kOwn && to == kOwn) return store_in_step(SampleFormat::kCoded, kOwn, kOwn);
+  if (map.own == kOwn && from == kOwn) return store_in_step(kOwn, SampleFormat::kCoded, kOwn);
+  store_in_step(from, to, map.own);
+}
+
 // Gives the store for the pixels that begin so far right and down.
 PixelStore Moved(PixelStore store, uint64_t x, uint64_t y) {
   for (uint32_t o = 0; o < kMostMixed; ++o) {
@@ -128,6 +155,18 @@ void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena) {
   if (!job.copies) return ConvertPatches(job, PatchesOfSlice(job, slice), arena);
   ForEachRun(job, PatchesOfSlice(job, slice), UINT32_MAX, [&](uint32_t x, uint32_t y, uint32_t count) {
     for (uint32_t row = y; row < y + std::min(job.height - y, 2U); ++row) CopyRow(job, arena, x, row, count);
+  });
+}
+
+void Map(const ConvertJob& job, uint32_t slice, const uint8_t* /*arena*/) {
+  const PixelStore& store = job.store;
+  // A mapped channel is signed, so no surface holds it in bytes.
+  const auto map_row = store.sample_bytes == 2 ? MapRow<uint16_t> : MapRow<uint32_t>;
+  ForEachRun(job, PatchesOfSlice(job, slice), UINT32_MAX, [&](uint32_t x, uint32_t y, uint32_t count) {
+    for (uint32_t row = y; row < y + std::min(job.height - y, 2U); ++row) {
+      for (uint32_t o = 0; o < store.whole; ++o)
+        map_row(job.inputs[o], store.outputs[o], job.input_format, store.format, job.map, x, row, count);
+    }
   });
 }
 

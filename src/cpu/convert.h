@@ -31,8 +31,9 @@ void ForEachRun(const ConvertJob& job, PatchRange range, uint32_t longest, Body 
   }
 }
 
-// Runs one slice of a pass.
+// These run one slice of a pass: the second of a job that maps, and the first of any other.
 void Convert(const ConvertJob& job, uint32_t slice, const uint8_t* arena);
+void Map(const ConvertJob& job, uint32_t slice, const uint8_t* arena);
 
 // A RowSynthesis must store rows [y0, y1) of the job that it is given, which is a part of the caller's.
 using RowSynthesis =

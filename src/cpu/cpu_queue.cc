@@ -132,8 +132,9 @@ class CpuQueue final : public WaveQueue {
   }
 
   void ConvertPixels() const {
-    const auto convert = kernels_ != nullptr ? kernels_->convert : Convert;
+    const auto mix_or_copy = kernels_ != nullptr ? kernels_->convert : Convert;
     for (const JobLaunch& launch : layout_.passes) {
+      const auto convert = launch.key.program == kMapping ? Map : mix_or_copy;
       runner_.ForEachSlice<ConvertJob>(StageOfPasses(layout_), launch.work,
                                        [&](const ConvertJob& job, uint32_t slice) { convert(job, slice, arena_); });
     }

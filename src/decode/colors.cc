@@ -164,8 +164,12 @@ PictureInfo DescribeComponents(const ParsedFile& file) {
                       .cicp = StatedColors(file).cicp};
   // With no role but kColor, no channel definitions are written, and a further channel stays undescribed.
   for (const ComponentFormat& c : grid.components) {
-    picture.channels.push_back(
-        {.depth = c.depth, .is_signed = c.is_signed, .role = ChannelRole::kColor, .dx = c.dx, .dy = c.dy});
+    picture.channels.push_back({.depth = c.depth,
+                                .is_signed = c.is_signed,
+                                .role = ChannelRole::kColor,
+                                .dx = c.dx,
+                                .dy = c.dy,
+                                .is_float = c.is_float});
   }
   if (HasSubsampledChroma(picture.channels)) picture.cicp = h273::kUnknownYcbcr;
   if (picture.cicp) picture.color_space = ColorSpace::kCicp;

@@ -1,8 +1,10 @@
 #include "src/decode/fill.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include "src/coding/sample_formats.h"
 #include "src/decode/colors.h"
 #include "src/pixels/ycbcr.h"
 
@@ -11,6 +13,7 @@ namespace {
 
 double FillOfChannel(const ChannelInfo& channel, float share) {
   if (channel.role != ChannelRole::kColor) return 0;
+  if (channel.is_float) return share;
   return std::round(share * (Levels(channel.depth) / (channel.is_signed ? 2 : 1) - 1));
 }
 
@@ -56,14 +59,20 @@ void FillComponents(Picture& picture) {
   for (const Channel& channel : picture.channels) {
     for (const ChannelSource& source : std::span(channel.sources).first(channel.source_count)) {
       if (std::exchange(done[source.component], 1) != 0) continue;
-      picture.fill[source.component] = source.palette != nullptr
-                                           ? NearestEntry(picture, source.component)
-                                           : static_cast<int32_t>(std::clamp(source.fill, -0x1p31, 0x1p31 - 1));
+      picture.fill[source.component] =
+          source.palette != nullptr ? NearestEntry(picture, source.component) : BitsOfFill(channel.info, source.fill);
     }
   }
 }
 
 }  // namespace
+
+// No fill of a float is negative, so its bits are also what is coded.
+int32_t BitsOfFill(const ChannelInfo& channel, double fill) {
+  if (!channel.is_float) return static_cast<int32_t>(static_cast<int64_t>(std::clamp(fill, -0x1p31, 0x1p32 - 1)));
+  const auto value = static_cast<float>(fill);
+  return static_cast<int32_t>(channel.depth == 16 ? ToFloat16(value) : std::bit_cast<uint32_t>(value));
+}
 
 void ChooseFill(const DecodeOptions& options, Picture& picture) {
   const float share = picture.file->overrides().fill;

@@ -10,4 +10,7 @@ namespace j2k {
 // picture has all of its channels, and their colours are settled.
 void ChooseFill(const DecodeOptions& options, Picture& picture);
 
+// The sample of the channel that has that value, in 32 bits.
+int32_t BitsOfFill(const ChannelInfo& channel, double fill);
+
 }  // namespace j2k

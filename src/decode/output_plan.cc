@@ -107,8 +107,10 @@ Result<std::shared_ptr<const OutputPlan>> PlanOutput(Picture& picture, const Pic
   // The planes of a mosaic, and the tiles within its cells, need not have the same edges as each other or as chroma.
   const CellGrid* cells = picture.file->cells();
   const bool has_own_edges = cells != nullptr && (cells->planes() > 1 || TraitsOf(surface.format).dx > 1);
+  // A conversion reads no integer beyond an int32_t.
+  picture.maps = picture.maps || info.type == SampleType::kU32;
   picture.composed =
-      has_palette || has_own_edges ||
+      has_palette || has_own_edges || picture.maps ||
       !(OneJobStoresAll(picture, surface, *output_plan) || EachOutputHasItsComponent(picture, surface, *output_plan));
   for (uint32_t c = 0; output_plan->joins_trio && c < 3; ++c)
     output_plan->inputs.push_back({{.component = c}, picture.channels[0].spacing, true});

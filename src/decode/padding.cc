@@ -1,5 +1,6 @@
 #include "src/decode/padding.h"
 
+#include "src/decode/fill.h"
 #include "src/decode/output_plan.h"
 #include "src/decode/piece_outputs.h"
 #include "src/pixels/surface_conversion.h"
@@ -63,6 +64,11 @@ class PaddingPiece final : public Piece {
       for (uint32_t s = 0; s < channel.source_count; ++s) {
         group.inputs.push_back(s);
         fills.push_back(channel.sources[s].fill - channel.sources[s].center);
+      }
+      if (plain.type == SampleType::kU32 && channel.source_count == 1) {
+        plain.outputs[0].low = INT32_MIN;
+        plain.outputs[0].high = INT32_MAX;
+        fills[0] = BitsOfFill(channel.info, fills[0]);
       }
     }
     const Conversion& conversion = plan != nullptr ? plan->conversion : plain;

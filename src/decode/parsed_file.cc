@@ -7,6 +7,27 @@
 #include "src/decode/tile_cache.h"
 
 namespace j2k {
+namespace {
+
+// The pixel format box has the last word on which components are floats. With no palette, those are its channels.
+Status ApplyNumbers(const Boxes& boxes, std::span<ComponentFormat> components) {
+  for (const ChannelNumbers& numbers : boxes.numbers) {
+    if (!boxes.palette.empty()) {
+      if (numbers.is_integer()) continue;
+      return Unsupported("a palette of other numbers than integers (Part 2, pixel format box)");
+    }
+    if (numbers.channel >= components.size())
+      return Malformed("the pixel format box names channel ", numbers.channel, " of ", components.size());
+    ComponentFormat& format = components[numbers.channel];
+    format.is_float = (numbers.format == ChannelNumbers::kHalf && format.depth == 16) ||
+                      (numbers.format == ChannelNumbers::kSingle && format.depth == 32);
+    if (!format.is_float && !numbers.is_integer())
+      return Unsupported("samples that are neither integers, halves nor floats (Part 2, pixel format box)");
+  }
+  return {};
+}
+
+}  // namespace
 
 ParsedFile::~ParsedFile() {
   for (const std::weak_ptr<TileCache>& noted : caches_) {
@@ -19,6 +40,8 @@ Status ParsedFile::OpenHeader(ImageInfo* metadata) {
   J2K_ASSIGN(boxes_, ReadBoxes(source_, limits_, metadata, warnings_));
   J2K_TRY(ReadMainHeader(source_, boxes_.codestream_begin, boxes_.codestream_end, header_,
                          metadata != nullptr ? &metadata->comments : nullptr, warnings_));
+  if (Status flaw = ApplyNumbers(boxes_, std::span(header_.grid.components)); !flaw.ok())
+    boxes_.channel_damage = std::move(flaw);
   J2K_TRY(CheckLimit(grid().components.size(), limits_.max_components, "components", "max_components"));
   Allowance(source_.size(), limits_).Narrow(limits_);
   return {};

@@ -64,7 +64,8 @@ Channel MakeChannel(const Picture& picture, uint32_t component, const PaletteCol
   const ComponentFormat& format = picture.file->grid().components[component];
   Channel channel;
   channel.info.depth = palette != nullptr ? palette->depth : format.depth;
-  channel.info.is_signed = palette != nullptr ? palette->is_signed : picture.IsSigned(component);
+  channel.info.is_float = palette == nullptr && format.is_float;
+  channel.info.is_signed = palette != nullptr ? palette->is_signed : format.is_float || picture.IsSigned(component);
   channel.spacing = format.spacing();
   channel.sources[0] = {component, palette};
   return channel;
@@ -206,6 +207,7 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
   uint64_t decoded = 0;
   uint64_t blocks = 0;
   uint64_t rows = 0;
+  bool passes_i32 = false;
   for (Channel& channel : picture.channels) {
     picture.composed = picture.composed || channel.source_count > 1 || has_palette(channel) ||
                        used[channel.sources[0].component] != 0 ||
@@ -215,8 +217,9 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
       if (std::exchange(used[c], 1) != 0) continue;
       const CodingStyle& style = header.coding.components[c].style;
       const uint32_t depth = header.grid.components[c].depth;
-      if (depth > (picture.IsSigned(c) ? 32U : 31U))
-        return Unsupported("samples of ", depth, " bits, which do not fit an i32");
+      if (depth > 32) return Unsupported("samples of ", depth, " bits, which do not fit 32");
+      picture.maps = picture.maps || header.grid.components[c].is_mapped();
+      passes_i32 = passes_i32 || (depth == 32 && !picture.IsSigned(c));
       if (reduce > style.levels) {
         return InvalidArgument("cannot reduce ", reduce, " times: component ", c, " has ", +style.levels,
                                " wavelet levels");
@@ -238,6 +241,13 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
     with_padding = SaturatingAdd(with_padding, uint64_t{channel.info.width} * channel.info.height);
     delivered = SaturatingAdd(delivered, Subsample(picture.region, channel.spacing).area());
   }
+  const auto is_computed = [&](const Channel& c) { return c.source_count > 1 || has_palette(c); };
+  if ((picture.maps || passes_i32) && std::ranges::any_of(picture.channels, is_computed)) {
+    return Unsupported(
+        "a palette or a change of colours in a picture with floats, an NLT or unsigned 32-bit samples; its raw "
+        "components can be decoded");
+  }
+  picture.composed = picture.composed || picture.maps;
   picture.needs_all_packets = picture.region == header.grid.bounds && picture.reduce == 0 &&
                               picture.layers >= header.coding.style.layers && std::ranges::count(used, 0) == 0;
 

@@ -50,11 +50,12 @@ struct Picture {
   PerComponent<int32_t> fill;  // The samples of a missing cell's components.
   // Whether the components go through scratch memory and a further pass. If not, the last store writes the surface.
   bool composed = false;
+  bool maps = false;  // Whether that pass must map them, as some are not the values of their samples.
   bool needs_all_packets = false;
   uint64_t expansion_cost = 0;  // What it takes of the file's Allowance.
 
   [[nodiscard]] bool IsSigned(uint32_t component) const {
-    return is_signed.value_or(file->grid().components[component].is_signed);
+    return file->grid().components[component].IsReadAsSigned(is_signed);
   }
   [[nodiscard]] Spacing SpacingOf(uint32_t component) const {
     return file->grid().components[component].spacing().Reduced(reduce);

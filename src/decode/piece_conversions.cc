@@ -67,6 +67,35 @@ ConvertInput PieceOutputs::InputOf(const ChannelSource& from, Spacing spacing, c
   return input;
 }
 
+// Adds the job that maps `rect` of some channels, which have one grid and format, to samples of `type` at `places`.
+void PieceOutputs::AddMapPass(std::span<const Channel> channels, const Rect& rect, SampleType type,
+                              std::span<const SamplePlace> places, JobTables& tables) const {
+  const ComponentFormat& format = piece_.image->picture.file->grid().components[channels[0].sources[0].component];
+  ChannelInfo part = channels[0].info;
+  part.width = rect.width();
+  part.height = rect.height();
+  PerComponent<SampleRows> rows;
+  for (const SamplePlace& place : places) rows.push_back({place.address, place.pitch, place.pixel_stride});
+  ConvertJob job =
+      MakeMapJob(MapDirection::kFromCoded, part, format.sign_magnitude, type, rows, places[0].sample_bytes);
+  for (size_t i = 0; i < channels.size(); ++i)
+    job.inputs[i] = InputOf(channels[i].sources[0], channels[i].spacing, rect, tables);
+  tables.AddPass({.job = job, .from = Base::kArena, .to = places[0].base, .request = piece_.image}, kMapping, {});
+}
+
+// Replaces the samples of each component by their values as floats, for a conversion to read.
+void PieceOutputs::MapComponentsToFloats(JobTables& tables) const {
+  const Picture& picture = piece_.image->picture;
+  for (uint32_t c = 0; c < components_.size(); ++c) {
+    if (piece_.windows[c].empty()) continue;
+    const ComponentFormat& format = picture.file->grid().components[c];
+    Channel channel{.info = {.depth = format.depth, .is_signed = picture.IsSigned(c), .is_float = format.is_float},
+                    .spacing = picture.SpacingOf(c)};
+    channel.sources[0].component = c;
+    AddMapPass({&channel, 1}, piece_.windows[c], SampleType::kF32, {&components_[c], 1}, tables);
+  }
+}
+
 // Adds the job for channels [first, end), which lie on one grid. Either each is a copy of its one source, or all are
 // mixed from the same three.
 void PieceOutputs::AddChannelPass(uint32_t first, uint32_t end, JobTables& tables) const {
@@ -74,6 +103,8 @@ void PieceOutputs::AddChannelPass(uint32_t first, uint32_t end, JobTables& table
   const std::span<const Channel> channels = std::span(image.picture.channels).subspan(first, end - first);
   const Rect rect = Subsample(piece_.area, channels[0].spacing);
   if (rect.empty()) return;
+  if (image.picture.maps)
+    return AddMapPass(channels, rect, image.surface->type, std::span(channels_).subspan(first, end - first), tables);
   Conversion conversion;
   conversion.type = image.surface->type;
   ConvertGroup group{.outputs = {}, .inputs = {0, 1, 2}};
@@ -100,10 +131,13 @@ void PieceOutputs::AddChannelPass(uint32_t first, uint32_t end, JobTables& table
 
 // These passes deliver the picture's own channels. Neighbours that are made alike share a job.
 void PieceOutputs::AddChannelPasses(JobTables& tables) const {
-  const std::span<const Channel> channels = piece_.image->picture.channels;
+  const Picture& picture = piece_.image->picture;
+  const std::span<const Channel> channels = picture.channels;
+  const auto format_of = [&](const Channel& c) { return picture.file->grid().components[c.sources[0].component]; };
   for (uint32_t first = 0, end = 0; first < channels.size(); first = end) {
     const auto like_first = [&](const Channel& channel) {
-      return channel.spacing == channels[first].spacing && channel.source_count == channels[first].source_count;
+      return channel.spacing == channels[first].spacing && channel.source_count == channels[first].source_count &&
+             (!picture.maps || format_of(channel) == format_of(channels[first]));
     };
     while (end < channels.size() && end - first < kMostMixed && like_first(channels[end])) ++end;
     AddChannelPass(first, end, tables);
@@ -126,12 +160,14 @@ PerComponent<SampleRows> PieceOutputs::RowsOf(const ConvertGroup& group, Spacing
 void PieceOutputs::AddSurfacePasses(JobTables& tables) const {
   const OpenRequest& image = *piece_.image;
   const OutputPlan& output_plan = *image.output_plan;
+  if (image.picture.maps) MapComponentsToFloats(tables);
   for (const ConvertGroup& group : output_plan.groups) {
     const Spacing grid = GridOf(image.picture, *image.surface, group.outputs[0]);
     const Rect rect = Subsample(DeliveredArea(piece_), grid);
     if (rect.empty()) continue;
     ConvertJob job = MakeConvertJob(MakeStore(output_plan.conversion, group, RowsOf(group, {0, 0}), kInOrder),
                                     rect.width(), rect.height(), group.inputs.size());
+    if (image.picture.maps) job.input_format = SampleFormat::kF32;
     for (size_t i = 0; i < group.inputs.size(); ++i) {
       const ChannelSource& source = output_plan.inputs[group.inputs[i]].source;
       job.inputs[i] = InputOf(source, grid, rect, tables);

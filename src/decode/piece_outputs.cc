@@ -61,7 +61,7 @@ Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
       place.address + (window.y0 - whole.y0) * place.pitch + uint64_t{window.x0 - whole.x0} * place.pixel_stride;
   target.pitch = place.pitch;
   target.max = LargestSigned(format.depth);
-  if (!picture.IsSigned(component)) target.bias = target.max + 1;
+  if (!picture.IsSigned(component)) target.bias = static_cast<int32_t>(1U << (format.depth - 1));
   // The same bits under the other sign: the top bit of the level-shifted form is inverted.
   if (picture.IsSigned(component) != format.is_signed) target.flip = format.is_signed ? target.bias : ~target.max;
   return target;

@@ -43,6 +43,9 @@ class PieceOutputs {
   // Makes that job convert its pixels if the surface needs that: in its store if it can, and else by a further pass.
   void ConvertLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
   void AddReadbacks(JobTables& tables) const;
+  void AddMapPass(std::span<const Channel> channels, const Rect& rect, SampleType type,
+                  std::span<const SamplePlace> places, JobTables& tables) const;
+  void MapComponentsToFloats(JobTables& tables) const;
   void AddChannelPass(uint32_t first, uint32_t end, JobTables& tables) const;
   void AddChannelPasses(JobTables& tables) const;
   void AddSurfacePasses(JobTables& tables) const;

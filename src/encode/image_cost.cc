@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/encode/truncation.h"
+#include "src/pixels/surface_format.h"
 #include "src/tables/classic_contexts.h"
 
 namespace j2k {
@@ -83,10 +84,11 @@ PieceCost EstimateCost(const EncodeSettings& settings, const Rect& area, uint32_
   // The coefficients of all levels take 16/3 bytes a sample. A slot takes a bit for each plane, and so does the state
   // of the classic coder.
   const uint64_t slots = Bounded(counts.sample_planes) * (settings.options.coder == Coder::kClassic ? 2 : 1) / 7;
+  const uint64_t mapped_bytes = done == 0 && HasFloats(settings.picture) ? 4 : 0;
   const uint64_t sorted = settings.cuts_blocks() ? Bounded(counts.passes) * Truncation::kBytesPerRun : 0;
   return {.samples = std::max(samples, resolutions * kTimePerResolution),
-          .arena_bytes = samples * (7 + staged_bytes) + slots + Bounded(counts.blocks) * kBytesPerCodedBlock +
-                         resolutions * kBytesPerResolution,
+          .arena_bytes = samples * (7 + mapped_bytes + staged_bytes) + slots +
+                         Bounded(counts.blocks) * kBytesPerCodedBlock + resolutions * kBytesPerResolution,
           .staging_bytes = samples * staged_bytes,
           .table_bytes = counts.KeptBytes(settings) + sorted};
 }

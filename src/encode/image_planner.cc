@@ -70,6 +70,10 @@ class ImagePlanner {
         coarsest_(levels_ - part.last) {}
 
   Status PlaceSamples() {
+    if (part_.done > 0) {
+      channels_ = PlaceLowBand(input_.surface, 4, input_.staged, tables_);
+      return {};
+    }
     J2K_ASSIGN(channels_, PlaceInput(settings_.picture, input_.area, input_.surface, input_.staged, tables_));
     return {};
   }
@@ -298,7 +302,7 @@ SampleSource SourceOf(const EncodeSettings& settings, const ImageInput& input, c
       .address = rows.address + (support.y0 - whole.y0) * rows.pitch + uint64_t{support.x0 - whole.x0} * rows.stride,
       .pitch = rows.pitch,
       .max = max,
-      .bias = format.is_signed ? 0 : max + 1,
+      .bias = format.is_signed ? 0 : static_cast<int32_t>(1U << (format.depth - 1)),
       .fault = surveys,
       .is_i16 = channels.type == SampleType::kI16 ? 1U : 0U,
       .range = input.surveyed ? surveys + 1 + RangeOfChannel(settings.picture, c) : 0};

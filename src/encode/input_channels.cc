@@ -1,5 +1,7 @@
 #include "src/encode/input_channels.h"
 
+#include <tuple>
+
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k {
@@ -36,7 +38,9 @@ Base StageInput(Surface& surface, size_t channels, JobTables& tables) {
 
 Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area, const Surface& from,
                                       InputChannels as_it_is, JobTables& tables) {
-  J2K_ASSIGN(Surface planes, ResolveFormat({.type = TypeFor(part.channels), .layout = Layout::kPlanar}, part));
+  J2K_ASSIGN(Surface planes, ResolveFormat({.type = HasFloats(part) ? SampleType::kF32 : TypeFor(part.channels),
+                                            .layout = Layout::kPlanar},
+                                           part));
   J2K_ASSIGN(const SurfaceConversion conversion, SurfaceConversion::Make(part, from, planes));
   for (const ChannelInfo& channel : part.channels) {
     if (from.format != PixelFormat::kChannels && (area.x0 % channel.dx != 0 || area.y0 % channel.dy != 0))
@@ -46,6 +50,8 @@ Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area,
     as_it_is.rows = std::move(*rows);
     return as_it_is;
   }
+  if (HasFloats(part))
+    return Unsupported("converting samples to floats as they are encoded; only their order can be changed");
   for (Plane& plane : planes.planes) {
     plane.pitch = RoundUp(plane.pitch, 32);
     plane.data = reinterpret_cast<void*>(uintptr_t{tables.Allocate(plane.pitch * plane.height)});
@@ -56,6 +62,33 @@ Result<InputChannels> ConvertToPlanes(const PictureInfo& part, const Rect& area,
         kPlainConversion, {});
   }
   return InputChannels{RowsOf(planes, part.channels.size()), planes.type, Base::kScratch};
+}
+
+// Maps the channels of a picture that has floats to planes of the integers that are coded.
+InputChannels MapToPlanes(const PictureInfo& part, const InputChannels& from, JobTables& tables) {
+  const std::span<const ChannelInfo> channels = part.channels;
+  const bool all_halves = TypeFor(channels) == SampleType::kF16;
+  const uint32_t bytes = all_halves ? 2 : 4;
+  InputChannels planes{{}, all_halves ? SampleType::kI16 : SampleType::kI32, Base::kScratch};
+  for (const ChannelInfo& channel : channels) {
+    const uint64_t pitch = RoundUp(uint64_t{bytes} * channel.width, 32);
+    planes.rows.push_back({tables.Allocate(pitch * channel.height), pitch, bytes});
+  }
+  const auto format_of = [](const ChannelInfo& c) {
+    return std::tie(c.width, c.height, c.depth, c.is_signed, c.is_float);
+  };
+  for (size_t first = 0, end = 0; first < channels.size(); first = end) {
+    const ChannelInfo& channel = channels[first];
+    while (end < channels.size() && end - first < kMostMixed && format_of(channels[end]) == format_of(channel)) ++end;
+    if (channel.width == 0 || channel.height == 0) continue;
+    ConvertJob job = MakeMapJob(MapDirection::kToCoded, channel, channel.is_float, from.type,
+                                std::span(planes.rows).subspan(first, end - first), bytes);
+    for (size_t c = first; c < end; ++c) job.inputs[c - first] = MakeInput(from.rows[c], channel.width, channel.height);
+    tables.AddPass(
+        {.job = job, .from = from.base, .to = Base::kScratch, .request = tables.coders.back().piece->request}, kMapping,
+        {});
+  }
+  return planes;
 }
 
 }  // namespace
@@ -92,6 +125,15 @@ Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, cons
   return surface;
 }
 
+InputChannels PlaceLowBand(Surface planes, uint32_t sample_bytes, bool staged, JobTables& tables) {
+  const size_t channels = planes.planes.size();
+  const Base base = staged ? StageInput(planes, channels, tables) : Base::kCaller;
+  tables.uses_surfaces = tables.uses_surfaces || !staged;
+  InputChannels low{RowsOf(planes, channels), planes.type, base};
+  for (SampleRows& rows : low.rows) rows.stride = sample_bytes;
+  return low;
+}
+
 Result<InputChannels> PlaceInput(const PictureInfo& picture, const Rect& area, const Surface& surface, bool staged,
                                  JobTables& tables) {
   const size_t channels = picture.channels.size();
@@ -100,8 +142,13 @@ Result<InputChannels> PlaceInput(const PictureInfo& picture, const Rect& area, c
   const Surface& reached = staged ? copy : surface;
   tables.uses_surfaces = tables.uses_surfaces || !staged;
   InputChannels as_it_is{RowsOf(reached, channels), surface.type, base};
-  if (!Converts(surface)) return as_it_is;
-  return ConvertToPlanes(PartOfPicture(picture, area), area, reached, std::move(as_it_is), tables);
+  const bool converts = Converts(surface, picture);
+  if (!converts && !HasFloats(picture)) return as_it_is;
+  const PictureInfo part = PartOfPicture(picture, area);
+  if (converts) {
+    J2K_ASSIGN(as_it_is, ConvertToPlanes(part, area, reached, std::move(as_it_is), tables));
+  }
+  return HasFloats(picture) ? MapToPlanes(part, as_it_is, tables) : std::move(as_it_is);
 }
 
 }  // namespace j2k

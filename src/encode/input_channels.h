@@ -21,7 +21,11 @@ PictureInfo PartOfPicture(const PictureInfo& picture, const Rect& area);
 // the picture halved `reduce` times.
 Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce);
 
-// `surface` is resolved, and covers `area`. It is `staged` if the executor cannot read it where it is.
+// Gives the low band that earlier levels have left in `planes`, whose type only stands for words of 4 bytes. They are
+// `staged` if the executor cannot read them where they are.
+InputChannels PlaceLowBand(Surface planes, uint32_t sample_bytes, bool staged, JobTables& tables);
+
+// Gives the integers that are coded for the picture, from a resolved surface that covers `area`.
 Result<InputChannels> PlaceInput(const PictureInfo& picture, const Rect& area, const Surface& surface, bool staged,
                                  JobTables& tables);
 

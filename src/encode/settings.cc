@@ -8,6 +8,7 @@
 #include "src/codestream/markers.h"
 #include "src/encode/picture_colors.h"
 #include "src/encode/presets.h"
+#include "src/pixels/surface_format.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
@@ -126,15 +127,27 @@ Status ResolveGrid(PictureInfo& picture, const EncodeOptions& o, ImageGrid& grid
   grid.tile_height = o.tile.height != 0 ? o.tile.height : grid.bounds.y1 - o.tile_y0;
   if (!CountTiles(grid).ok()) return InvalidArgument("there can be at most 65535 tiles");
   for (ChannelInfo& c : picture.channels) {
-    if (c.depth < 1 || c.depth > 31) return InvalidArgument("a channel's depth must be from 1 to 31");
+    if (c.depth < 1 || c.depth > 32) return InvalidArgument("a channel's depth must be from 1 to 32");
+    J2K_TRY(CheckFloat(c));
     if (c.dx < 1 || c.dx > 255 || c.dy < 1 || c.dy > 255) return InvalidArgument("subsampling must be from 1 to 255");
     if (c.role > ChannelRole::kOther) return InvalidArgument("unknown channel role");
-    grid.components.push_back(
-        {static_cast<uint8_t>(c.depth), c.is_signed, static_cast<uint8_t>(c.dx), static_cast<uint8_t>(c.dy)});
+    grid.components.push_back({static_cast<uint8_t>(c.depth), c.is_signed, static_cast<uint8_t>(c.dx),
+                               static_cast<uint8_t>(c.dy), c.is_float, c.is_float});
     const Rect bounds = Subsample(grid.bounds, {c.dx, c.dy});
     c.width = bounds.width();
     c.height = bounds.height();
   }
+  return {};
+}
+
+Status CheckFloatOptions(const PictureInfo& picture, const EncodeOptions& o) {
+  if (!HasFloats(picture)) return {};
+  if (!IsReversible(o)) {
+    return Unsupported(
+        "lossy coding of floats; leave out the quality, step, size or PSNR, or give the picture an integer depth");
+  }
+  if (o.preset == Preset::kDicomLosslessRpcl) return InvalidArgument("DICOM's JPEG 2000 has no floats");
+  if (picture.ycbcr || picture.color_space == ColorSpace::kSycc) return Unsupported("floats that are YCbCr");
   return {};
 }
 
@@ -147,6 +160,7 @@ Result<bool> ResolveMct(const PictureInfo& picture, const EncodeOptions& options
   if (options.mct == true && !possible) return InvalidArgument("the MCT needs three channels of one size and depth");
   const bool useful = picture.color_space != ColorSpace::kSycc && picture.color_space != ColorSpace::kLab &&
                       picture.cicp.value_or(Cicp()).matrix == 0 &&
+                      std::ranges::count(trio, true, &ChannelInfo::is_float) % 3 == 0 &&
                       std::ranges::count(trio, ChannelRole::kColor, &ChannelInfo::role) == 3;
   return options.mct.value_or(possible && useful);
 }
@@ -220,6 +234,7 @@ size_t MetadataBytes(const EncodeOptions& options) {
 Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeOptions& options, const Surface& input) {
   EncodeSettings settings{picture, options, {}, {}, {}, {}};
   J2K_TRY(SettleOptions(settings.options));
+  J2K_TRY(CheckFloatOptions(picture, settings.options));
   J2K_TRY(FitToPicture(settings));
   const EncodeOptions& o = settings.options;
   ImageGrid& grid = settings.header.grid;

@@ -20,6 +20,12 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Type>;
   void VisitFields(MaybeConst<Type> auto& self, auto&& visit, auto&... c) { __VA_ARGS__; }
 #define J2K_ONE(name) visit(#name, self.name, c.name...)
 #define J2K_LIST(name) visit(#name, self.name, c.name..., c.name##_count...)
+// An item of a C array cannot grow, so the array's owner has a list of its own for a newer field.
+#define J2K_NOT_IN_C(name)                                    \
+  [&] {                                                       \
+    if constexpr (sizeof...(c) == 0) visit(#name, self.name); \
+  }()
+#define J2K_LIST_IN_C(items, Item, name) (visit.FlagsOf(self.items, &Item::name, c.name), ...)
 
 // Options.
 J2K_FIELDS(Limits, J2K_ONE(max_samples), J2K_ONE(max_tile_components), J2K_ONE(max_blocks), J2K_ONE(max_precincts),
@@ -56,11 +62,11 @@ J2K_FIELDS(XmlAssociation, J2K_LIST(labels))
 
 // Results.
 J2K_FIELDS(ChannelInfo, J2K_ONE(width), J2K_ONE(height), J2K_ONE(depth), J2K_ONE(is_signed), J2K_ONE(role), J2K_ONE(dx),
-           J2K_ONE(dy))
+           J2K_ONE(dy), J2K_NOT_IN_C(is_float))
 J2K_FIELDS(PictureInfo, J2K_ONE(width), J2K_ONE(height), J2K_ONE(color_space), J2K_LIST(channels), J2K_ONE(type),
-           J2K_ONE(ycbcr), J2K_ONE(cicp), J2K_ONE(lab))
+           J2K_ONE(ycbcr), J2K_ONE(cicp), J2K_ONE(lab), J2K_LIST_IN_C(channels, ChannelInfo, is_float))
 J2K_FIELDS(ComponentInfo, J2K_ONE(width), J2K_ONE(height), J2K_ONE(depth), J2K_ONE(is_signed), J2K_ONE(dx), J2K_ONE(dy),
-           J2K_ONE(levels), J2K_ONE(reversible), J2K_ONE(block_width), J2K_ONE(block_height))
+           J2K_ONE(levels), J2K_ONE(reversible), J2K_ONE(block_width), J2K_ONE(block_height), J2K_ONE(is_float))
 J2K_FIELDS(ImageInfo, J2K_ONE(format), J2K_ONE(width), J2K_ONE(height), J2K_ONE(x0), J2K_ONE(y0), J2K_ONE(tile_width),
            J2K_ONE(tile_height), J2K_ONE(tile_x0), J2K_ONE(tile_y0), J2K_ONE(tiles_across), J2K_ONE(tiles_down),
            J2K_LIST(components), J2K_ONE(coder), J2K_ONE(progression), J2K_ONE(layers), J2K_ONE(mct),

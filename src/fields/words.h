@@ -55,10 +55,10 @@ inline constexpr Named<PixelFormat> kAllPixelFormats[] = {
 // These are the formats that convert a picture's channels.
 inline constexpr auto kPixelFormats = std::span(kAllPixelFormats).subspan<1>();
 
-inline constexpr Named<SampleType> kSampleTypes[] = {{SampleType::kAuto, "auto"},   {SampleType::kU8, "uint8"},
-                                                     {SampleType::kU16, "uint16"},  {SampleType::kI16, "int16"},
-                                                     {SampleType::kI32, "int32"},   {SampleType::kF32, "float32"},
-                                                     {SampleType::kF16, "float16"}, {SampleType::kBf16, "bfloat16"}};
+inline constexpr Named<SampleType> kSampleTypes[] = {
+    {SampleType::kAuto, "auto"},   {SampleType::kU8, "uint8"},      {SampleType::kU16, "uint16"},
+    {SampleType::kI16, "int16"},   {SampleType::kI32, "int32"},     {SampleType::kF32, "float32"},
+    {SampleType::kF16, "float16"}, {SampleType::kBf16, "bfloat16"}, {SampleType::kU32, "uint32"}};
 
 inline constexpr Named<Layout> kLayouts[] = {{Layout::kInterleaved, "interleaved"}, {Layout::kPlanar, "planar"}};
 

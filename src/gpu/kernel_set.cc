@@ -65,7 +65,7 @@ Result<Kernel<kernels::SliceParams>> KernelSet::ForSynthesis(WaveletKey key) con
     return ConvertPixels;
   }
   J2K_SYNTHESIS_KERNELS(J2K_MATCH, _)
-  return Kernel<kernels::SliceParams>();
+  return MapPixels;  // A pass has no kind.
 }
 
 Kernel<kernels::SliceParams> KernelSet::ForAnalysis(WaveletKey key) const {

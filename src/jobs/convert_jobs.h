@@ -8,13 +8,22 @@
 
 namespace j2k {
 
+// WaveletKey::program for a pass of jobs that map. It runs before the passes of other programs.
+inline constexpr uint16_t kMapping = 0;
 // WaveletKey::program for a conversion with no function of the caller's. Higher numbers name those.
 inline constexpr uint16_t kPlainConversion = 1;
 
 inline constexpr uint32_t kMostMixed = 4;  // A job has at most this many inputs, and as many outputs.
 
-// A SampleFormat has the number of the SampleType that it stands for.
-enum class SampleFormat : uint8_t { kNone, kU8, kU16, kI16, kI32, kF32, kF16, kBf16 };
+// A SampleFormat has the number of the SampleType that it stands for. Only a job that maps has the last two, and kCoded
+// is the integer that the wavelet gives or takes.
+enum class SampleFormat : uint8_t { kNone, kU8, kU16, kI16, kI32, kF32, kF16, kBf16, kU32, kCoded };
+
+// What a coded integer stands for.
+struct SampleMap {
+  uint8_t sign_magnitude_depth;  // It is 0 if the component has no NLT of type 3.
+  SampleFormat own;              // What the bits are once that is undone: kI32, kU32, kF16 or kF32.
+};
 
 // A Mix gives clamp(offset + the sum of weight * input, low, high).
 struct alignas(16) Mix {
@@ -74,6 +83,9 @@ struct ConvertJob {
   // A job that copies stores each input in the output of the same number, with no Mix, so that no float rounds it.
   // Its inputs are int32_t, an empty one gives 0, and it has no chroma and no function.
   bool copies;
+  // A job that maps is one that copies, with kCoded as the format of either its inputs or its store. The other is kI32,
+  // kU32 or a float, whatever the store's `sample_bytes`.
+  SampleMap map;
   ConvertInput inputs[kMostMixed];
 };
 

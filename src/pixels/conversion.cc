@@ -41,6 +41,9 @@ Held Hold(char letter, uint32_t depth, bool is_signed, YcbcrRange range, Spacing
           low + Levels(depth) - 1, spacing};
 }
 
+// A float is its own value, so that 0 to 1 is the whole range of an integer.
+Held HoldFloat(char letter, Spacing spacing) { return {letter, {.gain = 1, .offset = 0}, -0x1p127, 0x1p127, spacing}; }
+
 // The channels that are not alpha are the colours, as far as there are any. If none is alpha, one that is left over is,
 // unless it is said to be something else.
 Side PictureSide(const PictureInfo& picture) {
@@ -60,7 +63,9 @@ Side PictureSide(const PictureInfo& picture) {
                std::exchange(needs_alpha, false)) {
       letter = 'A';
     }
-    side.channels.push_back(Hold(letter, channel.depth, channel.is_signed, ycbcr.range, {channel.dx, channel.dy}));
+    const Spacing spacing{channel.dx, channel.dy};
+    side.channels.push_back(channel.is_float ? HoldFloat(letter, spacing)
+                                             : Hold(letter, channel.depth, channel.is_signed, ycbcr.range, spacing));
   }
   return side;
 }
@@ -75,12 +80,16 @@ Status CheckColorsConvert(const PictureInfo& picture) {
   return Unsupported("a pixel format for a picture with H.273 matrix ", matrix);
 }
 
-// This describes the side before any scale and offset.
+// This describes the side before any scale and offset. A pixel format has no depth only if it keeps floats.
 Side SideOf(const PictureInfo& picture, PixelFormat format, uint32_t depth, Ycbcr ycbcr) {
   if (format == PixelFormat::kChannels) {
     Side side = PictureSide(picture);
     for (size_t c = 0; depth != 0 && c < side.channels.size(); ++c) {
       Held& channel = side.channels[c];
+      if (picture.channels[c].is_float) {
+        channel.low = 0;
+        channel.high = 1;
+      }
       const double factor = (Levels(depth) - 1) / (channel.high - channel.low);
       channel.Map(factor, -channel.low * factor);
     }
@@ -90,8 +99,8 @@ Side SideOf(const PictureInfo& picture, PixelFormat format, uint32_t depth, Ycbc
   Side side{.channels = {}, .matrix = ycbcr.matrix};
   for (const char letter : traits.channels) {
     const bool chroma = letter == 'U' || letter == 'V';
-    side.channels.push_back(
-        Hold(letter, depth, false, ycbcr.range, chroma ? Spacing{traits.dx, traits.dy} : Spacing{}));
+    const Spacing spacing = chroma ? Spacing{traits.dx, traits.dy} : Spacing{};
+    side.channels.push_back(depth == 0 ? HoldFloat(letter, spacing) : Hold(letter, depth, false, ycbcr.range, spacing));
   }
   return side;
 }
@@ -218,16 +227,6 @@ Mix MakeMix(const ConvertedChannel& channel, std::span<const uint32_t> inputs, s
   return mix;
 }
 
-// Whether the outputs lie side by side, and leave no room between their pixels.
-bool Interleaved(std::span<const SampleRows> rows, uint32_t sample_bytes) {
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].address != rows[0].address + i * sample_bytes || rows[i].pitch != rows[0].pitch ||
-        rows[i].stride != rows.size() * sample_bytes)
-      return false;
-  }
-  return true;
-}
-
 void AddInputs(const ConvertedChannel& channel, ConvertGroup& group) {
   for (const Linear::Term& term : channel.value.terms) {
     if (std::ranges::find(group.inputs, term.input) == group.inputs.end()) group.inputs.push_back(term.input);
@@ -255,6 +254,8 @@ Linear& Linear::Add(double factor, const Linear& other) {
 Result<Conversion> MakeConversion(const PictureInfo& picture, const Surface& from, std::span<const Linear> samples,
                                   const Surface& to) {
   if (from.function) return InvalidArgument("a surface with a pixel function can only be written");
+  if (from.type == SampleType::kU32 || to.type == SampleType::kU32)
+    return InvalidArgument("a surface of unsigned 32-bit samples holds only the picture's own, and converts nothing");
   const bool from_colors = from.format != PixelFormat::kChannels;
   const bool to_colors = to.format != PixelFormat::kChannels;
   if (from_colors || (to_colors && !to.function)) J2K_TRY(CheckColorsConvert(picture));
@@ -301,6 +302,15 @@ Result<PerComponent<ConvertGroup>> GroupOutputs(const Conversion& conversion, bo
   return groups;
 }
 
+bool Interleaved(std::span<const SampleRows> rows, uint32_t sample_bytes) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].address != rows[0].address + i * sample_bytes || rows[i].pitch != rows[0].pitch ||
+        rows[i].stride != rows.size() * sample_bytes)
+      return false;
+  }
+  return true;
+}
+
 PixelStore MakeStore(const Conversion& conversion, const ConvertGroup& group, std::span<const SampleRows> rows,
                      std::span<const uint32_t> slots) {
   const bool plain = conversion.program == kPlainConversion;
@@ -316,7 +326,8 @@ PixelStore MakeStore(const Conversion& conversion, const ConvertGroup& group, st
       store.mixes_before =
           store.mixes_before || mix.weights[n] != (n == i ? 1.0F : 0.0F) || std::abs(mix.offset) > 1e-6;
   }
-  store.format = static_cast<SampleFormat>(conversion.type);
+  // What is mixed for a surface of unsigned words has the same bits in either type.
+  store.format = static_cast<SampleFormat>(conversion.type == SampleType::kU32 ? SampleType::kI32 : conversion.type);
   store.sample_bytes = static_cast<uint8_t>(SizeOf(conversion.type));
   store.shift = static_cast<uint8_t>(conversion.shift);
   store.whole = static_cast<uint8_t>(rows.size() - (group.averages ? 2 : 0));

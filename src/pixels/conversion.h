@@ -70,6 +70,9 @@ Result<PerComponent<ConvertGroup>> GroupOutputs(const Conversion& conversion, bo
 
 inline constexpr std::array<uint32_t, kMostMixed> kInOrder = {0, 1, 2, 3};
 
+// Whether the outputs lie side by side, and leave no room between their pixels.
+bool Interleaved(std::span<const SampleRows> rows, uint32_t sample_bytes);
+
 // `rows` has an entry for each of the group's outputs, and `slots` the place of each of its inputs in the job.
 PixelStore MakeStore(const Conversion& conversion, const ConvertGroup& group, std::span<const SampleRows> rows,
                      std::span<const uint32_t> slots);

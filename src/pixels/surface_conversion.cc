@@ -53,7 +53,7 @@ Spacing SurfaceConversion::SpacingOf(uint32_t input) const {
 }
 
 std::optional<PerComponent<SampleRows>> SurfaceConversion::AsTheyLie() const {
-  if (IsFloat(from_.type)) return std::nullopt;
+  if (IsFloat(from_.type) != HasFloats(picture_)) return std::nullopt;
   const PerComponent<SampleRows> sources = RowsOf(from_, picture_.channels.size());
   PerComponent<SampleRows> rows;
   for (const ConvertedChannel& output : conversion_.outputs) {
@@ -97,7 +97,28 @@ ConvertJob MakeConvertJob(const PixelStore& store, uint32_t width, uint32_t heig
           .input_count = static_cast<uint32_t>(input_count),
           .input_format = SampleFormat::kI32,
           .copies = false,
+          .map = {},
           .inputs = {}};
+}
+
+ConvertJob MakeMapJob(MapDirection direction, const ChannelInfo& channel, bool sign_magnitude, SampleType type,
+                      std::span<const SampleRows> outputs, uint32_t output_bytes) {
+  const SampleFormat as_float = channel.depth == 16 ? SampleFormat::kF16 : SampleFormat::kF32;
+  const SampleFormat as_integer = channel.is_signed || channel.depth < 32 ? SampleFormat::kI32 : SampleFormat::kU32;
+  const SampleFormat own = channel.is_float ? as_float : as_integer;
+  // An integer surface holds the channel's own bits.
+  const SampleFormat held = IsFloat(type) ? static_cast<SampleFormat>(type) : own;
+  PixelStore store{};
+  std::ranges::copy(outputs, store.outputs);
+  store.whole = static_cast<uint8_t>(outputs.size());
+  store.sample_bytes = static_cast<uint8_t>(output_bytes);
+  store.packed = outputs.size() >= 3 && Interleaved(outputs, output_bytes);
+  store.format = direction == MapDirection::kFromCoded ? held : SampleFormat::kCoded;
+  ConvertJob job = MakeConvertJob(store, channel.width, channel.height, outputs.size());
+  job.input_format = direction == MapDirection::kFromCoded ? SampleFormat::kCoded : held;
+  job.copies = true;
+  job.map = {static_cast<uint8_t>(sign_magnitude ? channel.depth : 0), own};
+  return job;
 }
 
 ConvertInput MakeInput(const SampleRows& rows, uint32_t width, uint32_t height, Spacing repeat) {

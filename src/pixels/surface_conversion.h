@@ -39,6 +39,13 @@ class SurfaceConversion {
 // Makes a job that mixes int32_t inputs. The caller fills those in.
 ConvertJob MakeConvertJob(const PixelStore& store, uint32_t width, uint32_t height, size_t input_count);
 
+enum class MapDirection : uint8_t { kFromCoded, kToCoded };
+
+// Makes a job that maps up to four channels, which all have the size and format of `channel`, between coded integers
+// and samples of `type`. The caller fills in the inputs.
+ConvertJob MakeMapJob(MapDirection direction, const ChannelInfo& channel, bool sign_magnitude, SampleType type,
+                      std::span<const SampleRows> outputs, uint32_t output_bytes);
+
 // Makes an input of that size, each sample of which is repeated so often.
 ConvertInput MakeInput(const SampleRows& rows, uint32_t width, uint32_t height, Spacing repeat = {});
 

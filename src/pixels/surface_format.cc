@@ -56,7 +56,12 @@ Result<uint32_t> ResolveDepth(const Surface& wanted, const PictureInfo& picture)
     return static_cast<uint32_t>(8 * SizeOf(wanted.type));
   if (wanted.format == PixelFormat::kChannels) return 0U;
   const auto color = std::ranges::find_if_not(picture.channels, IsAlpha);
-  const uint32_t depth = (color != picture.channels.end() ? *color : picture.channels[0]).depth;
+  const ChannelInfo& first = color != picture.channels.end() ? *color : picture.channels[0];
+  if (first.is_float) {
+    if (!TraitsOf(wanted.format).is_video() && (wanted.type == SampleType::kAuto || IsFloat(wanted.type))) return 0U;
+    return InvalidArgument("the picture has floats; give the surface a depth, to which 0 to 1 is stretched");
+  }
+  const uint32_t depth = first.depth;
   if (depth <= kDeepestConverted) return depth;
   return InvalidArgument("that pixel format holds at most 16 bits, and the picture has ", depth,
                          "; give the surface a depth");
@@ -65,12 +70,17 @@ Result<uint32_t> ResolveDepth(const Surface& wanted, const PictureInfo& picture)
 Status ResolveType(const PictureInfo& picture, Surface& surface) {
   const ChannelInfo stretched{.depth = surface.depth};
   const auto channels = surface.depth != 0 ? std::span(&stretched, 1) : std::span(picture.channels);
-  if (surface.type == SampleType::kAuto)
+  if (surface.type == SampleType::kAuto) {
     surface.type = surface.depth != 0 || picture.type == SampleType::kAuto ? TypeFor(channels) : picture.type;
-  if (surface.type > SampleType::kBf16) return InvalidArgument("unknown sample type");
+    if (surface.type == SampleType::kU32 && Converts(surface, picture)) surface.type = SampleType::kF32;
+  }
+  if (surface.type > SampleType::kU32) return InvalidArgument("unknown sample type");
   if (IsFloat(surface.type) || (surface.function && surface.depth == 0)) return {};
+  if (surface.type == SampleType::kU32 && (HasFloats(picture) || TypeFor(channels) == SampleType::kU32)) return {};
   for (const ChannelInfo& channel : channels) {
     if (Holds(surface.type, channel)) continue;
+    if (channel.is_float)
+      return InvalidArgument("the picture has floats; give the surface a floating-point sample type, or a depth");
     return InvalidArgument("the surface's sample type cannot hold ", channel.is_signed ? "signed" : "unsigned",
                            " samples of ", channel.depth, " bits, and values are never rescaled without a depth");
   }
@@ -81,7 +91,15 @@ Status ResolveType(const PictureInfo& picture, Surface& surface) {
 
 const FormatTraits& TraitsOf(PixelFormat format) { return kFormats[static_cast<size_t>(format)]; }
 
+Status CheckFloat(ChannelInfo& channel) {
+  if (!channel.is_float) return {};
+  channel.is_signed = true;
+  if (channel.depth == 16 || channel.depth == 32) return {};
+  return InvalidArgument("a floating-point channel's depth must be 16 or 32");
+}
+
 bool Holds(SampleType type, const ChannelInfo& channel) {
+  if (channel.is_float) return type == SampleType::kF32 || (type == SampleType::kF16 && channel.depth == 16);
   switch (type) {
     case SampleType::kU8:
       return !channel.is_signed && channel.depth <= 8;
@@ -89,16 +107,21 @@ bool Holds(SampleType type, const ChannelInfo& channel) {
       return !channel.is_signed && channel.depth <= 16;
     case SampleType::kI16:
       return channel.depth <= (channel.is_signed ? 16U : 15U);
+    case SampleType::kI32:
+      return channel.depth <= (channel.is_signed ? 32U : 31U);
+    case SampleType::kU32:
+      return !channel.is_signed;
     default:
-      return type == SampleType::kI32;
+      return type == SampleType::kF32 && channel.depth <= 24;
   }
 }
 
 SampleType TypeFor(std::span<const ChannelInfo> channels) {
-  for (const SampleType type : {SampleType::kU8, SampleType::kU16, SampleType::kI16}) {
+  using enum SampleType;
+  for (const SampleType type : {kU8, kU16, kI16, kI32, kF16, kF32}) {
     if (std::ranges::all_of(channels, [type](const ChannelInfo& c) { return Holds(type, c); })) return type;
   }
-  return SampleType::kI32;
+  return kU32;
 }
 
 PlaneShape ShapeOf(const Surface& surface, size_t channels, size_t plane) {

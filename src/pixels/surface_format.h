@@ -1,6 +1,7 @@
 // What the fields of a Surface mean: which planes it has, and which channels lie in them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -35,12 +36,18 @@ struct FormatTraits {
 // The format must be known.
 const FormatTraits& TraitsOf(PixelFormat format);
 
-inline bool IsFloat(SampleType type) { return type >= SampleType::kF32; }
+inline bool IsFloat(SampleType type) { return type >= SampleType::kF32 && type <= SampleType::kBf16; }
+inline bool HasFloats(const PictureInfo& picture) {
+  return std::ranges::any_of(picture.channels, &ChannelInfo::is_float);
+}
 
-// Whether it holds anything but the picture's own integers.
-inline bool Converts(const Surface& surface) {
-  return surface.format != PixelFormat::kChannels || surface.depth != 0 || IsFloat(surface.type) || surface.function ||
-         !surface.scale.empty() || !surface.offset.empty();
+// Checks a caller's channel, if it says that it is floating-point, and makes such a one signed.
+Status CheckFloat(ChannelInfo& channel);
+
+// Whether it holds anything but the picture's own samples. A picture that has floats is its own in any float type.
+inline bool Converts(const Surface& surface, const PictureInfo& picture) {
+  return surface.format != PixelFormat::kChannels || surface.depth != 0 || surface.function || !surface.scale.empty() ||
+         !surface.offset.empty() || (IsFloat(surface.type) && !HasFloats(picture));
 }
 
 // Whether each of the picture's channels keeps its own size there.
@@ -48,7 +55,7 @@ inline bool KeepsSubsampling(const Surface& surface) {
   return surface.layout == Layout::kPlanar && surface.format == PixelFormat::kChannels && !surface.function;
 }
 
-// Whether every value of the channel fits the integer type.
+// Whether every value of the channel fits the type.
 bool Holds(SampleType type, const ChannelInfo& channel);
 // What SampleType::kAuto stands for.
 SampleType TypeFor(std::span<const ChannelInfo> channels);

@@ -40,7 +40,7 @@ inline Matrix3 RgbFromYcbcr(YcbcrMatrix matrix) { return RgbFromLumaWeights(Luma
 
 // Only YCbCr, with or without a fourth channel, has its second and third channels on a coarser grid than its first.
 inline bool HasSubsampledChroma(std::span<const ChannelInfo> channels) {
-  if (channels.size() < 3 || channels.size() > 4) return false;
+  if (channels.size() < 3 || channels.size() > 4 || channels[0].is_float) return false;
   const ChannelInfo& luma = channels[0];
   const ChannelInfo& chroma = channels[1];
   return chroma.dx == channels[2].dx && chroma.dy == channels[2].dy && chroma.dx % luma.dx == 0 &&

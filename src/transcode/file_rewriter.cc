@@ -14,8 +14,8 @@ constexpr uint32_t kMostHtRoiShift = 37;
 constexpr uint32_t kLargestPortableHtTile = 1024;
 constexpr uint16_t kCrg = 0xFF63;
 
-// From CAP to PPT, segments describe the coding, the profile or the packets' places, and are made anew or not at all.
-bool IsRewritten(uint16_t code) { return code >= marker::kCap && code <= marker::kPpt; }
+// These segments describe the coding, the profile or the packets' places, and are made anew or not at all.
+bool IsRewritten(uint16_t code) { return (code >= marker::kCap && code <= marker::kPpt) || code == marker::kNlt; }
 
 bool BoxesChangePixels(const Boxes& boxes) {
   const auto moves = [](const ChannelDefinition& d) { return d.type == 0 && d.association != d.channel + 1; };
@@ -97,6 +97,9 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
   if (format == FileFormat::kCodestream) {
     if (BoxesChangePixels(boxes))
       return Unsupported("a bare codestream would lose the palette, channel order or sYCC that the pixels depend on");
+    const auto needs_box = [](const ComponentFormat& c) { return c.is_float != c.is_float_by_nlt(); };
+    if (std::ranges::any_of(source_.grid().components, needs_box))
+      return Unsupported("a bare codestream would lose the pixel format box, which says which samples are floats");
     if (had_boxes) Warn(warnings, "a bare codestream has no place for the file's boxes, which are dropped");
     if (!had_boxes && StatedColors(source_).space == ColorSpace::kXyz)
       Warn(warnings, "the cinema profile is cleared, so only a file with boxes would say that the samples are X'Y'Z'");
