@@ -112,27 +112,32 @@ struct PacketParams {
 
 }  // namespace j2k::kernels
 
-// X(Y, name, wavelet, irreversible, narrow, stores): one kernel for each WaveletKind.
-#define J2K_SYNTHESIS_KERNELS(X, Y)                   \
-  X(Y, Level53, true, false, false, 0)                \
-  X(Y, Level53Narrow, true, false, true, 0)           \
-  X(Y, Level97, true, true, false, 0)                 \
-  X(Y, Level97Narrow, true, true, true, 0)            \
-  X(Y, Last53, true, false, false, 1)                 \
-  X(Y, Last53Narrow, true, false, true, 1)            \
-  X(Y, Last97, true, true, false, 1)                  \
-  X(Y, Last97Narrow, true, true, true, 1)             \
-  X(Y, Last53Trio, true, false, false, 3)             \
-  X(Y, Last53NarrowTrio, true, false, true, 3)        \
-  X(Y, Last97Trio, true, true, false, 3)              \
-  X(Y, Last97NarrowTrio, true, true, true, 3)         \
-  X(Y, StoreCoefficientFloats, false, true, false, 0) \
-  X(Y, StoreIntegers, false, false, false, 1)         \
-  X(Y, StoreFloats, false, true, false, 1)            \
-  X(Y, StoreIntegersTrio, false, false, false, 3)     \
-  X(Y, StoreFloatsTrio, false, true, false, 3)
+// X(Y, name, wavelet, irreversible, narrow, stores, wide): one kernel for each WaveletKind.
+#define J2K_SYNTHESIS_KERNELS(X, Y)                          \
+  X(Y, Level53, true, false, false, 0, false)                \
+  X(Y, Level53Narrow, true, false, true, 0, false)           \
+  X(Y, Level97, true, true, false, 0, false)                 \
+  X(Y, Level97Narrow, true, true, true, 0, false)            \
+  X(Y, Last53, true, false, false, 1, false)                 \
+  X(Y, Last53Narrow, true, false, true, 1, false)            \
+  X(Y, Last97, true, true, false, 1, false)                  \
+  X(Y, Last97Narrow, true, true, true, 1, false)             \
+  X(Y, Last53Trio, true, false, false, 3, false)             \
+  X(Y, Last53NarrowTrio, true, false, true, 3, false)        \
+  X(Y, Last97Trio, true, true, false, 3, false)              \
+  X(Y, Last97NarrowTrio, true, true, true, 3, false)         \
+  X(Y, StoreCoefficientFloats, false, true, false, 0, false) \
+  X(Y, StoreIntegers, false, false, false, 1, false)         \
+  X(Y, StoreFloats, false, true, false, 1, false)            \
+  X(Y, StoreIntegersTrio, false, false, false, 3, false)     \
+  X(Y, StoreFloatsTrio, false, true, false, 3, false)        \
+  X(Y, Level53Wide, true, false, false, 0, true)             \
+  X(Y, Last53Wide, true, false, false, 1, true)              \
+  X(Y, Last53WideTrio, true, false, false, 3, true)          \
+  X(Y, StoreWide, false, false, false, 1, true)              \
+  X(Y, StoreWideTrio, false, false, false, 3, true)
 
-// The same for a last level that converts its pixels.
+// The same for a last level that converts its pixels, which is never wide.
 #define J2K_CONVERTING_KERNELS(X, Y)              \
   X(Y, Convert53, true, false, false, 1)          \
   X(Y, Convert53Narrow, true, false, true, 1)     \
@@ -144,52 +149,65 @@ struct PacketParams {
   X(Y, Convert97NarrowTrio, true, true, true, 3)
 
 // The same for analysis.
-#define J2K_ANALYSIS_KERNELS(X, Y)               \
-  X(Y, Split53, true, false, false, 0)           \
-  X(Y, Split97, true, true, false, 0)            \
-  X(Y, First53, true, false, false, 1)           \
-  X(Y, First97, true, true, false, 1)            \
-  X(Y, First53Trio, true, false, false, 3)       \
-  X(Y, First97Trio, true, true, false, 3)        \
-  X(Y, LoadIntegers, false, false, false, 1)     \
-  X(Y, LoadFloats, false, true, false, 1)        \
-  X(Y, LoadIntegersTrio, false, false, false, 3) \
-  X(Y, LoadFloatsTrio, false, true, false, 3)
+#define J2K_ANALYSIS_KERNELS(X, Y)                      \
+  X(Y, Split53, true, false, false, 0, false)           \
+  X(Y, Split97, true, true, false, 0, false)            \
+  X(Y, First53, true, false, false, 1, false)           \
+  X(Y, First97, true, true, false, 1, false)            \
+  X(Y, First53Trio, true, false, false, 3, false)       \
+  X(Y, First97Trio, true, true, false, 3, false)        \
+  X(Y, LoadIntegers, false, false, false, 1, false)     \
+  X(Y, LoadFloats, false, true, false, 1, false)        \
+  X(Y, LoadIntegersTrio, false, false, false, 3, false) \
+  X(Y, LoadFloatsTrio, false, true, false, 3, false)    \
+  X(Y, Split53Wide, true, false, false, 0, true)        \
+  X(Y, First53Wide, true, false, false, 1, true)        \
+  X(Y, First53WideTrio, true, false, false, 3, true)    \
+  X(Y, LoadWide, false, false, false, 1, true)          \
+  X(Y, LoadWideTrio, false, false, false, 3, true)
 
 #define J2K_IN_SYNTHESIS(X, name, ...) X(name, SliceParams, synthesis)
 #define J2K_IN_CONVERT(X, name, ...) X(name, SliceParams, convert)
 #define J2K_IN_ANALYSIS(X, name, ...) X(name, SliceParams, analysis)
 
 // X(name, parameter struct, source file).
-#define J2K_KERNELS(X)                            \
-  X(DecodeClassic, BundleParams, classic)         \
-  X(DequantizeClassic, BundleParams, classic)     \
-  X(DecodeHtVlc, BundleParams, ht)                \
-  X(DecodeHtRefinement, BundleParams, ht)         \
-  X(DecodeHtMagSgn, BundleParams, ht)             \
-  X(DecodeHtMagSgnGeneral, BundleParams, ht)      \
-  X(ClearCoefficients, FillParams, store)         \
-  X(ConvertPixels, SliceParams, convert)          \
-  X(MapPixels, SliceParams, convert)              \
-  X(EncodeHtRefinement, EncodeParams, ht_encode)  \
-  X(EncodeHtQuads, EncodeParams, ht_encode)       \
-  X(EncodeHtSegments, EncodeParams, ht_encode)    \
-  X(EncodeHtMel, EncodeParams, ht_encode)         \
-  X(SurveyClassic, ClassicParams, classic_encode) \
-  X(SortClassic, ClassicParams, classic_encode)   \
-  X(SliceClassic, ClassicParams, classic_encode)  \
-  X(EncodeClassic, ClassicParams, classic_encode) \
-  X(SurveySamples, SliceParams, analysis)         \
-  X(Compact, CompactParams, ht_encode)            \
-  X(ReadListedPackets, TileParams, tiles)         \
-  X(ReadPackets, TileParams, tiles)               \
-  X(MakeBlockJobs, TileParams, tiles)             \
-  X(JoinLayers, TileParams, tiles)                \
-  X(MakeBundles, TileParams, tiles)               \
-  X(SortBlocks, TileParams, tiles)                \
-  X(MakeEncodeJobs, FileParams, files)            \
-  X(WritePackets, FileParams, files)              \
-  X(CompactPackets, PacketParams, files)          \
-  J2K_SYNTHESIS_KERNELS(J2K_IN_SYNTHESIS, X)      \
-  J2K_CONVERTING_KERNELS(J2K_IN_CONVERT, X)       \
+#define J2K_KERNELS(X)                                \
+  X(DecodeClassic, BundleParams, classic)             \
+  X(DequantizeClassic, BundleParams, classic)         \
+  X(DequantizeClassicWide, BundleParams, classic)     \
+  X(DecodeHtVlc, BundleParams, ht)                    \
+  X(DecodeHtVlcWide, BundleParams, ht)                \
+  X(DecodeHtRefinement, BundleParams, ht)             \
+  X(DecodeHtMagSgn, BundleParams, ht)                 \
+  X(DecodeHtMagSgnWide, BundleParams, ht)             \
+  X(DecodeHtMagSgnGeneral, BundleParams, ht)          \
+  X(ClearCoefficients, FillParams, store)             \
+  X(ConvertPixels, SliceParams, convert)              \
+  X(MapPixels, SliceParams, convert)                  \
+  X(EncodeHtRefinement, EncodeParams, ht_encode)      \
+  X(EncodeHtRefinementWide, EncodeParams, ht_encode)  \
+  X(EncodeHtQuads, EncodeParams, ht_encode)           \
+  X(EncodeHtQuadsWide, EncodeParams, ht_encode)       \
+  X(EncodeHtSegments, EncodeParams, ht_encode)        \
+  X(EncodeHtSegmentsWide, EncodeParams, ht_encode)    \
+  X(EncodeHtMel, EncodeParams, ht_encode)             \
+  X(SurveyClassic, ClassicParams, classic_encode)     \
+  X(SurveyClassicWide, ClassicParams, classic_encode) \
+  X(SortClassic, ClassicParams, classic_encode)       \
+  X(SliceClassic, ClassicParams, classic_encode)      \
+  X(SliceClassicWide, ClassicParams, classic_encode)  \
+  X(EncodeClassic, ClassicParams, classic_encode)     \
+  X(SurveySamples, SliceParams, analysis)             \
+  X(Compact, CompactParams, ht_encode)                \
+  X(ReadListedPackets, TileParams, tiles)             \
+  X(ReadPackets, TileParams, tiles)                   \
+  X(MakeBlockJobs, TileParams, tiles)                 \
+  X(JoinLayers, TileParams, tiles)                    \
+  X(MakeBundles, TileParams, tiles)                   \
+  X(SortBlocks, TileParams, tiles)                    \
+  X(MakeEncodeJobs, FileParams, files)                \
+  X(WritePackets, FileParams, files)                  \
+  X(CompactPackets, PacketParams, files)              \
+  J2K_SYNTHESIS_KERNELS(J2K_IN_SYNTHESIS, X)          \
+  J2K_CONVERTING_KERNELS(J2K_IN_CONVERT, X)           \
   J2K_ANALYSIS_KERNELS(J2K_IN_ANALYSIS, X)

@@ -6,6 +6,29 @@ namespace {
 
 __device__ const ClassicTables kClassicTables = MakeClassicTables();
 
+template <class Word>
+J2K_DEVICE void Dequantize(const BundleParams& p) {
+  if (Warp() / p.warps_per_bundle >= p.count) return;
+  const Bundle bundle = LoadBundle(p, Warp() / p.warps_per_bundle);
+  const uint32_t slot = Warp() % 4 * 8 + Lane() / 4;
+  if (slot >= bundle.count) return;
+  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
+  const BundleGroups groups = GroupsOf(p.arena, bundle, slot);
+  const uint32_t across = groups.across;
+  for (uint32_t group = Warp() % p.warps_per_bundle / 4 * 4 + Lane() % 4; group < across * Stripes(job.height);
+       group += p.warps_per_bundle) {
+    const uint32_t x = group % across * 8;
+    const uint32_t y = group / across * 4;
+    const GroupWords words(groups, group);
+    if (x >= job.width) continue;
+    if (!kIsWide<Word> && IsNarrow(job.format)) {
+      StoreGroup<uint32_t, true>(p.arena, job, words, x, y);
+    } else {
+      StoreGroup<Word, false>(p.arena, job, words, x, y);
+    }
+  }
+}
+
 }  // namespace
 
 // Decodes the passes of classic code-blocks (T.800 annexes C and D) into bit-planes in their bundles' scratch memory.
@@ -30,21 +53,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeClassic(const Bu
 // Threads: a warp has 4 neighbouring groups of each of 8 blocks, so that it reads and writes whole sectors. A bundle's
 //          `warps_per_bundle`, at least 4, take its blocks and then its groups in turn.
 extern "C" __global__ void __launch_bounds__(kThreads) DequantizeClassic(const BundleParams p) {
-  if (Warp() / p.warps_per_bundle >= p.count) return;
-  const Bundle bundle = LoadBundle(p, Warp() / p.warps_per_bundle);
-  const uint32_t slot = Warp() % 4 * 8 + Lane() / 4;
-  if (slot >= bundle.count) return;
-  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
-  const BundleGroups groups = GroupsOf(p.arena, bundle, slot);
-  const uint32_t across = groups.across;
-  for (uint32_t group = Warp() % p.warps_per_bundle / 4 * 4 + Lane() % 4; group < across * Stripes(job.height);
-       group += p.warps_per_bundle) {
-    const uint32_t x = group % across * 8;
-    const uint32_t y = group / across * 4;
-    const GroupWords words(groups, group);
-    if (x >= job.width) continue;
-    IsNarrow(job.format) ? StoreGroup<true>(p.arena, job, words, x, y) : StoreGroup<false>(p.arena, job, words, x, y);
-  }
+  Dequantize<uint32_t>(p);
+}
+extern "C" __global__ void __launch_bounds__(kThreads) DequantizeClassicWide(const BundleParams p) {
+  Dequantize<uint64_t>(p);
 }
 
 }  // namespace j2k::kernels

@@ -16,24 +16,25 @@ J2K_DEVICE CodedBlock& ResultOf(const ClassicParams& p, uint32_t number) {
   return At<CodedBlock>(p.work.arena, p.work.results)[number];
 }
 
-}  // namespace
+J2K_DEVICE uint32_t BitWidth(uint32_t value) { return 32 - __clz(static_cast<int>(value)); }
+J2K_DEVICE uint32_t BitWidth(uint64_t value) { return 64 - __clzll(static_cast<int64_t>(value)); }
 
-// Finds each block's bit-planes, and counts it in the bin for its class and its work.
-// Threads: a warp per block. All 32 lanes reach every shuffle.
-extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassic(const ClassicParams p) {
+template <class Word>
+J2K_DEVICE void SurveyBlock(const ClassicParams& p) {
   if (Warp() >= p.block_count) return;
   const EncodeJob job = JobOf(p, Warp());
   const BandCoding band = BandOf(p, job);
   const ClassicQuantizer quantize(job, band);
   const uint32_t fraction_planes = FractionPlanes(job);
-  Survey survey;
+  Survey<Word> survey;
   uint32_t bits = 0;
   for (uint32_t x = Lane(); x < job.width && band.inverse_step != 0; x += kWarpSize) {
 #pragma unroll 8
     for (uint32_t y = 0; y < job.height; ++y) {
-      const uint32_t magnitude = quantize(__ldg(At<uint32_t>(p.work.arena, job.in + y * job.pitch + 4 * x)));
+      const Word magnitude =
+          quantize(__ldg(At<Word>(p.work.arena, job.in + y * job.pitch + uint32_t{sizeof(Word)} * x)));
       survey.Add(magnitude, fraction_planes);
-      bits += 32 - __clz(static_cast<int>(magnitude >> fraction_planes));
+      bits += BitWidth(magnitude >> fraction_planes);
     }
   }
   for (int distance = 1; distance < 32; distance *= 2) {
@@ -45,6 +46,37 @@ extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassic(const Class
   if (band.inverse_step != 0) ResultOf(p, Warp()) = survey.Finish(job, band, p.work.arena);
   const uint32_t bin = ClassOf(job) * kWorkBins + BinOf(bits, 8, 2, kWorkBins);
   At<Place>(p.work.arena, p.places)[Warp()] = {bin, atomicAdd(At<uint32_t>(p.work.arena, p.bins) + bin, 1U)};
+}
+
+template <class Word>
+J2K_DEVICE void SliceBlocks(const ClassicParams& p) {
+  const uint32_t warps = p.work.warps_per_bundle;
+  if (Warp() / warps >= p.work.count) return;
+  const Bundle bundle = LoadBundle(p.work, Warp() / warps);
+  if (Lane() >= bundle.count) return;
+  const uint32_t number = BlockNumber(p.work, bundle, Lane());
+  const EncodeJob job = JobOf(p, number);
+  const BandCoding band = BandOf(p, job);
+  const uint32_t planes = ResultOf(p, number).planes;
+  if (band.inverse_step == 0 || planes == 0) return;
+  const BundleGroups store = GroupsOf(p.work.arena, bundle, Lane());
+  for (uint32_t group = Warp() % warps; group < store.count; group += warps) {
+    const uint32_t x = group % store.across * 8;
+    const uint32_t y = group / store.across * 4;
+    if (x < job.width && y < job.height)
+      SliceGroup<Word>(p.work.arena, job, ClassicQuantizer(job, band), x, y, planes + FractionPlanes(job), store);
+  }
+}
+
+}  // namespace
+
+// Finds each block's bit-planes, and counts it in the bin for its class and its work.
+// Threads: a warp per block. All 32 lanes reach every shuffle.
+extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassic(const ClassicParams p) {
+  SurveyBlock<uint32_t>(p);
+}
+extern "C" __global__ void __launch_bounds__(kThreads) SurveyClassicWide(const ClassicParams p) {
+  SurveyBlock<uint64_t>(p);
 }
 
 // Writes the order, so that a bundle has blocks of like work, and the longest of each class start first.
@@ -61,23 +93,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) SortClassic(const Classic
 
 // Quantises the blocks into bit-planes in their bundles' scratch memory.
 // Threads: lane i has block i of a bundle, and the bundle's `warps_per_bundle` warps take its groups in turn.
-extern "C" __global__ void __launch_bounds__(kThreads) SliceClassic(const ClassicParams p) {
-  const uint32_t warps = p.work.warps_per_bundle;
-  if (Warp() / warps >= p.work.count) return;
-  const Bundle bundle = LoadBundle(p.work, Warp() / warps);
-  if (Lane() >= bundle.count) return;
-  const uint32_t number = BlockNumber(p.work, bundle, Lane());
-  const EncodeJob job = JobOf(p, number);
-  const BandCoding band = BandOf(p, job);
-  const uint32_t planes = ResultOf(p, number).planes;
-  if (band.inverse_step == 0 || planes == 0) return;
-  const BundleGroups store = GroupsOf(p.work.arena, bundle, Lane());
-  for (uint32_t group = Warp() % warps; group < store.count; group += warps) {
-    const uint32_t x = group % store.across * 8;
-    const uint32_t y = group / store.across * 4;
-    if (x < job.width && y < job.height)
-      SliceGroup(p.work.arena, job, ClassicQuantizer(job, band), x, y, planes + FractionPlanes(job), store);
-  }
+extern "C" __global__ void __launch_bounds__(kThreads) SliceClassic(const ClassicParams p) { SliceBlocks<uint32_t>(p); }
+extern "C" __global__ void __launch_bounds__(kThreads) SliceClassicWide(const ClassicParams p) {
+  SliceBlocks<uint64_t>(p);
 }
 
 // Codes those bit-planes into each block's slot (T.800 annexes C and D), and lists its passes.

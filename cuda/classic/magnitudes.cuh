@@ -17,7 +17,8 @@ struct LastPlane {
 };
 
 // Magnitudes, by row and column, from a group's bit-planes before `end`; the last gives bit 0.
-J2K_DEVICE void GatherPlanes(const GroupWords& words, uint32_t end, uint32_t (&magnitudes)[4][8]) {
+template <class Word>
+J2K_DEVICE void GatherPlanes(const GroupWords& words, uint32_t end, Word (&magnitudes)[4][8]) {
 #pragma unroll
   for (int n = 0; n < 32; ++n) magnitudes[n % 4][n / 4] = 0;
   // Four planes at a time are transposed into a nibble per sample.
@@ -31,31 +32,37 @@ J2K_DEVICE void GatherPlanes(const GroupWords& words, uint32_t end, uint32_t (&m
     }
 #pragma unroll
     for (int n = 0; n < 32; ++n) {
-      uint32_t& magnitude = magnitudes[n % 4][n / 4];
-      magnitude = __funnelshift_l(nibbles[n % 4] << (28 - n / 4 * 4), magnitude, 4);
+      Word& magnitude = magnitudes[n % 4][n / 4];
+      if constexpr (kIsWide<Word>) {
+        magnitude = magnitude << 4 | (nibbles[n % 4] >> n / 4 * 4 & 15);
+      } else {
+        magnitude = __funnelshift_l(nibbles[n % 4] << (28 - n / 4 * 4), magnitude, 4);
+      }
     }
   }
 }
 
-J2K_DEVICE void ReconstructGroup(const GroupWords& words, const BlockJob& job, uint32_t (&values)[4][8]) {
+template <class Word>
+J2K_DEVICE void ReconstructGroup(const GroupWords& words, const BlockJob& job, Word (&values)[4][8]) {
   const LastPlane last(job);
   GatherPlanes(words, last.count, values);
-  const uint32_t shift = last.plane + FractionBits(job.format);
-  const uint32_t half = 1U << shift >> 1;
-  const uint32_t older_half = last.unrefined ? 1U << shift : half;
+  const uint32_t shift = last.plane + FractionBits<Word>(job.format);
+  const Word half = Word{1} << shift >> 1;
+  const Word older_half = last.unrefined ? Word{1} << shift : half;
 #pragma unroll
   for (int n = 0; n < 32; ++n) {
-    uint32_t& value = values[n % 4][n / 4];
-    value = value > 1 ? (value << shift) + older_half : value * ((1U << shift) + half);
+    Word& value = values[n % 4][n / 4];
+    value = value > 1 ? (value << shift) + older_half : value * ((Word{1} << shift) + half);
   }
 }
 
-// With an ROI shift the planes can be more than a word holds, but a sample needs at most the 31 from its first 1 on.
-J2K_DEVICE uint32_t ReconstructRoiSample(const GroupWords& words, const BlockJob& job, uint32_t sample) {
+// With an ROI shift the planes can be more than a word holds, but a sample needs fewer from its first 1 on.
+template <class Word>
+J2K_DEVICE Word ReconstructRoiSample(const GroupWords& words, const BlockJob& job, uint32_t sample) {
   const LastPlane last(job);
-  uint32_t magnitude = 0;
+  Word magnitude = 0;
   uint32_t plane = 0;
-  for (; plane < last.count && magnitude < 1U << 30; ++plane) {
+  for (; plane < last.count && magnitude < Word{1} << (kSignBit<Word> - 1); ++plane) {
     if (last.unrefined && plane + 1 == last.count && magnitude != 0) break;
     magnitude = 2 * magnitude + (words.Plane(plane) >> sample & 1);
   }
@@ -63,26 +70,26 @@ J2K_DEVICE uint32_t ReconstructRoiSample(const GroupWords& words, const BlockJob
 }
 
 // `x` and `y` are the group's place in the block.
-template <bool kNarrow>
+template <class Word, bool kNarrow>
 J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const GroupWords& words, uint32_t x, uint32_t y) {
-  uint8_t* out = arena + (job.out + y * job.pitch + x * CoefficientBytes(job.format));
+  uint8_t* out = arena + (job.out + y * job.pitch + x * kCoefficientBytes<Word, kNarrow>);
   const uint32_t negative = words.state[kNegative];
   if (job.roi_shift != 0) {
     for (uint32_t n = 0; n < 8 && y + n / 2 < job.height; ++n) {
       const uint32_t column = n % 2 * 4;
-      uint32_t values[4];
+      Word values[4];
       uint32_t signs[4];
 #pragma unroll
       for (uint32_t i = 0; i < 4; ++i) {
-        values[i] = ReconstructRoiSample(words, job, 4 * (column + i) + n / 2);
+        values[i] = ReconstructRoiSample<Word>(words, job, 4 * (column + i) + n / 2);
         signs[i] = negative >> (4 * (column + i) + n / 2);
       }
-      StoreCoefficients<kNarrow>(out + (n / 2 * job.pitch + column * CoefficientBytes(job.format)), values, signs,
-                                 IsReversible(job.format), job.width - min(x + column, uint32_t{job.width}));
+      StoreCoefficients<kNarrow>(out + (n / 2 * job.pitch + column * kCoefficientBytes<Word, kNarrow>), values, signs,
+                                 HoldsIntegers<Word>(job.format), job.width - min(x + column, uint32_t{job.width}));
     }
     return;
   }
-  uint32_t values[4][8];
+  Word values[4][8];
   ReconstructGroup(words, job, values);
 #pragma unroll
   for (uint32_t row = 0; row < 4; ++row, out += job.pitch) {
@@ -90,7 +97,7 @@ J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const GroupWords
 #pragma unroll
     for (uint32_t column = 0; column < 8; ++column) signs[column] = negative >> (4 * column + row);
     if (y + row < job.height)
-      StoreCoefficients<kNarrow>(out, values[row], signs, IsReversible(job.format), job.width - x);
+      StoreCoefficients<kNarrow>(out, values[row], signs, HoldsIntegers<Word>(job.format), job.width - x);
   }
 }
 

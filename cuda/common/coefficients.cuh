@@ -7,12 +7,21 @@
 
 namespace j2k::kernels {
 
+template <class Word>
+J2K_DEVICE bool HoldsIntegers(CoefficientFormat format) {
+  return kIsWide<Word> || IsReversibleWord(format);
+}
+
 // Stored values have this many bits below the point.
-J2K_DEVICE uint32_t FractionBits(CoefficientFormat format) { return IsReversible(format) ? 0 : 1; }
+template <class Word>
+J2K_DEVICE uint32_t FractionBits(CoefficientFormat format) {
+  return HoldsIntegers<Word>(format) ? 0 : 1;
+}
 
 // `magnitude` holds the bits from `plane` up, counted with the ROI shift; the rest are unknown. The result saturates
 // at what its format holds, as on the CPU. Only an HT block can reach -2^31, so only that needs to give the `sign`.
-J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t sign, const BlockJob& job) {
+template <class Word>
+J2K_DEVICE Word Reconstruct(Word magnitude, uint32_t plane, uint32_t sign, const BlockJob& job) {
   if (magnitude == 0) return 0;
   const uint32_t roi_shift = job.roi_shift;
   if (HighestBit(magnitude) + plane >= roi_shift) {
@@ -21,10 +30,14 @@ J2K_DEVICE uint32_t Reconstruct(uint32_t magnitude, uint32_t plane, uint32_t sig
   } else {
     sign = 0;
   }
-  const uint32_t shift = plane + FractionBits(job.format);
-  const uint32_t value = shift > LeadingZeros(magnitude) ? UINT32_MAX : (magnitude << shift) + (1U << shift >> 1);
-  const uint32_t wide_limit = IsReversible(job.format) ? INT32_MAX + (sign & 1) : UINT32_MAX;
-  return min(value, IsNarrow(job.format) ? uint32_t{INT16_MAX} : wide_limit);
+  const uint32_t shift = plane + FractionBits<Word>(job.format);
+  const Word value = shift > LeadingZeros(magnitude) ? ~Word{0} : (magnitude << shift) + (Word{1} << shift >> 1);
+  if constexpr (kIsWide<Word>) {
+    return value < kLargestWide ? value : kLargestWide;
+  } else {
+    const uint32_t word_limit = HoldsIntegers<Word>(job.format) ? INT32_MAX + (sign & 1) : UINT32_MAX;
+    return min(value, IsNarrow(job.format) ? uint32_t{INT16_MAX} : word_limit);
+  }
 }
 
 // Stores the first `count` of the neighbouring samples that `words` hold.
@@ -66,5 +79,23 @@ J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint32_t (&magnitudes)[N],
   }
   StoreWords<std::conditional_t<kNarrow, uint16_t, uint32_t>>(out, words, count);
 }
+
+// The same for wide coefficients.
+template <bool kNarrow, int N>
+J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint64_t (&magnitudes)[N], const uint32_t (&signs)[N],
+                                  bool /*reversible*/, uint32_t count) {
+  static_assert(!kNarrow);
+  uint32_t words[2 * N];
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    const uint64_t value = (signs[i] & 1) != 0 ? 0 - magnitudes[i] : magnitudes[i];
+    words[2 * i] = static_cast<uint32_t>(value);
+    words[2 * i + 1] = static_cast<uint32_t>(value >> 32);
+  }
+  StoreWords<uint32_t>(out, words, 2 * count);
+}
+
+template <class Word, bool kNarrow>
+inline constexpr uint32_t kCoefficientBytes = kNarrow ? 2 : sizeof(Word);
 
 }  // namespace j2k::kernels

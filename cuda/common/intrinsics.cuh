@@ -43,6 +43,10 @@ J2K_DEVICE uint32_t HighestBit(uint32_t value) {
 
 J2K_DEVICE uint32_t LowestBit(uint32_t value) { return LeadingZeros(__brev(value)); }
 
+// These two are the same for wide magnitudes.
+J2K_DEVICE uint32_t LeadingZeros(uint64_t value) { return __clzll(static_cast<int64_t>(value)); }
+J2K_DEVICE uint32_t HighestBit(uint64_t value) { return 63 - LeadingZeros(value); }
+
 // Each nibble of `selector` picks a byte of high:low; with its bit 3 set, that byte's top bit eight times.
 J2K_DEVICE uint32_t Permute(uint32_t low, uint32_t high, uint32_t selector) {
   uint32_t result;

@@ -7,31 +7,8 @@ namespace {
 
 __device__ const HtTables kHtTables = MakeHtTables();
 
-template <bool kGeneral>
-J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
-  TeamWork work;
-  if (!FindTeamWork(p, work) || (work.bundle.kind == BundleKind::kHtGeneral) != kGeneral) return;
-  const auto& [bundle, team, slot, number, idle] = work;
-  BlockJob job = LoadBlock(p, number);
-  const uint32_t suffix = SuffixLength(p.arena, job);
-  if (idle) job.width = 0;
-  const uint32_t* pairs = PairTable(p.arena, bundle, slot);
-  const uint32_t size = job.length - suffix;
-  PrefetchRange(pairs, 4 * PairTableWords(bundle), team.rank, team.size);
-  const BlockFault fault = IsNarrow(job.format)
-                               ? MagSgnDecoder<true, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run()
-                               : MagSgnDecoder<false, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run();
-  if (fault != BlockFault::kNone) Report(p, number, fault);
-}
-
-}  // namespace
-
-// Decodes the MEL and VLC streams of HT cleanup passes into pair words in their bundles' scratch memory.
-// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
-// Shared:  the tables.
-// Bounds:  every loop is bounded by the block's size. A block with an invalid Scup is flagged, and left empty.
-extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleParams p) {
-  __shared__ HtTables shared;
+template <bool kWide>
+J2K_DEVICE void DecodeVlc(const BundleParams& p, HtTables& shared) {
   const HtTables& tables = CopyToShared(kHtTables, shared);
   Bundle bundle;
   uint32_t slot = 0;
@@ -47,12 +24,48 @@ extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleP
   }
   PrefetchRange(p.arena + (job.data + job.length - suffix), suffix, 0, 1);
   uint32_t lower_rows[kMostChunks];
-  VlcDecoder decoder(p.arena, job, suffix, tables);
-  decoder.DecodeRow<true>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
+  VlcDecoder<kWide> decoder(p.arena, job, suffix, tables);
+  decoder.template DecodeRow<true>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
   for (uint32_t y = 2; y < job.height; y += 2) {
     pairs += PairPitch(bundle.width);
-    decoder.DecodeRow<false>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
+    decoder.template DecodeRow<false>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
   }
+}
+
+template <BundleKind kKind>
+J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
+  TeamWork work;
+  using Word = std::conditional_t<kKind == BundleKind::kHtWide, uint64_t, uint32_t>;
+  constexpr bool kGeneral = kKind != BundleKind::kHtPlain;
+  // When the device sorts the blocks, plain and general bundles share a table.
+  if (!FindTeamWork(p, work) || (!kIsWide<Word> && (work.bundle.kind == BundleKind::kHtGeneral) != kGeneral)) return;
+  const auto& [bundle, team, slot, number, idle] = work;
+  BlockJob job = LoadBlock(p, number);
+  const uint32_t suffix = SuffixLength(p.arena, job);
+  if (idle) job.width = 0;
+  const uint32_t* pairs = PairTable(p.arena, bundle, slot);
+  const uint32_t size = job.length - suffix;
+  PrefetchRange(pairs, 4 * PairTableWords(bundle), team.rank, team.size);
+  const BlockFault fault =
+      !kIsWide<Word> && IsNarrow(job.format)
+          ? MagSgnDecoder<uint32_t, true, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run()
+          : MagSgnDecoder<Word, false, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run();
+  if (fault != BlockFault::kNone) Report(p, number, fault);
+}
+
+}  // namespace
+
+// Decodes the MEL and VLC streams of HT cleanup passes into pair words in their bundles' scratch memory.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
+// Shared:  the tables.
+// Bounds:  every loop is bounded by the block's size. A block with an invalid Scup is flagged, and left empty.
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleParams p) {
+  __shared__ HtTables shared;
+  DecodeVlc<false>(p, shared);
+}
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlcWide(const BundleParams p) {
+  __shared__ HtTables shared;
+  DecodeVlc<true>(p, shared);
 }
 
 // Decodes SigProp and MagRef into each block's second table of pair words. It runs after DecodeHtVlc.
@@ -73,13 +86,19 @@ extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtRefinement(const 
 // Bounds:  exponents are clamped, and a block with one that is too large is flagged.
 extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeHtMagSgn(const BundleParams p) {
   __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
-  DecodeMagSgn<false>(p, rings);
+  DecodeMagSgn<BundleKind::kHtPlain>(p, rings);
 }
 
 // The same for general bundles, after DecodeHtRefinement.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtMagSgnGeneral(const BundleParams p) {
   __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
-  DecodeMagSgn<true>(p, rings);
+  DecodeMagSgn<BundleKind::kHtGeneral>(p, rings);
+}
+
+// The same for wide bundles.
+extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtMagSgnWide(const BundleParams p) {
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  DecodeMagSgn<BundleKind::kHtWide>(p, rings);
 }
 
 }  // namespace j2k::kernels

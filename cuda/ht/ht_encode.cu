@@ -1,3 +1,5 @@
+#include <type_traits>
+
 #include "cuda/ht/segments.cuh"
 
 namespace j2k::kernels {
@@ -14,21 +16,23 @@ class MagSgnSink {
   }
 
   // Adds each lane's bits in turn. All lanes of the warp take part.
-  J2K_DEVICE void Add(const QuadPair& pair) {
+  template <class Word>
+  J2K_DEVICE void Add(const QuadPair<Word>& pair) {
     uint32_t total = 0;
     uint32_t position = count_ + team_.Scan(pair.total_length(), total);
     uint64_t pending = 0;
     uint32_t filled = position % 32;
-#pragma unroll
-    for (int n = 0; n < 8; ++n) {
-      pending |= uint64_t{pair.code(n)} << filled;
-      filled += pair.length(n);
-      if (filled < 32) continue;
+    const auto write = [&](uint32_t code, uint32_t length) {
+      pending |= uint64_t{code} << filled;
+      filled += length;
+      if (filled < 32) return;
       atomicOr(&ring_.Word(position, 0), static_cast<uint32_t>(pending));
       pending >>= 32;
       filled -= 32;
       position += 32;
-    }
+    };
+#pragma unroll
+    for (int n = 0; n < 8; ++n) pair.WriteCode(n, write);
     if (pending != 0) atomicOr(&ring_.Word(position, 0), static_cast<uint32_t>(pending));
     __syncwarp();
     MoveWords(count_ / 32, (count_ + total) / 32);
@@ -56,44 +60,61 @@ class MagSgnSink {
   uint32_t count_ = 0;
 };
 
+struct WideFour {
+  uint64_t x, y, z, w;
+};
+template <class Word>
+using Four = std::conditional_t<kIsWide<Word>, WideFour, uint4>;
+
 // Zeros outside the block.
-J2K_DEVICE uint4 LoadFour(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
-  if (x >= job.width || y >= job.height) return make_uint4(0, 0, 0, 0);
-  const uint32_t offset = job.in + y * job.pitch + 4 * x;
-  if (x + 4 <= job.width && offset % 16 == 0) return __ldg(At<uint4>(arena, offset));
-  const auto load = [&](uint32_t i) { return x + i < job.width ? __ldg(At<uint32_t>(arena, offset) + i) : 0; };
-  return make_uint4(load(0), load(1), load(2), load(3));
+template <class Word>
+J2K_DEVICE Four<Word> LoadFour(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
+  if (x >= job.width || y >= job.height) return {0, 0, 0, 0};
+  const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(Word)} * x;
+  if (x + 4 <= job.width && offset % 16 == 0) {
+    const uint4 first = __ldg(At<uint4>(arena, offset));
+    if constexpr (kIsWide<Word>) {
+      const uint4 second = __ldg(At<uint4>(arena, offset) + 1);
+      const auto join = [](uint32_t low, uint32_t high) { return Word{high} << 32 | low; };
+      return {join(first.x, first.y), join(first.z, first.w), join(second.x, second.y), join(second.z, second.w)};
+    } else {
+      return first;
+    }
+  }
+  const auto load = [&](uint32_t i) { return x + i < job.width ? __ldg(At<Word>(arena, offset) + i) : 0; };
+  return {load(0), load(1), load(2), load(3)};
 }
 
-// `kWide` allows rows that take the warp several steps. Says whether a magnitude was too large.
-template <bool kWide>
+// `kLongRows` allows rows that take the warp several steps. Says whether a magnitude was too large.
+template <class Word, bool kLongRows>
 J2K_DEVICE bool EncodeQuads(uint8_t* arena, const EncodeJob& job, const Bundle& bundle, BandCoding band, uint32_t plane,
                             const HtEncodeTable& table, Team team, uint32_t* rings) {
   const Slot slot(job);
   MagSgnSink sink(At<uint32_t>(arena, job.slot + slot.magsgn), team, rings);
-  const uint32_t steps = kWide ? (bundle.width + kWidestPlainHt - 1) / kWidestPlainHt : 1;
-  LowerRow rows[kWide ? 1024 / kWidestPlainHt : 1] = {};
-  uint32_t magnitudes = 0;
-  uint4 upper = LoadFour(arena, job, 4 * team.rank, 0);
-  uint4 lower = LoadFour(arena, job, 4 * team.rank, 1);
+  const uint32_t steps = kLongRows ? (bundle.width + kWidestPlainHt - 1) / kWidestPlainHt : 1;
+  LowerRow<Word> rows[kLongRows ? 1024 / kWidestPlainHt : 1] = {};
+  Word magnitudes = 0;
+  Four<Word> upper = LoadFour<Word>(arena, job, 4 * team.rank, 0);
+  Four<Word> lower = LoadFour<Word>(arena, job, 4 * team.rank, 1);
   for (uint32_t y = 0; y < bundle.height; y += 2) {
-    uint32_t mark_before = 0;
+    Word mark_before = 0;
     uint32_t rho_before = 0;
     for (uint32_t step = 0; step < steps; ++step) {
       const uint32_t x = step * kWidestPlainHt + 4 * team.rank;
-      QuadPair pair;
+      QuadPair<Word> pair;
       magnitudes |= pair.Assign({upper.x, lower.x, upper.y, lower.y, upper.z, lower.z, upper.w, lower.w},
                                 job.irreversible, band, plane);
       const bool last = step + 1 == steps;
-      upper = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y);
-      lower = LoadFour(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1);
+      upper = LoadFour<Word>(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y);
+      lower = LoadFour<Word>(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1);
 
       // Empty rows go by faster than memory answers.
-      if (x < job.width && y + 8 < job.height) Prefetch(arena + (job.in + (y + 7 + team.rank % 2) * job.pitch + 4 * x));
-      const LowerRow above = rows[step];
+      if (x < job.width && y + 8 < job.height)
+        Prefetch(arena + (job.in + (y + 7 + team.rank % 2) * job.pitch + uint32_t{sizeof(Word)} * x));
+      const LowerRow<Word> above = rows[step];
       rows[step] = {pair.mark(1), pair.mark(3) | pair.mark(5), pair.mark(7)};
-      const uint32_t left = team.FromLeft(above.last, mark_before);
-      const uint32_t right = team.FromRight(above.first, last ? 0 : rows[step + 1].first);
+      const Word left = team.FromLeft(above.last, mark_before);
+      const Word right = team.FromRight(above.first, last ? 0 : rows[step + 1].first);
       const uint32_t left_rho = team.FromLeft(pair.Rho(1), rho_before);
       mark_before = above.last;
       rho_before = pair.Rho(1);
@@ -131,24 +152,17 @@ J2K_DEVICE bool FindOwnJob(const EncodeParams& p, uint32_t& number, EncodeJob& j
   return BandOf(p, job).inverse_step != 0;
 }
 
-}  // namespace
-
-// Codes SigProp and MagRef for the blocks that ask for them, and so settles where their cleanup stops.
-// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
-extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtRefinement(const EncodeParams p) {
+template <class Word>
+J2K_DEVICE void CodeRefinement(const EncodeParams& p) {
   uint32_t number = 0;
   EncodeJob job;
   if (!FindOwnJob(p, number, job) || !job.refine) return;
-  ResultOf(p, number).refinement = static_cast<uint16_t>(RefinementEncoder(job, BandOf(p, job), p.work.arena).Run());
+  ResultOf(p, number).refinement =
+      static_cast<uint16_t>(RefinementEncoder<Word>(job, BandOf(p, job), p.work.arena).Run());
 }
 
-// Quantises, and leaves in each slot the block's unstuffed MagSgn bits and the VLC bits and MEL symbols of each pair.
-// Threads: as DecodeHtMagSgn. All 32 lanes reach every shuffle, so a warp exits only as a whole.
-// Shared:  the table, and a ring of bits for each block.
-// Bounds:  magnitudes are cut to the band's bits, so the slot always has room; a block that loses any is flagged.
-extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const EncodeParams p) {
-  __shared__ HtEncodeTable shared;
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+template <class Word>
+J2K_DEVICE void CodeQuads(const EncodeParams& p, HtEncodeTable& shared, uint32_t* rings) {
   const HtEncodeTable& table = CopyToShared(kHtEncodeTable, shared);
   TeamWork work;
   if (!FindTeamWork(p.work, work)) return;
@@ -158,12 +172,49 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
   if (!__any_sync(kAllLanes, job.width != 0)) return;
   CodedBlock& result = ResultOf(p, work.number);
   const uint32_t plane = job.refine && result.refinement != 0 ? 1 : 0;
-  const bool overflow = work.bundle.width > kWidestPlainHt
-                            ? EncodeQuads<true>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings)
-                            : EncodeQuads<false>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings);
+  const bool overflow =
+      work.bundle.width > kWidestPlainHt
+          ? EncodeQuads<Word, true>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings)
+          : EncodeQuads<Word, false>(p.work.arena, job, work.bundle, band, plane, table, work.team, rings);
   if (work.team.rank != 0 || job.width == 0) return;
   result.overflow = overflow;
   if (!job.refine) result.refinement = 0;
+}
+
+template <class Word>
+J2K_DEVICE void CodeSegments(const EncodeParams& p, JoinedCodes<Word>* joined) {
+  if (Warp() / kWarpSize >= p.work.count) return;
+  const Bundle bundle = LoadBundle(p.work, Warp() / kWarpSize);
+  if (Warp() % kWarpSize >= bundle.count) return;
+  const uint32_t number = BlockNumber(p.work, bundle, Warp() % kWarpSize);
+  const EncodeJob job = At<EncodeJob>(p.work.arena, p.work.blocks)[number];
+  if (BandOf(p, job).inverse_step != 0) StuffSegment(job, p.work.arena, joined[threadIdx.x / kWarpSize]);
+}
+
+}  // namespace
+
+// Codes SigProp and MagRef for the blocks that ask for them, and so settles where their cleanup stops.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtRefinement(const EncodeParams p) {
+  CodeRefinement<uint32_t>(p);
+}
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtRefinementWide(const EncodeParams p) {
+  CodeRefinement<uint64_t>(p);
+}
+
+// Quantises, and leaves in each slot the block's unstuffed MagSgn bits and the VLC bits and MEL symbols of each pair.
+// Threads: as DecodeHtMagSgn. All 32 lanes reach every shuffle, so a warp exits only as a whole.
+// Shared:  the table, and a ring of bits for each block.
+// Bounds:  magnitudes are cut to the band's bits, so the slot always has room; a block that loses any is flagged.
+extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const EncodeParams p) {
+  __shared__ HtEncodeTable shared;
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  CodeQuads<uint32_t>(p, shared, rings);
+}
+extern "C" __global__ void __launch_bounds__(kThreads, 4) EncodeHtQuadsWide(const EncodeParams p) {
+  __shared__ HtEncodeTable shared;
+  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  CodeQuads<uint64_t>(p, shared, rings);
 }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
@@ -176,13 +227,12 @@ extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const En
 // Threads: a warp per block, and so 32 per bundle.
 // Shared:  each block's VLC bits and MEL symbols.
 extern "C" __global__ void __launch_bounds__(kThreads, kSegmentBlocks) EncodeHtSegments(const EncodeParams p) {
-  __shared__ JoinedCodes joined[kWarpsPerBlock];
-  if (Warp() / kWarpSize >= p.work.count) return;
-  const Bundle bundle = LoadBundle(p.work, Warp() / kWarpSize);
-  if (Warp() % kWarpSize >= bundle.count) return;
-  const uint32_t number = BlockNumber(p.work, bundle, Warp() % kWarpSize);
-  const EncodeJob job = At<EncodeJob>(p.work.arena, p.work.blocks)[number];
-  if (BandOf(p, job).inverse_step != 0) StuffSegment(job, p.work.arena, joined[threadIdx.x / kWarpSize]);
+  __shared__ JoinedCodes<uint32_t> joined[kWarpsPerBlock];
+  CodeSegments<uint32_t>(p, joined);
+}
+extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtSegmentsWide(const EncodeParams p) {
+  __shared__ JoinedCodes<uint64_t> joined[kWarpsPerBlock];
+  CodeSegments<uint64_t>(p, joined);
 }
 
 // Codes MEL, and ends the cleanup segment.

@@ -9,7 +9,7 @@
 namespace j2k::kernels {
 
 // `kGeneral` adds refinement, the ROI shift, and rows that take the warp several steps.
-template <bool kNarrow, bool kGeneral>
+template <class Word, bool kNarrow, bool kGeneral>
 class MagSgnDecoder {
  public:
   // A team with no block has a job of no width.
@@ -25,19 +25,19 @@ class MagSgnDecoder {
   // The fault is this lane's alone.
   J2K_DEVICE BlockFault Run() {
     const uint32_t steps = kGeneral ? (bundle_.width + kWidestPlainHt - 1) / kWidestPlainHt : 1;
-    LowerRow rows[kGeneral ? 1024 / kWidestPlainHt : 1] = {};
+    LowerRow<Word> rows[kGeneral ? 1024 / kWidestPlainHt : 1] = {};
     uint32_t next = LoadPair(4 * team_.rank, 0, 0);
     for (uint32_t y = 0; y < bundle_.height; y += 2) {
-      uint32_t before = 0;
+      Word before = 0;
       for (uint32_t step = 0; step < steps; ++step) {
         const uint32_t x = step * kWidestPlainHt + 4 * team_.rank;
         const uint32_t pair = next;
         next = step + 1 < steps ? LoadPair(x + kWidestPlainHt, y, 0) : LoadPair(4 * team_.rank, y + 2, 0);
-        const LowerRow above = rows[step];
+        const LowerRow<Word> above = rows[step];
         if (__any_sync(kAllLanes, pair != 0)) {
-          const uint32_t after = step + 1 < steps ? rows[step + 1].first : 0;
-          const uint32_t left = team_.FromLeft(above.last, before);
-          const uint32_t right = team_.FromRight(above.first, after);
+          const Word after = step + 1 < steps ? rows[step + 1].first : 0;
+          const Word left = team_.FromLeft(above.last, before);
+          const Word right = team_.FromRight(above.first, after);
           const uint32_t exponents[2] = {Exponent(pair, 0, left | above.first | above.middle),
                                          Exponent(pair, 1, above.middle | above.last | right)};
           Codes codes;
@@ -56,7 +56,7 @@ class MagSgnDecoder {
   }
 
  private:
-  using Codes = std::conditional_t<kNarrow && !kGeneral, ShortCodes, LongCodes<kNarrow, kGeneral>>;
+  using Codes = std::conditional_t<kNarrow && !kGeneral, ShortCodes, LongCodes<Word, kNarrow, kGeneral>>;
 
   [[nodiscard]] J2K_DEVICE bool Inside(uint32_t x, uint32_t y) const { return x < job_.width && y < job_.height; }
 
@@ -66,7 +66,7 @@ class MagSgnDecoder {
   }
 
   // U, from the codes above the quad.
-  J2K_DEVICE uint32_t Exponent(uint32_t pair, uint32_t quad, uint32_t above) {
+  J2K_DEVICE uint32_t Exponent(uint32_t pair, uint32_t quad, Word above) {
     const uint32_t rho = RhoOf(pair) >> 16 * quad & 15;
     const uint32_t exponent = HighestBit(((rho & (rho - 1)) != 0 ? above : 0) | 2) + Byte(pair, 2 * quad + 1);
     largest_ = max(largest_, exponent);
@@ -76,7 +76,7 @@ class MagSgnDecoder {
   J2K_DEVICE void Store(const Codes& codes, uint32_t x, uint32_t y) const {
     if (!Inside(x, y)) return;
     const uint32_t refinement = kGeneral && job_.passes > 1 ? LoadPair(x, y, 1) : 0;
-    uint8_t* out = arena_ + (job_.out + y * job_.pitch + x * (kNarrow ? 2 : 4));
+    uint8_t* out = arena_ + (job_.out + y * job_.pitch + x * kCoefficientBytes<Word, kNarrow>);
     codes.StoreRow(0, job_, refinement, out, job_.width - x);
     if (y + 1 < job_.height) codes.StoreRow(1, job_, refinement, out + job_.pitch, job_.width - x);
   }

@@ -9,7 +9,9 @@
 namespace j2k::kernels {
 
 // One unit of magnitude, as it is stored.
-J2K_DEVICE uint32_t UnitOf(const BlockJob& job) { return 1U << min(job.plane + FractionBits(job.format), 31U); }
+J2K_DEVICE uint32_t UnitOf(const BlockJob& job) {
+  return 1U << min(job.plane + FractionBits<uint32_t>(job.format), 31U);
+}
 
 // For plain blocks with narrow coefficients. A word holds sample n of both quads, so each instruction does two.
 class ShortCodes {
@@ -46,7 +48,7 @@ class ShortCodes {
     codes_[3] |= lower(a_right, b_right, lengths[2]) & masks[3];
   }
 
-  [[nodiscard]] J2K_DEVICE LowerRow lower_row() const {
+  [[nodiscard]] J2K_DEVICE LowerRow<uint32_t> lower_row() const {
     return {codes_[1] & 0xFFFF, (codes_[3] & 0xFFFF) | codes_[1] >> 16, codes_[3] >> 16};
   }
 
@@ -72,10 +74,11 @@ class ShortCodes {
 };
 
 // For any block. `kGeneral` adds refinement, saturation and the ROI shift, which makes codes longer than coefficients.
-template <bool kNarrow, bool kGeneral>
+template <class Word, bool kNarrow, bool kGeneral>
 class LongCodes {
  public:
-  static constexpr uint32_t kLargestExponent = 32;
+  static_assert(kGeneral || !kIsWide<Word>);
+  static constexpr uint32_t kLargestExponent = (kIsWide<Word> ? kMostWideBits : kMostMagnitudeBits) + 1;
 
   J2K_DEVICE void Read(uint32_t pair, const uint32_t (&exponents)[2], MagSgnStream& stream) {
     rho_ = RhoOf(pair);
@@ -92,29 +95,31 @@ class LongCodes {
       const uint32_t ones = SpreadNibble(KnownOnesOf(pair) >> 16 * quad);
 #pragma unroll
       for (uint32_t n = 0; n < 4; ++n) {
-        const uint32_t bits = stream.Peek(n == 0 ? position : position + Byte(ends[quad], n - 1));
-        codes_[4 * quad + n] = Blend(LowBits(Byte(lengths[quad], n)), bits, Byte(ones, n) << (exponents[quad] - 1));
+        codes_[4 * quad + n] = ReadCode(stream, n == 0 ? position : position + Byte(ends[quad], n - 1),
+                                        Byte(lengths[quad], n), Word{Byte(ones, n)} << (exponents[quad] - 1));
       }
       position += ends[quad] >> 24;
     }
   }
 
-  [[nodiscard]] J2K_DEVICE LowerRow lower_row() const { return {codes_[1], codes_[3] | codes_[5], codes_[7]}; }
+  [[nodiscard]] J2K_DEVICE LowerRow<Word> lower_row() const { return {codes_[1], codes_[3] | codes_[5], codes_[7]}; }
 
   J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, uint32_t refinement, uint8_t* out, uint32_t count) const {
-    uint32_t values[4];
+    Word values[4];
     uint32_t signs[4];
 #pragma unroll
     for (uint32_t column = 0; column < 4; ++column) {
-      const uint32_t code = codes_[2 * column + row];
+      const Word code = codes_[2 * column + row];
       const bool significant = (rho_ >> (column / 2 * 16 + column % 2 * 2 + row) & 1) != 0;
-      signs[column] = code;
-      if constexpr (kGeneral) {
+      signs[column] = static_cast<uint32_t>(code);
+      if (kIsWide<Word> && job.passes == 1 && job.roi_shift == 0) {
+        values[column] = significant ? ((code | 1) + 2) << job.plane >> 1 : 0;
+      } else if constexpr (kGeneral) {
         const uint32_t more = refinement >> (4 * column + row);
-        const uint32_t cleanup = significant ? code / 2 + 1 : 0;
+        const Word cleanup = significant ? code / 2 + 1 : 0;
         // A magnitude of 2^31 has no room for a further bit, and needs none: it saturates, or the ROI shift drops it.
-        const uint32_t refined = more & 1 & ~(cleanup >> 31);
-        const uint32_t magnitude = cleanup << refined | (more >> kRefinementBitShift & 1);
+        const uint32_t refined = more & 1 & ~static_cast<uint32_t>(cleanup >> kSignBit<Word>);
+        const Word magnitude = cleanup << refined | (more >> kRefinementBitShift & 1);
         signs[column] |= more >> kRefinementSignShift;
         values[column] = Reconstruct(magnitude, job.plane - refined, signs[column], job);
       } else {
@@ -122,12 +127,22 @@ class LongCodes {
         values[column] = significant ? code / 2 * unit + (unit + unit / 2) : 0;
       }
     }
-    StoreCoefficients<kNarrow>(out, values, signs, IsReversible(job.format), count);
+    StoreCoefficients<kNarrow>(out, values, signs, HoldsIntegers<Word>(job.format), count);
   }
 
  private:
+  // Gives `length` bits of the stream, below those of `top`.
+  static J2K_DEVICE Word ReadCode(const MagSgnStream& stream, uint32_t position, uint32_t length, Word top) {
+    if constexpr (kIsWide<Word>) {
+      const uint2 bits = stream.Peek64(position);
+      return ((Word{bits.y} << 32 | bits.x) & ((Word{1} << length) - 1)) | top;
+    } else {
+      return Blend(LowBits(length), stream.Peek(position), top);
+    }
+  }
+
   uint32_t rho_ = 0;
-  uint32_t codes_[8] = {};  // By 2 * column + row.
+  Word codes_[8] = {};  // By 2 * column + row.
 };
 
 }  // namespace j2k::kernels

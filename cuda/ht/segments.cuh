@@ -7,12 +7,14 @@
 
 namespace j2k::kernels {
 
-// A block of 5 x 819 has the most pairs of quads. A pair has up to 30 VLC bits, and up to 2 MEL symbols but in the
-// first row.
+// A block of 5 x 819 has the most pairs of quads. A pair has up to 2 MEL symbols but in the first row.
 inline constexpr uint32_t kMostPairs = 2 * 410;
 
+template <class Word>
 struct alignas(16) JoinedCodes {
-  uint32_t vlc[kMostPairs * 30 / 32 + 8];
+  static constexpr uint32_t kPairBits = kIsWide<Word> ? 38 : 30;  // A pair has up to so many VLC bits.
+
+  uint32_t vlc[kMostPairs * kPairBits / 32 + 8 + (kIsWide<Word> ? 3 : 0)];  // They make whole vectors.
   uint32_t mel[64];
 };
 
@@ -47,13 +49,20 @@ J2K_DEVICE uint32_t Stuff(const uint32_t* in, uint32_t count, uint32_t padding, 
   return count + stuffed;
 }
 
+// The second string's closing 1 closes both.
+J2K_DEVICE uint64_t Joined(uint32_t first, uint32_t second) {
+  return (uint64_t{second - 1} << HighestBit(first)) + first;
+}
+
 // Gives the numbers of VLC bits and, in the upper half, of MEL symbols. VLC begins with 12 ones in place of Scup.
-J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes& joined) {
+template <class Word>
+J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes<Word>& joined) {
+  static_assert(sizeof(joined.vlc) % sizeof(uint4) == 0);
   const auto load = [&](uint32_t i) {
     return i < pairs ? __ldg(reinterpret_cast<const uint4*>(codes + i)) : make_uint4(1, 1, 1, 1);
   };
   uint4 next = load(2 * Lane());
-  for (uint32_t i = Lane(); 4 * i < pairs * 30 / 32 + 8; i += kWarpSize)
+  for (uint32_t i = Lane(); 4 * i < pairs * JoinedCodes<Word>::kPairBits / 32 + 8; i += kWarpSize)
     reinterpret_cast<uint4*>(joined.vlc)[i] = make_uint4(i == 0 ? 0xFFF : 0, 0, 0, 0);
   joined.mel[Lane()] = joined.mel[Lane() + kWarpSize] = 0;
   __syncwarp();
@@ -62,12 +71,20 @@ J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes
     uint4 two = next;
     next = load(i + 2 * kWarpSize);
     if (i + 1 >= pairs) two.z = two.w = 1;
-    // The second code's closing 1 closes both.
-    const uint64_t vlc = (uint64_t{two.z - 1} << HighestBit(two.x)) + two.x;
+    // Two wide codes with their extensions can pass 64 bits, so there the second is added apart from the first.
+    uint32_t extensions[2] = {1, 1};
+    if constexpr (kIsWide<Word>) {
+      extensions[0] = TakeExtensions(two.y);
+      extensions[1] = TakeExtensions(two.w);
+    }
+    const uint32_t next_bits = kIsWide<Word> ? extensions[0] : two.z;
+    const uint64_t vlc = Joined(two.x, next_bits);
     const uint32_t mel = ((two.w - 1) << HighestBit(two.y)) + two.y;
-    const uint32_t vlc_count = HighestBit(two.x) + HighestBit(two.z);
+    const uint32_t vlc_count = HighestBit(two.x) + HighestBit(next_bits);
+    const uint32_t later_count = kIsWide<Word> ? HighestBit(two.z) + HighestBit(extensions[1]) : 0;
     uint32_t total = 0;
-    const uint32_t places = counts + Team{kWarpSize, Lane()}.Scan(vlc_count + (HighestBit(mel) << 16), total);
+    const uint32_t places =
+        counts + Team{kWarpSize, Lane()}.Scan(vlc_count + later_count + (HighestBit(mel) << 16), total);
     counts += total;
     const auto add = [](uint32_t* words, uint32_t place, uint64_t bits) {
       if (bits == 0) return;
@@ -78,6 +95,8 @@ J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes
       if (high != 0) atomicOr(words + place / 32 + 2, __funnelshift_l(high, 0U, place));
     };
     add(joined.vlc, places & 0xFFFF, vlc ^ uint64_t{1} << vlc_count);
+    if constexpr (kIsWide<Word>)
+      add(joined.vlc, (places & 0xFFFF) + vlc_count, Joined(two.z, extensions[1]) ^ uint64_t{1} << later_count);
     add(joined.mel, places >> 16, mel ^ 1U << HighestBit(mel));
   }
   __syncwarp();
@@ -92,7 +111,8 @@ struct OpenSegment {
   uint32_t mel[64];
 };
 
-J2K_DEVICE void StuffSegment(const EncodeJob& job, uint8_t* arena, JoinedCodes& joined) {
+template <class Word>
+J2K_DEVICE void StuffSegment(const EncodeJob& job, uint8_t* arena, JoinedCodes<Word>& joined) {
   const Slot layout(job);
   uint8_t* slot = arena + job.slot;
   uint8_t* end = slot + layout.pairs;

@@ -55,7 +55,7 @@ constexpr Prefix ReadPrefix(uint32_t bits) {
   return (bits & 4) != 0 ? Prefix{3, 3, 1} : Prefix{3, 5, 5};
 }
 
-// An extension is not read: it makes u at least 33, and the block faults.
+// An extension is not in the table. It makes u at least 33, which only a wide block can have.
 constexpr uint32_t ResidualEntry(uint32_t row, uint32_t bits) {
   const bool initial_pair = row >= kInitialPairSmall;
   const Prefix a = initial_pair || (row & 1) != 0 ? ReadPrefix(bits) : Prefix();

@@ -20,10 +20,12 @@ struct Team {
   }
 
   // A neighbour's `value`. The first lane gets the last one's `outside`, or the last lane the first one's.
-  [[nodiscard]] J2K_DEVICE uint32_t FromLeft(uint32_t value, uint32_t outside) const {
+  template <class Word>
+  [[nodiscard]] J2K_DEVICE Word FromLeft(Word value, Word outside) const {
     return From(rank - 1, rank == size - 1 ? outside : value);
   }
-  [[nodiscard]] J2K_DEVICE uint32_t FromRight(uint32_t value, uint32_t outside) const {
+  template <class Word>
+  [[nodiscard]] J2K_DEVICE Word FromRight(Word value, Word outside) const {
     return From(rank + 1, rank == 0 ? outside : value);
   }
 
@@ -32,7 +34,8 @@ struct Team {
   }
 
  private:
-  [[nodiscard]] J2K_DEVICE uint32_t From(uint32_t other_rank, uint32_t value) const {
+  template <class Word>
+  [[nodiscard]] J2K_DEVICE Word From(uint32_t other_rank, Word value) const {
     return __shfl_sync(kAllLanes, value, static_cast<int>(Lane() - rank + (other_rank & (size - 1))));
   }
 };
@@ -61,11 +64,12 @@ J2K_DEVICE bool FindTeamWork(const BundleParams& p, TeamWork& work) {
 }
 
 // A value for each of a pair's lower samples, the middle two ORed: the largest exponent of several is that of their OR.
+template <class Word>
 struct LowerRow {
-  uint32_t first, middle, last;
+  Word first, middle, last;
 };
 
-// A lane has at most 8 words of MagSgn bits in a row.
+// A lane has at most 8 words of MagSgn bits in a row, or under 10 with wide coefficients.
 inline constexpr uint32_t kRingWordsPerLane = 16;
 
 // A team's window on a stream of bits, in shared memory.

@@ -8,6 +8,8 @@ namespace j2k::kernels {
 // A row is decoded in chunks of 16 columns: four pairs of quads, and one 16-byte store.
 inline constexpr uint32_t kMostChunks = 1024 / 16;
 
+// `kWide` reads the extensions of u.
+template <bool kWide>
 class VlcDecoder {
  public:
   J2K_DEVICE VlcDecoder(uint8_t* arena, const BlockJob& job, uint32_t suffix, const HtTables& tables)
@@ -60,6 +62,14 @@ class VlcDecoder {
     return left_quad_;
   }
 
+  J2K_DEVICE uint32_t Extension(uint32_t suffix) {
+    if (suffix < kHtExtendedSuffix) return 0;
+    vlc_.Need(4);
+    const uint32_t extension = vlc_.Peek() & 15;
+    vlc_.Skip(4);
+    return 4 * extension;
+  }
+
   template <bool kInitial>
   J2K_DEVICE uint32_t DecodePair(uint32_t contexts, bool whole, uint32_t column) {
     vlc_.Need(30);
@@ -74,9 +84,13 @@ class VlcDecoder {
     if (kInitial && row == 3 * 64) row = (Symbol(true) ? kInitialPairLarge : kInitialPairSmall) * 64;
     const uint32_t entry = tables_.residuals[row | (bits & 63)];
     bits = __funnelshift_r(bits, 0U, entry);
-    const uint32_t suffix_a = bits & __funnelshift_l(~0U, 0U, entry >> 16);
-    const uint32_t suffix_b = __funnelshift_r(bits, 0U, entry >> 16) & __funnelshift_l(~0U, 0U, entry >> 27);
+    uint32_t suffix_a = bits & __funnelshift_l(~0U, 0U, entry >> 16);
+    uint32_t suffix_b = __funnelshift_r(bits, 0U, entry >> 16) & __funnelshift_l(~0U, 0U, entry >> 27);
     vlc_.Skip((a + b + (entry >> 11)) & 31);
+    if constexpr (kWide) {
+      suffix_a += Extension(suffix_a);
+      suffix_b += Extension(suffix_b);
+    }
     return Blend(0x00FF00FF, Permute(a, b, 0x0602), (entry & 0x07000700) + (suffix_a << 8) + (suffix_b << 24));
   }
 

@@ -128,8 +128,8 @@ J2K_DEVICE uint32_t PlanRecoding(const TileParams& p, const TileJob& tile, const
   EncodeJob& again = At<EncodeJob>(p.arena, p.encode_jobs)[number];
   again = {};
   if (job.passes == 0) return 0;
-  EncodeJob made = Recode(job, block.band().planes, style::kHt | (job.style & style::kCausal));
-  if (made.band > kMostRecodedPlanes) {
+  EncodeJob made = Recode(job, block.band().planes, style::kHt | (job.style & style::kCausal), kMostMagnitudeBits);
+  if (made.band > kMostMagnitudeBits) {
     job.passes = 0;
     return TileResult::kFailed;
   }
@@ -142,7 +142,8 @@ J2K_DEVICE uint32_t PlanRecoding(const TileParams& p, const TileJob& tile, const
 J2K_DEVICE Place CountInBin(const TileParams& p, const BlockJob& job) {
   if (job.passes == 0) return {kNoBin, 0};
   uint32_t row = kPassBins - 1 - min(job.passes, kPassBins - 1);
-  if (KindOf(job) != BundleKind::kClassic) row = KindOf(job) == BundleKind::kHtPlain ? kFirstPlainRow : job.passes < 3;
+  const BundleKind kind = KindUnlessWide(job);
+  if (kind != BundleKind::kClassic) row = kind == BundleKind::kHtPlain ? kFirstPlainRow : job.passes < 3;
   const uint32_t own_class = At<uint8_t>(p.arena, p.class_places)[ClassOf(job)];
   const uint32_t bin =
       own_class * kDecodeBins + row * kLengthBins + BinOf(min(job.length, 1U << 20), 32, 4, kLengthBins);

@@ -1,8 +1,6 @@
 // The kernels that convert pixels, as templates: nvcc compiles them with no function, and NVRTC with a caller's.
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/store/patch.cuh"
 #include "cuda/wavelet/synthesis.cuh"
 
@@ -85,8 +83,9 @@ class ConvertingStore {
 // Synthesize, with each warp's PixelStore in shared memory too.
 template <bool kIrreversible, bool kNarrow, int kComponents, class Function>
 J2K_DEVICE void SynthesizeAndConvert(const SliceParams& p, WarpJob<SynthesisComponent>& shared, PixelStore& store) {
-  using Store = ConvertingStore<std::conditional_t<kIrreversible, float, int32_t>, kComponents, Function>;
-  Synthesize<true, kIrreversible, kNarrow, kComponents>(
+  using T = TransformType<kIrreversible, false>;
+  using Store = ConvertingStore<T, kComponents, Function>;
+  Synthesize<T, true, kNarrow, kComponents>(
       p, shared, [&](const WaveletJob& job, const SynthesisComponent* components, int32_t x) {
         FetchConversion(p.arena, job.conversion, store);
         return Store(job, components, store, p.arena, x);

@@ -69,7 +69,7 @@ class CellAnalysis {
 };
 
 template <class T>
-struct alignas(8) Two {
+struct alignas(2 * sizeof(T)) Two {
   T first, second;
 };
 
@@ -77,6 +77,7 @@ struct alignas(8) Two {
 template <bool kWavelet, class T>
 J2K_DEVICE void StoreRow(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
                          uint32_t y, const T (&row)[kCellWidth]) {
+  constexpr uint32_t kBytes = sizeof(T);
   if (y < job.y0 || y >= job.y1) return;
   const auto has = [&](uint32_t i) { return x + i >= job.x0 && x + i < job.x1; };
   if constexpr (!kWavelet) {
@@ -90,14 +91,14 @@ J2K_DEVICE void StoreRow(uint8_t* arena, const WaveletJob& job, const AnalysisCo
   for (uint32_t high = 0; kWavelet && high < 2; ++high) {
     const BandView& band = component.bands[2 * (y & 1) + high];
     const uint32_t offset =
-        band.offset + (y / 2 - ((y & 1) != 0 ? 0 : job.y0)) * band.pitch + 4 * (x / 2 - (high != 0 ? 0 : job.x0));
+        band.offset + (y / 2 - ((y & 1) != 0 ? 0 : job.y0)) * band.pitch + kBytes * (x / 2 - (high != 0 ? 0 : job.x0));
     const Two<T> two{Scaled<T>(row[high], band.scale), Scaled<T>(row[high + 2], band.scale)};
-    if (has(high) && has(high + 2) && offset % 8 == 0) {
+    if (has(high) && has(high + 2) && offset % (2 * kBytes) == 0) {
       *At<Two<T>>(arena, offset) = two;
       continue;
     }
     if (has(high)) *At<T>(arena, offset) = two.first;
-    if (has(high + 2)) *At<T>(arena, offset + 4) = two.second;
+    if (has(high + 2)) *At<T>(arena, offset + kBytes) = two.second;
   }
 }
 
@@ -109,7 +110,7 @@ J2K_DEVICE void StoreInner(uint8_t* arena, const WaveletJob& job, const Analysis
   for (uint32_t b = 0; b < 4; ++b) {
     const BandView& band = component.bands[b];
     const T(&row)[kCellWidth] = b < 2 ? rows.even : rows.odd;
-    *At<Two<T>>(arena, band.offset + (y / 2 - (b < 2 ? job.y0 : 0)) * band.pitch + 2 * x) = {
+    *At<Two<T>>(arena, band.offset + (y / 2 - (b < 2 ? job.y0 : 0)) * band.pitch + int32_t{sizeof(T)} / 2 * x) = {
         Scaled<T>(row[b % 2], band.scale), Scaled<T>(row[b % 2 + 2], band.scale)};
   }
 }
@@ -127,13 +128,14 @@ J2K_DEVICE bool IsOneRun(const WaveletJob& job, const AnalysisComponent* compone
   return run;
 }
 
-// Loads such a run, four samples at a time.
+// Loads such a run, four samples at a time, or two that are wide.
 template <class Sample, int N>
 J2K_DEVICE void LoadRun(uint64_t address, Sample (&samples)[N]) {
   using Four = std::conditional_t<sizeof(Sample) == 1, uint32_t, std::conditional_t<sizeof(Sample) == 2, uint2, uint4>>;
-  Four fours[N / 4];
+  constexpr int kLoads = N * sizeof(Sample) / sizeof(Four);
+  Four fours[kLoads];
 #pragma unroll
-  for (int i = 0; i < N / 4; ++i) fours[i] = __ldg(reinterpret_cast<const Four*>(address) + i);
+  for (int i = 0; i < kLoads; ++i) fours[i] = __ldg(reinterpret_cast<const Four*>(address) + i);
   memcpy(samples, fours, sizeof samples);
 }
 
@@ -141,9 +143,8 @@ J2K_DEVICE void LoadRun(uint64_t address, Sample (&samples)[N]) {
 // Threads: as Synthesize.
 // Shared:  each warp's job.
 // Bounds:  every load is mirrored into the job's rectangle, and every store clipped to it.
-template <bool kWavelet, bool kIrreversible, int kLoads>
+template <class T, bool kWavelet, int kLoads>
 J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared) {
-  using T = std::conditional_t<kIrreversible, float, int32_t>;
   constexpr int kComponents = kLoads == 0 ? 1 : kLoads;
   constexpr int32_t kDelay = kWavelet ? CellAnalysis<T>::kDelay : 0;
   if (Warp() >= p.slices) return;
@@ -228,6 +229,12 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
   if (strays != 0) p.arena[shared.components[0].source.fault] = 1;
 }
 
+// Thread blocks that a multiprocessor should hold, which bounds the registers.
+[[maybe_unused]] constexpr int AnalysisBlocks(int loads, bool wide) {
+  if (wide) return loads == 3 ? 2 : 4;
+  return loads == 3 ? 3 : 6;
+}
+
 }  // namespace
 
 // Adds the samples of a launch's first levels to their SampleRanges.
@@ -271,10 +278,10 @@ extern "C" __global__ void __launch_bounds__(kThreads) SurveySamples(const Slice
   }
 }
 
-#define J2K_DEFINE_ANALYSIS(unused, name, wavelet, irreversible, narrow, loads)                            \
-  extern "C" __global__ void __launch_bounds__(kThreads, (loads) == 3 ? 3 : 6) name(const SliceParams p) { \
-    __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];                                            \
-    Analyze<wavelet, irreversible, loads>(p, jobs[threadIdx.x / kWarpSize]);                               \
+#define J2K_DEFINE_ANALYSIS(unused, name, wavelet, irreversible, narrow, loads, wide)                             \
+  extern "C" __global__ void __launch_bounds__(kThreads, AnalysisBlocks(loads, wide)) name(const SliceParams p) { \
+    __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];                                                   \
+    Analyze<TransformType<irreversible, wide>, wavelet, loads>(p, jobs[threadIdx.x / kWarpSize]);                 \
   }
 J2K_ANALYSIS_KERNELS(J2K_DEFINE_ANALYSIS, _)
 

@@ -7,13 +7,14 @@
 
 namespace j2k::kernels {
 
-// Reads a cell's coefficients, a pair of rows at a time. `T` is int32_t for the 5/3 filter and float for the 9/7.
+// Reads a cell's coefficients, a pair of rows at a time. `T` is a TransformType.
 // Without a wavelet, the LL band holds the samples themselves.
 template <class T, bool kWavelet, bool kNarrow>
 class CellLoader {
  public:
   // The bits as they were loaded. Nothing waits for the memory until they are scaled.
-  using Raw = CellRows<int32_t>;
+  using Bits = std::conditional_t<kIsWide<T>, int64_t, int32_t>;
+  using Raw = CellRows<Bits>;
 
   J2K_DEVICE CellLoader(uint8_t* arena, const WaveletJob& job, int32_t x) : arena_(arena), job_(job) {
 #pragma unroll
@@ -33,9 +34,11 @@ class CellLoader {
   }
 
   static J2K_DEVICE CellRows<T> Scale(const SynthesisComponent& component, const Raw& raw) {
-    const auto scale = [&](int32_t bits, uint32_t band) {
-      if (std::is_same_v<T, int32_t> || IsNarrow(band)) return Scaled<T>(bits, component.bands[band].scale);
-      return Scaled<T>(__int_as_float(bits), component.bands[band].scale);
+    const auto scale = [&](Bits bits, uint32_t band) {
+      if constexpr (std::is_same_v<T, float>) {
+        if (!IsNarrow(band)) return Scaled<T>(__int_as_float(bits), component.bands[band].scale);
+      }
+      return Scaled<T>(bits, component.bands[band].scale);
     };
     CellRows<T> rows;
 #pragma unroll
@@ -55,10 +58,10 @@ class CellLoader {
     return Clamp(position, static_cast<int32_t>(begin), static_cast<int32_t>(end) - 1) - begin;
   }
 
-  [[nodiscard]] J2K_DEVICE int32_t LoadOne(const SynthesisComponent& component, uint32_t band, uint32_t column,
-                                           uint32_t row) const {
+  [[nodiscard]] J2K_DEVICE Bits LoadOne(const SynthesisComponent& component, uint32_t band, uint32_t column,
+                                        uint32_t row) const {
     const uint32_t start = component.bands[band].offset + row * component.bands[band].pitch;
-    return IsNarrow(band) ? __ldg(At<int16_t>(arena_, start) + column) : __ldg(At<int32_t>(arena_, start) + column);
+    return IsNarrow(band) ? __ldg(At<int16_t>(arena_, start) + column) : __ldg(At<Bits>(arena_, start) + column);
   }
 
   uint8_t* arena_;

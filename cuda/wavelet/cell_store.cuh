@@ -33,11 +33,34 @@ class CellStore {
 
   // `y` is even.
   J2K_DEVICE void Store(T (&even)[kComponents][kCellWidth], T (&odd)[kComponents][kCellWidth], uint32_t y) const {
-    StoreRow(even, y);
-    StoreRow(odd, y + 1);
+    if constexpr (kStores == 0 && kIsWide<T>) {
+      StoreWideRow(even[0], y);
+      StoreWideRow(odd[0], y + 1);
+    } else {
+      StoreRow(even, y);
+      StoreRow(odd, y + 1);
+    }
   }
 
  private:
+  // The next level's LL, which no store of 32-bit samples can write.
+  J2K_DEVICE void StoreWideRow(const T (&values)[kCellWidth], uint32_t y) const {
+    struct alignas(16) Pair {
+      T first, second;
+    };
+    if (y < job_.window_y0 || y >= job_.window_y1) return;
+    const uint64_t address = AddressOf(0, y);
+    if (columns_ == 15 && address % sizeof(Pair) == 0) {
+      reinterpret_cast<Pair*>(address)[0] = {values[0], values[1]};
+      reinterpret_cast<Pair*>(address)[1] = {values[2], values[3]};
+      return;
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < kCellWidth; ++i) {
+      if ((columns_ >> i & 1) != 0) reinterpret_cast<T*>(address)[i] = values[i];
+    }
+  }
+
   J2K_DEVICE void StoreRow(T (&values)[kComponents][kCellWidth], uint32_t y) const {
     if (y < job_.window_y0 || y >= job_.window_y1) return;
     if constexpr (kStores == 3) {

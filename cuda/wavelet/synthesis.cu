@@ -1,26 +1,24 @@
-#include <type_traits>
-
 #include "cuda/wavelet/cell_store.cuh"
 #include "cuda/wavelet/synthesis.cuh"
 
 namespace j2k::kernels {
 namespace {
 
-template <bool kWavelet, bool kIrreversible, bool kNarrow, int kStores>
+template <class T, bool kWavelet, bool kNarrow, int kStores>
 J2K_DEVICE void SynthesizePlainly(const SliceParams& p, WarpJob<SynthesisComponent>& shared) {
-  using Store = CellStore<std::conditional_t<kIrreversible, float, int32_t>, kStores>;
-  Synthesize<kWavelet, kIrreversible, kNarrow, Store::kComponents>(
+  using Store = CellStore<T, kStores>;
+  Synthesize<T, kWavelet, kNarrow, Store::kComponents>(
       p, shared,
       [](const WaveletJob& job, const SynthesisComponent* components, int32_t x) { return Store(job, components, x); });
 }
 
 }  // namespace
 
-#define J2K_DEFINE_SYNTHESIS(unused, name, wavelet, irreversible, narrow, stores)               \
-  extern "C" __global__ void __launch_bounds__(kThreads, SynthesisBlocks(irreversible, stores)) \
-      name(const SliceParams p) {                                                               \
-    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                \
-    SynthesizePlainly<wavelet, irreversible, narrow, stores>(p, jobs[threadIdx.x / kWarpSize]); \
+#define J2K_DEFINE_SYNTHESIS(unused, name, wavelet, irreversible, narrow, stores, wide)                              \
+  extern "C" __global__ void __launch_bounds__(kThreads, SynthesisBlocks(irreversible, stores, wide))                \
+      name(const SliceParams p) {                                                                                    \
+    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                                     \
+    SynthesizePlainly<TransformType<irreversible, wide>, wavelet, narrow, stores>(p, jobs[threadIdx.x / kWarpSize]); \
   }
 J2K_SYNTHESIS_KERNELS(J2K_DEFINE_SYNTHESIS, _)
 

@@ -2,14 +2,13 @@
 // that cuda/store/prelude.cuh has.
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/wavelet/cell.cuh"
 
 namespace j2k::kernels {
 
 // Thread blocks that a multiprocessor should hold, which bounds the registers.
-constexpr int SynthesisBlocks(bool irreversible, int stores) {
+constexpr int SynthesisBlocks(bool irreversible, int stores, bool wide) {
+  if (wide) return stores == 3 ? 2 : 4;
   if (stores != 3) return 8;
   return irreversible ? 3 : 4;
 }
@@ -20,9 +19,8 @@ constexpr int SynthesisBlocks(bool irreversible, int stores) {
 // Shared:  each warp's job.
 // Bounds:  every load is mirrored into the job's rectangle, and every store clipped to its window.
 // Stores:  make_store(job, components, x), which all lanes call, gives what takes a cell's pairs of rows.
-template <bool kWavelet, bool kIrreversible, bool kNarrow, int kComponents, class MakeStore>
+template <class T, bool kWavelet, bool kNarrow, int kComponents, class MakeStore>
 J2K_DEVICE void Synthesize(const SliceParams& p, WarpJob<SynthesisComponent>& shared, MakeStore make_store) {
-  using T = std::conditional_t<kIrreversible, float, int32_t>;
   constexpr int32_t kDelay = kWavelet ? CellSynthesis<T>::kDelay : 0;
   if (Warp() >= p.slices) return;
   const auto [x, top, stores] = FindCell(p, kComponents, shared);

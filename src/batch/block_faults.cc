@@ -14,7 +14,7 @@ Status Explain(BlockFault fault, bool too_deep) {
     return Malformed("the cleanup segment of an HT block has an impossible suffix length");
   if (fault == BlockFault::kHtExponent && !too_deep)
     return Malformed("an HT block has more magnitude bits than its subband");
-  return Unsupported("HT coefficients of so many magnitude bits that values in the decoder can pass 32 bits");
+  return Unsupported("HT coefficients of more magnitude bits than the decoder holds for their wavelet and ROI shift");
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings se
   if (settings.has_target())
     return InvalidArgument("a size target or a PSNR needs an EncodeRequest, which can take a source and a sink");
   warnings = settings.warnings;
-  J2K_TRY(SetFinestFixedSteps(settings));
+  SetFinestFixedSteps(settings);
   // Each tile copies the settings, and has no use for the metadata.
   EncodeSettings for_tiles = settings;
   for_tiles.options.icc_profile = {};

@@ -118,7 +118,7 @@ Status BlockToEncode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptio
   tables.AddBands(1)[0] = {1 / block.step.value_or(1), block.magnitude_bits};
   tables.uses_surfaces = true;
   // Floats too are loaded as integers, which keeps their bits.
-  const BandView buffer = AddBandBuffer(area, 1, tables);
+  const BandView buffer = AddBandBuffer(area, 1, 4, tables);
   AddAnalysis(area, {1, {false, false, false, 1}}, 4, 4, options, tables);
   const SampleSource source{.address = reinterpret_cast<uintptr_t>(plane_.data),
                             .pitch = plane_.pitch,

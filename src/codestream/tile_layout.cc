@@ -4,6 +4,8 @@
 
 #include "src/codestream/expansion.h"
 
+#include "src/jobs/jobs.h"
+
 namespace j2k {
 namespace {
 
@@ -67,6 +69,18 @@ BandQuantization QuantizationOf(const ComponentCoding& coding, uint32_t depth, u
   const int power = static_cast<int>(depth) + static_cast<int>((orientation + 1) / 2) - exponent;
   const auto step = std::bit_cast<float>(static_cast<uint32_t>(power + 127) << 23 | (sent & 0x7FF) << 12);
   return {quantization.guard_bits + exponent - 1, step};
+}
+
+int DeepestBand(const ComponentCoding& coding, uint32_t top) {
+  const Quantization& quantization = coding.quantization;
+  // Derived exponents only fall from the first.
+  const uint32_t count = std::clamp<uint32_t>(quantization.derived ? 1 : quantization.count, 1, 3 * top + 1);
+  return quantization.guard_bits + (std::ranges::max(std::span(quantization.steps).first(count)) >> 11) - 1;
+}
+
+bool HasWideBands(const TileCoding& coding) {
+  return std::ranges::any_of(
+      coding.components, [](const ComponentCoding& c) { return DeepestBand(c, c.style.levels) > kMostMagnitudeBits; });
 }
 
 }  // namespace j2k

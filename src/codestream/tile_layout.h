@@ -89,4 +89,9 @@ inline bool HasStepsFor(const ComponentCoding& coding, uint32_t resolution) {
   return coding.quantization.count > (coding.quantization.derived ? 0 : 3 * resolution);
 }
 
+// The most magnitude bits that a subband has in the resolutions up to `top`.
+int DeepestBand(const ComponentCoding& coding, uint32_t top);
+// Whether any subband has more magnitude bits than a word of 32 holds.
+bool HasWideBands(const TileCoding& coding);
+
 }  // namespace j2k

@@ -11,9 +11,9 @@
 namespace j2k {
 
 // Undoes Lift<kStep>.
-template <int kStep>
-J2K_HOST_DEVICE int32_t Unlift(int32_t sample, int32_t left, int32_t right) {
-  return WrappingSubtract(sample, Lift<kStep>(0, left, right));
+template <int kStep, class Integer>
+J2K_HOST_DEVICE Integer Unlift(Integer sample, Integer left, Integer right) {
+  return WrappingSubtract(sample, Lift<kStep>(Integer{0}, left, right));
 }
 
 template <int kStep>
@@ -24,12 +24,16 @@ J2K_HOST_DEVICE float Unlift(float sample, float left, float right) {
 // A line of one sample at an odd position is doubled (T.800 F.4.8). Lifting does that if its mirror images at the even
 // positions are negated first.
 J2K_HOST_DEVICE bool IsLoneOdd(uint32_t begin, uint32_t end) { return begin == 1 && end == 2; }
-J2K_HOST_DEVICE int32_t Negate(int32_t value) { return WrappingSubtract(0, value); }
+template <class Integer>
+J2K_HOST_DEVICE Integer Negate(Integer value) {
+  return WrappingSubtract(Integer{0}, value);
+}
 J2K_HOST_DEVICE float Negate(float value) { return -value; }
 
 // The RCT (G.2.1).
-J2K_HOST_DEVICE void ForwardMct(int32_t& red_to_y, int32_t& green_to_cb, int32_t& blue_to_cr) {
-  const int32_t green = green_to_cb;
+template <class Integer>
+J2K_HOST_DEVICE void ForwardMct(Integer& red_to_y, Integer& green_to_cb, Integer& blue_to_cr) {
+  const Integer green = green_to_cb;
   green_to_cb = WrappingSubtract(blue_to_cr, green);
   blue_to_cr = WrappingSubtract(red_to_y, green);
   red_to_y = WrappingAdd(green, Average(green_to_cb, blue_to_cr) >> 1);

@@ -10,7 +10,6 @@
 namespace j2k {
 
 inline constexpr int kMostSubbandPlanes = 85;  // Their passes can be counted in a byte.
-inline constexpr uint32_t kMostRecodedPlanes = 31;
 
 constexpr bool IsCleanupLength(uint32_t length) { return length >= 2 && length <= 65534; }
 constexpr uint32_t PossiblePasses(const BlockJob& job) { return 3U * job.plane + 1; }
@@ -30,16 +29,16 @@ J2K_HOST_DEVICE PlaneFault SetPlane(int planes, int skipped_planes, BlockJob& jo
 }
 
 // Changes a job for transcoding, and gives the job that codes its block again with that style. That one's `band` is the
-// number of its bit-planes. If those are more than kMostRecodedPlanes, neither job may be run.
+// number of its bit-planes. If those are more than `most_planes`, neither job may be run.
 //
 // The block is decoded as if its last pass were in bit-plane 0, so that it gives its bits with no midpoint and no ROI
 // shift. Either coder's significance pass reaches the same samples, so the same passes of that plane carry them all.
-J2K_HOST_DEVICE EncodeJob Recode(BlockJob& job, uint32_t subband_planes, uint8_t style) {
+J2K_HOST_DEVICE EncodeJob Recode(BlockJob& job, uint32_t subband_planes, uint8_t style, uint32_t most_planes) {
   const bool from_ht = (job.style & style::kHt) != 0;
   const uint32_t refinements = (job.passes - 1U) % 3;
   const uint32_t lowest = job.plane + 1 - ClassicPlanes(job.passes);
-  const uint32_t planes = from_ht ? std::min(job.magnitude_bits + job.roi_shift - lowest, uint32_t{kMostRecodedPlanes})
-                                  : ClassicPlanes(job.passes);
+  const uint32_t planes =
+      from_ht ? std::min(job.magnitude_bits + job.roi_shift - lowest, most_planes) : ClassicPlanes(job.passes);
   // A last segmentation symbol must be right only in bit-plane 0, so there a shift does the same, more slowly.
   const bool shifts = !from_ht && (job.style & style::kSegmentationSymbols) != 0 && refinements == 0;
   job.roi_shift = static_cast<uint8_t>(shifts ? lowest : 0);

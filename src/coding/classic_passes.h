@@ -98,7 +98,7 @@ class ClassicEncoder {
     } else {
       raw ? ForEachGroup<&ClassicEncoder::Refine<true>>() : ForEachGroup<&ClassicEncoder::Refine<false>>();
     }
-    const auto unit = static_cast<float>(1U << step / 3);
+    const auto unit = static_cast<float>(uint64_t{1} << step / 3);
     reinterpret_cast<PassRecord*>(arena_ + job_.slot + ClassicSlot(job_).records)[pass] =
         mq_.Record(raw, weight_ / kGainUnit * unit * unit * static_cast<float>(gain_));
     if (pass + 1 == passes || StartsSegment(job_.style, pass + 1))

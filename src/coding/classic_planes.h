@@ -15,17 +15,22 @@ struct ClassicQuantizer {
   J2K_HOST_DEVICE ClassicQuantizer(const EncodeJob& job, const BandCoding& band)
       : irreversible(job.irreversible), scale(band.inverse_step * static_cast<float>(1U << FractionPlanes(job))) {}
 
-  J2K_HOST_DEVICE uint32_t operator()(uint32_t bits) const { return Quantize(bits, irreversible, scale); }
+  template <class Word>
+  J2K_HOST_DEVICE Word operator()(Word bits) const {
+    return Quantize(bits, irreversible, scale);
+  }
 
   bool irreversible;
   float scale;
 };
 
 // Sums over a block's magnitudes.
+template <class Word>
 struct Survey {
-  J2K_HOST_DEVICE void Add(uint32_t magnitude, uint32_t fraction_planes) {
-    const uint32_t whole = magnitude >> fraction_planes;
-    const uint32_t sixteenths = (2 * (magnitude - (whole << fraction_planes)) + 1) << (3 - fraction_planes);
+  J2K_HOST_DEVICE void Add(Word magnitude, uint32_t fraction_planes) {
+    const Word whole = magnitude >> fraction_planes;
+    const uint32_t sixteenths = (2 * static_cast<uint32_t>(magnitude - (whole << fraction_planes)) + 1)
+                                << (3 - fraction_planes);
     const uint32_t error = sixteenths - (whole != 0 ? 8 : 0);
     all |= whole;
     residual += error * error;
@@ -40,21 +45,21 @@ struct Survey {
     return coded;
   }
 
-  uint32_t all = 0;       // The OR of their whole parts.
+  Word all = 0;           // The OR of their whole parts.
   uint32_t residual = 0;  // The squared error after all passes, in 1/256 of a squared step.
 };
 
 // Gives the group at (x, y) its first state, and its lowest `planes` bit-planes, rounded up to a multiple of four.
-template <uint32_t kLanes>
+template <class Word, uint32_t kLanes>
 J2K_HOST_DEVICE void SliceGroup(const uint8_t* arena, const EncodeJob& job, const ClassicQuantizer& quantize,
                                 uint32_t x, uint32_t y, uint32_t planes, const GroupStore<kLanes>& store) {
   const uint32_t group = y / 4 * store.across + x / 8;
-  uint32_t values[4][8];
+  Word values[4][8];
   LoadGroup(arena, job, x, y, values);
   uint32_t negative = 0;
   for (uint32_t row = 0; row < 4; ++row) {
     for (uint32_t column = 0; column < 8; ++column) {
-      negative |= values[row][column] >> 31 << (4 * column + row);
+      negative |= SignOf(values[row][column]) << (4 * column + row);
       values[row][column] = quantize(values[row][column]);
     }
   }
@@ -63,7 +68,8 @@ J2K_HOST_DEVICE void SliceGroup(const uint8_t* arena, const EncodeJob& job, cons
   for (uint32_t plane = 0; plane < planes; plane += 4) {
     uint32_t nibbles[4] = {};
     for (uint32_t row = 0; row < 4; ++row) {
-      for (uint32_t column = 0; column < 8; ++column) nibbles[row] |= (values[row][column] >> plane & 15) << 4 * column;
+      for (uint32_t column = 0; column < 8; ++column)
+        nibbles[row] |= static_cast<uint32_t>(values[row][column] >> plane & 15) << 4 * column;
     }
     for (uint32_t i = 0; i < 4; ++i) {
       uint32_t bits = 0;

@@ -16,12 +16,13 @@ J2K_HOST_DEVICE uint32_t InsideMask(uint32_t columns, uint32_t rows) {
 }
 
 // The coefficients of the group at (x, y), by row and column; zeros outside the block.
+template <class Word>
 J2K_HOST_DEVICE void LoadGroup(const uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y,
-                               uint32_t (&values)[4][8]) {
+                               Word (&values)[4][8]) {
   struct alignas(16) Four {
-    uint32_t values[4];
+    Word values[4];
   };
-  const uint32_t offset = job.in + y * job.pitch + 4 * x;
+  const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(Word)} * x;
   if (x + 8 <= job.width && y + 4 <= job.height && (offset | job.pitch) % 16 == 0) {
     for (uint32_t n = 0; n < 8; ++n) {
       const Four four = reinterpret_cast<const Four*>(arena + (offset + n / 2 * job.pitch))[n % 2];
@@ -30,7 +31,7 @@ J2K_HOST_DEVICE void LoadGroup(const uint8_t* arena, const EncodeJob& job, uint3
     return;
   }
   for (uint32_t row = 0; row < 4; ++row) {
-    const auto* line = reinterpret_cast<const uint32_t*>(arena + (offset + row * job.pitch));
+    const auto* line = reinterpret_cast<const Word*>(arena + (offset + row * job.pitch));
     for (uint32_t i = 0; i < 8; ++i) values[row][i] = x + i < job.width && y + row < job.height ? line[i] : 0;
   }
 }

@@ -42,6 +42,16 @@ J2K_HOST_DEVICE uint32_t Quantize(uint32_t bits, bool irreversible, float invers
   return static_cast<uint32_t>(fminf(fabsf(value) * inverse_step, 0x1p31F));
 }
 
+// Wide coefficients are always integers.
+J2K_HOST_DEVICE uint64_t Quantize(uint64_t bits, bool /*irreversible*/, float /*inverse_step*/) {
+  return bits >> 63 != 0 ? 0 - bits : bits;
+}
+
+template <class Word>
+J2K_HOST_DEVICE uint32_t SignOf(Word bits) {
+  return static_cast<uint32_t>(bits >> kSignBit<Word>);
+}
+
 // Bits for a stream, the first lowest.
 struct BitString {
   uint32_t bits = 0;
@@ -59,18 +69,28 @@ struct alignas(8) PairCode {
   uint32_t mel;
 };
 
+// With wide coefficients, the upper half of PairCode::mel has the extensions of u, which follow `vlc` in its stream.
+// This takes them out, and gives them with a 1 above their last bit.
+J2K_HOST_DEVICE uint32_t TakeExtensions(uint32_t& mel) {
+  const uint32_t extensions = mel >> 16;
+  mel &= 0xFFFF;
+  return extensions != 0 ? extensions : 1;
+}
+
 // The marks of the samples above a pair, ORed two by two: those of columns -1 and 0, 1 and 2, 3 and 4.
+template <class Word>
 struct MarksAbove {
-  uint32_t left, middle, right;
+  Word left, middle, right;
 };
 
 // Samples are numbered 2 * column + row.
+template <class Word>
 class QuadPair {
  public:
   // `bits` as for Quantize, and 0 outside the block. Gives the OR of the magnitudes, before they are cut to size.
-  J2K_HOST_DEVICE uint32_t Assign(const uint32_t (&bits)[8], bool irreversible, BandCoding band, uint32_t plane) {
-    uint32_t all = 0;
-    uint32_t magnitudes[8];
+  J2K_HOST_DEVICE Word Assign(const Word (&bits)[8], bool irreversible, BandCoding band, uint32_t plane) {
+    Word all = 0;
+    Word magnitudes[8];
     if (irreversible) {
       for (int n = 0; n < 8; ++n) magnitudes[n] = Quantize(bits[n], true, band.inverse_step);
     } else {
@@ -78,23 +98,23 @@ class QuadPair {
     }
     for (int n = 0; n < 8; ++n) {
       all |= magnitudes[n];
-      const uint32_t magnitude = (magnitudes[n] & ((1U << band.magnitude_bits) - 1)) >> plane;
+      const Word magnitude = (magnitudes[n] & ((Word{1} << band.magnitude_bits) - 1)) >> plane;
       marks_[n] = magnitude != 0 ? 2 * magnitude - 1 : 0;
-      codes_[n] = 2 * magnitude - 2 + (bits[n] >> 31);
+      codes_[n] = 2 * magnitude - 2 + SignOf(bits[n]);
     }
     return all;
   }
 
   // 2 * magnitude - 1, or 0: its number of bits is the sample's exponent.
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t mark(int n) const { return marks_[n]; }
+  [[nodiscard]] J2K_HOST_DEVICE Word mark(int n) const { return marks_[n]; }
 
   [[nodiscard]] J2K_HOST_DEVICE uint32_t Rho(int quad) const {
-    const uint32_t* m = marks_ + 4 * quad;
-    return (m[0] & 1) + 2 * (m[1] & 1) + 4 * (m[2] & 1) + 8 * (m[3] & 1);
+    const Word* m = marks_ + 4 * quad;
+    return static_cast<uint32_t>((m[0] & 1) + 2 * (m[1] & 1) + 4 * (m[2] & 1) + 8 * (m[3] & 1));
   }
 
   // `left_rho` is that of the quad before the pair. Without `whole`, the pair has no second quad.
-  J2K_HOST_DEVICE PairCode Encode(const HtEncodeTable& table, bool initial, uint32_t left_rho, MarksAbove above,
+  J2K_HOST_DEVICE PairCode Encode(const HtEncodeTable& table, bool initial, uint32_t left_rho, MarksAbove<Word> above,
                                   bool whole) {
     BitString vlc;
     BitString mel;
@@ -110,9 +130,23 @@ class QuadPair {
     }
     AddPrefix(u_a, vlc);
     short_b ? vlc.Add(u_b - 1, 1) : AddPrefix(u_b, vlc);
-    AddSuffix(u_a, vlc);
-    AddSuffix(u_b, vlc);
-    return {vlc.bits | 1U << vlc.count, mel.bits | 1U << mel.count};
+    BitString extensions;
+    AddSuffix(u_a, vlc, extensions);
+    AddSuffix(u_b, vlc, extensions);
+    const uint32_t extended = kIsWide<Word> ? (extensions.bits | 1U << extensions.count) << 16 : 0;
+    return {vlc.bits | 1U << vlc.count, mel.bits | 1U << mel.count | extended};
+  }
+
+  // After Encode: calls write(bits, length) with the MagSgn bits of a sample, at most 32 at a time.
+  template <class Write>
+  J2K_HOST_DEVICE void WriteCode(int n, Write write) const {
+    if constexpr (kIsWide<Word>) {
+      const uint32_t low = length(n) < 32 ? length(n) : 32;
+      write(static_cast<uint32_t>(code(n)), low);
+      if (low < length(n)) write(static_cast<uint32_t>(code(n) >> 32), length(n) - low);
+    } else {
+      write(code(n), length(n));
+    }
   }
 
   // After Encode: the MagSgn bits of all samples, and of one.
@@ -120,23 +154,23 @@ class QuadPair {
     return (lengths_[0] * 0x01010101 >> 24) + (lengths_[1] * 0x01010101 >> 24);
   }
   [[nodiscard]] J2K_HOST_DEVICE uint32_t length(int n) const { return lengths_[n / 4] >> n % 4 * 8 & 0xFF; }
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t code(int n) const {
-    return codes_[n] & static_cast<uint32_t>((uint64_t{1} << length(n)) - 1);
+  [[nodiscard]] J2K_HOST_DEVICE Word code(int n) const {
+    return codes_[n] & static_cast<Word>((uint64_t{1} << length(n)) - 1);
   }
 
  private:
   // Gives u.
   J2K_HOST_DEVICE uint32_t EncodeQuad(int quad, const HtEncodeTable& table, bool initial, uint32_t left,
-                                      uint32_t above_left, uint32_t above_right, bool exists, BitString& vlc,
-                                      BitString& mel) {
-    const uint32_t* m = marks_ + 4 * quad;
+                                      Word above_left, Word above_right, bool exists, BitString& vlc, BitString& mel) {
+    const Word* m = marks_ + 4 * quad;
     const uint32_t rho = Rho(quad);
-    const uint32_t context =
-        initial ? (left >> 1 | (left & 1)) : (above_left & 1) + (left >= 4 ? 2 : 0) + 4 * (above_right & 1);
+    const auto context = static_cast<uint32_t>(
+        initial ? (left >> 1 | (left & 1)) : (above_left & 1) + (left >= 4 ? 2 : 0) + 4 * (above_right & 1));
     const uint32_t kappa = TopBit(((rho & (rho - 1)) != 0 ? above_left | above_right : 0) | 2);
     const uint32_t top = TopBit(m[0] | m[1] | m[2] | m[3] | 1);
     const uint32_t u = top >= kappa ? top + 1 - kappa : 0;
-    const uint32_t largest = u != 0 ? (m[0] >> top) + 2 * (m[1] >> top) + 4 * (m[2] >> top) + 8 * (m[3] >> top) : 0;
+    const auto largest =
+        static_cast<uint32_t>(u != 0 ? (m[0] >> top) + 2 * (m[1] >> top) + 4 * (m[2] >> top) + 8 * (m[3] >> top) : 0);
     const uint32_t entry = exists ? table.quads[initial ? 0 : 1][context << 8 | rho << 4 | largest] : 0;
     if (exists && context == 0) mel.Add(rho != 0 ? 1 : 0, 1);
     vlc.Add(entry >> 8, entry >> 4 & 7);
@@ -144,16 +178,22 @@ class QuadPair {
     return u;
   }
 
-  // 1, 01, 001 or 000. With magnitudes of 31 bits, u never needs an extension.
+  // 1, 01, 001 or 000.
   static J2K_HOST_DEVICE void AddPrefix(uint32_t u, BitString& vlc) {
     vlc.Add(u < 5 ? 0x44210 >> 4 * u & 7 : 0, u < 3 ? u : 3);
   }
-  static J2K_HOST_DEVICE void AddSuffix(uint32_t u, BitString& vlc) {
+  // With magnitudes of 31 bits, u never needs an extension.
+  static J2K_HOST_DEVICE void AddSuffix(uint32_t u, BitString& vlc, BitString& extensions) {
+    if (kIsWide<Word> && u >= 5 + kHtExtendedSuffix) {
+      const uint32_t excess = u - (5 + kHtExtendedSuffix);
+      extensions.Add(excess / 4, 4);
+      u -= excess / 4 * 4;
+    }
     if (u >= 3) u >= 5 ? vlc.Add(u - 5, 5) : vlc.Add(u - 3, 1);
   }
 
-  uint32_t marks_[8] = {};
-  uint32_t codes_[8] = {};
+  Word marks_[8] = {};
+  Word codes_[8] = {};
   uint32_t lengths_[2] = {};  // A byte for each sample.
 };
 

@@ -178,9 +178,11 @@ inline void FinishCleanup(const EncodeJob& job, uint8_t* arena, CodedBlock& code
   vlc.Write(15, 4);  // In place of Scup's low bits.
   const auto* codes = reinterpret_cast<const PairCode*>(end);
   for (uint32_t i = 0; i < layout.pair_pitch * ((job.height + 1U) / 2); ++i) {
-    const PairCode code = codes[i];
+    PairCode code = codes[i];
+    const uint32_t extensions = TakeExtensions(code.mel);
     mel.Encode(code.mel ^ 1U << TopBit(code.mel), TopBit(code.mel));
     vlc.Write(code.vlc ^ 1U << TopBit(code.vlc), TopBit(code.vlc));
+    if (extensions != 1) vlc.Write(extensions ^ 1U << TopBit(extensions), TopBit(extensions));
   }
   const uint32_t vlc_bits = 8 * static_cast<uint32_t>(end - vlc.begin()) + vlc.open_bits();
   vlc.Close();
@@ -188,6 +190,7 @@ inline void FinishCleanup(const EncodeJob& job, uint8_t* arena, CodedBlock& code
 }
 
 // Codes bit-plane 0 in SigProp and MagRef.
+template <class Word>
 class RefinementEncoder {
  public:
   J2K_HOST_DEVICE RefinementEncoder(const EncodeJob& job, BandCoding band, uint8_t* arena)
@@ -238,15 +241,15 @@ class RefinementEncoder {
   }
 
   J2K_HOST_DEVICE Group Refine(uint32_t x, uint32_t y, BackwardWriter& out) const {
-    uint32_t values[4][8];
+    Word values[4][8];
     LoadGroup(arena_, job_, x, y, values);
     Group group{};
     for (uint32_t row = 0; row < 4; ++row) {
       for (uint32_t column = 0; column < 8; ++column) {
-        const uint32_t magnitude = Quantize(values[row][column], job_.irreversible, band_.inverse_step);
+        const Word magnitude = Quantize(values[row][column], job_.irreversible, band_.inverse_step);
         group.significant |= (magnitude > 1 ? 1U : 0U) << (4 * column + row);
-        group.odd |= (magnitude & 1) << (4 * column + row);
-        group.negative |= values[row][column] >> 31 << (4 * column + row);
+        group.odd |= static_cast<uint32_t>(magnitude & 1) << (4 * column + row);
+        group.negative |= SignOf(values[row][column]) << (4 * column + row);
       }
     }
     const BitString bits = Gather(group.odd, group.significant);

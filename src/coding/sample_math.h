@@ -16,8 +16,16 @@ J2K_HOST_DEVICE int32_t WrappingAdd(int32_t a, int32_t b) { return static_cast<i
 J2K_HOST_DEVICE int32_t WrappingSubtract(int32_t a, int32_t b) {
   return static_cast<int32_t>(static_cast<uint32_t>(a) - b);
 }
+// No data comes near the range of wide values.
+J2K_HOST_DEVICE int64_t WrappingAdd(int64_t a, int64_t b) { return a + b; }
+J2K_HOST_DEVICE int64_t WrappingSubtract(int64_t a, int64_t b) { return a - b; }
 // floor((a + b) / 2), even where the sum needs 33 bits.
 J2K_HOST_DEVICE int32_t Average(int32_t a, int32_t b) { return (a & b) + ((a ^ b) >> 1); }
+J2K_HOST_DEVICE int64_t Average(int64_t a, int64_t b) { return (a + b) >> 1; }
+
+// The type that the transforms of a WaveletKind compute in.
+template <bool kIrreversible, bool kWide>
+using TransformType = std::conditional_t<kIrreversible, float, std::conditional_t<kWide, int64_t, int32_t>>;
 
 // Step `kStep` of synthesis updates the even samples if it is even, else the odd ones, from their two neighbours.
 template <class T>
@@ -26,9 +34,9 @@ template <>
 inline constexpr int kLiftingSteps<float> = 4;
 
 // T.800 F.3.8.1, the 5/3 filter.
-template <int kStep>
-J2K_HOST_DEVICE int32_t Lift(int32_t sample, int32_t left, int32_t right) {
-  if (kStep == 0) return WrappingSubtract(sample, WrappingAdd(Average(left, right), 1) >> 1);
+template <int kStep, class Integer>
+J2K_HOST_DEVICE Integer Lift(Integer sample, Integer left, Integer right) {
+  if (kStep == 0) return WrappingSubtract(sample, WrappingAdd(Average(left, right), Integer{1}) >> 1);
   return WrappingAdd(sample, Average(left, right));
 }
 
@@ -69,8 +77,9 @@ J2K_HOST_DEVICE T Scaled(Stored value, [[maybe_unused]] float scale) {
 }
 
 // The inverse RCT (G.2.2).
-J2K_HOST_DEVICE void InverseMct(int32_t& y_to_red, int32_t& cb_to_green, int32_t& cr_to_blue) {
-  const int32_t green = WrappingSubtract(y_to_red, Average(cb_to_green, cr_to_blue) >> 1);
+template <class Integer>
+J2K_HOST_DEVICE void InverseMct(Integer& y_to_red, Integer& cb_to_green, Integer& cr_to_blue) {
+  const Integer green = WrappingSubtract(y_to_red, Average(cb_to_green, cr_to_blue) >> 1);
   y_to_red = WrappingAdd(cr_to_blue, green);
   cr_to_blue = WrappingAdd(cb_to_green, green);
   cb_to_green = green;
@@ -105,6 +114,12 @@ J2K_HOST_DEVICE int32_t Clamp(int32_t value, int32_t low, int32_t high) {
 template <class T>
 J2K_HOST_DEVICE int32_t FinishSample(T value, const Target& target) {
   return WrappingAdd(Clamp(Round(value), ~target.max, target.max), target.bias) ^ target.flip;
+}
+
+J2K_HOST_DEVICE int32_t FinishSample(int64_t value, const Target& target) {
+  const auto low_bits = static_cast<int32_t>(value);
+  const int32_t saturated = value < 0 ? INT32_MIN : INT32_MAX;
+  return FinishSample(value == low_bits || target.wraps != 0 ? low_bits : saturated, target);
 }
 
 J2K_HOST_DEVICE void StoreSample(uint64_t address, uint32_t sample_bytes, int32_t sample) {

@@ -67,7 +67,7 @@ void AnalyzeSegment(const WaveletJob& job, const AnalysisComponent* components, 
   const uint32_t count = std::max<uint32_t>(kind.stores, 1);
   std::array<Patch<T>, 3> patches;
   uint32_t strays = 0;
-  ForEachPatch(job, segment, [&](const Rect& area) {
+  ForEachPatch(job, RowsOfSegment(job, segment), [&](const Rect& area) {
     for (uint32_t c = 0; c < count; ++c) {
       patches[c].Assign(area);
       strays |= Load(job, components[c].source, kind.stores != 0, patches[c]);
@@ -92,6 +92,7 @@ J2K_CLONED void AnalyzeFloats(const WaveletJob& job, const AnalysisComponent* co
 
 void Analyze(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
              uint8_t* arena) {
+  if (kind.wide) return AnalyzeSegment<int64_t>(job, components, kind, segment, arena);
   (kind.irreversible ? AnalyzeFloats : AnalyzeSegment<int32_t>)(job, components, kind, segment, arena);
 }
 

@@ -159,7 +159,7 @@ class Block {
     plane_ = plane;
     magnitudes_ = plane >= roi_shift_ ? upper_.data() : lower_.data();
     const int position = plane >= roi_shift_ ? plane - roi_shift_ : plane;
-    plane_bit_ = 1U << std::min(position, 31);  // A sample in `lower_` with a higher bit saturates all the same.
+    plane_bit_ = uint64_t{1} << std::min(position, DecodedSample::kSaturatingBit);
   }
 
   template <class Visit>
@@ -184,7 +184,7 @@ class Block {
     return Context(kFirstRefinementContext + ((flags & kRefined) != 0 ? 2 : first_time));
   }
 
-  uint32_t& Magnitude(const Flags* sample) { return magnitudes_[sample - flags_.data()]; }
+  uint64_t& Magnitude(const Flags* sample) { return magnitudes_[sample - flags_.data()]; }
 
   // D.3.2. Raw signs are not predicted.
   template <class Decoder>
@@ -220,13 +220,13 @@ class Block {
 
   int plane_ = 0;
   bool refined_ = true;  // Whether the samples that were significant before this plane have had their bit of it.
-  uint32_t* magnitudes_ = nullptr;  // Where this plane's bits go, and as what.
-  uint32_t plane_bit_ = 0;
+  uint64_t* magnitudes_ = nullptr;  // Where this plane's bits go, and as what.
+  uint64_t plane_bit_ = 0;
 
   std::array<MqContext, kClassicContexts> contexts_;
   std::array<Flags, kMaxBorderedSamples> flags_;
-  std::array<uint32_t, kMaxBorderedSamples> upper_;  // As in DecodedSample.
-  std::array<uint32_t, kMaxBorderedSamples> lower_;
+  std::array<uint64_t, kMaxBorderedSamples> upper_;  // As in DecodedSample.
+  std::array<uint64_t, kMaxBorderedSamples> lower_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace j2k::cpu {
 inline constexpr size_t kMostClassicGroups = GroupCount(4, 1024);
 
 // Quantises and codes a classic block into its slot, and fills its PassList if it has one.
+template <class Word = uint32_t>
 CodedBlock EncodeClassicBlock(const EncodeJob& job, BandCoding band, uint8_t* arena);
 
 // The second half of that, for a block that is in the store and has `coded.planes`.

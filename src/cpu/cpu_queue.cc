@@ -56,8 +56,7 @@ class CpuQueue final : public WaveQueue {
 
   Status CodeAgain() override {
     const bool classic = layout_.kind.classic;
-    const auto plain = classic ? EncodeClassicBlock : EncodeHtBlock;
-    const auto encode = kernels_ == nullptr ? plain : classic ? kernels_->encode_classic : kernels_->encode_ht;
+    const auto encode = ChooseEncoder();
     const Stage ht = layout_.refines ? Stage::kHtRefinement : Stage::kHtCleanup;
     runner_.ForEach(classic ? Stage::kClassicBlocks : ht, layout_.coding.jobs.count, [&](uint32_t i) {
       const EncodeJob& job = runner_.At<EncodeJob>(layout_.coding.jobs.offset)[i];
@@ -78,6 +77,13 @@ class CpuQueue final : public WaveQueue {
   }
 
  private:
+  [[nodiscard]] decltype(FastKernels::encode_ht) ChooseEncoder() const {
+    const bool classic = layout_.kind.classic;
+    if (layout_.kind.wide) return classic ? EncodeClassicBlock<uint64_t> : EncodeHtBlock<uint64_t>;
+    if (kernels_ == nullptr) return classic ? EncodeClassicBlock<uint32_t> : EncodeHtBlock<uint32_t>;
+    return classic ? kernels_->encode_classic : kernels_->encode_ht;
+  }
+
   Status DecodeInStrips(TableList tables) {
     const Stopwatch watch;
     StripDecoder decoder(tables, layout_, arena_, *kernels_, threads_);

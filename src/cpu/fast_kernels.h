@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "src/cpu/synthesis.h"
 #include "src/jobs/convert_jobs.h"
 #include "src/jobs/encode_jobs.h"
 #include "src/jobs/jobs.h"
@@ -17,15 +18,6 @@ struct BlockTask {
   const BlockJob* job;
   uint8_t* out;  // In place of job->out.
   BlockFault* fault;
-};
-
-// Rows [y0, y1) of a job's window. Only the rows of the bands that these need have to exist.
-struct SynthesisRows {
-  const WaveletJob* job;
-  WaveletKind kind;
-  uint32_t y0, y1;
-  SynthesisComponent components[3];
-  uintptr_t bands[3][4];  // Addresses, in place of BandView::offset.
 };
 
 struct FastKernels {

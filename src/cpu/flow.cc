@@ -41,7 +41,7 @@ void AddBand(const JobTables& tables, const JobTables::Level& level, uint32_t sl
   const BandView& view = tables.components[job.first_component + slot / 4].component.bands[slot % 4];
   if (view.pitch == 0) return;
   const JobTables::BandFeed& feed = tables.feeds[job.first_component + slot / 4][slot % 4];
-  const uint32_t sample_bytes = kind.narrow && slot % 4 != 0 ? 2 : 4;
+  const uint32_t sample_bytes = kind.narrow && slot % 4 != 0 ? 2 : kind.sample_bytes();
   flow.bands.push_back({.offset = view.offset,
                         .pitch = view.pitch,
                         .rows = BandLength(job.y0, job.y1, kind.wavelet, (slot & 2) != 0),

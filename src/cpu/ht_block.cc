@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kMaxCodewordBits = 7;
 constexpr uint32_t kMaxSuffixLength = 4079;
-constexpr int kMaxExponent = 32;
 constexpr int kGroupWidth = 4;
 
 // What MEL and VLC say of a quad.
@@ -50,7 +49,7 @@ constexpr CodewordTable kInitialTable = MakeTable(kHtInitialCodewords);
 constexpr CodewordTable kOtherTable = MakeTable(kHtOtherCodewords);
 
 struct Sample {
-  uint32_t mu;
+  uint64_t mu;
   uint8_t exponent;  // Of mu, so 0 where the cleanup pass found nothing.
   bool negative;
   bool refined;  // A refinement pass has given it `bit`, of the plane below the cleanup's.
@@ -80,11 +79,13 @@ class Samples {
 // The cleanup pass (7.3).
 class Cleanup {
  public:
-  Cleanup(std::span<const uint8_t> prefix, std::span<const uint8_t> suffix, int exponent_limit, Samples& samples)
+  Cleanup(std::span<const uint8_t> prefix, std::span<const uint8_t> suffix, int exponent_limit, bool wide,
+          Samples& samples)
       : magsgn_(ForwardBytes(prefix, 0xFF)),
         mel_(suffix),
         vlc_(BackwardBytes(suffix.first(suffix.size() - 1), 0x0F)),
         exponent_limit_(exponent_limit),
+        wide_(wide),
         samples_(samples) {
     vlc_.Read(4);  // Part of Scup.
   }
@@ -128,11 +129,13 @@ class Cleanup {
     return zeros == 3 ? 5 : static_cast<uint32_t>(zeros) + 1;
   }
 
-  // A suffix that calls for an extension gives a u above kMaxExponent without it, so the extension is never needed.
   uint32_t ReadSuffix(uint32_t prefix) {
     if (prefix < 3) return 0;
     return vlc_.Read(prefix == 3 ? 1 : 5);
   }
+
+  // Without its extension such a suffix already gives a u above 32, so only a wide block needs to read it.
+  uint32_t ReadExtension(uint32_t suffix) { return wide_ && suffix >= kHtExtendedSuffix ? 4 * vlc_.Read(4) : 0; }
 
   // 7.3.6: turns the u_off of a pair of quads into their u.
   void DecodeResiduals(Quad& a, Quad& b, bool first_row) {
@@ -141,8 +144,10 @@ class Cleanup {
     const uint32_t prefix_a = a.u != 0 ? ReadPrefix() : 0;
     uint32_t prefix_b = 0;
     if (b.u != 0) prefix_b = joint && offset == 0 && prefix_a > 2 ? 1 + vlc_.Read(1) : ReadPrefix();
-    a.u = static_cast<uint8_t>(offset + prefix_a + ReadSuffix(prefix_a));
-    b.u = static_cast<uint8_t>(offset + prefix_b + ReadSuffix(prefix_b));
+    const uint32_t suffix_a = ReadSuffix(prefix_a);
+    const uint32_t suffix_b = ReadSuffix(prefix_b);
+    a.u = static_cast<uint8_t>(offset + prefix_a + suffix_a + ReadExtension(suffix_a));
+    b.u = static_cast<uint8_t>(offset + prefix_b + suffix_b + ReadExtension(suffix_b));
   }
 
   // Kappa of 7.3.7. Above the first row lies the border, which gives the 1 that is wanted there.
@@ -157,11 +162,11 @@ class Cleanup {
     if (quad.rho == 0) return BlockFault::kNone;
     const int bound = PredictExponent(quad, x, y) + quad.u;
     if (bound > exponent_limit_) return BlockFault::kHtExponent;
-    if (bound > kMaxExponent) return BlockFault::kHtTooDeep;
+    if (bound > (wide_ ? kMostWideBits : kMostMagnitudeBits) + 1) return BlockFault::kHtTooDeep;
     for (uint32_t rest = quad.rho; rest != 0; rest &= rest - 1) {
       const int n = std::countr_zero(rest);
       const int bits = bound - (quad.e_k >> n & 1);
-      const auto value = static_cast<uint32_t>(magsgn_.Read(bits) | (uint64_t{quad.e_1} >> n & 1) << bits);
+      const uint64_t value = magsgn_.Read<uint64_t>(bits) | (uint64_t{quad.e_1} >> n & 1) << bits;
       *samples_.At(x + n / 2, y + n % 2) = {(value >> 1) + 1, static_cast<uint8_t>(std::bit_width(value | 1)),
                                             (value & 1) != 0, false, false};
     }
@@ -172,6 +177,7 @@ class Cleanup {
   MelDecoder mel_;
   BitReader<BackwardBytes> vlc_;
   int exponent_limit_;
+  bool wide_;
   Samples& samples_;
 };
 
@@ -180,7 +186,8 @@ BlockFault DecodeCleanup(const BlockJob& job, std::span<const uint8_t> segment, 
   const uint32_t suffix_length = 16U * segment.back() + (segment[segment.size() - 2] & 0x0FU);
   if (suffix_length < 2 || suffix_length > std::min(job.length, kMaxSuffixLength)) return BlockFault::kHtSuffixLength;
   const int exponent_limit = job.magnitude_bits + job.roi_shift - job.plane + 1;
-  return Cleanup(segment.first(segment.size() - suffix_length), segment.last(suffix_length), exponent_limit, samples)
+  return Cleanup(segment.first(segment.size() - suffix_length), segment.last(suffix_length), exponent_limit,
+                 IsWide(job.format), samples)
       .Decode();
 }
 
@@ -237,10 +244,10 @@ void DecodeMagRef(std::span<const uint8_t> segment, Samples& samples) {
 }
 
 // Gives value * 2^shift, rounded down and saturated.
-uint32_t Scale(uint64_t value, int shift) {
-  constexpr uint64_t kMost = UINT32_MAX;
-  const uint64_t scaled = shift >= 0 ? std::min(value, kMost) << std::min(shift, 32) : value >> std::min(-shift, 63);
-  return static_cast<uint32_t>(std::min(scaled, kMost));
+uint64_t Scale(uint64_t value, int shift) {
+  if (shift < 0 || value == 0) return value >> std::clamp(-shift, 0, 63);
+  constexpr int kMost = DecodedSample::kSaturatingBit;
+  return static_cast<int>(std::bit_width(value)) + shift > kMost ? uint64_t{1} << kMost : value << shift;
 }
 
 }  // namespace
@@ -255,7 +262,7 @@ BlockFault DecodeHtBlock(const BlockJob& job, const uint8_t* arena, uint8_t* out
   }
   StoreBlock(job, out, [&samples, plane = int{job.plane}, roi_shift = int{job.roi_shift}](int x, int y) {
     const Sample& sample = *samples.At(x, y);
-    const uint64_t from_plane_below = uint64_t{sample.mu} << 1 | uint64_t{sample.bit};
+    const uint64_t from_plane_below = sample.mu << 1 | uint64_t{sample.bit};
     // `lower` is used only where `upper` is 0, so the upper planes need not be masked off.
     return DecodedSample{Scale(from_plane_below, plane - 1 - roi_shift), Scale(from_plane_below, plane - 1),
                          sample.refined ? plane - 1 : plane, sample.negative};

@@ -56,19 +56,21 @@ class BackwardBytes {
   uint32_t previous_ = 0xFF;
 };
 
-// Reads fields of up to 32 bits, lowest bit first.
+// Reads fields of up to 56 bits, lowest bit first.
 template <class Bytes>
 class BitReader {
  public:
   explicit BitReader(Bytes bytes) : bytes_(bytes) {}
 
-  uint32_t Peek(int count) {
+  template <class Word = uint32_t>
+  Word Peek(int count) {
     if (available_ < count) Fill();
-    return static_cast<uint32_t>(window_ & ((uint64_t{1} << count) - 1));
+    return static_cast<Word>(window_ & ((uint64_t{1} << count) - 1));
   }
 
-  uint32_t Read(int count) {
-    const uint32_t value = Peek(count);
+  template <class Word = uint32_t>
+  Word Read(int count) {
+    const Word value = Peek<Word>(count);
     window_ >>= count;
     available_ -= count;
     return value;

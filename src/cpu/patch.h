@@ -62,13 +62,23 @@ class Patch {
   std::vector<T> samples_;
 };
 
-// Calls `body` with each part of one segment of the job's window that fits a patch.
-template <class Body>
-void ForEachPatch(const WaveletJob& job, uint32_t segment, Body body) {
+// The rows [y0, y1) of a job's window.
+struct RowRange {
+  uint32_t y0, y1;
+};
+
+inline RowRange RowsOfSegment(const WaveletJob& job, uint32_t segment) {
   const uint32_t top = (job.window_y0 & ~1U) + 2 * segment * job.segment_pairs;
-  for (uint32_t x = job.window_x0; x < job.window_x1; x += Patch<float>::kWidth) {
-    body(Rect{x, std::max(top, job.window_y0), std::min(x + Patch<float>::kWidth, job.window_x1),
-              std::min(top + 2 * job.segment_pairs, job.window_y1)});
+  return {std::max(top, job.window_y0), std::min(top + 2 * job.segment_pairs, job.window_y1)};
+}
+
+// Calls `body` with each part of those rows that fits a patch. No segment is cut across.
+template <class Body>
+void ForEachPatch(const WaveletJob& job, RowRange rows, Body body) {
+  constexpr uint32_t kHeight = 64;
+  for (uint32_t y = rows.y0; y < rows.y1; y += kHeight) {
+    for (uint32_t x = job.window_x0; x < job.window_x1; x += Patch<float>::kWidth)
+      body(Rect{x, y, std::min(x + Patch<float>::kWidth, job.window_x1), std::min(y + kHeight, rows.y1)});
   }
 }
 

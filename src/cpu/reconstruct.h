@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "src/base/host_device.h"
 #include "src/jobs/jobs.h"
 
 namespace j2k::cpu {
@@ -13,8 +14,11 @@ namespace j2k::cpu {
 // A block can have far more than 32 bit-planes when it has an ROI shift, but only one of the two parts matters for any
 // one sample, and each fits a word.
 struct DecodedSample {
-  uint32_t upper = 0;  // The planes at or above the ROI shift, shifted down. With no shift, the whole magnitude.
-  uint32_t lower = 0;  // The planes below the ROI shift. If they pass 32 bits, it is 2^31 or more.
+  // A magnitude with this bit saturates in any format, so any higher one may be moved down to it.
+  static constexpr int kSaturatingBit = 48;
+
+  uint64_t upper = 0;  // The planes at or above the ROI shift, shifted down. With no shift, the whole magnitude.
+  uint64_t lower = 0;  // The planes below the ROI shift.
   int undecoded = 0;   // How many low planes are unknown, counted with the ROI shift.
   bool negative = false;
 };
@@ -24,10 +28,11 @@ struct DecodedSample {
 template <class Stored, bool kReversible>
 Stored Reconstruct(const DecodedSample& sample, int roi_shift) {
   const bool shifted = sample.upper != 0;
-  const int64_t magnitude = shifted ? sample.upper : sample.lower;
-  const int64_t span = int64_t{magnitude != 0} << std::clamp(sample.undecoded - (shifted ? roi_shift : 0), 0, 32);
-  const int64_t wide_limit = kReversible ? int64_t{INT32_MAX} + (shifted && sample.negative ? 1 : 0) : UINT32_MAX;
-  const int64_t limit = sizeof(Stored) == 2 ? INT16_MAX : wide_limit;
+  const auto magnitude = static_cast<int64_t>(shifted ? sample.upper : sample.lower);
+  const int64_t span = int64_t{magnitude != 0}
+                       << std::clamp(sample.undecoded - (shifted ? roi_shift : 0), 0, DecodedSample::kSaturatingBit);
+  const int64_t word_limit = kReversible ? int64_t{INT32_MAX} + (shifted && sample.negative ? 1 : 0) : UINT32_MAX;
+  const int64_t limit = sizeof(Stored) == 2 ? INT16_MAX : (kIsWide<Stored> ? int64_t{kLargestWide} : word_limit);
   const int64_t value = std::min(kReversible ? magnitude + span / 2 : 2 * magnitude + span, limit);
   return static_cast<Stored>(sample.negative ? -value : value);
 }
@@ -49,6 +54,8 @@ void StoreBlock(const BlockJob& job, uint8_t* out, const SampleAt& sample_at) {
   switch (job.format) {
     case CoefficientFormat::kReversible32:
       return StoreBlockAs<int32_t, true>(job, out, sample_at);
+    case CoefficientFormat::kReversible64:
+      return StoreBlockAs<int64_t, true>(job, out, sample_at);
     case CoefficientFormat::kReversible16:
       return StoreBlockAs<int16_t, true>(job, out, sample_at);
     case CoefficientFormat::kIrreversibleFloat:

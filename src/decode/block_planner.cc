@@ -29,7 +29,7 @@ struct TileMemory final : PlannerMemory {
 
 BlockJob SharedJobOf(const BandRequest& band, int magnitude_bits) {
   BlockJob job{};
-  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, band.most_bits));
+  job.magnitude_bits = static_cast<uint8_t>(std::clamp(magnitude_bits, 0, band.most_bits()));
   job.roi_shift = band.roi_shift;
   job.style = band.resolution.block_style;
   job.orientation = band.orientation;
@@ -56,7 +56,7 @@ BlockPlanner::BlockPlanner(Tile& tile, uint32_t layers, JobTables& tables, Warni
 BlockJob BlockPlanner::StartBand(const BandRequest& band) {
   const int magnitude_bits = MagnitudeBitsOf(band, warnings_);
   planes_ = magnitude_bits + band.roi_shift;
-  too_deep_ = too_deep_ || magnitude_bits > band.most_bits;
+  too_deep_ = too_deep_ || magnitude_bits > band.most_bits();
   return SharedJobOf(band, magnitude_bits);
 }
 
@@ -146,8 +146,7 @@ bool BlockPlanner::TakePlane(int skipped_planes, BlockJob& job) {
       failure_ = Malformed("a code-block skips ", skipped_planes, " bit-planes, and its subband has ", planes_);
       break;
     case PlaneFault::kTooDeep:
-      failure_ = Unsupported("coefficients of more than ", +job.magnitude_bits,
-                             " magnitude bits, with which values in the decoder can pass 32 bits");
+      failure_ = Unsupported("coefficients of more than ", +job.magnitude_bits, " magnitude bits");
       break;
     case PlaneFault::kLongShift:
       failure_ = Unsupported("an ROI shift of ", +job.roi_shift);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/codestream/tile.h"
-#include "src/decode/coefficient_range.h"
 #include "src/wave/job_tables.h"
 
 namespace j2k {
@@ -14,7 +13,9 @@ struct BandRequest {
   int magnitude_bits;
   uint8_t roi_shift;
   CoefficientFormat format;
-  int most_bits = kMostMagnitudeBits;  // A block that really has more magnitude bits is refused.
+
+  // A block that really has more magnitude bits is refused.
+  [[nodiscard]] int most_bits() const { return IsWide(format) ? kMostWideBits : kMostMagnitudeBits; }
 };
 
 // Gives what the jobs of a band share, if it has so many magnitude bits.

@@ -40,7 +40,7 @@ EncodeJob LargestRecoding(uint32_t width, uint32_t height, uint32_t planes) {
   EncodeJob job{};
   job.width = static_cast<uint16_t>(width);
   job.height = static_cast<uint16_t>(height);
-  job.most_bits = static_cast<uint8_t>(std::min(planes, kMostRecodedPlanes));
+  job.most_bits = static_cast<uint8_t>(std::min(planes, uint32_t{kMostMagnitudeBits}));
   job.refine = true;
   return job;
 }
@@ -54,11 +54,12 @@ BandView BlockTemplate::Builder::AddSubband(const BandRequest& subband) {
   const int planes = subband.magnitude_bits + subband.roi_shift;
   const bool usual =
       (style & style::kHt) != 0 ? (style & style::kMixed) == 0 && layers_ == 1 : !HasSeveralSegments(style);
-  fit_ = fit_ && usual && subband.window == bounds && subband.magnitude_bits > 0 && planes <= kMostSubbandPlanes;
+  fit_ = fit_ && usual && !IsWide(subband.format) && subband.window == bounds && subband.magnitude_bits > 0 &&
+         planes <= kMostSubbandPlanes;
   const BandBuffer buffer(bounds, subband.format, tables_);
   const BandView view{buffer.OffsetOf(bounds.x0, bounds.y0), buffer.pitch(), 0};
   if (!fit_) return view;
-  made_->too_deep_ = made_->too_deep_ || subband.magnitude_bits > subband.most_bits;
+  made_->too_deep_ = made_->too_deep_ || subband.magnitude_bits > subband.most_bits();
   made_->samples_ += bounds.area();
 
   TemplateBand band{};

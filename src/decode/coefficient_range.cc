@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "src/codestream/tile_layout.h"
+#include "src/jobs/jobs.h"
+
 namespace j2k {
 namespace {
 
@@ -24,13 +27,11 @@ int BitsThatCannotOverflow(uint32_t levels, bool rct) {
   return kMostMagnitudeBits - static_cast<int>(std::bit_width(gain + gain / 2));
 }
 
-}  // namespace
-
+// The magnitude bits up to which the coefficients of a reversible component are safe in 32 bits.
 int MostMagnitudeBits(const ImageGrid& grid, const TileCoding& coding, uint32_t component, uint32_t top) {
   const CodingStyle& style = coding.components[component].style;
   const bool rct = coding.style.mct && component < 3 && grid.components.size() >= 3;
-  // The 9/7 filters and the ICT compute in floats.
-  if (!style.reversible || (top == 0 && !rct)) return kMostMagnitudeBits;
+  if (top == 0 && !rct) return kMostMagnitudeBits;
 
   const auto& formats = grid.components;
   const int range =
@@ -38,6 +39,13 @@ int MostMagnitudeBits(const ImageGrid& grid, const TileCoding& coding, uint32_t 
   const int safe = BitsThatCannotOverflow(top, rct);
   if (range > (style.levels > 0 ? kDeepestWithWavelet : kDeepestWithoutWavelet)) return safe;
   return std::clamp(range + kGainBits, safe, kMostMagnitudeBits);
+}
+
+}  // namespace
+
+bool NeedsWide(const ImageGrid& grid, const TileCoding& coding, uint32_t component, uint32_t top) {
+  const ComponentCoding& own = coding.components[component];
+  return own.style.reversible && DeepestBand(own, top) > MostMagnitudeBits(grid, coding, component, top);
 }
 
 }  // namespace j2k

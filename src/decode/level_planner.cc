@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/decode/coefficient_range.h"
 #include "src/tables/transforms.h"
 #include "src/wave/level_jobs.h"
 
@@ -68,7 +69,7 @@ bool LevelPlanner::IsPackedTrio() const {
 
 // 16 bits hold a sign, the magnitude, a half step if irreversible, and the one bit more that an HT block can reach.
 bool LevelPlanner::FitsNarrow(uint32_t c, uint32_t r) const {
-  return std::ranges::all_of(ResolutionOf(c, r).bands(), [&](Orientation band) {
+  return !wide_ && std::ranges::all_of(ResolutionOf(c, r).bands(), [&](Orientation band) {
     return Quantize(c, r, band).magnitude_bits <= (IsReversible(c) ? 14 : 13);
   });
 }
@@ -101,13 +102,13 @@ Result<BandView> LevelPlanner::PlanBand(uint32_t c, uint32_t r, Orientation band
   const Rect window = BandWindow(c, r, band);
   if (window.empty()) return BandView{};
   const BandQuantization quantization = Quantize(c, r, band);
-  const CoefficientFormat reversible = narrow ? CoefficientFormat::kReversible16 : CoefficientFormat::kReversible32;
+  const CoefficientFormat whole = wide_ ? CoefficientFormat::kReversible64 : CoefficientFormat::kReversible32;
+  const CoefficientFormat reversible = narrow ? CoefficientFormat::kReversible16 : whole;
   const CoefficientFormat lossy = narrow ? CoefficientFormat::kIrreversible16 : CoefficientFormat::kIrreversibleFloat;
   const auto first_block = static_cast<uint32_t>(tables_.blocks.size());
   const auto first_fill = static_cast<uint32_t>(tables_.fills.size());
   J2K_ASSIGN(BandView view, (*plan_band_)({ResolutionOf(c, r), band, window, quantization.magnitude_bits,
-                                           coding_.components[c].roi_shift, IsReversible(c) ? reversible : lossy,
-                                           MostMagnitudeBits(grid_, coding_, c, TopOf(c))}));
+                                           coding_.components[c].roi_shift, IsReversible(c) ? reversible : lossy}));
   view.scale = quantization.step / 2;
   NoteFeed(c, band,
            {.blocks = {first_block, static_cast<uint32_t>(tables_.blocks.size()) - first_block},
@@ -135,14 +136,15 @@ Result<BandView> LevelPlanner::PlanUpTo(uint32_t c, uint32_t last) {
     if (window.empty()) continue;
     const bool narrow = FitsNarrow(c, r);
     J2K_ASSIGN(SynthesisComponent level, PlanLevel(c, r, low, narrow));
+    const WaveletKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0, wide_}};
+    const uint32_t bytes = key.kind.sample_bytes();
     // Cells begin at an even column, and are stored as vectors if that one is aligned.
-    const uint32_t indent = (window.x0 & 1) * 4;
-    const uint64_t pitch = RoundUp(uint64_t{4} * window.width() + indent, 32);
+    const uint32_t indent = (window.x0 & 1) * bytes;
+    const uint64_t pitch = RoundUp(uint64_t{bytes} * window.width() + indent, 32);
     low = {tables_.Allocate(pitch * window.height()) + indent, static_cast<uint32_t>(pitch), 1};
-    level.target = {.address = low.offset, .pitch = pitch, .max = 0, .bias = 0, .flip = 0, .unused = 0};
-    const WaveletKey key{static_cast<uint8_t>(TopOf(c) - r + 1), {true, !IsReversible(c), narrow, 0}};
+    level.target = {.address = low.offset, .pitch = pitch, .max = 0, .bias = 0, .flip = 0, .wraps = 0};
     WaveletJob& job = AddJob(SupportOf(c, r), window, key);
-    job.pixel_stride = job.sample_bytes = 4;
+    job.pixel_stride = job.sample_bytes = static_cast<uint8_t>(bytes);
     AddComponent(c, {level, Base::kScratch});
     NoteFeed(c, Orientation::kLL, {.level = static_cast<uint32_t>(tables_.synthesis.size() - 1)});
   }
@@ -152,6 +154,8 @@ Result<BandView> LevelPlanner::PlanUpTo(uint32_t c, uint32_t last) {
 // Plans one component, or three that are stored together.
 Status LevelPlanner::PlanComponents(uint32_t first, uint32_t count, Deliverer deliver) {
   if (!IsNeeded(first)) return {};
+  wide_ = false;
+  for (uint32_t c = first; c < first + count; ++c) wide_ = wide_ || NeedsWide(grid_, coding_, c, TopOf(c));
   bool wavelet = true;
   bool narrow = true;
   for (uint32_t c = first; c < first + count; ++c) {
@@ -170,7 +174,7 @@ Status LevelPlanner::PlanComponents(uint32_t first, uint32_t count, Deliverer de
     if (stored->sample_bytes == 0) stored = &OutputOf(c);
   }
   const WaveletKey key{static_cast<uint8_t>(wavelet ? 1 : 0),
-                       {wavelet, !IsReversible(first), narrow, static_cast<uint8_t>(count)}};
+                       {wavelet, !IsReversible(first), narrow, static_cast<uint8_t>(count), wide_}};
   WaveletJob& job = AddJob(wavelet ? SupportOf(first, TopOf(first)) : window, window, key);
   job.pixel_stride = stored->pixel_stride;
   job.sample_bytes = stored->sample_bytes;
@@ -185,7 +189,7 @@ Status LevelPlanner::PlanComponents(uint32_t first, uint32_t count, Deliverer de
 WaveletJob& LevelPlanner::AddJob(const Rect& support, const Rect& window, WaveletKey key) {
   WaveletJob job = MakeLevelJob(support, window, key.step, options_);
   job.first_component = static_cast<uint32_t>(tables_.components.size());
-  tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, 4 * job.x1);
+  tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, key.kind.sample_bytes() * job.x1);
   return tables_.synthesis.emplace_back(JobTables::Level{job, key, SlicesOf(job, options_)}).job;
 }
 

@@ -93,7 +93,8 @@ class LevelPlanner {
   JobTables& tables_;
   const BandPlanner* plan_band_ = nullptr;  // It is set during Plan.
   bool mct_ = false;
-  Rects windows_;  // For each of TileLayout::resolutions, the samples that it must give.
+  bool wide_ = false;  // Of the components in hand.
+  Rects windows_;      // For each of TileLayout::resolutions, the samples that it must give.
   Rects supports_;
   Rects precincts_;
   std::array<JobTables::Feeds, 3> feeds_;  // Up to three neighbouring components wait for one job.

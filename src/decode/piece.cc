@@ -9,6 +9,8 @@ namespace {
 
 // Coefficients, the low bands of each level, and the block coder's state.
 constexpr uint64_t kScratchBytesPerSample = 8;
+// Deeper samples are likely to have wide coefficients, and then take twice as much.
+constexpr uint32_t kDeepestUsual = 28;
 // The tables for one resolution of a tile-component take about as much memory as this many samples.
 constexpr uint64_t kSamplesPerResolution = 256;
 constexpr uint64_t kTableBytesPerBlock = 160;
@@ -97,9 +99,11 @@ PicturePiece::PicturePiece(OpenRequest& open, const Rect& own_area) : image(&ope
   Rect footprint;
   uint64_t decoded = 0;
   uint64_t resolutions = 0;
+  uint64_t wide = 0;
   for (uint32_t c = 0; c < windows.size(); ++c) {
     footprint = Enclose(footprint, Footprint(windows[c], picture.SpacingOf(c)));
     decoded += windows[c].area();
+    if (grid.components[c].depth > kDeepestUsual) wide += windows[c].area();
     const CodingStyle& style = picture.file->header().coding.components[c].style;
     resolutions += style.levels + 1U;
     cost.table_bytes += CellsOf(windows[c], style.block).area() * kTableBytesPerBlock;
@@ -113,7 +117,7 @@ PicturePiece::PicturePiece(OpenRequest& open, const Rect& own_area) : image(&ope
   }
   cost.samples = std::max({decoded, delivered, parts * resolutions * kSamplesPerResolution});
   const uint64_t coded = EstimateCodedBytes(*this);
-  cost.arena_bytes = cost.samples * kScratchBytesPerSample + shared_bytes + readback_bytes + coded;
+  cost.arena_bytes = (cost.samples + wide) * kScratchBytesPerSample + shared_bytes + readback_bytes + coded;
   cost.staging_bytes = readback_bytes;
   if (!picture.file->source().in_memory()) cost.table_bytes += coded;
 }

@@ -206,7 +206,7 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables&
   const uint32_t own = last.key.kind.stores;
   const uint32_t count = output_plan.joins_trio ? 3 : own;
   const Conversion& conversion = output_plan.conversion;
-  if (last.key.kind.wavelet && own == count) {
+  if (last.key.kind.wavelet && !last.key.kind.wide && own == count) {
     tables.AddStore(last, StoreOf(first, count, window), channels_[0].base, conversion.program, conversion.parameters);
     return;
   }

@@ -64,6 +64,11 @@ Target PieceOutputs::TargetOf(uint32_t component, const Rect& window) const {
   if (!picture.IsSigned(component)) target.bias = static_cast<int32_t>(1U << (format.depth - 1));
   // The same bits under the other sign: the top bit of the level-shifted form is inverted.
   if (picture.IsSigned(component) != format.is_signed) target.flip = format.is_signed ? target.bias : ~target.max;
+  // OpenJPH, and so OpenEXR, codes unsigned samples from 2^31 on as if they were 2^32 less. A sound stream that is
+  // decoded in full never leaves its range, and so loses nothing by this.
+  const bool in_full =
+      picture.reduce == 0 && picture.layers >= picture.file->header().coding.style.layers && !picture.skip_mct;
+  target.wraps = in_full && format.depth == 32 && !format.is_signed ? 1 : 0;
   return target;
 }
 

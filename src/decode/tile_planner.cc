@@ -37,8 +37,12 @@ Status ParseAndPlan(const TileTask& task, Tile& tile, absl::FunctionRef<Status()
   if (task.options.timings) tables.parse_time += Clock::now() - start;
 
   const size_t first_block = tables.blocks.size();
+  const size_t first_component = tables.components.size();
   J2K_TRY(levels.Plan([&](const BandRequest& band) { return blocks.Plan(band); },
                       [&](uint32_t first, const Rect& window) { task.outputs.DeliverLastJob(first, window, tables); }));
+  // The samples of a tile that lacks data may overshoot, and must be clamped.
+  for (size_t i = first_component; task.note.partial && i < tables.components.size(); ++i)
+    tables.components[i].component.target.wraps = 0;
   J2K_TRY(CountAgainstLimits(image, blocks.blocks_covered(), std::span(tables.blocks).subspan(first_block)));
   return blocks.Finish(image, image.pinned_allocation, task.name);
 }

@@ -17,7 +17,8 @@ bool EncodeShape::Plan(size_t most_bytes) {
   Warnings unused;
   ImageCoder coder(stepped, header.grid.bounds, nullptr, unused);
   tables_.coders.emplace_back();
-  if (!coder.MakeRoom().ok() || !PlanImageLike(stepped, tables_, packets_.plan, loaded_).ok()) return false;
+  coder.MakeRoom();
+  if (!PlanImageLike(stepped, tables_, packets_.plan, loaded_).ok()) return false;
   uint64_t work = 0;
   for (const EncodeJob& job : tables_.encode_jobs) work += uint64_t{job.width} * job.height * MostPasses(job);
   if (tables_.encode_jobs.empty() || work > Limits().max_work) return false;

@@ -18,14 +18,17 @@ ImageCoder::ImageCoder(EncodeSettings& settings, const Rect& area, TileTotals* t
   markers = {.sop = settings.options.sop, .eph = settings.options.eph, .plt = settings.options.plt};
 }
 
-Status ImageCoder::MakeRoom() {
-  return settings_.has_target() ? SetSteps(settings_, FinestStep(settings_)) : SetFinestFixedSteps(settings_);
+void ImageCoder::MakeRoom() {
+  settings_.has_target() ? SetSteps(settings_, FinestStep(settings_)) : SetFinestFixedSteps(settings_);
 }
 
-Status ImageCoder::Start() {
+void ImageCoder::Start() {
   if (settings_.cuts_blocks()) rate_.emplace(settings_, plan, area_.area());
-  if (!settings_.has_target()) return surveys_ ? SetSteps(settings_, FixedStep(settings_)) : Status();
-  return SetSteps(settings_, rate_ ? rate_->step() : search_.emplace(settings_).step());
+  if (settings_.has_target()) {
+    SetSteps(settings_, rate_ ? rate_->step() : search_.emplace(settings_).step());
+  } else if (surveys_) {
+    SetSteps(settings_, FixedStep(settings_));
+  }
 }
 
 uint32_t ImageCoder::band_count() const {
@@ -93,14 +96,14 @@ Result<bool> ImageCoder::WriteWhole(const CodedBlocks& coded, PackedFile& file) 
   if (!search_) return true;
   J2K_ASSIGN(const uint64_t overhead, Overhead());
   J2K_ASSIGN(const bool accepted, search_->Accept(overhead + file.parts.size()));
-  if (!accepted) J2K_TRY(SetSteps(settings_, search_->step()));
+  if (!accepted) SetSteps(settings_, search_->step());
   return accepted;
 }
 
 Result<bool> ImageCoder::WriteCut(const CodedBlocks& coded, PackedFile& file) {
   J2K_ASSIGN(const uint64_t overhead, Overhead());
   J2K_ASSIGN(const bool accepted, rate_->Fit(coded, file.codes, overhead, file.parts));
-  if (!accepted) J2K_TRY(SetSteps(settings_, rate_->step()));
+  if (!accepted) SetSteps(settings_, rate_->step());
   return accepted;
 }
 
@@ -136,11 +139,10 @@ uint32_t RangeOfChannel(const PictureInfo& picture, uint32_t channel) {
   return static_cast<uint32_t>(first - picture.channels.begin());
 }
 
-Status SetFinestFixedSteps(EncodeSettings& settings) {
-  J2K_TRY(SetSteps(settings, FixedStep(settings)));
+void SetFinestFixedSteps(EncodeSettings& settings) {
+  SetSteps(settings, FixedStep(settings));
   for (uint32_t c = 0; FollowsRange(settings) && c < settings.picture.channels.size(); ++c)
     HalveSteps(QualityHalvings(settings, c, 1), settings.header.coding.components[c]);
-  return {};
 }
 
 FileFrame FrameOf(const EncodeSettings& settings) {

@@ -25,9 +25,9 @@ class ImageCoder final : public FileCoder {
   ImageCoder(EncodeSettings& settings, const Rect& area, TileTotals* totals, Warnings& warnings);
 
   // Sets the finest steps that any run can ask for, which the blocks' slots must have room for.
-  Status MakeRoom();
+  void MakeRoom();
   // Sets the steps of the first run.
-  Status Start();
+  void Start();
 
   [[nodiscard]] uint32_t band_count() const;
   // Whether the next run must fill a SampleRange for each channel.
@@ -63,7 +63,7 @@ uint32_t RangeOfChannel(const PictureInfo& picture, uint32_t channel);
 
 // Sets the steps that an encode with no target starts from, halved as often as any of its tiles may need. A tile that
 // halves them less often leaves out its blocks' lowest bit-planes, so the main header holds for all.
-Status SetFinestFixedSteps(EncodeSettings& settings);
+void SetFinestFixedSteps(EncodeSettings& settings);
 
 // The frame of a file with the steps that the settings have now.
 FileFrame FrameOf(const EncodeSettings& settings);

@@ -81,13 +81,13 @@ PieceCost EstimateCost(const EncodeSettings& settings, const Rect& area, uint32_
   const CodingCounts counts(settings, area, done);
   const uint64_t samples = Bounded(counts.samples);
   const uint64_t resolutions = Bounded(counts.resolutions);
-  // The coefficients of all levels take 16/3 bytes a sample. A slot takes a bit for each plane, and so does the state
-  // of the classic coder.
+  // The coefficients of all levels take 16/3 bytes a sample, or twice that. A slot takes a bit for each plane, and so
+  // does the state of the classic coder.
   const uint64_t slots = Bounded(counts.sample_planes) * (settings.options.coder == Coder::kClassic ? 2 : 1) / 7;
   const uint64_t mapped_bytes = done == 0 && HasFloats(settings.picture) ? 4 : 0;
   const uint64_t sorted = settings.cuts_blocks() ? Bounded(counts.passes) * Truncation::kBytesPerRun : 0;
   return {.samples = std::max(samples, resolutions * kTimePerResolution),
-          .arena_bytes = samples * (7 + mapped_bytes + staged_bytes) + slots +
+          .arena_bytes = samples * ((settings.wide ? 13 : 7) + mapped_bytes + staged_bytes) + slots +
                          Bounded(counts.blocks) * kBytesPerCodedBlock + resolutions * kBytesPerResolution,
           .staging_bytes = samples * staged_bytes,
           .table_bytes = counts.KeptBytes(settings) + sorted};

@@ -71,7 +71,7 @@ class ImagePlanner {
 
   Status PlaceSamples() {
     if (part_.done > 0) {
-      channels_ = PlaceLowBand(input_.surface, 4, input_.staged, tables_);
+      channels_ = PlaceLowBand(input_.surface, settings_.coefficient_bytes(), input_.staged, tables_);
       return {};
     }
     J2K_ASSIGN(channels_, PlaceInput(settings_.picture, input_.area, input_.surface, input_.staged, tables_));
@@ -158,11 +158,11 @@ class ImagePlanner {
       const Plane& plane = low.planes[c];
       const OwnBand& band = OwnOf(c, coarsest_).bands[0];
       const PlanePart part{.data = static_cast<uint8_t*>(plane.data) + (own.y0 - whole.y0) * plane.pitch +
-                                   size_t{4} * (own.x0 - whole.x0),
+                                   size_t{band.sample_bytes} * (own.x0 - whole.x0),
                            .pitch = plane.pitch,
-                           .row_bytes = size_t{4} * own.width(),
+                           .row_bytes = size_t{band.sample_bytes} * own.width(),
                            .rows = own.height(),
-                           .pixel_stride = 4};
+                           .pixel_stride = band.sample_bytes};
       tables_.outputs.push_back({{.offset = band.OffsetOf(own), .pitch = band.view.pitch, .part = part, .direct = true},
                                  Base::kScratch,
                                  tables_.coders.back().piece->request});
@@ -175,10 +175,11 @@ class ImagePlanner {
   // Coefficients in scratch memory.
   struct OwnBand {
     [[nodiscard]] uint32_t OffsetOf(const Rect& area) const {
-      return view.offset + (area.y0 - y0) * view.pitch + 4 * (area.x0 - x0);
+      return view.offset + (area.y0 - y0) * view.pitch + sample_bytes * (area.x0 - x0);
     }
 
     BandView view{};
+    uint32_t sample_bytes = 0;
     uint32_t x0 = 0;  // The position of the view's first coefficient.
     uint32_t y0 = 0;
     Rect cells;  // The blocks that the part has.
@@ -232,7 +233,8 @@ class ImagePlanner {
     for (size_t b = 0; b < (r == 0 ? 1 : 4); ++b) {
       const Rect area = r == 0 ? support : BandOf(support, static_cast<Orientation>(b));
       OwnBand& band = OwnOf(c, b == 0 && r > 0 ? r - 1 : r).bands[b];
-      level.bands[b] = band.view = AddBandBuffer(area, gains[b], tables_);
+      band.sample_bytes = settings_.coefficient_bytes();
+      level.bands[b] = band.view = AddBandBuffer(area, gains[b], band.sample_bytes, tables_);
       band.x0 = area.x0;
       band.y0 = area.y0;
     }
@@ -244,12 +246,13 @@ class ImagePlanner {
     const bool irreversible = !settings_.style().reversible;
     const auto key = [&](uint32_t r, uint32_t loads) {
       return WaveletKey{static_cast<uint8_t>(levels_ - r + 1),
-                        {r > 0, irreversible, false, static_cast<uint8_t>(loads)}};
+                        {r > 0, irreversible, false, static_cast<uint8_t>(loads), settings_.wide}};
     };
+    const uint32_t low_bytes = settings_.coefficient_bytes();
     const Rect top = OwnOf(first, finest_).support;
     if (top.empty()) return;
     AddAnalysis(top, key(finest_, part_.done == 0 ? count : 0), channels_.rows[first].stride,
-                static_cast<uint32_t>(SizeOf(channels_.type)), options_, tables_);
+                part_.done == 0 ? static_cast<uint32_t>(SizeOf(channels_.type)) : low_bytes, options_, tables_);
     for (uint32_t c = first; c < first + count; ++c) {
       if (loaded_ != nullptr) {
         loaded_->push_back({.level = static_cast<uint32_t>(tables_.analysis.size() - 1),
@@ -267,7 +270,7 @@ class ImagePlanner {
         SampleSource source{};
         source.address = own.bands[0].OffsetOf(own.support);
         source.pitch = own.bands[0].view.pitch;
-        AddAnalysis(own.support, key(r, 0), 4, 4, options_, tables_);
+        AddAnalysis(own.support, key(r, 0), low_bytes, low_bytes, options_, tables_);
         tables_.analysis_components.push_back({AddBands(c, r, source), Base::kScratch});
       }
     }

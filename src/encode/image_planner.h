@@ -24,7 +24,7 @@ struct ImagePart {
 // The samples that a part starts from.
 struct ImageInput {
   const Surface&
-      surface;    // With nothing left automatic. After earlier levels, it has a plane of kI32 for each channel.
+      surface;    // With nothing left automatic. After earlier levels, it has a plane of coefficients for each channel.
   Rect area;      // What it covers of the reference grid, which is at least SupportOf() the part.
   bool staged;    // Whether the executor cannot read it where it is.
   bool surveyed;  // Whether to fill the SampleRanges of the tables' last coder.

@@ -105,7 +105,8 @@ PictureInfo PartOfPicture(const PictureInfo& picture, const Rect& area) {
   return part;
 }
 
-Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce) {
+Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce,
+             uint32_t words) {
   for (size_t p = 0; p < surface.planes.size(); ++p) {
     const PlaneShape shape = ShapeOf(surface, picture.channels.size(), p);
     // A channel's samples lie on the reference grid, and a pixel format's count from the surface's corner.
@@ -117,9 +118,9 @@ Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, cons
     const Rect part =
         Subsample({own.x0 - whole.x0, own.y0 - whole.y0, own.x1 - whole.x0, own.y1 - whole.y0}, {shape.dx, shape.dy});
     Plane& plane = surface.planes[p];
-    const size_t offset = part.y0 * plane.pitch + part.x0 * SizeOf(surface.type) * shape.samples;
+    const size_t offset = part.y0 * plane.pitch + part.x0 * SizeOf(surface.type) * shape.samples * words;
     plane.data = part.empty() ? nullptr : static_cast<uint8_t*>(plane.data) + offset;
-    plane.width = part.width();
+    plane.width = part.width() * words;
     plane.height = part.height();
   }
   return surface;

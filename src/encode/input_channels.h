@@ -18,8 +18,9 @@ struct InputChannels {
 PictureInfo PartOfPicture(const PictureInfo& picture, const Rect& area);
 
 // The part `to` of a resolved surface that covers `from`. Both are areas of the reference grid, and the surface holds
-// the picture halved `reduce` times.
-Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce);
+// the picture halved `reduce` times. Each of its samples takes `words` of its type.
+Surface Crop(Surface surface, const PictureInfo& picture, const Rect& from, const Rect& to, uint32_t reduce,
+             uint32_t words = 1);
 
 // Gives the low band that earlier levels have left in `planes`, whose type only stands for words of 4 bytes. They are
 // `staged` if the executor cannot read them where they are.

@@ -6,12 +6,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/jobs/jobs.h"
 #include "src/tables/block_style.h"
 
 namespace j2k {
 namespace {
 
-constexpr uint32_t kMostMagnitudeBits = 31;
+constexpr uint32_t kLargestExponent = 31;
 constexpr int kFinestExponent = 30;  // Leaves decoders a sign and a half step in 32 bits.
 
 // The norms of the 9/7 synthesis basis in one dimension, after 1 to 6 levels. Each further level multiplies them by
@@ -100,36 +101,46 @@ uint16_t EncodeStep(double step, uint32_t gain) {
   return static_cast<uint16_t>(exponent << 11 | static_cast<int>((2 * fraction - 1) * 2048));
 }
 
+// The magnitude bits of a lossless subband that has passed so many high-pass filters. The 5/3 filters grow a sample
+// less than 2^(1 + gain) times, but for rounding, which 4 bits have room for.
+uint32_t LosslessBits(const EncodeSettings& settings, size_t component, uint32_t high_passes) {
+  const uint32_t depth = settings.picture.channels[component].depth;
+  const uint32_t chroma = settings.header.coding.style.mct && component < 3 ? 1 : 0;
+  return settings.style().levels > 0 ? std::max(depth, 4U) + chroma + high_passes + 1 : depth + chroma;
+}
+
+uint8_t GuardBits(const EncodeSettings& settings, size_t component) {
+  // Validators of 4K cinema expect two.
+  if (!settings.style().reversible) return settings.options.preset == Preset::kDci4k ? 2 : 1;
+  // They also carry what an exponent has no room for.
+  const uint32_t needed = std::max(LosslessBits(settings, component, 2), kLargestExponent) + 1 - kLargestExponent;
+  return static_cast<uint8_t>(std::max(settings.style().levels > 0 ? 2U : 1U, needed));
+}
+
 }  // namespace
 
-Status SetSteps(EncodeSettings& settings, double base_step) {
+void SetSteps(EncodeSettings& settings, double base_step) {
   TileCoding& coding = settings.header.coding;
   const uint32_t levels = settings.style().levels;
   for (size_t c = 0; c < coding.components.size(); ++c) {
     Quantization& quantization = coding.components[c].quantization;
     quantization.count = static_cast<uint8_t>(3 * levels + 1);
-    // Validators of 4K cinema expect two.
-    quantization.guard_bits =
-        (settings.style().reversible && levels > 0) || settings.options.preset == Preset::kDci4k ? 2 : 1;
-    // The 5/3 filters grow a sample less than 2^(1 + gain) times, but for rounding, which 4 bits have room for.
-    const uint32_t depth = settings.picture.channels[c].depth;
-    const uint32_t range = (levels > 0 ? std::max(depth, 4U) : depth) + (coding.style.mct && c < 3 ? 1 : 0);
+    quantization.guard_bits = GuardBits(settings, c);
     for (uint32_t index = 0; index < quantization.count; ++index) {
       const Band band = BandAt(index, levels);
-      if (!settings.style().reversible) {
-        quantization.steps[index] =
-            EncodeStep(base_step / (Norm(band) * Sensitivity(settings, c, band)), HighPasses(band));
-        continue;
-      }
-      const uint32_t exponent = range + HighPasses(band);
-      if (exponent + quantization.guard_bits - 1 > kMostMagnitudeBits) {
-        return Unsupported("lossless samples of ", depth, " bits, whose coefficients could exceed ", kMostMagnitudeBits,
-                           " bits; use no wavelet levels");
-      }
-      quantization.steps[index] = static_cast<uint16_t>(exponent << 11);
+      quantization.steps[index] =
+          settings.style().reversible
+              ? static_cast<uint16_t>((LosslessBits(settings, c, HighPasses(band)) + 1 - quantization.guard_bits) << 11)
+              : EncodeStep(base_step / (Norm(band) * Sensitivity(settings, c, band)), HighPasses(band));
     }
   }
-  return {};
+}
+
+bool NeedsWideCoefficients(const EncodeSettings& settings) {
+  for (size_t c = 0; settings.style().reversible && c < settings.picture.channels.size(); ++c) {
+    if (LosslessBits(settings, c, 2) > kMostMagnitudeBits) return true;
+  }
+  return false;
 }
 
 double FixedStep(const EncodeSettings& settings) {

@@ -9,7 +9,10 @@
 namespace j2k {
 
 // Sets each component's quantisation. `base_step` is a share of the samples' range, and is not used if lossless.
-Status SetSteps(EncodeSettings& settings, double base_step);
+void SetSteps(EncodeSettings& settings, double base_step);
+
+// Whether lossless steps give any subband more magnitude bits than a word of 32 holds.
+bool NeedsWideCoefficients(const EncodeSettings& settings);
 
 // The step that a quality or step option asks for.
 double FixedStep(const EncodeSettings& settings);

@@ -8,6 +8,7 @@
 #include "src/codestream/markers.h"
 #include "src/encode/picture_colors.h"
 #include "src/encode/presets.h"
+#include "src/encode/quantizer.h"
 #include "src/pixels/surface_format.h"
 #include "src/tables/block_style.h"
 
@@ -246,6 +247,7 @@ Result<EncodeSettings> ResolveSettings(const PictureInfo& picture, const EncodeO
   J2K_ASSIGN(coding.style.mct, ResolveMct(settings.picture, o));
   coding.components.assign(grid.components.size(), {.style = ResolveStyle(grid, o), .quantization = {}});
   ApplyProfile(settings);
+  settings.wide = NeedsWideCoefficients(settings);
   std::optional<uint64_t> bytes = o.bytes;
   if (o.bits_per_pixel)
     bytes = static_cast<uint64_t>(std::min(*o.bits_per_pixel * static_cast<double>(grid.bounds.area()) / 8, 0x1p62));

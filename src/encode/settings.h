@@ -16,7 +16,9 @@ struct EncodeSettings {
   std::optional<uint64_t> target_bytes;
   std::optional<uint64_t> component_bytes;  // A cap on each of the first three tile-parts.
   Warnings warnings;
+  bool wide = false;  // Whether all components have coefficients of 64 bits, as some may need more than 32.
 
+  [[nodiscard]] uint32_t coefficient_bytes() const { return wide ? 8 : 4; }
   [[nodiscard]] bool has_target() const { return target_bytes || options.psnr; }
   [[nodiscard]] bool cuts_blocks() const {
     return options.coder == Coder::kClassic && (has_target() || header.coding.style.layers > 1);

@@ -19,7 +19,7 @@ bool SameLengths(const CodedBlock& a, const CodedBlock& b, bool classic) {
 
 SplitFile::SplitFile(const Piece& whole, SplitHost& host) : host_(host) {
   request = whole.request;
-  kind = {.output = Memory::kHost, .classic = whole.kind.classic};
+  kind = {.output = Memory::kHost, .classic = whole.kind.classic, .wide = whole.kind.wide};
 }
 
 Status SplitFile::Charge(uint64_t bytes) {

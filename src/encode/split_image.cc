@@ -28,15 +28,18 @@ uint32_t SampleBytes(const ImageToEncode& image) {
   return static_cast<uint32_t>(SizeOf(image.source ? TypeFor(image.settings.picture.channels) : image.surface.type));
 }
 
+uint32_t WordsPerCoefficient(const EncodeSettings& settings) { return settings.coefficient_bytes() / 4; }
+
 // Sizes planes for the low band that so many levels leave of an area. Their addresses are offsets, and they end at
-// `bytes`.
-Surface LowPlanes(const ImageGrid& grid, const Rect& area, uint32_t levels, uint64_t& bytes) {
+// `bytes`. Their widths count words of 4 bytes.
+Surface LowPlanes(const EncodeSettings& settings, const Rect& area, uint32_t levels, uint64_t& bytes) {
   Surface planes{.memory = Memory::kPinned, .type = SampleType::kI32, .layout = Layout::kPlanar};
   bytes = 0;
-  for (const ComponentFormat& component : grid.components) {
+  for (const ComponentFormat& component : settings.header.grid.components) {
     const Rect bounds = Subsample(area, component.spacing().Reduced(levels));
-    const size_t pitch = RoundUp(uint64_t{4} * bounds.width(), 32);
-    planes.planes.push_back({reinterpret_cast<void*>(bytes), pitch, bounds.width(), bounds.height()});
+    const uint32_t words = bounds.width() * WordsPerCoefficient(settings);
+    const size_t pitch = RoundUp(uint64_t{4} * words, 32);
+    planes.planes.push_back({reinterpret_cast<void*>(bytes), pitch, words, bounds.height()});
     bytes += pitch * bounds.height();
   }
   return planes;
@@ -53,9 +56,10 @@ SplitImage::SplitImage(const Piece& whole, ImageToEncode& image, Warnings& warni
 
 Status SplitImage::Open() {
   J2K_TRY(Charge(EstimateKeptBytes(settings_, image_.area)));
-  J2K_TRY(coder_.MakeRoom());
+  coder_.MakeRoom();
   J2K_ASSIGN(numbers_, ListPackets(settings_, image_.area, coder_.plan));
-  return coder_.Start();
+  coder_.Start();
+  return {};
 }
 
 void SplitImage::Rewind() {
@@ -67,7 +71,7 @@ void SplitImage::Rewind() {
 PieceCost SplitImage::CostOf(const Rect& input_area) const {
   const Memory given = image_.source ? Memory::kHost : image_.surface.memory;
   const bool staged = host().MustStage(part_.done > 0 ? Memory::kPinned : given);
-  const uint32_t sample_bytes = part_.done > 0 ? 4 : SampleBytes(image_);
+  const uint32_t sample_bytes = part_.done > 0 ? settings_.coefficient_bytes() : SampleBytes(image_);
   const PieceCost all = EstimateCost(settings_, input_area, part_.done, staged ? sample_bytes : 0);
   // All of the components are staged, whichever of them the part has.
   const auto share = [&](uint64_t amount) { return CeilDiv(amount, components()) * group_; };
@@ -121,7 +125,7 @@ Status SplitImage::StartInsideTiles() {
       static_cast<uint32_t>(std::min<uint64_t>(EndOfCell(stripe_.y0, grid.tile_y0, grid.tile_height), stripe_.y1));
   const auto low_bytes = [&](uint32_t last) {
     uint64_t bytes = 0;
-    LowPlanes(grid, stripe_, last, bytes);
+    LowPlanes(settings_, stripe_, last, bytes);
     return bytes;
   };
   uint32_t last = std::min(part_.done + kStageLevels, levels_);
@@ -132,7 +136,7 @@ Status SplitImage::StartInsideTiles() {
   if (last == levels_) return {};
 
   uint64_t bytes = 0;
-  to_.planes = LowPlanes(grid, stripe_, last, bytes);
+  to_.planes = LowPlanes(settings_, stripe_, last, bytes);
   J2K_ASSIGN(to_.memory, Acquire({Memory::kPinned, bytes + kOverread}));
   for (Plane& plane : to_.planes.planes) plane.data = to_.memory->data() + reinterpret_cast<uintptr_t>(plane.data);
   return {};
@@ -200,7 +204,7 @@ Status SplitImage::FetchInput() {
   const PictureInfo& picture = settings_.picture;
   input_area_ = SupportOf(settings_, part_);
   if (part_.done > 0) {
-    input_ = Crop(from_.planes, picture, stripe_, input_area_, part_.done);
+    input_ = Crop(from_.planes, picture, stripe_, input_area_, part_.done, WordsPerCoefficient(settings_));
     return {};
   }
   // The pixels that share a chroma sample stay together.
@@ -221,7 +225,7 @@ Status SplitImage::PlanPiece(const PlanOptions& options, JobTables& tables, std:
   const bool surveyed = coder_.surveys() && part_.done == 0;
   tables.AddCoder(*this, surveyed ? static_cast<uint32_t>(picture.channels.size()) : 0);
   coder_.Quantize(tables.AddBands(coder_.band_count()));
-  const Surface low = Crop(to_.planes, picture, stripe_, part_.area, part_.last);
+  const Surface low = Crop(to_.planes, picture, stripe_, part_.area, part_.last, WordsPerCoefficient(settings_));
   return PlanImagePart(settings_, {input_, input_area_, host().MustStage(input_.memory), surveyed}, part_, low,
                        numbers_, options, tables, coder_.codes() ? &numbers : nullptr);
 }

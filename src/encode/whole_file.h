@@ -49,10 +49,11 @@ class WholeFile : public CodingPiece {
   [[nodiscard]] virtual FileCoder& coder() = 0;
 
   // A file that the caller may keep gets memory of its own where that costs no call to the driver.
-  void SetKind(Memory output, Coder block_coder) {
+  void SetKind(Memory output, Coder block_coder, bool wide) {
     kind = {.output = output,
             .classic = block_coder == Coder::kClassic,
-            .apart = output == Memory::kHost && !destination.sink};
+            .apart = output == Memory::kHost && !destination.sink,
+            .wide = wide};
   }
 
   bool splits_cheaply_ = false;

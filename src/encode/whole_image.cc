@@ -13,7 +13,7 @@ PieceCost CostOfImage(const EncodeSettings& settings, const Rect& area, const Su
 }
 
 void WholeImage::SetKindFor(const EncodeSettings& settings, const Rect& area, Memory output) {
-  SetKind(output, settings.options.coder.value_or(Coder::kHt));
+  SetKind(output, settings.options.coder.value_or(Coder::kHt), settings.wide);
   // A search for a size would transform the tiles again for each of its trials.
   splits_cheaply_ = settings.header.grid.TilesOf(area).area() > 1 && !settings.has_target();
 }
@@ -52,7 +52,7 @@ Status WholeImage::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions&
   ImageToEncode& image = open_->image;
   ImageCoder& coder = open_->coder.emplace(image.settings, image.area, image.totals, *destination.warnings);
   tables.AddCoder(*this, coder.surveys() ? static_cast<uint32_t>(image.settings.picture.channels.size()) : 0);
-  J2K_TRY(coder.MakeRoom());
+  coder.MakeRoom();
   if (shape_ != nullptr) {
     coder.plan = shape_->packets().plan;
     J2K_TRY(shape_->AddImage(image.surface, staged_, coder.surveys(), options, tables));
@@ -61,7 +61,7 @@ Status WholeImage::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions&
         PlanImage(image.settings, {image.surface, image.area, staged_, coder.surveys()}, options, tables, coder.plan));
     tables.needs.output += MostHeaderBytes(coder.plan);
   }
-  J2K_TRY(coder.Start());
+  coder.Start();
   coder.Quantize(tables.AddBands(coder.band_count()));
   tables.needs.output += MetadataBytes(image.settings.options);
   return {};

@@ -66,25 +66,39 @@ class Launcher {
     return Decode(kernel, layout_.decoding.BundlesOf(kind), LanesPerHtBlock(layout_.decoding.WidestOf(kind)));
   }
 
+  Status Dequantize(Kernel<kernels::BundleParams> kernel, Extent bundles) {
+    return Decode(kernel, bundles, std::max(Spread(stream_.device(), bundles, kDequantizeWarps), 8U));
+  }
+
   Status DecodeBlocks() {
     const Extent classic = layout_.decoding.BundlesOf(BundleKind::kClassic);
     const Extent plain = layout_.decoding.BundlesOf(BundleKind::kHtPlain);
     const Extent general = layout_.decoding.BundlesOf(BundleKind::kHtGeneral);
     const Extent ht{plain.offset, layout_.kind.templated ? plain.count : plain.count + general.count};
-    J2K_TRY(stream_.Run(Stage::kClassicBlocks,
-                        [&] { return BlockPerLane(kernels_.DecodeClassic, classic, kClassicWarps); }));
+    const Extent wide_classic = layout_.decoding.BundlesOf(BundleKind::kClassicWide);
+    const Extent wide_ht = layout_.decoding.BundlesOf(BundleKind::kHtWide);
+    J2K_TRY(stream_.Run(Stage::kClassicBlocks, [&] {
+      J2K_TRY(BlockPerLane(kernels_.DecodeClassic, classic, kClassicWarps));
+      return BlockPerLane(kernels_.DecodeClassic, wide_classic, kClassicWarps);
+    }));
     J2K_TRY(stream_.Run(Stage::kDequantize, [&] {
-      J2K_TRY(Decode(kernels_.DequantizeClassic, classic,
-                     std::max(Spread(stream_.device(), classic, kDequantizeWarps), 8U)));
+      J2K_TRY(Dequantize(kernels_.DequantizeClassic, classic));
+      J2K_TRY(Dequantize(kernels_.DequantizeClassicWide, wide_classic));
       return stream_.Launch(kernels_.ClearCoefficients, layout_.fills.count,
                             {arena_, layout_.fills.offset, layout_.fills.count});
     }));
-    J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] { return BlockPerLane(kernels_.DecodeHtVlc, ht, kHtWarps); }));
-    J2K_TRY(stream_.Run(Stage::kHtRefinement,
-                        [&] { return BlockPerLane(kernels_.DecodeHtRefinement, general, kHtWarps); }));
+    J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
+      J2K_TRY(BlockPerLane(kernels_.DecodeHtVlc, ht, kHtWarps));
+      return BlockPerLane(kernels_.DecodeHtVlcWide, wide_ht, kHtWarps);
+    }));
+    J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] {
+      J2K_TRY(BlockPerLane(kernels_.DecodeHtRefinement, general, kHtWarps));
+      return BlockPerLane(kernels_.DecodeHtRefinement, wide_ht, kHtWarps);
+    }));
     return stream_.Run(Stage::kHtCleanup, [&] {
       J2K_TRY(BlockPerTeam(kernels_.DecodeHtMagSgn, BundleKind::kHtPlain));
-      return BlockPerTeam(kernels_.DecodeHtMagSgnGeneral, BundleKind::kHtGeneral);
+      J2K_TRY(BlockPerTeam(kernels_.DecodeHtMagSgnGeneral, BundleKind::kHtGeneral));
+      return BlockPerTeam(kernels_.DecodeHtMagSgnWide, BundleKind::kHtWide);
     });
   }
 
@@ -127,11 +141,15 @@ class Launcher {
                             {WorkOf(layout_.coding, bundles, warps_per_bundle), layout_.bands.offset});
     };
     const uint32_t spread = Spread(stream_.device(), bundles, kHtWarps);
+    const bool wide = layout_.kind.wide;
     if (layout_.refines)
-      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] { return launch(kernels_.EncodeHtRefinement, spread); }));
+      J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] {
+        return launch(wide ? kernels_.EncodeHtRefinementWide : kernels_.EncodeHtRefinement, spread);
+      }));
     return stream_.Run(Stage::kHtCleanup, [&] {
-      J2K_TRY(launch(kernels_.EncodeHtQuads, LanesPerHtBlock(layout_.coding.WidestOf(BundleKind::kHtPlain))));
-      J2K_TRY(launch(kernels_.EncodeHtSegments, kWarpSize));
+      J2K_TRY(launch(wide ? kernels_.EncodeHtQuadsWide : kernels_.EncodeHtQuads,
+                     LanesPerHtBlock(layout_.coding.WidestOf(BundleKind::kHtPlain))));
+      J2K_TRY(launch(wide ? kernels_.EncodeHtSegmentsWide : kernels_.EncodeHtSegments, kWarpSize));
       return launch(kernels_.EncodeHtMel, spread);
     });
   }
@@ -148,13 +166,14 @@ class Launcher {
                              .bins = layout_.bins.offset,
                              .places = layout_.places});
     };
+    const bool wide = layout_.kind.wide;
     J2K_TRY(stream_.Clear(arena_ + layout_.bins.offset, layout_.bins.count * sizeof(uint32_t)));
-    J2K_TRY(launch(kernels_.SurveyClassic, blocks, 1));
+    J2K_TRY(launch(wide ? kernels_.SurveyClassicWide : kernels_.SurveyClassic, blocks, 1));
     J2K_TRY(launch(kernels_.SortClassic, CeilDiv(blocks, kWarpSize), 1));
     // Neighbouring warps take neighbouring groups, and so read the same lines of memory.
     const uint32_t neighbours =
         std::min(std::bit_ceil(GroupsAcross(layout_.coding.WidestOf(BundleKind::kClassic))), 8U);
-    J2K_TRY(launch(kernels_.SliceClassic, bundles.count,
+    J2K_TRY(launch(wide ? kernels_.SliceClassicWide : kernels_.SliceClassic, bundles.count,
                    std::max(Spread(stream_.device(), bundles, kDequantizeWarps), neighbours)));
     return launch(kernels_.EncodeClassic, bundles.count, Spread(stream_.device(), bundles, kClassicWarps));
   }

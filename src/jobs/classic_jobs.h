@@ -69,11 +69,11 @@ constexpr uint32_t PassCost(const uint16_t* ends, uint32_t first, uint32_t end) 
 }
 
 // On the device, blocks share a bundle if their sides round up to the same powers of two, and their bit-planes to the
-// same multiple of four. A lower class has larger blocks.
+// same multiple of four, or to 32 or more. A lower class has larger blocks.
 inline constexpr uint32_t kClassicClasses = 9 * 9 * 9;
 constexpr uint32_t RoomForPlanes(const EncodeJob& job) { return (job.most_bits + FractionPlanes(job) + 3) / 4 * 4; }
 J2K_HOST_DEVICE uint32_t ClassOf(const EncodeJob& job) {
-  return SizeClass(job.width, job.height) * 9 + 8 - RoomForPlanes(job) / 4;
+  return SizeClass(job.width, job.height) * 9 + 8 - std::min(RoomForPlanes(job) / 4, 8U);
 }
 
 // The device sorts the blocks of each class by their work, into this many bins.

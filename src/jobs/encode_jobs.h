@@ -32,7 +32,7 @@ struct SampleRange {
 
 // Analysis is described as the synthesis that it undoes: by a WaveletJob whose window is its whole rectangle, and a
 // WaveletKind whose `stores` counts the components that are loaded from a caller's samples; three have `mct` set. Bands
-// are written as int32_t, or as floats times BandView::scale.
+// are written as int32_t or int64_t, or as floats times BandView::scale.
 struct AnalysisComponent {
   BandView bands[4];
   SampleSource source;

@@ -15,16 +15,35 @@ inline constexpr uint32_t kOverread = 256;
 // How a block stores a sample whose magnitude is known as q, with d low bit-planes undecoded. Zero stays zero.
 //   reversible:    q + floor(2^d / 2)
 //   irreversible:  2q + 2^d, in half steps; whoever loads it multiplies by BandView::scale.
-// The 16-bit forms are used where the band's magnitude bits prove that the value fits.
-enum class CoefficientFormat : uint8_t { kReversible32, kReversible16, kIrreversibleFloat, kIrreversible16 };
+// The 16-bit forms are used where the band's magnitude bits prove that the value fits. The wide form is used where they
+// do not prove that 32 bits hold it and all that the transforms make of it.
+enum class CoefficientFormat : uint8_t {
+  kReversible32,
+  kReversible16,
+  kIrreversibleFloat,
+  kIrreversible16,
+  kReversible64
+};
 
 constexpr bool IsNarrow(CoefficientFormat format) {
   return format == CoefficientFormat::kReversible16 || format == CoefficientFormat::kIrreversible16;
 }
-constexpr bool IsReversible(CoefficientFormat format) {
+constexpr bool IsWide(CoefficientFormat format) { return format == CoefficientFormat::kReversible64; }
+// This is for code that never meets the wide form.
+constexpr bool IsReversibleWord(CoefficientFormat format) {
   return format == CoefficientFormat::kReversible16 || format == CoefficientFormat::kReversible32;
 }
-constexpr uint32_t CoefficientBytes(CoefficientFormat format) { return IsNarrow(format) ? 2 : 4; }
+constexpr bool IsReversible(CoefficientFormat format) { return IsReversibleWord(format) || IsWide(format); }
+constexpr uint32_t CoefficientBytes(CoefficientFormat format) {
+  return IsNarrow(format) ? 2 : (IsWide(format) ? 8 : 4);
+}
+
+// The most magnitude bits that the block coders take, and those that they take in the wide form, which are all that a
+// header can signal.
+inline constexpr int kMostMagnitudeBits = 31;
+inline constexpr int kMostWideBits = 37;
+// Only an ROI shift can give a wide value beyond this. It saturates here, so that no transform overflows.
+inline constexpr uint64_t kLargestWide = (uint64_t{1} << 40) - 1;
 
 // One code-block. Its codeword segments lie back to back at `data`, with at least kDataPadding readable bytes of
 // unknown value on either side.
@@ -42,7 +61,7 @@ struct alignas(16) BlockJob {
   // Classic: the block's top plane, Mb - 1 - Z. HT: p = Mb - 1 - S_blk, the cleanup's lowest plane.
   uint8_t plane;
   uint8_t passes;          // Classic: 1 to 3 * plane + 1. HT: 1 to 3, and 1 if plane is 0.
-  uint8_t magnitude_bits;  // Mb without the ROI shift, at most 31.
+  uint8_t magnitude_bits;  // Mb without the ROI shift, at most kMostMagnitudeBits or kMostWideBits.
   uint8_t roi_shift;       // magnitude_bits + roi_shift > plane.
   uint8_t style;           // style::kHt says which coder this block has.
   Orientation orientation;
@@ -62,7 +81,7 @@ enum class BlockFault : uint8_t {
   kSegmentationSymbol,  // Classic: a cleanup pass does not end in 1010.
   kHtSuffixLength,      // HT: Scup is outside 2 to min(Lcup, 4079).
   kHtExponent,          // HT: a quad's exponent bound U is above S_blk + 2 = magnitude_bits + roi_shift - plane + 1.
-  kHtTooDeep,           // HT: U is within that bound but above 32, which an ROI shift makes possible.
+  kHtTooDeep,           // HT: U is within that bound but above 32, or 38 if wide, which an ROI shift makes possible.
 };
 
 // Coefficients that no code-block writes, to be cleared.
@@ -88,7 +107,7 @@ struct Target {
   int32_t max;       // half - 1.
   int32_t bias;      // The DC level shift.
   int32_t flip;      // Not 0 where the caller overrides the sign.
-  uint32_t unused;
+  uint32_t wraps;    // Not 0 where a wide value is cut to its low 32 bits before it is clamped.
 };
 
 // One level of the inverse wavelet over a rectangle, for one component or for three, and what follows it.
@@ -109,7 +128,7 @@ struct WaveletJob {
 
 struct SynthesisComponent {
   BandView bands[4];  // By Orientation. Without a wavelet, only kLL, which then covers the whole rectangle.
-  Target target;      // For a level that is not the last: the next level's LL, written as int32_t or float, unclamped.
+  Target target;      // For a level that is not the last: the next level's LL, unclamped, in the kernel's own type.
 };
 
 // Which kernel runs a WaveletJob.
@@ -118,7 +137,10 @@ struct WaveletKind {
   bool irreversible;  // Floats and 9/7, as against integers and 5/3.
   bool narrow;        // HL, LH and HH are in a 16-bit format. LL never is.
   uint8_t stores;     // Components stored as finished samples: 1 or 3. 0 for a level that is not the last.
+  bool wide = false;  // All bands hold int64_t. Such a kind is neither irreversible nor narrow.
 
+  // Of the samples that pass from one level to the next.
+  [[nodiscard]] constexpr uint32_t sample_bytes() const { return wide ? 8 : 4; }
   friend constexpr bool operator==(const WaveletKind&, const WaveletKind&) = default;
 };
 

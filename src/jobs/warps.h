@@ -14,15 +14,24 @@ enum class BundleKind : uint8_t {
   kClassic,
   kHtPlain,
   kHtGeneral,  // Has refinement passes or an ROI shift, or is wider than kWidestPlainHt.
+  kHtWide,     // These two have wide coefficients, and only blocks to decode are of them.
+  kClassicWide,
 };
-inline constexpr uint32_t kBundleKinds = 3;
+inline constexpr uint32_t kBundleKinds = 5;
 inline constexpr uint32_t kWidestPlainHt = 4 * kWarpSize;
 
-constexpr BundleKind KindOf(const BlockJob& job) {
+// The device sorts no wide blocks.
+constexpr BundleKind KindUnlessWide(const BlockJob& job) {
   if ((job.style & style::kHt) == 0) return BundleKind::kClassic;
   const bool plain = job.passes == 1 && !MaySaturate(job) && job.width <= kWidestPlainHt;
   return plain ? BundleKind::kHtPlain : BundleKind::kHtGeneral;
 }
+
+constexpr BundleKind KindOf(const BlockJob& job) {
+  if (!IsWide(job.format)) return KindUnlessWide(job);
+  return (job.style & style::kHt) != 0 ? BundleKind::kHtWide : BundleKind::kClassicWide;
+}
+constexpr bool IsClassic(BundleKind kind) { return kind == BundleKind::kClassic || kind == BundleKind::kClassicWide; }
 
 // Up to 32 code-blocks of one kind, and of like size and cost, that the lanes of a warp decode side by side.
 // The blocks of an HT bundle also have coefficients of one size.
@@ -53,11 +62,11 @@ J2K_HOST_DEVICE BundleGroups GroupsOf(uint8_t* arena, const Bundle& bundle, uint
   return {arena, bundle.scratch + 4 * slot, bundle.width, bundle.height};
 }
 
-// An HT block has a word for each pair of quads, 4 columns by 2 rows, in rows of whole 16-byte vectors. A general one
-// has a second such table behind the first.
+// An HT block has a word for each pair of quads, 4 columns by 2 rows, in rows of whole 16-byte vectors. A general or
+// wide one has a second such table behind the first.
 constexpr uint32_t PairPitch(uint32_t width) { return (width + 15) / 16 * 4; }
 constexpr uint32_t PairTableWords(const Bundle& b) { return PairPitch(b.width) * ((b.height + 1U) / 2); }
-constexpr uint32_t PairTables(const Bundle& b) { return b.kind == BundleKind::kHtGeneral ? 2 : 1; }
+constexpr uint32_t PairTables(const Bundle& b) { return b.kind >= BundleKind::kHtGeneral ? 2 : 1; }
 
 // The MagSgn kernel gives each pair of quads in a row a lane, up to a whole warp. A bundle then takes as many warps as
 // a block takes lanes.
@@ -68,7 +77,7 @@ constexpr uint32_t LanesPerHtBlock(uint32_t width) {
 }
 
 constexpr uint32_t ScratchBytes(const Bundle& b) {
-  if (b.kind != BundleKind::kClassic) return 4 * b.count * PairTables(b) * PairTableWords(b);
+  if (!IsClassic(b.kind)) return 4 * b.count * PairTables(b) * PairTableWords(b);
   return BundleGroups::Bytes(b.width, b.height, b.planes);
 }
 

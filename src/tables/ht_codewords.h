@@ -200,4 +200,7 @@ inline constexpr std::array<HtCodeword, 358> kHtOtherCodewords = {{
 }};
 // clang-format on
 
+// A U-VLC suffix from this on is followed by an extension of 4 bits, which counts fourfold (T.814 7.3.6).
+inline constexpr uint32_t kHtExtendedSuffix = 28;
+
 }  // namespace j2k

@@ -36,6 +36,7 @@ Status FileRewriter::Open(Warnings& warnings) {
   const auto is_empty = [&](const ComponentFormat& c) { return Subsample(grid.bounds, c.spacing()).empty(); };
   if (std::ranges::all_of(grid.components, is_empty)) return Unsupported("transcoding a picture that has no samples");
   J2K_ASSIGN(coding_, Convert(source_.header().coding, warnings));
+  wide_ = HasWideBands(coding_);
   J2K_TRY(ReadSegments(warnings));
   return ChooseBoxes(warnings);
 }

@@ -27,6 +27,8 @@ class FileRewriter {
   Status Open(Warnings& warnings);
 
   [[nodiscard]] const ParsedFile& source() const { return source_; }
+  // Whether all blocks pass through coefficients of 64 bits. The main header decides that.
+  [[nodiscard]] bool wide() const { return wide_; }
   [[nodiscard]] PacketMarkers packet_markers() const { return {markers_.sop, markers_.eph, plt_}; }
   [[nodiscard]] uint8_t BlockStyleFor(uint8_t source_style) const;
   [[nodiscard]] Progression OrderFor(const TileCoding& source) const {
@@ -52,6 +54,7 @@ class FileRewriter {
   StreamMarkers markers_;
   std::vector<uint8_t> kept_segments_;
   bool plt_ = false;
+  bool wide_ = false;
   bool several_parts_ = false;
   std::vector<uint8_t> boxes_before_;  // Empty for a bare codestream.
   std::vector<uint8_t> end_;           // Empty if no box follows the codestream.

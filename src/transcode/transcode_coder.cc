@@ -9,9 +9,11 @@
 namespace j2k {
 
 BandRequest RecodedBand(const ComponentCoding& coding, const Resolution& resolution, Orientation band,
-                        const Rect& window) {
+                        const Rect& window, bool wide) {
   const int bits = QuantizationOf(coding, 1, resolution.index, band).magnitude_bits;
-  return {resolution, band, window, bits, coding.roi_shift, CoefficientFormat::kReversible32};
+  return {resolution,       band,
+          window,           bits,
+          coding.roi_shift, wide ? CoefficientFormat::kReversible64 : CoefficientFormat::kReversible32};
 }
 
 void SetRecodingBands(std::span<BandCoding> bands) {
@@ -112,7 +114,7 @@ Status TranscodeCoder::CountWork(const FileRewriter& file) {
     const Rect cells = CellsOf(window, size);
     bands.sizes[i] = {cells.width(), cells.height()};
     if (selection == nullptr) continue;
-    const BandRequest request = RecodedBand(coding, resolution, band, window);
+    const BandRequest request = RecodedBand(coding, resolution, band, window, file.wide());
     const BlockJob shared = selection->planner.StartBand(request);
     const auto planes = static_cast<uint32_t>(request.magnitude_bits + request.roi_shift);
     for (uint32_t y = window.y0, height = 0; y < window.y1 && block < selection->end; y += height) {
@@ -135,10 +137,10 @@ Status TranscodeCoder::CountWork(const FileRewriter& file) {
 
 Status TranscodeCoder::AddRecoding(BlockJob& job, uint32_t block, uint32_t planes, uint8_t style,
                                    const BlockSelection& selection) {
-  EncodeJob again = Recode(job, planes, style);
+  const uint32_t most = IsWide(job.format) ? kMostWideBits : kMostMagnitudeBits;
+  EncodeJob again = Recode(job, planes, style, most);
   again.listed = HasSeveralSegments(style);
-  if (again.band > kMostRecodedPlanes)
-    return Unsupported("transcoding a code-block of more than ", kMostRecodedPlanes, " bit-planes");
+  if (again.band > most) return Unsupported("transcoding a code-block of more than ", most, " bit-planes");
   if (planes == 0) return Unsupported("transcoding a subband that has coefficients, and signals no bit-planes");
   uncounted_work_ += uint64_t{job.width} * job.height * job.passes;
   most_planes_ = std::max(most_planes_, again.band);

@@ -21,7 +21,7 @@ struct BlockSelection {
 
 // How transcoding asks for a window of a subband.
 BandRequest RecodedBand(const ComponentCoding& coding, const Resolution& resolution, Orientation band,
-                        const Rect& window);
+                        const Rect& window, bool wide);
 // A block's band is the number of its bit-planes.
 void SetRecodingBands(std::span<BandCoding> bands);
 // The failure for a block that has more bits than its job has room for.

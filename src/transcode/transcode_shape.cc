@@ -40,10 +40,10 @@ std::unique_ptr<Shape> TranscodeShape::Make(const FileRewriter& file, const Limi
       const ComponentCoding& coding = header.coding.components[resolution.component];
       if (!HasStepsFor(coding, coding.style.levels)) return false;
       for (const Orientation band : resolution.bands()) {
-        const BandRequest request = RecodedBand(coding, resolution, band, resolution.BandBounds(band));
+        const BandRequest request = RecodedBand(coding, resolution, band, resolution.BandBounds(band), file.wide());
         if (!request.window.empty()) builder.AddSubband(request);
         shape->most_planes_ = std::clamp<int>(request.magnitude_bits + request.roi_shift,
-                                              static_cast<int>(shape->most_planes_), kMostRecodedPlanes);
+                                              static_cast<int>(shape->most_planes_), kMostMagnitudeBits);
       }
     }
     return shape->AddPackets(file, tile++, layout, next_block);

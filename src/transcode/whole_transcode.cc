@@ -38,9 +38,10 @@ Status PlanWholeTile(const PlannedFile& own, uint32_t number, const PlanOptions&
 // The arena holds the coefficients, and both coders' working memory.
 PieceCost EstimateTranscodeCost(uint64_t samples, uint32_t depth, uint64_t blocks, const Source& source) {
   constexpr uint64_t kBytesPerBlock = 240;
+  constexpr uint32_t kDeepestWithoutWide = 28;  // As a rule.
   const uint64_t fetched = source.in_memory() ? 0 : std::min(samples * depth / 8, source.size());
   return {.samples = samples,
-          .arena_bytes = samples * (6 + depth / 3) + blocks * kBytesPerBlock,
+          .arena_bytes = samples * ((depth > kDeepestWithoutWide ? 10 : 6) + depth / 3) + blocks * kBytesPerBlock,
           .table_bytes = blocks * kBytesPerBlock + fetched};
 }
 
@@ -57,7 +58,7 @@ Status WholeTranscode::Open(FileToTranscode file, Memory output) {
     blocks += CellsOf(bounds, header.coding.components[c].style.block).area();
     depth = std::max<uint32_t>(depth, header.grid.components[c].depth);
   }
-  SetKind(output, file_.options.coder);
+  SetKind(output, file_.options.coder, rewriter_->wide());
   cost = EstimateTranscodeCost(samples, depth, blocks, file_.source);
   splits_cheaply_ = true;
   return {};

@@ -7,7 +7,7 @@
 namespace j2k {
 namespace {
 
-// A sort key, from the top: kind (2 bits), coefficient size (1), size class (8); then passes (8) and
+// A sort key, from the top: kind (3 bits), coefficient size (1), size class (8); then passes (8) and
 // a logarithm of the bytes (8), both inverted; then the block's number (32). Blocks share a bundle if the first three
 // agree.
 constexpr uint32_t kWorkShift = 32;
@@ -20,7 +20,7 @@ uint32_t Logarithm(uint32_t value, uint32_t fraction_bits) {
 
 uint64_t SortKey(const BlockJob& job) {
   const BundleKind kind = KindOf(job);
-  const uint64_t narrow = kind != BundleKind::kClassic && IsNarrow(job.format) ? 1 : 0;
+  const uint64_t narrow = !IsClassic(kind) && IsNarrow(job.format) ? 1 : 0;
   const uint64_t shape = SizeClass(job.width, job.height);
   const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(job.length, 4)));
   return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift;

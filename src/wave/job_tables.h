@@ -40,8 +40,8 @@ struct WaveletKey {
   uint16_t program = 0;  // Not 0 if the jobs convert their samples; see convert_jobs.h.
 
   [[nodiscard]] constexpr uint32_t rank() const {
-    const uint32_t kernel = uint32_t{step} << 5 | uint32_t{kind.stores} << 3 | (kind.wavelet ? 4 : 0) |
-                            (kind.irreversible ? 2 : 0) | (kind.narrow ? 1 : 0);
+    const uint32_t kernel = uint32_t{step} << 6 | (kind.wide ? 32 : 0) | uint32_t{kind.stores} << 3 |
+                            (kind.wavelet ? 4 : 0) | (kind.irreversible ? 2 : 0) | (kind.narrow ? 1 : 0);
     return kernel << 16 | program;
   }
 };

@@ -46,9 +46,9 @@ inline JobTables::Level& AddLevelLike(const JobTables::Level& planned, uint32_t 
   return level;
 }
 
-// Takes scratch memory for a band or a level of the forward wavelet, with 4 bytes a sample.
-inline BandView AddBandBuffer(const Rect& area, float scale, JobTables& tables) {
-  const uint64_t pitch = RoundUp(uint64_t{4} * area.width(), 32);
+// Takes scratch memory for a band or a level of the forward wavelet.
+inline BandView AddBandBuffer(const Rect& area, float scale, uint32_t sample_bytes, JobTables& tables) {
+  const uint64_t pitch = RoundUp(uint64_t{sample_bytes} * area.width(), 32);
   return {tables.Allocate(pitch * area.height()), static_cast<uint32_t>(pitch), scale};
 }
 

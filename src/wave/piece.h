@@ -46,12 +46,13 @@ struct PieceCost {
   }
 };
 
-// Pieces share a wave only if these agree. Pieces that code no blocks keep the defaults of the first three.
+// Pieces share a wave only if these agree. Pieces that code no blocks keep the defaults of all but `templated`.
 struct PieceKind {
   Memory output = Memory::kAuto;
   bool classic = false;
   bool apart = false;      // Whether each piece's output, in the host's memory, gets an allocation of its own.
   bool templated = false;  // Whether the device makes the pieces' block jobs, from templates.
+  bool wide = false;       // Whether all blocks to encode have coefficients of 64 bits.
 
   friend auto operator<=>(const PieceKind&, const PieceKind&) = default;
 };

@@ -246,7 +246,7 @@ HWY_NOINLINE void AnalyzeStrips(const WaveletJob& job, const AnalysisComponent* 
 
 void AnalyzeSegment(const WaveletJob& job, const AnalysisComponent* components, WaveletKind kind, uint32_t segment,
                     uint8_t* arena) {
-  if (!kind.wavelet || job.x1 - job.x0 == 1 || job.y1 - job.y0 == 1)
+  if (!kind.wavelet || kind.wide || job.x1 - job.x0 == 1 || job.y1 - job.y0 == 1)
     return Analyze(job, components, kind, segment, arena);
   (kind.irreversible ? AnalyzeStrips<float> : AnalyzeStrips<int32_t>)(job, components, kind, segment, arena);
 }

@@ -5,7 +5,7 @@ namespace {
 class ClassicSlicer {
  public:
   // As ClassicQuantizer and Survey.
-  HWY_NOINLINE Survey Read(const EncodeJob& job, BandCoding band, const uint8_t* arena) {
+  HWY_NOINLINE Survey<uint32_t> Read(const EncodeJob& job, BandCoding band, const uint8_t* arena) {
     const int fraction_planes = static_cast<int>(FractionPlanes(job));
     const ClassicQuantizer quantizer(job, band);
     const size_t stripe_size = 4 * RoundUp(job.width, 8);
@@ -33,7 +33,7 @@ class ClassicSlicer {
     }
     int32_t lanes[kLanes];
     Store(all, lanes);
-    Survey survey;
+    Survey<uint32_t> survey;
     for (const int32_t lane : lanes) survey.all |= lane;
     survey.residual = hn::GetLane(hn::SumOfLanes(kAll<int32_t>, residual));
     return survey;

@@ -12,7 +12,7 @@ HWY_INLINE Ints Magnitudes(Ints bits, bool irreversible, float inverse_step) {
 // Whether twice a magnitude and a half step fit a lane, and the result its format, whatever the block's bytes.
 bool IsShallow(const BlockJob& job) {
   const int most_bits = IsNarrow(job.format) ? (IsReversible(job.format) ? 14 : 13) : 28;
-  return job.roi_shift == 0 && job.magnitude_bits <= most_bits;
+  return job.roi_shift == 0 && job.magnitude_bits <= most_bits && !IsWide(job.format);
 }
 
 // From twice the magnitudes plus their half steps. `negative` is 0 or -1.

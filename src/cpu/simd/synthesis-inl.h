@@ -210,6 +210,7 @@ HWY_NOINLINE void SynthesizeStrips(const SynthesisRows& rows) {
 }
 
 void SynthesizeRows(const SynthesisRows& rows) {
+  if (rows.kind.wide) return Synthesize(rows);
   rows.kind.irreversible ? SynthesizeStrips<float>(rows) : SynthesizeStrips<int32_t>(rows);
 }
 
