@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-MOST_BITS = 31
-_MOST_TRANSFORMED_BITS = 27  # The wavelet and the RCT each need bits of their own.
+MOST_BITS = 32
+_MOST_TRANSFORMED_BITS = 27  # The wavelet and the RCT each need bits of their own, and most readers have 31.
 _RATES = ("quality", "step", "bytes", "bits_per_pixel", "psnr")
 
 

@@ -58,7 +58,7 @@ def keywords_for(
         raise _arrays.refuse(f"{syntax.name} takes no rate")
     if label in (("YBR_RCT", "PALETTE COLOR") if lossy else ("YBR_ICT",)):
         raise _arrays.refuse(f"a frame that is labelled {label} must be {'lossless' if lossy else 'lossy'}")
-    if depth > _depths.MOST_BITS:  # The codestream's depth governs a reader, so fewer bits do if they hold the values.
+    if depth >= _depths.MOST_BITS:  # Few readers take 32 bits, and the codestream's depth governs them.
         depth = _depths.depth_of(int(pixels.min()), int(pixels.max()), signed)
     fixed_options = {
         "format": "codestream",

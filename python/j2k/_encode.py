@@ -18,7 +18,7 @@ from j2k._ticket import Ticket, check_errors
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_DEPTHS = {"uint8": 8, "uint16": 16, "int16": 16}
+_FLOAT_DEPTHS = {"float16": 16, "bfloat16": 32, "float32": 32}
 _FORMAT_CHANNELS = {"gray": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "rgbx": 4, "bgrx": 4}
 # Between these two, a number of channels is doubted only if the picture is no higher, or no wider, than that.
 _FEW_CHANNELS, _MANY_CHANNELS = 8, 32
@@ -35,7 +35,7 @@ class _Located(NamedTuple):
     reader: Callable[..., Any] | None = None  # See Encoding in python/src/encoding.h.
 
 
-def _readable_type(array: npt.NDArray[Any]) -> tuple[np.dtype[Any], dict[str, Any]]:
+def _readable_type(array: npt.NDArray[Any], said: dict[str, Any]) -> tuple[np.dtype[Any], dict[str, Any]]:
     """The type in which the library reads a host array, and what the array's own type says of the picture."""
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
@@ -46,18 +46,24 @@ def _readable_type(array: npt.NDArray[Any]) -> tuple[np.dtype[Any], dict[str, An
         depth = _depths.depth_of(int(array.min()), int(array.max()), is_signed=kind == "i")
         if depth > _depths.MOST_BITS:
             raise _arrays.refuse(f"the samples need {depth} bits, and a file holds at most {_depths.MOST_BITS}")
-        return np.dtype(np.int32), {"depth": depth, "is_signed": kind == "i"}
+        fills_word = said.get("depth", depth) == _depths.MOST_BITS and not said.get("is_signed", kind == "i")
+        return np.dtype(np.uint32 if fills_word else np.int32), {"depth": depth, "is_signed": kind == "i"}
     return array.dtype.newbyteorder("=") if kind in "fiu" else array.dtype, {}
 
 
+def _channel(dtype: str, said: dict[str, Any]) -> dict[str, Any]:
+    """Floats are coded as they are, unless a depth asks for integers."""
+    if dtype in _FLOAT_DEPTHS and "depth" not in said:
+        return {"depth": _FLOAT_DEPTHS[dtype], "is_signed": True, "is_float": True}
+    depth = said.get("depth", 8 * _arrays.item_size(dtype))
+    return {"depth": depth, "is_signed": said.get("is_signed", dtype.startswith("int"))}
+
+
 def _picture(place: _arrays.Placement, said: dict[str, Any], pixel_format: str) -> dict[str, Any]:
-    depth = said.get("depth", 10 if pixel_format == "p010" else _DEPTHS.get(place.type))
-    if depth is None:
-        raise Error("invalid_argument", f"an array of {place.type} needs depth=, the bits of a sample in the file")
     if _FORMAT_CHANNELS.get(pixel_format, place.channels) != place.channels:
         raise Error("invalid_argument", f"the array has {place.channels} channels, which is not {pixel_format}")
     count = 3 if pixel_format in ("rgbx", "bgrx") else place.channels
-    channel = {"depth": depth, "is_signed": said.get("is_signed", place.type.startswith("int"))}
+    channel = _channel(place.type, {"depth": 10} | said if pixel_format == "p010" else said)
     colors = {name: said.get(name) for name in ("color_space", "cicp", "lab")} | {"ycbcr": said.get("coded_ycbcr")}
     if pixel_format in _video.SUBSAMPLINGS:
         return (
@@ -80,7 +86,7 @@ def _doubt_of_shape(place: _arrays.Placement) -> str | None:
 
 
 def _locate_on_host(array: npt.NDArray[Any], said: dict[str, Any], layout: str, stacked: bool) -> _Located:
-    dtype, implied = _readable_type(array)
+    dtype, implied = _readable_type(array, said)
     said = implied | said
 
     def locate(pixels: npt.NDArray[Any], stacked: bool) -> _Located:

@@ -26,6 +26,7 @@ class ComponentInfo:
     reversible: bool
     block_width: int
     block_height: int
+    is_float: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,6 +87,7 @@ class ChannelInfo:
     role: str
     dx: int = 1
     dy: int = 1
+    is_float: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -301,7 +301,7 @@ void AddMetadataOptions(CLI::App& app, EncodeCommand& command) {
   AddValue(app, "--dpi", "X[,Y]", "The capture resolution in dots per inch, in place of the input's",
            [&](Text text) { command.encode.capture_density = ParseDotsPerInch(text); });
   AddValue(app, "--depth", "BITS", "The low bits that the samples use, such as 12 in a 16-bit file",
-           [&](Text text) { command.depth = Number<uint32_t>(text, 1, 31); });
+           [&](Text text) { command.depth = Number<uint32_t>(text, 1, 32); });
   AddValue(app, "--top-bits", "BITS", "Keeps only so many of each sample's highest bits",
            [&](Text text) { command.top_bits = Number<uint32_t>(text, 1, 31); });
   AddNoMetadata(app, command.no_metadata);
@@ -319,6 +319,9 @@ void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
     raw().channels = Number<uint32_t>(text, 1, imageio::kMaxChannels);
   })->needs(size);
   app.add_flag_callback("--raw-signed", [raw] { raw().is_signed = true; }, "They are two's complement")->needs(size);
+  app.add_flag_callback(
+         "--raw-float", [raw] { raw().is_float = true; }, "They are halves or floats, with --depth 16 or 32")
+      ->needs(size);
   app.add_flag_callback(
          "--raw-big-endian", [raw] { raw().big_endian = true; }, "Their high byte is first")
       ->needs(size);
@@ -349,7 +352,7 @@ void Define(CLI::App& app, EncodeCommand& command) {
   AddRawOptions(app, command.raw);
   AddPixelOptions(app, command.pixels, command.pixels.coded_ycbcr)
       ->needs("--raw-size")
-      ->excludes("--raw-channels", "--raw-signed", "--raw-interleaved", "--color-space", "--top-bits");
+      ->excludes("--raw-channels", "--raw-signed", "--raw-float", "--raw-interleaved", "--color-space", "--top-bits");
   static constexpr Named<Size> kSubsamplings[] = {{{1, 1}, "444"}, {{2, 1}, "422"}, {{2, 2}, "420"}};
   AddValue(app, "--subsample", "444|422|420", "Codes colour as YCbCr, with chroma of that size", [&](Text text) {
     command.pixels.subsampling = Choice(kSubsamplings, text);
@@ -387,6 +390,8 @@ void Complete(EncodeCommand& command) {
     return;
   }
   if (!command.depth) throw UsageError("--raw-size requires --depth");
+  if (command.raw->is_float && command.depth != 16U && command.depth != 32U)
+    throw UsageError("--raw-float requires --depth 16 or 32");
   command.raw->depth = *command.depth;
   if (command.encode.x0 % command.raw->dx != 0 || command.encode.y0 % command.raw->dy != 0) {
     throw UsageError("--offset must be a multiple of --raw-subsampling");

@@ -10,6 +10,13 @@
 namespace j2k::cli {
 namespace {
 
+// Left to itself, the library casts unlike channels to one type of float.
+bool HasFloatsBesideOthers(const PictureInfo& picture) {
+  return imageio::AnyFloat(picture) && std::ranges::any_of(picture.channels, [&](const ChannelInfo& channel) {
+           return !channel.is_float || channel.depth != picture.channels[0].depth;
+         });
+}
+
 void WriteConverted(const imageio::Converter& converter, const DecodedImage& decoded, imageio::Writer& writer) {
   const imageio::Band band = imageio::BandOf(decoded);
   if (!converter.changes_samples()) return writer.Write(band);
@@ -42,11 +49,14 @@ DecodeJob::DecodeJob(std::shared_ptr<FrameSequence> sequence, std::optional<uint
     return;
   }
   if (imageio::IsPlanar(setting_.format)) whole_.output.layout = Layout::kPlanar;
-  const imageio::Header source = ChooseSampling();
+  imageio::Header source = ChooseSampling();
   converter_ = std::make_unique<imageio::Converter>(source, setting_.command.conversions);
   const imageio::Header& header = converter_->header();
   imageio::CheckFits(setting_.format, header);
   sequence_->Claim(number_, header.picture, header.picture.channels.size());
+  const bool needs_own_bits = imageio::IsPlanar(setting_.format) || converter_->changes_samples();
+  if (needs_own_bits && HasFloatsBesideOthers(source.picture))
+    whole_.output.type = source.picture.type = SampleType::kU32;
   CutIntoPieces(imageio::ByteCount(source.picture));
   if (sequence_->is_plain() && pieces_ == 1 && !whole_.options.region && !whole_.options.tile &&
       whole_.options.reduce == 0)

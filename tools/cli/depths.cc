@@ -11,7 +11,7 @@ namespace j2k::cli {
 namespace {
 
 constexpr uint32_t kCinemaDepth = 12;
-constexpr uint32_t kWordDepth = 32;  // No file holds samples that use all of these bits.
+constexpr uint32_t kWordDepth = 32;
 
 // Tells from a channel's samples where in them a number of `depth` bits could lie.
 class BitEvidence {
@@ -59,6 +59,10 @@ class DepthChooser {
 
   std::vector<ChannelInfo> Choose() {
     const uint32_t stored = channels_[0].depth;
+    if (channels_[0].is_float) {
+      if (command_.depth.value_or(stored) == stored && !command_.top_bits) return std::move(channels_);
+      throw imageio::Error("floating-point samples keep all their bits, so --depth and --top-bits cannot drop any");
+    }
     if (command_.depth > stored)
       throw imageio::Error(absl::StrCat("--depth is more than the file's ", stored, " bits"));
     if (!command_.top_bits && command_.depth != stored) UndoStatedScaling();
@@ -171,8 +175,6 @@ class DepthChooser {
       throw imageio::Error(absl::StrCat("--top-bits is more than the samples' ", channel.depth, " bits"));
     }
     if (command_.top_bits) KeepTop(c, *command_.top_bits);
-    if (channel.depth == kWordDepth)
-      throw imageio::Error("samples that use 32 bits are not supported; --top-bits keeps the highest");
   }
 
   const EncodeCommand& command_;

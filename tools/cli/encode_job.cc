@@ -164,7 +164,13 @@ void EncodeJob::Load() {
   }
 }
 
-Surface EncodeJob::Pixels(const Region& region) { return SurfaceOf(file_.Pixels(region), kind_); }
+Surface EncodeJob::Pixels(const Region& region) {
+  Surface surface = SurfaceOf(file_.Pixels(region), kind_);
+  // A reader cannot tell whether unsigned words will be coded with all their bits.
+  const auto fills_word = [](const ChannelInfo& channel) { return channel.depth == 32 && !channel.is_signed; };
+  if (std::ranges::any_of(header_.picture.channels, fills_word)) surface.type = SampleType::kU32;
+  return surface;
+}
 
 template <class Work>
 Status EncodeJob::Caught(Work work) {

@@ -47,7 +47,8 @@ bool JoinsFrames(const DecodeCommand& command, const Tasks& tasks) {
 bool SameRawLayout(const PictureInfo& a, const PictureInfo& b) {
   return std::ranges::equal(a.channels, b.channels, [](const ChannelInfo& one, const ChannelInfo& other) {
     return one.width == other.width && one.height == other.height &&
-           imageio::BytesFor(one.depth) == imageio::BytesFor(other.depth) && one.is_signed == other.is_signed;
+           imageio::BytesFor(one.depth) == imageio::BytesFor(other.depth) && one.is_signed == other.is_signed &&
+           one.is_float == other.is_float;
   });
 }
 

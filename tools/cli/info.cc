@@ -71,6 +71,7 @@ Json ComponentJson(const ComponentInfo& c) {
           {"height", c.height},
           {"depth", c.depth},
           {"is_signed", c.is_signed},
+          {"is_float", c.is_float},
           {"dx", c.dx},
           {"dy", c.dy},
           {"levels", c.levels},
@@ -80,7 +81,7 @@ Json ComponentJson(const ComponentInfo& c) {
 }
 
 Json ChannelJson(const ChannelInfo& c) {
-  return {{"depth", c.depth}, {"is_signed", c.is_signed}, {"role", NameIn(kRoles, c.role)}};
+  return {{"depth", c.depth}, {"is_signed", c.is_signed}, {"is_float", c.is_float}, {"role", NameIn(kRoles, c.role)}};
 }
 
 Json DensityJson(const std::optional<PixelDensity>& density) {
@@ -191,19 +192,19 @@ void PrintRuns(const std::string& noun, const std::vector<Item>& items, std::str
   }
 }
 
-std::string SampleText(uint32_t depth, bool is_signed) {
-  return absl::StrCat(depth, "-bit ", is_signed ? "signed" : "unsigned");
+std::string SampleText(const auto& samples) {
+  return absl::StrCat(samples.depth, "-bit ", samples.is_float ? "float" : samples.is_signed ? "signed" : "unsigned");
 }
 
 std::string ComponentText(const ComponentInfo& c) {
   const std::string sampling = c.dx == 1 && c.dy == 1 ? "" : absl::StrCat(" (subsampled ", c.dx, "x", c.dy, ")");
-  return absl::StrCat(c.width, "x", c.height, sampling, ", ", SampleText(c.depth, c.is_signed), ", ", WaveletName(c),
-                      " wavelet, ", c.levels, " levels, ", c.block_width, "x", c.block_height, " blocks");
+  return absl::StrCat(c.width, "x", c.height, sampling, ", ", SampleText(c), ", ", WaveletName(c), " wavelet, ",
+                      c.levels, " levels, ", c.block_width, "x", c.block_height, " blocks");
 }
 
 std::string ChannelText(const ChannelInfo& c) {
   const std::string role = c.role == ChannelRole::kUnspecified ? "" : absl::StrCat(", ", NameIn(kRoles, c.role));
-  return SampleText(c.depth, c.is_signed) + role;
+  return SampleText(c) + role;
 }
 
 std::string Excerpt(const std::string& text) {

@@ -11,7 +11,8 @@ namespace {
 
 bool SameGrid(const ImageInfo& a, const ImageInfo& b) {
   const auto same = [](const ComponentInfo& one, const ComponentInfo& other) {
-    return one.depth == other.depth && one.is_signed == other.is_signed && one.dx == other.dx && one.dy == other.dy;
+    return one.depth == other.depth && one.is_signed == other.is_signed && one.is_float == other.is_float &&
+           one.dx == other.dx && one.dy == other.dy;
   };
   return a.x0 == b.x0 && a.y0 == b.y0 && a.width == b.width && a.height == b.height &&
          std::ranges::equal(a.components, b.components, same);

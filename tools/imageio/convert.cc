@@ -79,17 +79,30 @@ cmsUInt32Number FloatFormat(ColorModel model) {
 void Rescale(uint32_t depth, std::vector<ChannelInfo>& channels) {
   for (ChannelInfo& channel : channels) {
     channel.depth = depth;
-    channel.is_signed = false;
+    channel.is_signed = channel.is_float = false;
   }
+}
+
+// An unsigned sample of 32 bits may look negative.
+int64_t ValueOf(int32_t sample, const ChannelInfo& channel) {
+  return channel.is_signed ? int64_t{sample} : int64_t{static_cast<uint32_t>(sample)};
+}
+
+// NaN gives 0.
+int32_t Quantize(double value, uint32_t depth) {
+  const double unit = value > 0 ? std::min(value, 1.0) : 0;
+  return static_cast<int32_t>(std::llround(unit * static_cast<double>(GreatestValue(depth))));
 }
 
 void Rescale(uint32_t depth, Picture& picture) {
   for (size_t c = 0; c < picture.channels.size(); ++c) {
-    const int64_t from = GreatestValue(picture.channels[c].depth);
+    const ChannelInfo& channel = picture.channels[c];
+    const int64_t from = GreatestValue(channel.depth);
     const int64_t to = GreatestValue(depth);
-    const int64_t bias = BiasOf(picture.channels[c]);
+    const int64_t bias = BiasOf(channel);
     for (int32_t& sample : picture.planes[c]) {
-      sample = static_cast<int32_t>(Scaled(sample + bias, from, to));
+      sample = channel.is_float ? Quantize(FloatOfBits(sample, channel.depth), depth)
+                                : static_cast<int32_t>(Scaled(ValueOf(sample, channel) + bias, from, to));
     }
   }
   Rescale(depth, picture.channels);
@@ -102,6 +115,7 @@ class SrgbTransform {
  public:
   explicit SrgbTransform(const Header& header) : model_(ModelOf(header)), through_xyz_(GoesThroughXyz(header)) {
     if (model_ == ColorModel::kNone) Refuse("the colour space is not grey, RGB, CMYK or CIELab, or lacks channels");
+    if (AnyFloat(header.picture)) Refuse("the samples are floating-point numbers");
     const std::vector<ChannelInfo>& channels = header.picture.channels;
     if (std::ranges::count(channels, ChannelRole::kPremultipliedAlpha, &ChannelInfo::role) != 0) {
       Refuse("the colours are premultiplied by alpha");
@@ -136,12 +150,13 @@ class SrgbTransform {
     for (size_t start = 0; start < pixels; start += kPixelsPerCall) {
       const size_t count = std::min(kPixelsPerCall, pixels - start);
       for (size_t c = 0; c < inputs_.size(); ++c) {
-        for (size_t i = 0; i < count; ++i) in[i * inputs_.size() + c] = inputs_[c](picture.planes[c][start + i]);
+        for (size_t i = 0; i < count; ++i)
+          in[i * inputs_.size() + c] = inputs_[c](ValueOf(picture.planes[c][start + i], picture.channels[c]));
       }
       if (through_xyz_) LabToRelativeXyz(std::span(in).first(3 * count));
       cmsDoTransform(transform_.get(), in.data(), out.data(), static_cast<cmsUInt32Number>(count));
       for (size_t c = 0; c < outputs(); ++c) {
-        for (size_t i = 0; i < count; ++i) picture.planes[c][start + i] = Quantize(out[i * 3 + c]);
+        for (size_t i = 0; i < count; ++i) picture.planes[c][start + i] = Quantize(out[i * 3 + c], depth_);
       }
     }
     DropSurplus(picture.planes);
@@ -155,7 +170,9 @@ class SrgbTransform {
   struct Input {
     double offset = 0;
     double scale = 1;
-    float operator()(int32_t sample) const { return static_cast<float>((sample - offset) * scale); }
+    float operator()(int64_t sample) const {
+      return static_cast<float>((static_cast<double>(sample) - offset) * scale);
+    }
   };
 
   [[nodiscard]] Input InputOf(const Header& header, size_t c) const {
@@ -169,11 +186,6 @@ class SrgbTransform {
     if (model_ != ColorModel::kLab) return {.offset = -bias, .scale = (model_ == ColorModel::kCmyk ? 100 : 1) / most};
     const LabEncoding lab = LabEncodingOf(header);
     return {.offset = lab.offset.at(c) - bias, .scale = lab.range.at(c) / most};
-  }
-
-  [[nodiscard]] int32_t Quantize(float value) const {
-    const double unit = value > 0 ? std::min(value, 1.0F) : 0;  // A damaged profile can give NaN.
-    return static_cast<int32_t>(std::lround(unit * static_cast<double>(GreatestValue(depth_))));
   }
 
   // Removes the black of CMYK.

@@ -13,7 +13,8 @@ struct Conversions {
   // one channel, with sRGB's tone curve. Converted channels keep their depth, or get 8 bits if they had fewer. Channels
   // with no stated colour space are taken to be sRGB already.
   bool srgb = false;
-  // If not 0, then stretches the range of each channel to that of an unsigned number of this many bits.
+  // If not 0, then stretches the range of each channel to that of an unsigned number of this many bits. The range of
+  // floats is 0 to 1.
   uint32_t rescale = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -44,8 +46,8 @@ auto ConverterTo(Packing packing) {
 
 void ConvertRow(const Rows& rows, uint32_t y, Packing packing, uint8_t* to, size_t to_step) {
   const auto convert = rows.type == SampleType::kU8    ? ConverterTo<uint8_t>(packing)
-                       : rows.type == SampleType::kU16 ? ConverterTo<uint16_t>(packing)
                        : rows.type == SampleType::kI16 ? ConverterTo<int16_t>(packing)
+                       : SizeOf(rows.type) == 2        ? ConverterTo<uint16_t>(packing)
                                                        : ConverterTo<int32_t>(packing);
   convert(rows.data + y * rows.pitch, rows.step, rows.width, to, to_step);
 }
@@ -84,6 +86,29 @@ bool IsAlpha(const ChannelInfo& channel) {
 }
 
 int64_t GreatestValue(uint32_t depth, bool is_signed) { return (int64_t{1} << (depth - (is_signed ? 1 : 0))) - 1; }
+
+bool AnyFloat(const PictureInfo& picture) { return std::ranges::any_of(picture.channels, &ChannelInfo::is_float); }
+
+double FloatOfBits(int32_t bits, uint32_t depth) {
+  if (depth == 32) return std::bit_cast<float>(bits);
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  if (exponent == 31 && fraction != 0) return NAN;
+  const double size =
+      exponent == 31 ? HUGE_VAL : std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  return (bits & 0x8000) != 0 ? -size : size;
+}
+
+int32_t BitsOfFloat(double value, uint32_t depth) {
+  const double greatest = depth == 32 ? FLT_MAX : 65504;
+  if (std::isfinite(value)) value = std::clamp(value, -greatest, greatest);
+  if (depth == 32) return std::bit_cast<int32_t>(static_cast<float>(value));
+  const int32_t sign = std::signbit(value) ? 0x8000 : 0;
+  if (!std::isfinite(value)) return sign | (std::isnan(value) ? 0x7E00 : 0x7C00);
+  const int exponent = std::max(std::ilogb(value), -14);
+  return sign |
+         (((exponent + 14) << 10) + static_cast<int32_t>(std::lrint(std::ldexp(std::abs(value), 10 - exponent))));
+}
 
 uint64_t SampleCount(const PictureInfo& picture) {
   uint64_t samples = 0;

@@ -33,6 +33,10 @@ bool IsAlpha(const ChannelInfo& channel);
 int64_t GreatestValue(uint32_t depth, bool is_signed = false);
 // Scales a sample so that `from` becomes `to`, to the nearest whole number.
 inline int64_t Scaled(int64_t sample, int64_t from, int64_t to) { return (sample * to + from / 2) / from; }
+bool AnyFloat(const PictureInfo& picture);
+// These go between a number and the bits of a half or a float. A finite number stays finite.
+double FloatOfBits(int32_t bits, uint32_t depth);
+int32_t BitsOfFloat(double value, uint32_t depth);
 
 uint64_t SampleCount(const PictureInfo& picture);
 // In memory, as samples of the picture's type.
@@ -76,7 +80,7 @@ Band Slice(const Band& band, uint32_t y, uint32_t count);
 // Cuts a band into slices that are small enough to be widened to 32 bits.
 std::vector<Band> SmallSlices(const Band& band);
 
-// How a file stores a sample: two's complement in 1, 2 or 4 bytes.
+// How a file stores a sample: two's complement, or the bits of a float, in 1, 2 or 4 bytes.
 struct Packing {
   size_t bytes = 1;
   bool big_endian = false;
@@ -90,7 +94,8 @@ void PackRow(std::span<const Rows> channels, uint32_t y, Packing packing, std::v
 // Squeezes one-byte samples into `depth` bits each (1, 2 or 4), the first sample highest.
 void PackBits(uint32_t depth, std::vector<uint8_t>& row);
 
-// A picture that owns its samples: one plane per channel, row by row.
+// A picture that owns its samples: one plane per channel, row by row. Floats, and unsigned samples of 32 bits, are
+// held as their bits.
 struct Picture {
   std::vector<ChannelInfo> channels;
   std::vector<std::vector<int32_t>> planes;

@@ -199,7 +199,7 @@ class PgxReader final : public PlainReader {
     const bool big_endian = line.Take("ML");
     if (!big_endian && !line.Take("LM")) throw Error("the byte order is neither ML nor LM");
     ChannelInfo channel{.is_signed = !line.Take("+") && line.Take("-")};
-    channel.depth = line.Number("the depth", 1, channel.is_signed ? 32 : 31);
+    channel.depth = line.Number("the depth", 1, 32);
     channel.width = line.Number("the width", 0, UINT32_MAX);
     channel.height = line.Number("the height", 0, UINT32_MAX);
     CheckRoom(source_.size(), 1, {channel.width, channel.height});
@@ -213,7 +213,11 @@ class RawReader final : public PlainReader {
   RawReader(ByteSource file, const RawFormat& format) : PlainReader(std::move(file)) {
     paired_chroma_ = format.paired_chroma;
     layout_ = format.layout;
-    Describe({.width = format.width, .height = format.height, .depth = format.depth, .is_signed = format.is_signed},
+    Describe({.width = format.width,
+              .height = format.height,
+              .depth = format.depth,
+              .is_signed = format.is_signed || format.is_float,
+              .is_float = format.is_float},
              ColorSpace::kUnspecified, std::vector(format.channels, ChannelRole::kUnspecified));
     for (size_t c = 1; c < std::min(format.channels, 3U); ++c) {
       ChannelInfo& channel = header_.picture.channels[c];

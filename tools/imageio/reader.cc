@@ -25,6 +25,7 @@ Opener OpenerOf(std::string_view file) {
 }
 
 SampleType TypeFor(const ChannelInfo& channel) {
+  if (channel.is_float) return channel.depth == 16 ? SampleType::kF16 : SampleType::kF32;
   if (channel.depth > 16) return SampleType::kI32;
   if (channel.is_signed) return SampleType::kI16;
   return channel.depth > 8 ? SampleType::kU16 : SampleType::kU8;

@@ -78,6 +78,7 @@ struct RawFormat {
   uint32_t dx = 1;  // The subsampling of the second and third channels, which must then be planar.
   uint32_t dy = 1;
   bool paired_chroma = false;  // Those two channels share one plane, as in NV12.
+  bool is_float = false;       // The depth is then 16 or 32.
 };
 
 inline constexpr size_t kSignatureBytes = 8;

@@ -43,9 +43,11 @@ bool DecodesByRows(uint16_t compression) {
 }
 
 // GDAL's tag is the text of a floating-point number, which it rounds and clamps to the samples' range.
-int32_t NoDataValue(const TiffDirectory& tags, const Storage& storage) {
+int32_t NoDataValue(const TiffDirectory& tags, const Storage& storage, bool is_float) {
   double value = 0;
-  if (!absl::SimpleAtod(tags.Text(TIFFTAG_GDAL_NODATA), &value) || std::isnan(value)) return 0;
+  if (!absl::SimpleAtod(tags.Text(TIFFTAG_GDAL_NODATA), &value)) return 0;
+  if (is_float) return BitsOfFloat(value, storage.bits);
+  if (std::isnan(value)) return 0;
   const auto greatest = static_cast<double>(GreatestValue(storage.bits, storage.is_signed));
   return static_cast<int32_t>(std::llround(std::clamp(value, storage.is_signed ? -greatest - 1 : 0.0, greatest)));
 }
@@ -62,7 +64,7 @@ TiffChunks::TiffChunks(ByteSource& source, const TiffPage& page, const TiffHandl
       directory_(page.tags.offset),
       is_first_page_(page.is_first),
       listed_chunks_(ListedChunks(page.tags)),
-      absent_value_(NoDataValue(page.tags, storage)),
+      absent_value_(NoDataValue(page.tags, storage, tiff.Field<uint16_t>(TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_IEEEFP)),
       storage_(std::move(storage)),
       compression_(tiff.Field<uint16_t>(TIFFTAG_COMPRESSION)),
       is_ycbcr_(tiff.Field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR),

@@ -101,7 +101,8 @@ class TiffEncoder final : public Encoder {
     Set(TIFFTAG_IMAGELENGTH, TIFF_LONG, picture.height);
     Set(TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, static_cast<double>(channels));
     Set(TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, depth_, channels);
-    Set(TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, AnySigned(picture) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT, channels);
+    const int integers = AnySigned(picture) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+    Set(TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, AnyFloat(picture) ? SAMPLEFORMAT_IEEEFP : integers, channels);
     Set(TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG);
     Set(TIFFTAG_COMPRESSION, TIFF_SHORT, COMPRESSION_NONE);
     // libtiff refuses a file whose channels differ in this tag, and alpha is scaled to fill the samples.

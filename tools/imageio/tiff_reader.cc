@@ -21,15 +21,20 @@ ChannelRole RoleOf(uint16_t extra_sample) {
 ChannelInfo ChannelOf(const TiffHandle& tiff) {
   const auto format = tiff.Field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
   const auto depth = tiff.Field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
-  if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_INT && format != SAMPLEFORMAT_VOID) {
-    throw Error("TIFF of floating-point or complex samples is not supported");
+  const bool is_float = format == SAMPLEFORMAT_IEEEFP;
+  if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_INT && format != SAMPLEFORMAT_VOID && !is_float) {
+    throw Error("TIFF of complex samples is not supported");
+  }
+  if (is_float && depth != 16 && depth != 32) {
+    throw Error(absl::StrCat("TIFF of ", depth, "-bit floating-point samples is not supported, only of 16 and 32"));
   }
   if (depth == 0 || depth > 32) throw Error(absl::StrCat("TIFF of ", depth, "-bit samples is not supported"));
   if (tiff.Field<uint32_t>(TIFFTAG_IMAGEDEPTH) > 1) throw Error("TIFF of volumes is not supported");
   return {.width = tiff.Field<uint32_t>(TIFFTAG_IMAGEWIDTH),
           .height = tiff.Field<uint32_t>(TIFFTAG_IMAGELENGTH),
           .depth = depth,
-          .is_signed = format == SAMPLEFORMAT_INT};
+          .is_signed = format == SAMPLEFORMAT_INT || is_float,
+          .is_float = is_float};
 }
 
 // Entries have 16 bits, but most palettes have 8, stored times 257 or 256 or, by old programs, as they are. Returns the
@@ -111,6 +116,10 @@ class TiffReader final : public Reader {
   ColorSpace ReadSpace(const TiffHandle& tiff, ChannelInfo& channel, Storage& storage) const {
     const bool mapped = photometric_ == PHOTOMETRIC_MINISWHITE || photometric_ == PHOTOMETRIC_PALETTE;
     if (mapped && channel.depth > 16) throw Error("palette and white-is-zero TIFF are supported up to 16 bits");
+    if (channel.is_float && photometric_ != PHOTOMETRIC_MINISBLACK && photometric_ != PHOTOMETRIC_RGB &&
+        photometric_ != PHOTOMETRIC_SEPARATED) {
+      throw Error("floating-point TIFF is supported only as grey with black at zero, RGB or CMYK");
+    }
     switch (photometric_) {
       case PHOTOMETRIC_MINISWHITE:
         storage.palette = InvertingPalette(channel.depth, channel.is_signed);

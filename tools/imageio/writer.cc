@@ -23,12 +23,13 @@ struct Traits {
   bool only_unsigned_16 = false;
   bool only_gray_or_rgb = false;  // Readers take the channels for grey or RGB, and straight alpha.
   bool planar = false;
+  bool floats = false;
 };
 
 const std::vector<Traits>& AllTraits() {
   static const std::vector<Traits> traits = {
       {Format::kPng, "PNG", {"png"}, MakePngEncoder, {1, 2, 3, 4}, true, true},
-      {Format::kTiff, "TIFF", {"tif", "tiff"}, MakeTiffEncoder},
+      {.format = Format::kTiff, .name = "TIFF", .extensions = {"tif", "tiff"}, .make = MakeTiffEncoder, .floats = true},
       {Format::kPgm, "PGM", {"pgm"}, MakePnmEncoder, {1}, true, true},
       {Format::kPpm, "PPM", {"ppm"}, MakePnmEncoder, {1, 3}, true, true},  // Netpbm reads a PGM wherever it reads a
                                                                            // PPM.
@@ -39,7 +40,8 @@ const std::vector<Traits>& AllTraits() {
        .name = "raw",
        .extensions = {"raw", "rawl", "yuv"},
        .make = MakeRawEncoder,
-       .planar = true},
+       .planar = true,
+       .floats = true},
   };
   return traits;
 }
@@ -52,6 +54,10 @@ std::string Obstacle(const Traits& traits, const Header& header) {
   const size_t count = picture.channels.size();
   if (!traits.channel_counts.empty() && std::ranges::count(traits.channel_counts, count) == 0) {
     return absl::StrCat(count, " channels");
+  }
+  if (AnyFloat(picture) && !traits.floats) return "floating-point samples (--rescale makes integers of 0 to 1)";
+  if (AnyFloat(picture) && !traits.planar && picture.type == SampleType::kU32) {
+    return "floats beside integers of more than 24 bits (--channels picks one kind)";
   }
   if (traits.only_unsigned_16 && AnySigned(picture)) return "signed samples (--rescale makes them unsigned)";
   if (!traits.planar && CommonDepth(picture) > (traits.only_unsigned_16 ? 16 : 32)) {
@@ -81,7 +87,8 @@ std::vector<int64_t> ScalingFor(Format format, const Header& header) {
     const bool scales =
         format == Format::kPng || ((format == Format::kTiff || format == Format::kPam) && IsAlpha(channel));
     const int64_t own = GreatestValue(channel.depth, channel.is_signed);
-    scaled_to.push_back(scales && !header.bare_numbers && own != 0 && own != greatest ? greatest : 0);
+    scaled_to.push_back(scales && !header.bare_numbers && !AnyFloat(picture) && own != 0 && own != greatest ? greatest
+                                                                                                            : 0);
   }
   return scaled_to;
 }
@@ -89,7 +96,7 @@ std::vector<int64_t> ScalingFor(Format format, const Header& header) {
 // Warns of what a viewer will show wrongly although the file holds every sample.
 void AddViewingWarnings(Format format, const Header& header, std::vector<std::string>& warnings) {
   const std::vector<ChannelInfo>& channels = header.picture.channels;
-  if (header.bare_numbers || IsPlanar(format)) return;
+  if (header.bare_numbers || IsPlanar(format) || AnyFloat(header.picture)) return;
   if (TraitsOf(format).only_gray_or_rgb && ModelOf(header) == ColorModel::kGray && channels.size() >= 3) {
     warnings.emplace_back("the picture is grey with further channels, and a viewer shows the first three as RGB");
   }
@@ -127,6 +134,7 @@ std::vector<std::string> NoPlaceWarning(const std::string& format, const std::ve
 bool AnySigned(const PictureInfo& picture) { return std::ranges::any_of(picture.channels, &ChannelInfo::is_signed); }
 
 uint32_t CommonDepth(const PictureInfo& picture) {
+  if (AnyFloat(picture)) return static_cast<uint32_t>(8 * SizeOf(picture.type));
   const bool any_signed = AnySigned(picture);
   uint32_t depth = 1;
   for (const ChannelInfo& channel : picture.channels) {
