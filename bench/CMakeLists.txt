@@ -6,7 +6,7 @@ add_library(j2k_bench OBJECT conversions.cc decode.cc encode.cc main.cc measure.
                          transcode.cc workload.cc)
 target_include_directories(j2k_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(j2k_bench PUBLIC j2k::j2k Threads::Threads PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-add_executable(j2k-bench)
+add_executable(j2k-bench reference_twin.cc)
 target_link_libraries(j2k-bench PRIVATE j2k_bench)
 
 set(J2K_PEERS "$ENV{J2K_PEERS}" CACHE PATH "A prefix that holds OpenJPEG, which checks the benchmark's pixels")

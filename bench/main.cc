@@ -30,6 +30,7 @@ struct Options {
   bool variants = false;
   bool timings = false;
   bool as_peer = false;
+  bool as_reference = false;
 };
 
 struct UsageError : std::runtime_error {
@@ -67,6 +68,7 @@ void AddFlags(CLI::App& app, Options& options) {
       ->type_name("NAME");
   app.add_flag("--timings", options.timings, "Print the stage timings of one batch and of one image, each alone");
   app.add_flag(kPeerFlag, options.as_peer)->group("");
+  app.add_flag(kReferenceFlag, options.as_reference)->group("");
 }
 
 Method ChosenMethod(const Options& options) {
@@ -128,7 +130,7 @@ class Benchmark {
       bench->Measure({}, options_.timings, row);
     });
     owner_.Trim();
-    if (results_.peer) MeasurePeer(workload, method_, row);
+    RunPeer(workload, row);
     Add(row);
     if (!bench) return;
     for (const Variant& variant : bench->Variants()) {
@@ -144,7 +146,7 @@ class Benchmark {
   void RunEncode(const Workload& workload) {
     const Row blank = {.workload = workload.name, .operation = Operation::kEncode, .files = workload.files.size()};
     Row row = blank;
-    if (results_.peer) MeasurePeer(workload, method_, row);
+    RunPeer(workload, row);
     const std::optional<double> bits_per_sample = row.peer ? row.peer->bits_per_sample : std::nullopt;
     const auto measure = [&](Memory input) {
       Attempt(row, [&] {
@@ -179,6 +181,18 @@ class Benchmark {
   [[nodiscard]] bool failed() const { return std::ranges::any_of(results_.rows, &Row::failed); }
 
  private:
+  // nvJPEG2000 has no floats, so their peer is on the CPU whatever the executor.
+  void RunPeer(const Workload& workload, Row& row) const {
+    if (method_.on_cpu || !HasFloats(workload)) {
+      if (results_.peer) MeasurePeer(workload, method_, row);
+    } else if (!options_.no_peer && CpuPeerName()) {
+      Method method = method_;
+      method.on_cpu = true;
+      row.notes.emplace_back("the peer runs on the CPU");
+      MeasurePeer(workload, method, row);
+    }
+  }
+
   void Add(const Row& row) {
     PrintRow(row);
     results_.rows.push_back(row);
@@ -207,6 +221,10 @@ int Run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
   const auto wanted = [&](Operation one) { return options.operation.empty() || options.operation == Name(one); };
+  if (options.as_reference) {
+    ActAsReference(ReadWorkload(options.folder));
+    return 0;
+  }
   if (options.as_peer) {
     ActAsPeer(ReadWorkload(options.folder), wanted(Operation::kDecode) ? Operation::kDecode : Operation::kEncode,
               ChosenMethod(options));

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <iostream>
 #include <sstream>
 #include <vector>
@@ -96,6 +97,33 @@ void MeasurePeer(const Workload& workload, const Method& method, Row& row) {
     row.notes.push_back(std::string("peer: ") + (signal == SIGALRM ? "ran out of time" : strsignal(signal)));
   } else if (WEXITSTATUS(outcome.status) != 0) {
     row.notes.emplace_back("peer: its program failed");
+  }
+}
+
+Reference AskTwinToDecode(Bytes file) {
+  if (!CpuPeerName()) throw NoReference("built without OpenJPH");
+  std::string folder = std::filesystem::temp_directory_path() / "j2k-bench-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw NoReference("cannot make a temporary folder");
+  std::ofstream(folder + "/file", std::ios::binary).write(reinterpret_cast<const char*>(file.data()), std::ssize(file));
+  Outcome outcome = RunSelf({PeerProgram(true), folder, kReferenceFlag});
+  std::filesystem::remove_all(folder);
+  if (outcome.status != 0) throw NoReference("OpenJPH failed");
+  std::istringstream output(std::move(outcome.output));
+  Reference reference;
+  for (ReferenceChannel channel; output >> channel.width >> channel.height && output.ignore();) {
+    channel.samples.resize(size_t{channel.width} * channel.height);
+    output.read(reinterpret_cast<char*>(channel.samples.data()), std::ssize(std::as_bytes(std::span(channel.samples))));
+    reference.push_back(channel);
+  }
+  return reference;
+}
+
+void ActAsReference(const Workload& workload) {
+  std::vector<uint8_t> bytes(workload.TotalSize());
+  for (const ReferenceChannel& channel : DecodeWithOpenJph(workload.Load(bytes).at(0))) {
+    std::cout << channel.width << ' ' << channel.height << '\n';
+    std::cout.write(reinterpret_cast<const char*>(channel.samples.data()),
+                    std::ssize(std::as_bytes(std::span(channel.samples))));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bench/measure.h"
+#include "bench/pixels.h"
 #include "bench/rows.h"
 #include "bench/workload.h"
 
@@ -14,6 +15,8 @@ namespace j2k::bench {
 
 // The unlisted flag that makes this program the peer's process.
 inline constexpr const char* kPeerFlag = "--as-peer";
+// And the one that makes it write what OpenJPH decodes a workload's first file to.
+inline constexpr const char* kReferenceFlag = "--as-reference";
 
 // On the CPU the process is a twin of this program, with other peers built in. Their names, if it has been built.
 std::optional<std::string> CpuPeerName();
@@ -23,6 +26,10 @@ void MeasurePeer(const Workload& workload, const Method& method, Row& row);
 
 // What that process does. It prints its findings as it goes, for MeasurePeer() to read.
 void ActAsPeer(const Workload& workload, Operation operation, const Method& method);
+
+// Has the twin decode a file with OpenJPH, and what the twin does then. The first throws NoReference.
+Reference AskTwinToDecode(Bytes file);
+void ActAsReference(const Workload& workload);
 
 // The rest comes from the peer that was built in.
 

@@ -56,6 +56,7 @@ Distortion MeasureDistortion(const Reference& reference, const PictureInfo& pict
     case SampleType::kU16:
       return DistortionAs<uint16_t>(reference, picture, surface);
     case SampleType::kI16:
+    case SampleType::kF16:
       return DistortionAs<int16_t>(reference, picture, surface);
     default:
       return DistortionAs<int32_t>(reference, picture, surface);

@@ -24,9 +24,12 @@ struct ReferenceChannel {
 
 using Reference = std::vector<ReferenceChannel>;
 
-// Decodes with OpenJPEG. Of the options it heeds `region` and `reduce`. Throws NoReference.
+// Decodes with OpenJPEG, or floats of 32 bits with OpenJPH. A float gives its bits as a signed number. Of the options
+// it heeds `region` and `reduce`. Throws NoReference.
 Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads);
-// The same work, without copying the samples out. Only a build with OpenJPEG has it.
+// Decodes a whole HT file. The twin program has OpenJPH built in, and j2k-bench asks the twin. Throws NoReference.
+Reference DecodeWithOpenJph(Bytes file);
+// OpenJPEG's work, without copying the samples out. Only a build with OpenJPEG has it.
 void DecodeAndDrop(Bytes file, size_t threads);
 
 struct Distortion {

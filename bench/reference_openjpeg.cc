@@ -106,10 +106,24 @@ Owner<opj_image_t> Decode(Bytes file, uint32_t reduce, size_t threads) {
 void DecodeAndDrop(Bytes file, size_t threads) { Decode(file, 0, threads); }
 
 Reference DecodeReference(Bytes file, const DecodeOptions& options, size_t threads) {
+  const Result<Image> ours = Image::Open(file);
+  const bool has_floats = ours.ok() && HasFloats(ours->info());
+  if (has_floats) {
+    const ImageInfo& info = ours->info();
+    const uint32_t depth = info.components[0].depth;
+    const auto is_alike = [&](const ComponentInfo& c) { return c.is_float && c.depth == depth && c.reversible; };
+    if (!std::ranges::all_of(info.components, is_alike)) throw NoReference("the floats are lossy, or of mixed types");
+    if (depth == 32 && (info.coder != Coder::kHt || options.region || options.reduce != 0))
+      throw NoReference("only OpenJPH reads floats of 32 bits, and only whole HT files");
+    if (depth == 32) return DecodeWithOpenJph(file);
+  }
   const Owner<opj_image_t> image = Decode(file, options.reduce, threads);
   Reference reference;
   for (const opj_image_comp_t& channel : std::span(image->comps, image->numcomps)) {
     reference.push_back(Crop(*image, channel, options));
+    if (!has_floats) continue;
+    // OpenJPEG skips the NLT segment, which turns a negative half's magnitude round.
+    for (int32_t& sample : reference.back().samples) sample ^= sample < 0 ? INT16_MAX : 0;
   }
   return reference;
 }

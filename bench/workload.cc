@@ -71,6 +71,13 @@ uint64_t SampleCount(const PictureInfo& picture) {
   return samples;
 }
 
+bool HasFloats(const ImageInfo& info) { return std::ranges::any_of(info.components, &ComponentInfo::is_float); }
+
+bool HasFloats(const Workload& workload) {
+  const Result<Image> image = Image::OpenFile(workload.files.at(0));
+  return image.ok() && HasFloats(image->info());
+}
+
 bool IsSubsampled(const ImageInfo& info) {
   return std::ranges::any_of(info.components, [](const ComponentInfo& c) { return c.dx * c.dy > 1; });
 }

@@ -29,6 +29,9 @@ Workload ReadWorkload(const std::filesystem::path& folder);
 std::vector<Workload> FindWorkloads(const std::filesystem::path& root);
 
 uint64_t SampleCount(const PictureInfo& picture);
+bool HasFloats(const ImageInfo& info);
+// By its first file. A file that cannot be opened has none.
+bool HasFloats(const Workload& workload);
 bool IsSubsampled(const ImageInfo& info);
 
 }  // namespace j2k::bench

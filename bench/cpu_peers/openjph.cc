@@ -36,10 +36,10 @@ class OpenJph final : public CpuCodec {
       const int32_t* line = stream_.pull(c)->i32;
       if (kept == nullptr) continue;
       // It leaves the clamping to its caller.
-      const int32_t half = 1 << (siz.get_bit_depth(c) - 1);
-      const int32_t low = siz.is_signed(c) ? -half : 0;
+      const int64_t half = int64_t{1} << (siz.get_bit_depth(c) - 1);
+      const int64_t low = siz.is_signed(c) ? -half : 0;
       for (const int32_t sample : std::span(line, (*kept)[c].width))
-        (*kept)[c].samples.push_back(std::clamp(sample, low, low + half - 1 + half));
+        (*kept)[c].samples.push_back(static_cast<int32_t>(std::clamp<int64_t>(sample, low, low + 2 * half - 1)));
     }
   }
 
@@ -49,8 +49,11 @@ class OpenJph final : public CpuCodec {
     ojph::param_siz siz = stream_.access_siz();
     siz.set_image_extent(ojph::point(image.picture.width, image.picture.height));
     siz.set_num_components(static_cast<uint32_t>(channels.size()));
-    for (uint32_t c = 0; c < channels.size(); ++c)
+    for (uint32_t c = 0; c < channels.size(); ++c) {
       siz.set_component(c, ojph::point(channels[c].dx, channels[c].dy), channels[c].depth, channels[c].is_signed);
+      if (channels[c].is_float)
+        stream_.access_nlt().set_nonlinear_transform(c, ojph::param_nlt::OJPH_NLT_BINARY_COMPLEMENT_NLT);
+    }
     ojph::param_cod cod = stream_.access_cod();
     cod.set_num_decomposition(kEncodeLevels);
     cod.set_block_dims(kEncodeBlockSide, kEncodeBlockSide);
@@ -78,5 +81,11 @@ class OpenJph final : public CpuCodec {
 }  // namespace
 
 std::unique_ptr<CpuCodec> MakeOpenJph() { return std::make_unique<OpenJph>(); }
+
+Reference DecodeWithOpenJph(Bytes file) {
+  Reference reference;
+  OpenJph().Decode(file, 1, &reference);
+  return reference;
+}
 
 }  // namespace j2k::bench

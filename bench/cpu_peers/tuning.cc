@@ -141,7 +141,7 @@ void CopyRow(const Surface& planar, size_t channel, size_t y, int32_t* to) {
   const Plane& plane = planar.planes[channel];
   if (planar.type == SampleType::kU8) return Widen<uint8_t>(plane, y, to);
   if (planar.type == SampleType::kU16) return Widen<uint16_t>(plane, y, to);
-  planar.type == SampleType::kI16 ? Widen<int16_t>(plane, y, to) : Widen<int32_t>(plane, y, to);
+  SizeOf(planar.type) == 2 ? Widen<int16_t>(plane, y, to) : Widen<int32_t>(plane, y, to);
 }
 
 std::optional<std::string> PeerName() { return std::nullopt; }

@@ -132,6 +132,37 @@ TEST_CASE("j2k-bench times OpenJPH and OpenJPEG beside the CPU executor") {
   }
 }
 
+TEST_CASE("j2k-bench verifies halves and floats, beside OpenJPH on either executor") {
+  if (!std::filesystem::exists(BuiltTool("j2k-bench").concat("-cpu-peers"))) J2K_SKIP("j2k-bench has no CPU peers");
+  const TempDir folder;
+  for (const uint32_t depth : {16U, 32U}) {
+    forge::Picture noise =
+        forge::MakePicture({.width = 24, .height = 20, .components = {{32, true}}, .texture = forge::Texture::kNoise});
+    const EncodeRequest request = {
+        {.width = 24, .height = 20, .channels = {{.depth = depth, .is_float = true}}},
+        {.memory = Memory::kHost, .type = SampleType::kU32, .planes = {{noise[0].samples.data(), 0, 24, 20}}},
+        {.format = FileFormat::kCodestream}};
+    const Result<EncodedImage> file = TestContext(Backend::kCpu).Encode(request);
+    REQUIRE(file.ok());
+    std::filesystem::create_directory(folder / std::to_string(depth));
+    WriteFile(folder / std::to_string(depth) / "a.j2c", std::span(file->bytes.data(), file->bytes.size()));
+  }
+  const char* backend = TestBackends().back() == Backend::kCpu ? "--backend=cpu" : "--backend=cuda";
+  const CommandResult result =
+      RunCommand({BuiltTool("j2k-bench"), folder.path(), backend, "--json", folder / "out.json", "--seconds=0.001",
+                  "--runs=1", "--in-flight=1", "--threads=2"});
+  INFO(result.out << result.err);
+  REQUIRE(result.exit_code == 0);
+  const nlohmann::json rows = nlohmann::json::parse(ReadText(folder / "out.json")).at("rows");
+  REQUIRE(rows.size() == 6);
+  for (const nlohmann::json& row : rows) {
+    INFO(row.dump());
+    const bool transcodes = row.at("operation") == "transcode";
+    CHECK(row.at("verified") == (!transcodes || row.at("workload") == "16"));  // No peer reads classic floats.
+    if (!transcodes) CHECK(row.at("peer_verified") == true);
+  }
+}
+
 TEST_CASE("j2k-bench calls no row verified that it did not check") {
   const Bench bench;
   REQUIRE(bench.Run(Backend::kCpu, {"--no-verify", "--only", "rgb"}).exit_code == 0);
