@@ -161,6 +161,33 @@ static void TranscodingKeepsThePixels(const j2k_context* context, j2k_bytes file
   j2k_ticket_destroy(transcoding);
 }
 
+static void FloatsKeepTheirBits(const j2k_context* context) {
+  uint32_t bits[] = {0x3F800000, 0x80000000, 0x7FA00001, 0xFF800000};
+  const j2k_picture_info picture = {.struct_size = sizeof picture,
+                                    .width = 2,
+                                    .height = 2,
+                                    .channels = &(j2k_channel_info){.depth = 32},
+                                    .channels_count = 1,
+                                    .is_float = &(bool){true}};
+  const j2k_surface input = {.struct_size = sizeof input,
+                             .memory = J2K_MEMORY_HOST,
+                             .type = J2K_TYPE_F32,
+                             .planes = &(j2k_plane){bits, 0, 2, 2},
+                             .planes_count = 1};
+  const j2k_encode_request encode = {.struct_size = sizeof encode, .picture = &picture, .input = &input};
+  j2k_ticket *encoding, *decoding;
+  CHECK(j2k_submit_encode(context, &encode, 1, NULL, &encoding) == J2K_OK && j2k_ticket_wait(encoding) == J2K_OK);
+  const j2k_surface host = {.struct_size = sizeof host, .memory = J2K_MEMORY_HOST};
+  const j2k_decode_request decode = {
+      .struct_size = sizeof decode, .bytes = j2k_ticket_get_result(encoding, 0)->bytes, .output = &host};
+  CHECK(j2k_submit_decode(context, &decode, 1, NULL, &decoding) == J2K_OK && j2k_ticket_wait(decoding) == J2K_OK);
+  const j2k_result* result = j2k_ticket_get_result(decoding, 0);
+  CHECK(result->picture->is_float != NULL && result->picture->is_float[0] && result->surface->type == J2K_TYPE_F32);
+  CHECK(memcmp(result->surface->planes[0].data, bits, sizeof bits) == 0);
+  j2k_ticket_destroy(decoding);
+  j2k_ticket_destroy(encoding);
+}
+
 static void OlderAndNewerProgramsWork(const j2k_context* context, j2k_bytes file) {
   const struct {
     size_t struct_size;
@@ -472,6 +499,7 @@ int main(void) {
     PixelFunctionsAreChecked(context, file);
     BlocksComeBack(context);
     if (backend == J2K_BACKEND_CUDA) AnAllocatorIsUsed(context);
+    FloatsKeepTheirBits(context);
     j2k_ticket_destroy(ticket);
     j2k_context_trim(context);
     j2k_context_destroy(context);

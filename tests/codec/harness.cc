@@ -30,15 +30,19 @@ int32_t Load(const uint8_t* at) {
   return sample;
 }
 
-int32_t LoadSample(const uint8_t* at, SampleType type) {
+// A float gives its bits, as a signed number.
+int32_t LoadSample(const uint8_t* at, SampleType type, const ChannelInfo& channel) {
+  if (channel.is_float && channel.depth == 16 && type != SampleType::kF32) return Load<int16_t>(at);
   if (type == SampleType::kU8) return *at;
   if (type == SampleType::kU16) return Load<uint16_t>(at);
   return type == SampleType::kI16 ? Load<int16_t>(at) : Load<int32_t>(at);
 }
 
-// Appends the `count` channels that lie side by side in a plane.
-void ReadPlane(const Context& context, const Plane& plane, SampleType type, const ChannelInfo& size, size_t count,
+// Appends the channels that lie side by side in a plane.
+void ReadPlane(const Context& context, const Plane& plane, SampleType type, std::span<const ChannelInfo> channels,
                Picture& picture) {
+  const ChannelInfo& size = channels[0];
+  const size_t count = channels.size();
   const size_t pixel_bytes = count * SizeOf(type);
   const size_t pitch = plane.pitch != 0 ? plane.pitch : plane.width * pixel_bytes;
   Bytes bytes(size.width == 0 || size.height == 0 ? 0 : (size.height - 1) * pitch + size.width * pixel_bytes);
@@ -49,7 +53,7 @@ void ReadPlane(const Context& context, const Plane& plane, SampleType type, cons
   for (size_t c = 0; c < count; ++c) {
     forge::Raster& raster = picture.emplace_back(forge::Raster{size.width, size.height, {}});
     forge::Area{0, 0, size.width, size.height}.ForEach([&](int64_t x, int64_t y) {
-      raster.samples.push_back(LoadSample(&bytes[y * pitch + x * pixel_bytes + c * SizeOf(type)], type));
+      raster.samples.push_back(LoadSample(&bytes[y * pitch + x * pixel_bytes + c * SizeOf(type)], type, channels[c]));
     });
   }
 }
@@ -162,7 +166,8 @@ Picture ReadPixels(const Context& context, const DecodedImage& image) {
   REQUIRE(surface.planes.size() == (planar ? channels.size() : 1));
   Picture picture;
   for (size_t p = 0; p < surface.planes.size(); ++p) {
-    ReadPlane(context, surface.planes[p], surface.type, channels[p], planar ? 1 : channels.size(), picture);
+    ReadPlane(context, surface.planes[p], surface.type, std::span(channels).subspan(p, planar ? 1 : channels.size()),
+              picture);
   }
   return picture;
 }

@@ -34,7 +34,7 @@ void VerifyExecutorsAgree(std::vector<Case> cases) {
   Verify(cases);
 }
 
-TEST_CASE("a stream is refused if its coefficients fit 31 bits and the values between them do not") {
+TEST_CASE("a stream decodes if its coefficients fit 31 bits and the values between them do not") {
   const Spec spec = {.width = 12,
                      .height = 12,
                      .components = {{32, true}},
@@ -43,9 +43,10 @@ TEST_CASE("a stream is refused if its coefficients fit 31 bits and the values be
   forge::Raster spike = Filled(spec, 0);
   spike.at(6, 5) = 5 << 28;
   spike.at(6, 4) = spike.at(6, 6) = -(5 << 28);
-  std::vector cases(2, Refusal("a spike", Subject(spec, {spike}).bytes(), StatusCode::kUnsupported, "pass 32 bits"));
+  std::vector cases(2, Lossless(Subject(spec, {spike})));
   // A depth that the coefficients belie proves nothing.
   Overwrite(cases[1].bytes, forge::kSiz, 40, {0x80 | 15});
+  for (int32_t& sample : cases[1].expected[0].samples) sample = std::clamp(sample, -32768, 32767);
   Verify(cases);
 }
 

@@ -184,13 +184,8 @@ TEST_CASE("Part 2 tools are refused by name") {
   const auto refuse = [&](Bytes bytes, const char* word) {
     cases.push_back(Refusal(word, std::move(bytes), StatusCode::kUnsupported, word));
   };
-  for (const auto& [marker, word] : std::map<uint16_t, const char*>{{0xFF70, "DCO"},
-                                                                    {0xFF72, "DFS"},
-                                                                    {0xFF73, "ADS"},
-                                                                    {0xFF74, "MCT"},
-                                                                    {0xFF75, "MCC"},
-                                                                    {0xFF76, "NLT"},
-                                                                    {0xFF79, "ATK"}}) {
+  for (const auto& [marker, word] : std::map<uint16_t, const char*>{
+           {0xFF70, "DCO"}, {0xFF72, "DFS"}, {0xFF73, "ADS"}, {0xFF74, "MCT"}, {0xFF75, "MCC"}, {0xFF79, "ATK"}}) {
     refuse(
         forge::Make({.width = 8, .height = 8, .quirks = {.extra_main_header = forge::Segment(marker, Bytes(6))}}).bytes,
         word);
@@ -202,16 +197,17 @@ TEST_CASE("Part 2 tools are refused by name") {
   Verify(cases);
 }
 
-TEST_CASE("what does not fit 31 bits is refused by name") {
-  const Bytes deep = forge::Make({.width = 8,
-                                  .height = 8,
-                                  .components = {{31, true}},
-                                  .coding = {.levels = 0, .style = GENERATE(uint8_t{0}, style::kHt)},
-                                  .texture = forge::Texture::kNoise})
-                         .bytes;
-  Verify(
-      std::vector{Refusal("38-bit samples", Patched(deep, forge::kSiz, 40, {37}), StatusCode::kUnsupported, "38 bits"),
-                  Refusal("7 guard bits", Patched(deep, forge::kQcd, 4, {7 << 5}), StatusCode::kUnsupported, "bits")});
+TEST_CASE("samples above 32 bits, and irreversible coefficients above 31, are refused by name") {
+  const Bytes deep =
+      forge::Make({.width = 8,
+                   .height = 8,
+                   .components = {{24, true}},
+                   .coding = {.levels = 0, .reversible = false, .style = GENERATE(uint8_t{0}, style::kHt)},
+                   .texture = forge::Texture::kNoise})
+          .bytes;
+  Verify(std::vector{
+      Refusal("38-bit samples", Patched(deep, forge::kSiz, 40, {37}), StatusCode::kUnsupported, "38 bits"),
+      Refusal("7 guard bits", Patched(deep, forge::kQcd, 4, {7 << 5 | 2, 31 << 3}), StatusCode::kUnsupported, "bits")});
 }
 
 TEST_CASE("impossible headers are malformed") {

@@ -2,8 +2,8 @@ if(NOT TARGET j2k_peers)
   return()
 endif()
 
-set(sources batch_test.cc blocks_test.cc boxes_test.cc budget_test.cc options_test.cc pictures_test.cc
-            quality_test.cc random_jobs.cc split_test.cc transcode_test.cc ../runtime/fixture.cc)
+set(sources batch_test.cc blocks_test.cc boxes_test.cc budget_test.cc floats_test.cc options_test.cc
+            pictures_test.cc quality_test.cc random_jobs.cc split_test.cc transcode_test.cc ../runtime/fixture.cc)
 if(J2K_HAVE_CUDA)
   list(APPEND sources ../runtime/cuda_fixture.cc)
 endif()

@@ -15,17 +15,23 @@ inline void CheckNear(const Picture& actual, const Picture& expected, int tolera
   CHECK(difference.empty());
 }
 
+inline ImageInfo InfoOf(const Bytes& file) { return Require(Image::Open(file)).info(); }
+
+// Planes in which each of the file's components keeps its own bits.
+inline Surface BitsOf(const Bytes& file) {
+  const bool has_floats = std::ranges::any_of(InfoOf(file).components, &ComponentInfo::is_float);
+  return {.type = has_floats ? SampleType::kU32 : SampleType::kAuto, .layout = Layout::kPlanar};
+}
+
 // The components, by our decoder on the CPU, which must have no warning to give.
 inline Picture DecodeStrictly(const Bytes& file, uint32_t layers = 0) {
   const Context& context = TestContext(Backend::kCpu);
-  const DecodedImage image = Require(context.Decode(
-      {.bytes = file, .options = {.layers = layers, .raw_components = true}, .output = {.layout = Layout::kPlanar}}));
+  const DecodedImage image = Require(
+      context.Decode({.bytes = file, .options = {.layers = layers, .raw_components = true}, .output = BitsOf(file)}));
   RequireOk(image.status);
   for (const std::string& warning : image.warnings) FAIL_CHECK(warning);
   return ReadPixels(context, image);
 }
-
-inline ImageInfo InfoOf(const Bytes& file) { return Require(Image::Open(file)).info(); }
 
 inline void CheckExact(std::span<const Bytes> files, std::span<const Job> jobs) {
   REQUIRE(files.size() == jobs.size());

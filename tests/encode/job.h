@@ -16,7 +16,8 @@ namespace j2k::test {
 struct Arrangement {
   SampleType type = SampleType::kAuto;
   Layout layout = Layout::kPlanar;
-  size_t padding = 0;  // Samples after each row.
+  size_t padding = 0;   // Samples after each row.
+  bool floats = false;  // The signed components of 16 and 32 bits hold the bits of floats.
 };
 
 // A picture in host memory, and how to encode it. Of the Spec, the size, components, offsets and tiles count.
@@ -35,6 +36,7 @@ class Job {
     picture = {.width = spec.width, .height = spec.height};
     for (const forge::Component& one : spec.components) {
       picture.channels.push_back({.depth = one.depth, .is_signed = one.is_signed, .dx = one.dx, .dy = one.dy});
+      picture.channels.back().is_float = arrangement.floats && one.is_signed && one.depth % 16 == 0;
     }
     if (arrangement_.type == SampleType::kAuto) arrangement_.type = SmallestType();
     const size_t together = arrangement_.layout == Layout::kPlanar ? 1 : pixels.size();
@@ -91,6 +93,10 @@ class Job {
     const bool is_signed = std::ranges::any_of(spec.components, &forge::Component::is_signed);
     uint32_t bits = 0;
     for (const forge::Component& one : spec.components) bits = std::max(bits, one.depth + (is_signed != one.is_signed));
+    const auto is_like_first = [&](const ChannelInfo& c) { return c.is_float && c.depth == picture.channels[0].depth; };
+    if (std::ranges::all_of(picture.channels, is_like_first)) return bits == 16 ? SampleType::kF16 : SampleType::kF32;
+    if (std::ranges::any_of(picture.channels, &ChannelInfo::is_float) || bits + !is_signed > 32)
+      return SampleType::kU32;
     if (bits > 16) return SampleType::kI32;
     if (is_signed) return SampleType::kI16;
     return bits > 8 ? SampleType::kU16 : SampleType::kU8;

@@ -1,5 +1,7 @@
 #include "tests/encode/random_jobs.h"
 
+#include <array>
+
 namespace j2k::test {
 namespace {
 
@@ -89,6 +91,30 @@ std::vector<Job> RandomClassicJobs(uint32_t first_seed, uint32_t count, uint32_t
     job.options.refinement = false;
     job.options.block_style = StyleOf(random.OneIn(3) ? 0 : random.Below(64));
     if (random.OneIn(2)) job.options.layers = random.Between(2, 9);
+  }
+  return jobs;
+}
+
+std::vector<Job> RandomDeepJobs(uint32_t first_seed, uint32_t count, uint32_t least_side) {
+  std::vector<Job> jobs;
+  for (uint32_t seed = first_seed; seed < first_seed + count; ++seed) {
+    const Job usual = (seed % 2 == 0 ? RandomJobs : RandomClassicJobs)(seed, 1, least_side).at(0);
+    Random random(seed + 2);
+    const auto draw = [&](uint32_t kind) {
+      const std::array<Component, 5> kinds = {
+          {{16, true}, {32, true}, {32, false}, {random.Between(28, 32), random.OneIn(2)}, {8, false}}};
+      return kinds.at(kind);
+    };
+    Spec spec = usual.spec;
+    const Component first = draw(seed / 2 % 4);
+    const bool mixed = random.OneIn(4);
+    for (Component& one : spec.components) {
+      const Component kind = mixed ? draw(random.Below(5)) : first;
+      one = {kind.depth, kind.is_signed, one.dx, one.dy};
+    }
+    const Layout layout = IsSubsampled(spec) || random.OneIn(2) ? Layout::kPlanar : Layout::kInterleaved;
+    jobs.emplace_back(spec, usual.options,
+                      Arrangement{.layout = layout, .padding = random.Below(3), .floats = seed / 2 % 4 < 2 || mixed});
   }
   return jobs;
 }

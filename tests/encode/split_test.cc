@@ -40,11 +40,12 @@ struct GatheredFile {
 };
 
 // Gives a job a lossy option of each kind in turn, and blocks that leave room for their tables in a small budget.
-void VaryForSplitting(Job& job) {
+void VaryForSplitting(Job& job, bool may_be_lossy) {
   EncodeOptions& options = job.options;
   const uint64_t seed = job.spec.seed;
   options.block = seed % 2 == 0 ? Size{16, 16} : Size{32, 8};
   for (Size& precinct : options.precincts) precinct = {std::max(precinct.width, 32U), std::max(precinct.height, 32U)};
+  if (!may_be_lossy) return;
   if (seed % 4 == 1) options.step = 0.01;
   if (seed % 4 == 2) options.quality = 85;
   if (seed % 8 == 3) options.bits_per_pixel = 2.0 * static_cast<double>(job.pixels.size());
@@ -55,15 +56,18 @@ TEST_CASE("a picture of any shape and options is the same file when it is encode
   const uint32_t count = Seeds(backend == Backend::kCpu ? 24 : 4);
   std::vector<Job> jobs = RandomJobs(0, count, 130);
   std::ranges::move(RandomClassicJobs(1000, count, 130), std::back_inserter(jobs));
+  const size_t first_deep = jobs.size();
+  std::ranges::move(RandomDeepJobs(2000, std::max(count / 2, 4U), 130), std::back_inserter(jobs));
   uint64_t waves = 0;
   for (Job& job : jobs) {
     INFO(job.name());
-    VaryForSplitting(job);
+    const bool is_deep = &job >= jobs.data() + first_deep;
+    VaryForSplitting(job, !is_deep);
     const Bytes expected = EncodeOne(Backend::kCpu, job);
     const size_t samples = size_t{job.spec.width} * job.spec.height * job.pixels.size();
     const bool sorts_passes =
         job.options.coder == Coder::kClassic && (job.options.layers || job.options.bits_per_pixel);
-    const Context context = TightContext(backend, 256 * kKiB + samples * (sorts_passes ? 24 : 6));
+    const Context context = TightContext(backend, 256 * kKiB + samples * (sorts_passes ? 24 : 6) * (is_deep ? 3 : 1));
 
     GatheredFile file;
     EncodeRequest request = job.request();

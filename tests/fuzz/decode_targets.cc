@@ -42,7 +42,7 @@ struct Trial {
 
   void ChooseConversion(Knobs& knobs) {
     Surface& surface = request.output;
-    surface.type = static_cast<SampleType>(knobs.Below(9));
+    surface.type = static_cast<SampleType>(knobs.Below(10));
     surface.format = static_cast<PixelFormat>(knobs.Below(14));
     surface.depth = knobs.Pick({0, 0, 8, 8, 1, 10, 16, 17});
     const uint32_t flags = knobs.Byte();
@@ -72,10 +72,10 @@ bool Within(const Buffer& a, const Buffer& b, int64_t tolerance) {
 }
 
 bool SamePixels(const DecodedImage& a, const DecodedImage& b, int64_t tolerance) {
-  const auto within = a.surface.type == SampleType::kI32   ? Within<int32_t>
-                      : a.surface.type == SampleType::kI16 ? Within<int16_t>
-                      : a.surface.type == SampleType::kU16 ? Within<uint16_t>
-                                                           : Within<uint8_t>;
+  const auto within = a.surface.type == SampleType::kI32 || a.surface.type == SampleType::kU32 ? Within<int32_t>
+                      : a.surface.type == SampleType::kI16                                     ? Within<int16_t>
+                      : a.surface.type == SampleType::kU16                                     ? Within<uint16_t>
+                                                                                               : Within<uint8_t>;
   return within(a.surface.buffer, b.surface.buffer, tolerance);
 }
 

@@ -68,7 +68,7 @@ void ChooseClassic(Knobs& knobs, EncodeOptions& options) {
   if (knobs.OneIn(8)) options.frame_rate = knobs.Wild(130);
 }
 
-// A small picture in planes of int32_t, and any options.
+// A small picture in planes of 32-bit words, and any options.
 struct EncodeTrial {
   explicit EncodeTrial(Input input) {
     Knobs knobs(input);
@@ -87,7 +87,8 @@ struct EncodeTrial {
     request.input = {.memory = Memory::kHost, .type = SampleType::kI32, .layout = Layout::kPlanar};
     ChannelInfo channel{.depth = 8};
     for (uint32_t count = knobs.Pick({1, 1, 3, 3, 2, 4, 5}); count > 0; --count) {
-      if (knobs.OneIn(4)) channel.depth = knobs.Below(34), channel.is_signed = knobs.OneIn(3);
+      if (knobs.OneIn(4)) channel.depth = knobs.Below(34), channel.is_signed = knobs.OneIn(3), channel.is_float = false;
+      if (knobs.OneIn(12)) channel.depth = knobs.Pick({16, 32}), channel.is_float = true, channel.is_signed = false;
       if (knobs.OneIn(8)) channel.dx = knobs.Wild(4) + 1, channel.dy = knobs.Wild(4) + 1;
       if (knobs.OneIn(16)) channel.role = static_cast<ChannelRole>(knobs.Below(5));
       AddChannel(channel, knobs);
@@ -101,6 +102,7 @@ struct EncodeTrial {
     channel.width = samples(request.options.x0, request.picture.width, channel.dx);
     channel.height = samples(request.options.y0, request.picture.height, channel.dy);
     request.picture.channels.push_back(channel);
+    if (channel.is_float || (channel.depth == 32 && !channel.is_signed)) request.input.type = SampleType::kU32;
     const uint32_t depth = std::clamp(channel.depth, 1U, 32U);
     const uint64_t range = uint64_t{1} << depth;
     const uint32_t texture = knobs.Below(4);
@@ -147,7 +149,7 @@ void Encode(Input input) {
   const Result<DecodedImage> decoded =
       context.Decode({.image = *image,
                       .options = {.raw_components = true},
-                      .output = {.type = SampleType::kI32, .layout = Layout::kPlanar}});
+                      .output = {.type = trial.request.input.type, .layout = Layout::kPlanar}});
   Expect(decoded.ok(), "the file decodes", decoded.status());
   // A tile or a resolution may have no samples.
   for (const std::string& warning : decoded->warnings) Expect(warning == "a tile-part is empty", warning);

@@ -1,5 +1,7 @@
 // What the fuzzers of the library start from.
+#include "tests/forge/byte_writer.h"
 #include "tests/forge/forge.h"
+#include "tests/forge/markers.h"
 #include "tests/forge/random.h"
 #include "tests/forge/random_spec.h"
 #include "tests/fuzz/targets.h"
@@ -15,7 +17,11 @@ std::vector<uint8_t> RandomKnobs(size_t size, forge::Random& random) {
 
 // The tests' own writer knows the features that the encoder does not.
 std::vector<uint8_t> ForgedFile(uint32_t seed, forge::Random& random) {
-  const forge::Spec spec = forge::RandomSpec(700'000 + seed, {.max_size = 20});
+  forge::Spec spec = forge::RandomSpec(700'000 + seed, {.max_size = 20});
+  if (const forge::Component& first = spec.components[0]; first.is_signed && random.OneIn(2)) {
+    spec.quirks.extra_main_header =
+        forge::Segment(0xFF76, forge::Join(forge::U16(0), forge::DepthByte(first.depth, true), forge::U8(3)));
+  }
   if (!random.OneIn(4)) return forge::Make(spec).bytes;
   return forge::MakeFile(spec, {.enumerated_space = random.Pick({14, 16, 18}),
                                 .palette = std::vector(random.Pick({0, 3}), forge::PaletteColumn{8, false, {5, 6, 7}}),

@@ -109,6 +109,38 @@ std::vector<forge::Bytes> Encode(Backend backend, std::span<const Job> jobs) {
   return EncodeAll(TestContext(backend), RequestsFor(jobs)).files;
 }
 
+// Each kind of load and store of floats, which are wide, and each way through the block coders.
+std::vector<Job> MakeFloatJobs() {
+  std::vector<Job> jobs;
+  for (uint32_t bits = 0; bits < 8; ++bits) {
+    const std::vector<forge::Component> components((bits & 1) != 0 ? 3 : 1, {32, true});
+    const EncodeOptions options = {.coder = bits % 3 == 1 ? Coder::kClassic : Coder::kHt,
+                                   .levels = (bits & 2) != 0 ? 2U : 0U,
+                                   .refinement = bits % 3 == 0};
+    const forge::Texture texture = (bits & 4) != 0 ? forge::Texture::kExtremes : forge::Texture::kNoise;
+    jobs.emplace_back(forge::Spec{.width = 45, .height = 19, .components = components, .texture = texture}, options,
+                      Arrangement{.layout = bits % 3 == 0 ? Layout::kPlanar : Layout::kInterleaved, .floats = true});
+  }
+  return jobs;
+}
+
+void CheckFloats() {
+  const std::vector<Job> jobs = MakeFloatJobs();
+  const std::vector<forge::Bytes> files = Encode(Backend::kCuda, jobs);
+  CHECK((files == Encode(Backend::kCpu, jobs)));
+  std::vector<DecodeRequest> requests(jobs.size());
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    requests[i] = {.bytes = files[i], .output = {.memory = Memory::kHost, .layout = jobs[i].request().input.layout}};
+  }
+  DecodeTicket ticket = Require(TestContext(Backend::kCuda).Submit(requests));
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    CAPTURE(i);
+    const DecodedImage& image = ticket.Wait()[i];
+    RequireOk(image.status);
+    CHECK(std::ranges::equal(std::span(image.surface.buffer.data(), image.surface.buffer.size()), jobs[i].samples()));
+  }
+}
+
 // Codes a lone block of floats, and gives what it decodes to.
 std::vector<float> RoundTripBlock(Backend backend) {
   const Context context = TestContext(backend);
@@ -138,6 +170,8 @@ void CheckTemplates() {
 
 TEST_CASE("the kernels for templates give the right pixels", "[sanitize]") { CheckTemplates(); }
 
+TEST_CASE("the kernels for floats give their bits back", "[sanitize]") { CheckFloats(); }
+
 TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
@@ -145,6 +179,7 @@ TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   Encode(Backend::kCuda, MakeJobs());
   RoundTripBlock(Backend::kCuda);
   CheckTemplates();
+  CheckFloats();
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());

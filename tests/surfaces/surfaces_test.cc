@@ -353,7 +353,7 @@ TEST_CASE("a surface that makes no sense is refused, with the cause") {
     CheckRefused(context.Decode({.bytes = file, .output = surface}).status(), StatusCode::kInvalidArgument, words);
   };
   refused({.format = static_cast<PixelFormat>(kFormats)}, "unknown pixel format");
-  refused({.type = static_cast<SampleType>(8)}, "unknown sample type");
+  refused({.type = static_cast<SampleType>(9)}, "unknown sample type");
   refused({.type = kU8, .format = kRgb}, "without a depth");
   refused({.type = kU8, .depth = 9}, "cannot hold");
   refused({.depth = 17}, "depth must be");

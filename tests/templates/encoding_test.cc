@@ -19,6 +19,21 @@ TEST_CASE("seeded pictures give the same files on all routes", "[sanitize]") {
   CHECK(summary.report.tiles_on_device > summary.report.tiles_on_host);
 }
 
+TEST_CASE("floats and deep samples are encoded, decoded and transcoded alike on all routes") {
+  const std::vector<Job> jobs = RandomDeepJobs(1, Seeds(12));
+  const RouteSummary encoded = CompareRoutes(RequestsFor(jobs));
+  CHECK(encoded.failed == 0);
+  CHECK(encoded.report.tiles_on_device > 0);
+  const std::vector<Bytes> files = EncodeAll(TestContext(Backend::kCpu), RequestsFor(jobs)).files;
+  const RouteSummary decoded = CompareRoutes(RequestsForBytes(files));
+  CHECK(decoded.failed == 0);
+  CHECK(decoded.report.tiles_from_templates > 0);
+  std::vector<TranscodeRequest> requests;
+  requests.reserve(files.size());
+  for (const Bytes& file : files) requests.push_back({file});
+  CHECK(CompareRoutes(requests).failed == 0);
+}
+
 TEST_CASE("every way to choose the steps gives the same file on all routes") {
   Spec deep = {.width = 70, .height = 60, .components = {{.depth = 16}}};
   forge::Picture faint = forge::MakePicture(deep);

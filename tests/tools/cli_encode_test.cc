@@ -116,8 +116,9 @@ TEST_CASE_METHOD(EncodeFixture, "samples that are stored in 32 bits get the bits
   const fs::path file = Encoded("a.tif", "a.jph");
   CHECK(PictureOf(file).planes == planes);
   CHECK(InfoOf(file).components.at(0).depth == 20);
-  PutNoise("full.tif", 1, {9, 7, 32, true});
-  ExpectError(Encode("full.tif", "full.jph"), 1, "use 32 bits");
+  const Planes full = PutNoise("full.tif", 3, {9, 7, 32, is_signed});
+  CHECK(PictureOf(Encoded("full.tif", "full.jph")).planes == full);
+  CHECK(InfoOf(out / "full.jph").components.at(0).depth == 32);
 }
 
 TEST_CASE_METHOD(EncodeFixture, "bands of grey do not pass for RGB in silence", "[cli]") {

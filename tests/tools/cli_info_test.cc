@@ -32,7 +32,7 @@ TEST_CASE_METHOD(CliFixture, "info describes a file in text and in JSON", "[cli]
       "capture_density": null, "display_density": {"x": 3000.0, "y": 1500.0}})");
   for (const auto& field : expected.items()) CHECK(file.at(field.key()).dump() == json(field.value()).dump());
   CHECK(file.at("components").at(2).dump() == json::parse(R"({"width": 35, "height": 50, "depth": 12, "is_signed": true,
-      "dx": 2, "dy": 1, "levels": 2, "reversible": true, "block_width": 32, "block_height": 64})")
+      "is_float": false, "dx": 2, "dy": 1, "levels": 2, "reversible": true, "block_width": 32, "block_height": 64})")
                                                   .dump());
 }
 

@@ -320,7 +320,7 @@ TEST_CASE("a cut, lying or unsupported TIFF is an error", "[imageio]") {
   CHECK_THROWS_WITH(Load(Patched(file, TIFFTAG_TILEWIDTH, 1U << 30)), HasSubstring("too short"));
   CHECK_THROWS_WITH(Load(Patched(file, TIFFTAG_COMPRESSION, 34712)), HasSubstring("compression 34712"));
   CHECK_THROWS_WITH(
-      Load(Written({.planes = {{1}}, .depth = 32, .add_tags = Tag(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP)})),
+      Load(Written({.planes = {{1}}, .depth = 24, .add_tags = Tag(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP)})),
       HasSubstring("floating-point"));
 }
 
