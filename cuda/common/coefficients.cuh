@@ -32,12 +32,10 @@ J2K_DEVICE Word Reconstruct(Word magnitude, uint32_t plane, uint32_t sign, const
   }
   const uint32_t shift = plane + FractionBits<Word>(job.format);
   const Word value = shift > LeadingZeros(magnitude) ? ~Word{0} : (magnitude << shift) + (Word{1} << shift >> 1);
-  if constexpr (kIsWide<Word>) {
-    return value < kLargestWide ? value : kLargestWide;
-  } else {
-    const uint32_t word_limit = HoldsIntegers<Word>(job.format) ? INT32_MAX + (sign & 1) : UINT32_MAX;
-    return min(value, IsNarrow(job.format) ? uint32_t{INT16_MAX} : word_limit);
-  }
+  const uint32_t word_limit = HoldsIntegers<Word>(job.format) ? INT32_MAX + (sign & 1) : UINT32_MAX;
+  const Word limit =
+      kIsWide<Word> ? static_cast<Word>(kLargestWide) : (IsNarrow(job.format) ? uint32_t{INT16_MAX} : word_limit);
+  return min(value, limit);
 }
 
 // Stores the first `count` of the neighbouring samples that `words` hold.

@@ -205,6 +205,8 @@ def header_of(file: _Array, most_samples: int | None) -> ImageInfo:
     header = info(file, limits=_limits(most_samples))
     if (samples := samples_in(header)) > most_samples:
         raise Error("malformed", f"the chunk has {samples} samples, and there is room for {most_samples}")
+    if any(component.is_float for component in header.components):
+        raise Error("unsupported", "the chunk holds floats, and the codec stores integers")
     return header
 
 

@@ -56,7 +56,7 @@ ENCODING = {
     **_BATCH,
     **_PIXELS,
     "stack": "The array's first axis is the batch.",
-    "depth": "The bits that the samples use. By default all of an 8 or 16-bit type, and what a wider host array needs.",
+    "depth": "The bits that integers use. By default all, or what a 32-bit host array needs. It rounds floats.",
     "is_signed": "Whether the file's samples are signed. By default, as the array's type is.",
     "has_alpha": "The last channel is opacity. By default it is if there are 2 or 4, and they are not CMYK.",
     "color_space": 'What the channels mean, such as "cmyk". By default, grey or sRGB.',

@@ -85,9 +85,10 @@ def _request(frame: Frame, options: dict[str, Any]) -> j2k.Request:
     return j2k.Request(frame.file, **own)
 
 
-def _dtype(dataset: pydicom.Dataset) -> np.dtype[Any]:
+def _dtype(dataset: pydicom.Dataset, frame: Frame) -> np.dtype[Any]:
     if dataset.BitsAllocated > 16:
-        return np.dtype(np.int32)
+        fills_word = not frame.is_signed and any(one.depth == 32 for one in j2k.info(frame.file).components)
+        return np.dtype(np.uint32 if fills_word else np.int32)
     if dataset.PixelRepresentation == 1:
         return np.dtype(np.int16)
     return np.dtype(np.uint16 if dataset.BitsAllocated > 8 else np.uint8)
@@ -123,14 +124,14 @@ def decode(datasets: _Dataset | Sequence[_Dataset], *, allow_excess_frames: bool
         for frame in [dataset] if isinstance(dataset, j2k.Error) else frames_of(dataset, allow_excess_frames, **where):
             if isinstance(frame, Frame):
                 requests.append(_request(frame, options))
-                dtypes.add(_dtype(dataset))
+                dtypes.add(_dtype(dataset, frame))
                 continue
             if errors != "return":
                 raise frame.at(len(requests))
             refused[len(requests)] = frame.at(len(requests))
             requests.append(b"")
     if dtypes and all(options.get(name) is None for name in ("out", "rescale", "dtype")):
-        options["dtype"] = np.result_type(*dtypes)
+        options["dtype"] = np.uint32 if np.dtype(np.uint32) in dtypes else np.result_type(*dtypes)
     results = j2k.decode(requests, **{"stack": not isinstance(options.get("out"), list | tuple), **options})
     for index, error in refused.items():
         results[index] = error

@@ -211,13 +211,17 @@ def test_openjpeg_reads_what_the_encoder_writes() -> None:
         same(pixel_array(dataset, decoding_plugin="pillow"), frames)
 
 
-def test_the_encoder_takes_32_bits_whose_values_fit() -> None:
+def test_the_encoder_takes_32_bits_and_writes_those_that_are_used() -> None:
     frames = noise(2, 4, 4, dtype=np.uint32)
     dataset = uncompressed(frames >> 1, "MONOCHROME2", 32)
     dataset.compress(uid.HTJ2KLossless, encoding_plugin="j2k")
     same(pixel_array(dataset, decoding_plugin="j2k"), frames >> 1)
-    with pytest.raises(RuntimeError, match="32 bits"):
-        uncompressed(frames, "MONOCHROME2", 32).compress(uid.HTJ2KLossless, encoding_plugin="j2k")
+    same(j2k.pydicom.decode(dataset), (frames >> 1).astype(np.int32))
+    frames[1] >>= 4
+    dataset = uncompressed(frames, "MONOCHROME2", 32)
+    dataset.compress(uid.HTJ2KLossless, encoding_plugin="j2k")
+    same(pixel_array(dataset, decoding_plugin="j2k"), frames)
+    same(j2k.pydicom.decode(dataset), frames)
 
 
 def test_the_encoder_reads_planes() -> None:

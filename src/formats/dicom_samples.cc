@@ -48,6 +48,8 @@ Result<DicomSamples> InterpretDicomFrame(const DicomAttributes& attributes, cons
                        "), and the dataset's (", attributes.rows, ", ", attributes.columns, ", ",
                        attributes.samples_per_pixel, ")");
     }
+    if (std::ranges::any_of(frame.components, &ComponentInfo::is_float))
+      return Unsupported("a frame holds floats, which DICOM's JPEG 2000 does not allow");
     DicomSamples samples = {.is_signed = attributes.pixel_representation == 1};
     const uint64_t bits = (uint64_t{std::max(attributes.bits_allocated, 1U)} + 7) / 8 * 8;
     if (LargestOf(frame, &ComponentInfo::depth) > bits) samples.narrow_to = static_cast<uint32_t>(bits);
