@@ -1,6 +1,9 @@
 #include "bench/decode.h"
 
 #include <algorithm>
+#include <iomanip>
+#include <sstream>
+#include <tuple>
 
 #include "bench/pipeline.h"
 
@@ -10,16 +13,21 @@ namespace {
 constexpr uint32_t kRegionSide = 512;
 
 // After the warm-up the pixels are scrambled, so that those which are verified come from the timed part.
-OwnFigures MeasureSteadyState(const Context& context, std::span<const Outputs> batches, double batch_gsamples,
+template <class Request>
+OwnFigures MeasureSteadyState(const Context& context, std::span<const Outputs> batches,
+                              const std::vector<std::vector<Request>>& requests, double batch_gsamples,
                               const Method& method) {
-  std::vector<std::span<const DecodeRequest>> requests;
-  for (const Outputs& batch : batches) requests.push_back(batch.requests());
-  Pipeline<DecodeRequest> pipeline(context, std::move(requests));
+  Pipeline<Request> pipeline(context, {requests.begin(), requests.end()});
   pipeline.WarmUp(method);
   for (const Outputs& batch : batches) {
     if (method.verify) batch.Scramble();
   }
   return pipeline.MeasureSteadyState(batch_gsamples, method);
+}
+
+bool CanBeStacked(std::span<const Item> items) {
+  const auto shape = [](const PictureInfo& p) { return std::tuple(p.width, p.height, p.channels.size(), p.type); };
+  return std::ranges::all_of(items, [&](const Item& item) { return shape(item.picture) == shape(items[0].picture); });
 }
 
 Region CentralRegion(const ImageInfo& info) {
@@ -60,6 +68,7 @@ std::vector<Variant> DecodeBench::Variants() const {
     variants.push_back({.name = "pinned-output", .output = Memory::kPinned});
     variants.push_back({.name = "host-output", .output = Memory::kHost});
   }
+  variants.push_back({.name = "resident", .kept_images = true, .resident = true});
   if (all([](const ImageInfo& info) { return info.components[0].levels > 0; })) {
     variants.push_back({.name = "reduce-1", .reduce = 1});
   }
@@ -92,7 +101,38 @@ std::vector<Item> DecodeBench::ItemsFor(const Variant& variant, std::vector<uint
 
 void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const {
   std::vector<uint8_t> pageable;
-  const std::vector<Item> items = ItemsFor(variant, pageable);
+  std::vector<Item> items = ItemsFor(variant, pageable);
+  const Context context = Take(Context::Create({.backend = owner_.backend(), .threads = method_.threads}));
+  std::vector<Result<Image>> stored;
+  if (variant.resident) {
+    stored = Take(context.MakeResident(items.size(), [&](size_t i) { return items[i].image; }));
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < items.size(); ++i) bytes += (items[i].image = Take(stored[i])).resident_bytes();
+    std::ostringstream note;
+    note << "the store takes " << std::fixed << std::setprecision(3)
+         << static_cast<double>(bytes) / static_cast<double>(pinned_.size()) << " times the files' bytes";
+    row.notes.push_back(note.str());
+  }
+
+  const auto one_by_one = [](const Outputs& batch) {
+    return std::vector(batch.requests().begin(), batch.requests().end());
+  };
+  const auto stacked = [&](const Outputs& batch) {
+    std::vector<StackedRequest> requests;
+    for (uint32_t i = 0; i < items.size(); ++i)
+      requests.push_back({stored, i, &batch.requests()[i].output, batch.step()});
+    return requests;
+  };
+  if (variant.resident && CanBeStacked(items)) {
+    MeasureWith<StackedRequest>(context, items, variant, timings, stacked, row);
+  } else {
+    MeasureWith<DecodeRequest>(context, items, variant, timings, one_by_one, row);
+  }
+}
+
+template <class Request>
+void DecodeBench::MeasureWith(const Context& context, std::span<const Item> items, const Variant& variant, bool timings,
+                              const std::function<std::vector<Request>(const Outputs&)>& requests_of, Row& row) const {
   row.files = items.size();
   double gsamples = 0;
   double gigabytes = 0;
@@ -102,15 +142,17 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
   }
 
   // Each depth has outputs of its own, so that those of the best are still there to be verified.
-  const Context context = Take(Context::Create({.backend = owner_.backend(), .threads = method_.threads}));
   Surface kind = variant.conversion != nullptr ? variant.conversion->make_surface(context) : Surface();
   kind.memory = variant.output;
   OwnFigures best;
   std::vector<Outputs> best_batches;
   for (const uint32_t depth : method_.in_flight) {
     std::vector<Outputs> batches;
-    while (batches.size() < depth) batches.emplace_back(owner_, items, kind, variant.kept_images);
-    const OwnFigures figures = MeasureSteadyState(context, batches, gsamples, method_);
+    std::vector<std::vector<Request>> requests;
+    batches.reserve(depth);
+    while (batches.size() < depth)
+      requests.push_back(requests_of(batches.emplace_back(owner_, items, kind, variant.kept_images)));
+    const OwnFigures figures = MeasureSteadyState(context, batches, requests, gsamples, method_);
     if (figures.rate.median <= best.rate.median) continue;
     best = figures;
     best_batches = std::move(batches);
@@ -122,7 +164,8 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
     if (!verdict.verified) row.notes.push_back(verdict.note);
   }
 
-  const std::span<const DecodeRequest> requests = best_batches.at(0).requests();
+  const std::vector<Request> own_requests = requests_of(best_batches.at(0));
+  const std::span<const Request> requests = own_requests;
   const BatchReport report = MeasureAlone(context, requests, gsamples, method_, best);
   best.bits_per_sample = 8 * gigabytes / gsamples;
   if (bus_gb_per_s_) {

@@ -1,6 +1,7 @@
 // The decode rows.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,7 @@ struct Variant {
   uint32_t reduce = 0;
   bool region = false;  // 512 x 512 at the centre.
   bool kept_images = false;
+  bool resident = false;
   size_t files = SIZE_MAX;
   const Conversion* conversion = nullptr;
 };
@@ -40,6 +42,10 @@ class DecodeBench {
   void Measure(const Variant& variant, bool timings, Row& row) const;
 
  private:
+  // `requests_of(outputs)` gives a batch's requests.
+  template <class Request>
+  void MeasureWith(const Context& context, std::span<const Item> items, const Variant& variant, bool timings,
+                   const std::function<std::vector<Request>(const Outputs&)>& requests_of, Row& row) const;
   [[nodiscard]] std::vector<Item> ItemsFor(const Variant& variant, std::vector<uint8_t>& pageable) const;
 
   Context owner_;

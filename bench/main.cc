@@ -61,9 +61,9 @@ void AddFlags(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, 64));
   app.add_flag("--no-peer", options.no_peer, "Do not run nvJPEG2000, or on the CPU OpenJPH and OpenJPEG");
   app.add_flag("--no-verify", options.no_verify, "Do not compare the pixels with OpenJPEG's");
-  app.add_flag(
-      "--variants", options.variants,
-      "Add rows for pageable input, host output, reduced and region decode, other surfaces, and smaller batches");
+  app.add_flag("--variants", options.variants,
+               "Add rows for pageable input, host output, resident files, reduced and region decode, other surfaces, "
+               "and smaller batches");
   app.add_option("--variant", options.only_variants, "Add just these decode variants, where they apply")
       ->type_name("NAME");
   app.add_flag("--timings", options.timings, "Print the stage timings of one batch and of one image, each alone");

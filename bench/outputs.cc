@@ -57,6 +57,8 @@ Outputs::Outputs(const Context& owner, std::span<const Item> items, const Surfac
   }
 }
 
+size_t Outputs::step() const { return Aligned(sizes_.at(0)); }
+
 void Outputs::Scramble() const {
   const std::vector<uint8_t> seed(std::min(buffer_.size(), size_t{1} << 16), 0xA5);
   Check(owner_.Copy(buffer_.data(), seed.data(), seed.size()));

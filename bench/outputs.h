@@ -30,6 +30,8 @@ class Outputs {
 
   [[nodiscard]] std::span<const DecodeRequest> requests() const { return requests_; }
 
+  // The bytes from the first picture to the second.
+  [[nodiscard]] size_t step() const;
   // Overwrites every pixel, so that none is left from an earlier decode.
   void Scramble() const;
   [[nodiscard]] std::vector<uint8_t> Download(size_t item) const;

@@ -1,5 +1,5 @@
 // Measures the library as a plain caller uses it: one thread, one stream and default options. `Request` is a
-// DecodeRequest, an EncodeRequest or a TranscodeRequest.
+// DecodeRequest, a StackedRequest, an EncodeRequest or a TranscodeRequest.
 #pragma once
 
 #include <deque>
@@ -16,8 +16,29 @@ namespace j2k::bench {
 
 inline constexpr double kGiga = 1e9;
 
+// One whole picture of a stack. Neighbours are submitted together, to the places that follow the first one's.
+struct StackedRequest {
+  std::span<const Result<Image>> images;
+  uint32_t image;
+  const Surface* output;
+  size_t step;
+};
+
+inline Result<StackTicket> Submit(const Context& context, std::span<const StackedRequest> requests,
+                                  const BatchOptions& options = {}) {
+  std::vector<StackRegion> regions(requests.size());
+  for (size_t i = 0; i < requests.size(); ++i) regions[i].image = requests[i].image;
+  return context.SubmitStack(requests[0].images, regions, {.output = *requests[0].output, .step = requests[0].step},
+                             options);
+}
+
 template <class Request>
-using TicketFor = std::remove_reference_t<decltype(*std::declval<Context>().Submit(std::span<const Request>()))>;
+auto Submit(const Context& context, std::span<const Request> requests, const BatchOptions& options = {}) {
+  return context.Submit(requests, options);
+}
+
+template <class Request>
+using TicketFor = std::remove_reference_t<decltype(*Submit(std::declval<Context>(), std::span<const Request>()))>;
 
 // Waits for a batch, and tells what it cost. Every picture must have come from the context's own executor.
 template <class Image>
@@ -31,7 +52,7 @@ BatchReport Finish(Ticket<Image>& ticket, Backend backend) {
 
 template <class Request>
 BatchReport RunAlone(const Context& context, std::span<const Request> requests, bool timings = false) {
-  TicketFor<Request> ticket = Take(context.Submit(requests, {.timings = timings}));
+  TicketFor<Request> ticket = Take(Submit(context, requests, {.timings = timings}));
   return Finish(ticket, context.backend());
 }
 
@@ -92,12 +113,12 @@ class Pipeline {
   void Round() {
     for (const std::span<const Request> batch : batches_) {
       if (tickets_.size() == batches_.size()) FinishOldest();
-      tickets_.push_back(Take(context_.Submit(batch)));
+      tickets_.push_back(Take(Submit(context_, batch)));
     }
   }
 
   void FinishOldest() {
-    if constexpr (!std::is_same_v<Request, DecodeRequest>) {
+    if constexpr (std::is_same_v<Request, EncodeRequest> || std::is_same_v<Request, TranscodeRequest>) {
       // An encode's headers are written when it is polled, and the bus would idle if the others had to wait for that.
       while (!tickets_.front().Poll()) {
         for (size_t i = 1; i < tickets_.size() && !tickets_.front().Poll(); ++i) static_cast<void>(tickets_[i].Poll());

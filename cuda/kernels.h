@@ -32,7 +32,7 @@ struct FillParams {
 
 struct SliceParams {
   uint8_t* arena;
-  uint32_t jobs;          // WaveletJob[count] or ConvertJob[count]
+  uint32_t jobs;          // WaveletJob[count], ConvertJob[count] or ResampleJob[count]
   uint32_t first_slices;  // uint32_t[count]
   uint32_t count;
   uint32_t slices;
@@ -81,6 +81,8 @@ struct TileParams {
   uint32_t places;        // 8 bytes for each block.
   uint32_t order;
   uint32_t bundles;
+  uint32_t windows;     // WindowJob[tile_count] in a wave of windows, and else 0.
+  uint32_t components;  // SynthesisComponent[]
 };
 
 struct FileParams {
@@ -182,6 +184,7 @@ struct PacketParams {
   X(DecodeHtMagSgnWide, BundleParams, ht)             \
   X(DecodeHtMagSgnGeneral, BundleParams, ht)          \
   X(ClearCoefficients, FillParams, store)             \
+  X(ResampleLines, SliceParams, store)                \
   X(ConvertPixels, SliceParams, convert)              \
   X(MapPixels, SliceParams, convert)                  \
   X(EncodeHtRefinement, EncodeParams, ht_encode)      \
@@ -201,6 +204,7 @@ struct PacketParams {
   X(Compact, CompactParams, ht_encode)                \
   X(ReadListedPackets, TileParams, tiles)             \
   X(ReadPackets, TileParams, tiles)                   \
+  X(MakeLevelJobs, TileParams, tiles)                 \
   X(MakeBlockJobs, TileParams, tiles)                 \
   X(JoinLayers, TileParams, tiles)                    \
   X(MakeBundles, TileParams, tiles)                   \

@@ -13,7 +13,10 @@ foreach(source capture_to_htj2k.cc ct_window.cc decode_one.cc decode_batches.cc 
 endforeach()
 
 if(TARGET j2k::formats)
-  add_executable(read_region read_region.c)
-  target_link_libraries(read_region PRIVATE j2k::formats)
-  set_target_properties(read_region PROPERTIES OUTPUT_NAME j2k-example-read_region)
+  foreach(source read_region.c resident_patches.cc)
+    get_filename_component(example ${source} NAME_WE)
+    add_executable(${example} ${source})
+    target_link_libraries(${example} PRIVATE j2k::formats)
+    set_target_properties(${example} PROPERTIES OUTPUT_NAME j2k-example-${example})
+  endforeach()
 endif()

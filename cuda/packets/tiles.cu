@@ -3,7 +3,7 @@
 
 #include "cuda/common/sorting.cuh"
 #include "cuda/ht/team.cuh"
-#include "cuda/packets/owners.cuh"
+#include "cuda/packets/windows.cuh"
 #include "src/coding/block_indexer.h"
 #include "src/coding/block_jobs.h"
 
@@ -27,9 +27,22 @@ J2K_DEVICE bool FindUnit(const TileParams& p, uint32_t units, uint32_t& unit) {
   return Lane() < p.lanes && unit < units;
 }
 
-J2K_DEVICE BlockIndexer IndexerOf(const TileParams& p, const TileJob& tile) {
+// Gives null unless the wave is one of windows.
+J2K_DEVICE const WindowJob* WindowOf(const TileParams& p, uint32_t tile) {
+  return p.windows != 0 ? At<WindowJob>(p.arena, p.windows) + tile : nullptr;
+}
+
+J2K_DEVICE bool IsResident(const WindowJob* window) { return window != nullptr && window->stored != 0; }
+
+J2K_DEVICE const uint8_t* BytesOf(const TileParams& p, uint32_t tile) {
+  const WindowJob* window = WindowOf(p, tile);
+  return IsResident(window) ? reinterpret_cast<const uint8_t*>(window->stored) : p.arena + TilesOf(p)[tile].data;
+}
+
+J2K_DEVICE BlockIndexer IndexerOf(const TileParams& p, uint32_t number) {
+  const TileJob& tile = TilesOf(p)[number];
   return {TemplateAt<TileTemplate>(tile.pattern),
-          p.arena + tile.data,
+          BytesOf(p, number),
           At<TileRange>(p.arena, tile.parts),
           tile.part_count,
           p.arena + tile.index,
@@ -39,12 +52,14 @@ J2K_DEVICE BlockIndexer IndexerOf(const TileParams& p, const TileJob& tile) {
 // One code-block of a tile.
 class TileBlock {
  public:
-  J2K_DEVICE TileBlock(const TileParams& p, const TileJob& tile, uint32_t number)
-      : tile_(tile),
-        pattern_(TemplateAt<TileTemplate>(tile.pattern)),
+  J2K_DEVICE TileBlock(const TileParams& p, uint32_t tile, uint32_t number)
+      : tile_(TilesOf(p)[tile]),
+        window_(WindowOf(p, tile)),
+        stored_(reinterpret_cast<const StoredBlock*>(window_ != nullptr ? window_->stored_index : 0)),
+        pattern_(TemplateAt<TileTemplate>(tile_.pattern)),
         band_(pattern_.bands.In(&pattern_)[OwnerOf(pattern_.bands.In(&pattern_), pattern_.bands.count,
                                                    &TemplateBand::first_block, number)]),
-        index_(pattern_, p.arena + tile.index),
+        index_(pattern_, p.arena + tile_.index),
         number_(number) {}
 
   // Gives the job with its place and size, and no passes.
@@ -52,39 +67,72 @@ class TileBlock {
     BlockJob job = band_.shared;
     const uint32_t x = in_band() % band_.across;
     const uint32_t y = in_band() / band_.across;
-    const uint32_t left = x == 0 ? 0 : band_.first_width + (x - 1) * job.width;
-    const uint32_t top = y == 0 ? 0 : band_.first_height + (y - 1) * job.height;
-    job.out += tile_.scratch + top * job.pitch + left * CoefficientBytes(job.format);
+    job.out += tile_.scratch + top() * job.pitch + left() * CoefficientBytes(job.format);
     if (x == 0 || x + 1 == band_.across) job.width = x == 0 ? band_.first_width : band_.last_width;
     if (y == 0 || y + 1 == band_.down) job.height = y == 0 ? band_.first_height : band_.last_height;
     return job;
   }
 
+  // Whether the block of that job is decoded at all.
+  [[nodiscard]] J2K_DEVICE bool IsNeeded(uint8_t* arena, const BlockJob& job) const {
+    if (window_ == nullptr) return true;
+    const uint32_t x = band_.x0 + left();
+    const uint32_t y = band_.y0 + top();
+    return ComponentWindow(arena, pattern_, *window_, band_.component)
+        .Needs(band_, {x, y, x + job.width, y + job.height});
+  }
+
   // Gives the job its bytes and passes, if it has any to decode, and returns the flags that the block calls for.
   J2K_DEVICE uint32_t CompleteJob(BlockJob& job) const {
-    const BlockHeader header = index_.blocks[number_];
+    const BlockHeader header =
+        stored_ != nullptr ? stored_[number_].header((job.style & style::kHt) != 0) : index_.blocks[number_];
     if (header.state == BlockState::kClassic) return CompleteClassic(header, job);
     return header.state == BlockState::kHt ? CompleteHt(header, job) : 0;
+  }
+
+  // Gives the length of one of the block's contributions.
+  [[nodiscard]] J2K_DEVICE uint32_t LengthOf(uint32_t which) const {
+    return stored_ != nullptr ? stored_[number_].length(which != 0) : ContributionOf(which).length;
+  }
+
+  // Gives where the bytes that the block has in a layer lie among the tile's.
+  [[nodiscard]] J2K_DEVICE uint32_t OffsetOf(uint32_t layer) const {
+    if (stored_ != nullptr) return stored_[number_].offset();
+    return index_.bodies[band_.precinct * pattern_.layers + layer] + ContributionOf(layer).offset;
+  }
+
+  [[nodiscard]] J2K_DEVICE const TemplateBand& band() const { return band_; }
+  [[nodiscard]] J2K_DEVICE uint32_t in_band() const { return number_ - band_.first_block; }
+  [[nodiscard]] J2K_DEVICE bool subband_has_data() const {
+    if (stored_ == nullptr) return index_.has_data[band_.subband] != 0;
+    return reinterpret_cast<const uint8_t*>(stored_ + pattern_.blocks)[band_.subband] != 0;
+  }
+
+ private:
+  // These two give the block's place in its band.
+  [[nodiscard]] J2K_DEVICE uint32_t left() const {
+    const uint32_t x = in_band() % band_.across;
+    return x == 0 ? 0 : band_.first_width + (x - 1) * band_.shared.width;
+  }
+  [[nodiscard]] J2K_DEVICE uint32_t top() const {
+    const uint32_t y = in_band() / band_.across;
+    return y == 0 ? 0 : band_.first_height + (y - 1) * band_.shared.height;
   }
 
   [[nodiscard]] J2K_DEVICE Contribution ContributionOf(uint32_t which) const {
     return index_.contributions[number_ * pattern_.contributions + which];
   }
-  // Gives the offset of the bytes that the block has in a layer.
-  [[nodiscard]] J2K_DEVICE uint32_t DataOf(uint32_t layer) const {
-    return tile_.data + index_.bodies[band_.precinct * pattern_.layers + layer] + ContributionOf(layer).offset;
+
+  // Gives the offset at which the decoders find the bytes of a block that has one layer.
+  [[nodiscard]] J2K_DEVICE uint32_t Data() const {
+    return (IsResident(window_) ? tile_.joined : tile_.data) + OffsetOf(0);
   }
 
-  [[nodiscard]] J2K_DEVICE const TemplateBand& band() const { return band_; }
-  [[nodiscard]] J2K_DEVICE uint32_t in_band() const { return number_ - band_.first_block; }
-  [[nodiscard]] J2K_DEVICE bool subband_has_data() const { return index_.has_data[band_.subband] != 0; }
-
- private:
   J2K_DEVICE uint32_t CompleteClassic(const BlockHeader& header, BlockJob& job) const {
     if (header.zero_planes == band_.planes) return TileResult::kIrregular;
     if (SetPlane(band_.planes, header.zero_planes, job) != PlaneFault::kNone) return TileResult::kFailed;
-    for (uint32_t layer = 0; layer < pattern_.layers; ++layer) job.length += ContributionOf(layer).length;
-    job.data = pattern_.layers == 1 ? DataOf(0) : tile_.joined + atomicAdd(index_.joined_bytes, job.length);
+    for (uint32_t layer = 0; layer < pattern_.layers; ++layer) job.length += LengthOf(layer);
+    job.data = pattern_.layers == 1 ? Data() : tile_.joined + atomicAdd(index_.joined_bytes, job.length);
     job.passes = static_cast<uint8_t>(min(header.passes, PossiblePasses(job)));
     return header.passes > job.passes ? TileResult::kIrregular : 0;
   }
@@ -92,18 +140,20 @@ class TileBlock {
   // The only packet has the last set, and placeholders for the others.
   J2K_DEVICE uint32_t CompleteHt(const BlockHeader& header, BlockJob& job) const {
     const uint32_t earlier_sets = (header.passes - 1U) / 3;
-    job.length = ContributionOf(0).length;
+    job.length = LengthOf(0);
     if (SetPlane(band_.planes, static_cast<int>(header.zero_planes + earlier_sets), job) != PlaneFault::kNone ||
         !IsCleanupLength(job.length)) {
       return TileResult::kFailed;
     }
-    job.data = DataOf(0);
-    job.extra = job.plane > 0 ? ContributionOf(1).length : 0;
+    job.data = Data();
+    job.extra = job.plane > 0 ? LengthOf(1) : 0;
     job.passes = static_cast<uint8_t>(job.extra != 0 ? header.passes - 3 * earlier_sets : 1);
     return 0;
   }
 
   const TileJob& tile_;
+  const WindowJob* window_;
+  const StoredBlock* stored_;  // In place of `index_`, if it is not null.
   const TileTemplate& pattern_;
   const TemplateBand& band_;
   BlockIndex index_;
@@ -112,9 +162,9 @@ class TileBlock {
 
 // A subband with no data is read as the row of zeros, and so is not cleared.
 J2K_DEVICE void PlanClearing(const TileParams& p, const TileJob& tile, const TileBlock& block, const BlockJob& job,
-                             uint32_t number) {
+                             bool needed, uint32_t number) {
   const bool has_data = block.subband_has_data();
-  const uint32_t rows = has_data && job.passes == 0 ? job.height : 0;
+  const uint32_t rows = needed && has_data && job.passes == 0 ? job.height : 0;
   At<FillJob>(p.arena, p.fills)[number] = {job.out, job.pitch, job.width * CoefficientBytes(job.format), rows};
   if (has_data || block.in_band() != 0 || block.band().view == TemplateBand::kNoView) return;
   BandView& view = *At<BandView>(p.arena, tile.components + block.band().view);
@@ -160,7 +210,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) ReadListedPackets(const T
   if (!FindUnit(p, p.precincts, precinct)) return;
   const uint32_t number = OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_precinct, precinct);
   const TileJob& tile = TilesOf(p)[number];
-  if (!IndexerOf(p, tile).ReadPrecinct(precinct - tile.first_precinct, At<TileRange>(p.arena, tile.packets)))
+  if (!IndexerOf(p, number).ReadPrecinct(precinct - tile.first_precinct, At<TileRange>(p.arena, tile.packets)))
     atomicOr(&ResultOfTile(p, number).flags, TileResult::kWrongPlt);
 }
 
@@ -178,7 +228,17 @@ extern "C" __global__ void __launch_bounds__(kThreads) ReadPackets(const TilePar
     memset(p.arena + tile.index, 0, BlockIndex::Bytes(pattern));
     memset(p.arena + tile.nodes, 0, uint64_t{pattern.nodes} * sizeof(TagNode));
   }
-  result.flags = IndexerOf(p, tile).ReadAll();
+  result.flags = IndexerOf(p, number).ReadAll();
+}
+
+// Makes the wavelet's jobs for each window. It runs before MakeBlockJobs, which changes some of their views.
+// Threads: a warp per tile, and a level per lane in turn. Lanes share nothing.
+// Bounds:  a window is clipped to its tile, and no byte of a file is read.
+extern "C" __global__ void __launch_bounds__(kThreads) MakeLevelJobs(const TileParams p) {
+  if (Warp() >= p.tile_count) return;
+  const TileJob& tile = TilesOf(p)[Warp()];
+  for (uint32_t level = Lane(); level < TemplateAt<TileTemplate>(tile.pattern).levels.count; level += kWarpSize)
+    MakeLevel(p, tile, At<WindowJob>(p.arena, p.windows)[Warp()], level);
 }
 
 // Makes each block's job from the template and the index, and counts it in the bin for its class and its work.
@@ -192,14 +252,16 @@ extern "C" __global__ void __launch_bounds__(kThreads) MakeBlockJobs(const TileP
   const uint32_t own = (Warp() - tile.first_slice) * kWarpSize + Lane();
   uint32_t work = 0;
   if (own < TemplateAt<TileTemplate>(tile.pattern).blocks) {
-    const TileBlock block(p, tile, own);
+    const TileBlock block(p, tile_number, own);
     const uint32_t number = tile.first_block + own;
     BlockJob job = block.StartJob();
-    uint32_t flags = (result.flags & TileResult::kUnreadable) == TileResult::kUnreadable ? 0 : block.CompleteJob(job);
+    const bool needed = block.IsNeeded(p.arena, job);
+    const bool readable = (result.flags & TileResult::kUnreadable) != TileResult::kUnreadable;
+    uint32_t flags = needed && readable ? block.CompleteJob(job) : 0;
     if (p.encode_jobs != 0) {
       flags |= PlanRecoding(p, tile, block, job, number);
     } else {
-      PlanClearing(p, tile, block, job, number);
+      PlanClearing(p, tile, block, job, needed, number);
     }
     if (flags != 0) atomicOr(&result.flags, flags);
     At<BlockJob>(p.arena, p.blocks)[number] = job;
@@ -214,21 +276,33 @@ extern "C" __global__ void __launch_bounds__(kThreads) MakeBlockJobs(const TileP
   atomicAdd(&result.work, static_cast<unsigned long long>(work));  // NOLINT(google-runtime-int): CUDA's type.
 }
 
-// Copies the layers of each block that has several together.
+// Copies the layers of each block that has several together, and brings each resident block into the arena.
 // Threads: a warp per block, and so 32 per slice.
+// Bounds:  a resident block of one layer is copied in whole vectors. Neighbours write the same bytes to one they share.
 extern "C" __global__ void __launch_bounds__(kThreads) JoinLayers(const TileParams p) {
   if (Warp() / kWarpSize >= p.slices) return;
-  const TileJob& tile = TilesOf(p)[OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_slice, Warp() / kWarpSize)];
+  const uint32_t tile_number = OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_slice, Warp() / kWarpSize);
+  const TileJob& tile = TilesOf(p)[tile_number];
   const auto& pattern = TemplateAt<TileTemplate>(tile.pattern);
   const uint32_t own = Warp() - tile.first_slice * kWarpSize;
-  if (pattern.layers == 1 || own >= pattern.blocks) return;
+  if ((pattern.layers == 1 && !IsResident(WindowOf(p, tile_number))) || own >= pattern.blocks) return;
   const BlockJob job = At<BlockJob>(p.arena, p.blocks)[tile.first_block + own];
   if (job.passes == 0) return;
-  const TileBlock block(p, tile, own);
+  const uint8_t* bytes = BytesOf(p, tile_number);
+  if (pattern.layers == 1) {
+    static_assert(kStoredAlignment == sizeof(uint4));
+    const uint32_t indent = job.data % kStoredAlignment;
+    const auto* from = reinterpret_cast<const uint4*>(bytes + (job.data - tile.joined) - indent);
+    uint4* vectors = At<uint4>(p.arena, job.data - indent);
+    for (uint32_t i = Lane(); i * kStoredAlignment < indent + job.length + job.extra; i += kWarpSize)
+      vectors[i] = from[i];
+    return;
+  }
+  const TileBlock block(p, tile_number, own);
   uint8_t* to = p.arena + job.data;
   for (uint32_t layer = 0; layer < pattern.layers; ++layer) {
-    const uint32_t length = block.ContributionOf(layer).length;
-    CopyWithWarp(to, p.arena + block.DataOf(layer), length);
+    const uint32_t length = block.LengthOf(layer);
+    CopyWithWarp(to, bytes + block.OffsetOf(layer), length);
     to += length;
   }
 }

@@ -1,4 +1,5 @@
 #include "cuda/common/device.cuh"
+#include "src/coding/resampling.h"
 
 namespace j2k::kernels {
 namespace {
@@ -22,6 +23,19 @@ extern "C" __global__ void __launch_bounds__(kThreads) ClearCoefficients(const F
   } else {
     ClearRows(p.arena, job, uint16_t{0});
   }
+}
+
+// Runs ResampleJobs.
+// Threads: a warp per slice, and a lane per output sample in turn. Lanes share nothing.
+// Bounds:  every read is clipped to the job's input.
+extern "C" __global__ void __launch_bounds__(kThreads) ResampleLines(const SliceParams p) {
+  if (Warp() >= p.slices) return;
+  const uint32_t* first_slices = At<uint32_t>(p.arena, p.first_slices);
+  const uint32_t index = JobOfSlice(first_slices, p.count, Warp());
+  const ResampleJob job = At<ResampleJob>(p.arena, p.jobs)[index];
+  const uint32_t first = (Warp() - first_slices[index]) * kResampledPerSlice;
+  const uint32_t end = min(first + kResampledPerSlice, ResampledSamples(job));
+  for (uint32_t number = first + Lane(); number < end; number += kWarpSize) Resample(job, number);
 }
 
 }  // namespace j2k::kernels

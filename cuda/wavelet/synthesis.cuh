@@ -25,6 +25,8 @@ J2K_DEVICE void Synthesize(const SliceParams& p, WarpJob<SynthesisComponent>& sh
   if (Warp() >= p.slices) return;
   const auto [x, top, stores] = FindCell(p, kComponents, shared);
   const WaveletJob& job = shared.job;
+  // A job that the device has made may need fewer slices than it has. Lane 0 has the slice's first segment.
+  if (__shfl_sync(kAllLanes, top, 0) >= static_cast<int32_t>(job.window_y1)) return;
   const int32_t end = 2 * (job.segment_pairs + kDelay);
 
   using Loader = CellLoader<T, kWavelet, kNarrow>;

@@ -14,6 +14,7 @@
 #include "j2k/decode.hpp"
 #include "j2k/encode.hpp"
 #include "j2k/image.hpp"
+#include "j2k/stack.hpp"
 #include "j2k/status.hpp"
 #include "j2k/surface.hpp"
 #include "j2k/transcode.hpp"
@@ -125,6 +126,22 @@ class J2K_API Context {
 
   // Decodes one file, and waits for it.
   Result<DecodedImage> Decode(const DecodeRequest& request, const BatchOptions& options = {}) const noexcept;
+
+  // Starts decoding many regions of these images, resident or not, into one stack of pictures. It is a batch like any
+  // other, with a result for each region; one of an image that has failed gets that failure. The call fails only if
+  // its own arguments are wrong, and needs none of them afterwards but the stack's memory.
+  Result<StackTicket> SubmitStack(std::span<const Result<Image>> images, std::span<const StackRegion> regions,
+                                  const StackOptions& stack, const BatchOptions& options = {}) const noexcept;
+
+  // Gives an image like that one, whose bytes and index of blocks lie in the memory where the context works. They count
+  // against its budget until the last copy of the image, and the last batch that reads it, have gone. The original and
+  // its file are not needed any more.
+  Result<Image> MakeResident(const Image& image) const noexcept;
+  // The same for `count` images, which share one store. `open` is called twice for each, on any thread, so that they
+  // need not all be open at once. One that cannot be opened keeps its failure. The call fails, and keeps nothing, if
+  // they do not all fit or a file cannot be read.
+  Result<std::vector<Result<Image>>> MakeResident(size_t count,
+                                                  const std::function<Result<Image>(size_t)>& open) const noexcept;
 
   // Starts encoding a batch, and returns once its block coding is queued; on the CPU, once it is encoded. Headers are
   // written when the ticket is polled or waited for. A picture that is too large for one wave is encoded in parts

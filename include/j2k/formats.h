@@ -86,6 +86,34 @@ typedef struct j2k_read_request {
 J2K_API j2k_status j2k_submit_read(const j2k_context* context, const j2k_read_request* requests, size_t count,
                                    const j2k_batch_options* options, j2k_ticket** ticket);
 
+// Empty lists mean all.
+typedef struct j2k_resident_options {
+  size_t struct_size;
+  const uint32_t* levels;
+  size_t levels_count;
+  const uint64_t* frames;
+  size_t frames_count;
+} j2k_resident_options;
+
+// Gives a container like that one, in which those pictures are resident as by j2k_image_make_resident. Any others are
+// still read from the file. The caller destroys it.
+J2K_API j2k_status j2k_container_make_resident(const j2k_container* container, const j2k_context* context,
+                                               const j2k_resident_options* options, j2k_container** resident);
+J2K_API uint64_t j2k_container_resident_bytes(const j2k_container* container);
+
+typedef struct j2k_container_region {
+  uint32_t container;  // Its place among the call's containers.
+  uint32_t level;      // With a size to resample to, the largest to read.
+  uint64_t frame;
+  j2k_padded_region region;  // In full-resolution pixels. With neither a width nor a height, the whole picture.
+} j2k_container_region;
+
+// As j2k_submit_stack, for regions of containers.
+J2K_API j2k_status j2k_submit_container_stack(const j2k_context* context, const j2k_container* const* containers,
+                                              size_t containers_count, const j2k_container_region* regions,
+                                              size_t count, const j2k_stack_options* stack,
+                                              const j2k_batch_options* options, j2k_ticket** ticket);
+
 // Writing
 
 // Writes a TIFF or DICOM file again with its codestreams in that coder, by default HT, and all else kept.

@@ -71,6 +71,20 @@ struct ReadRequest {
 // folder can pass over these, and still report every other file that Container::Open refuses.
 J2K_API bool HoldsNoJpeg2000(const std::string& path) noexcept;
 
+// The pictures of a container that are made resident. An empty list means all.
+struct ResidentOptions {
+  std::vector<uint32_t> levels{};
+  std::vector<uint64_t> frames{};
+};
+
+struct ContainerRegion {
+  uint32_t container = 0;  // Its place among the call's containers.
+  // With a size to resample to, this is the largest level to read. The smallest that has enough pixels is taken.
+  uint32_t level = 0;
+  uint64_t frame = 0;
+  std::optional<SignedRegion> region{};  // As in ReadRequest.
+};
+
 // A file with its index read, recognised by its content. Copies share it, and any threads may use it at once.
 class J2K_API Container {
  public:
@@ -90,6 +104,18 @@ class J2K_API Container {
   // Decodes one, and waits for it.
   Result<DecodedImage> Read(const Context& context, const ReadRequest& read,
                             const BatchOptions& options = {}) const noexcept;
+
+  // Gives a container like this one, in which those pictures share a store as by Context::MakeResident. Any others are
+  // still read from the file.
+  [[nodiscard]] Result<Container> MakeResident(const Context& context,
+                                               const ResidentOptions& options = {}) const noexcept;
+  // The size of that store, or 0.
+  [[nodiscard]] uint64_t resident_bytes() const noexcept;
+
+  // As Context::SubmitStack, for regions of containers.
+  static Result<StackTicket> SubmitStack(const Context& context, std::span<const Container> containers,
+                                         std::span<const ContainerRegion> regions, const StackOptions& stack,
+                                         const BatchOptions& options = {}) noexcept;
 
   // Writes the same kind of file with its codestreams in that coder, and all else kept. It takes one TIFF or DICOM
   // file, and memory that does not grow with it. It gives the warnings. Some bytes that the sink has had are written

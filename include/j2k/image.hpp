@@ -204,6 +204,8 @@ class J2K_API Image {
   static Result<Image> OpenFile(const std::string& path, const Limits& limits = {}) noexcept;
 
   [[nodiscard]] const ImageInfo& info() const noexcept;
+  // The bytes that it has in a resident store, or 0 unless it comes from Context::MakeResident.
+  [[nodiscard]] uint64_t resident_bytes() const noexcept;
 
  private:
   friend struct Access;

@@ -449,6 +449,11 @@ J2K_API j2k_status j2k_image_open_file(const char* path, const j2k_limits* limit
 // `mosaic` is null for a plain JPEG 2000 file.
 J2K_API j2k_status j2k_image_open_reader(const j2k_range_reader* reader, const j2k_mosaic* mosaic,
                                          const j2k_limits* limits, j2k_image** image);
+// Gives an image like that one, whose bytes and index of blocks lie in the memory where the context works, within its
+// budget. It needs neither the original nor its file, and the caller destroys it.
+J2K_API j2k_status j2k_image_make_resident(const j2k_image* image, const j2k_context* context, j2k_image** resident);
+// The bytes that such an image takes there, or 0 for any other.
+J2K_API uint64_t j2k_image_resident_bytes(const j2k_image* image);
 J2K_API void j2k_image_destroy(j2k_image* image);
 J2K_API const j2k_image_info* j2k_image_get_info(const j2k_image* image);
 
@@ -588,6 +593,24 @@ J2K_API j2k_status j2k_submit_encode(const j2k_context* context, const j2k_encod
 J2K_API j2k_status j2k_submit_transcode(const j2k_context* context, const j2k_transcode_request* requests, size_t count,
                                         const j2k_batch_options* options, j2k_ticket** ticket);
 
+typedef struct j2k_stack_region {
+  uint32_t image;            // Its place among the call's images.
+  j2k_padded_region region;  // With neither a width nor a height, the whole picture.
+} j2k_stack_region;
+
+typedef struct j2k_stack_options {
+  size_t struct_size;
+  const j2k_decode_options* decoding;  // It names no region or tile.
+  const j2k_size* size;                // Each region is resampled to it, with antialiasing.
+  const j2k_surface* output;           // The place of the first picture. It has planes or a buffer.
+  size_t step;  // The bytes from one picture to the next. By default, those of all its planes' rows.
+} j2k_stack_options;
+
+// Starts decoding many regions of these images into one stack of pictures, with a result for each region.
+J2K_API j2k_status j2k_submit_stack(const j2k_context* context, const j2k_image* const* images, size_t images_count,
+                                    const j2k_stack_region* regions, size_t count, const j2k_stack_options* stack,
+                                    const j2k_batch_options* options, j2k_ticket** ticket);
+
 // What became of one request.
 typedef struct j2k_result {
   size_t struct_size;
@@ -596,7 +619,7 @@ typedef struct j2k_result {
   const char* message;  // Empty on success.
   const char* const* warnings;
   size_t warnings_count;
-  // Of a decode that succeeded; else null.
+  // Of a decode that succeeded and is no part of a stack; else null.
   const j2k_picture_info* picture;
   const j2k_surface* surface;
   bool partial;

@@ -12,6 +12,7 @@
 #include "j2k/inspect.hpp"    // IWYU pragma: export
 #include "j2k/mosaic.hpp"     // IWYU pragma: export
 #include "j2k/report.hpp"     // IWYU pragma: export
+#include "j2k/stack.hpp"      // IWYU pragma: export
 #include "j2k/status.hpp"     // IWYU pragma: export
 #include "j2k/surface.hpp"    // IWYU pragma: export
 #include "j2k/transcode.hpp"  // IWYU pragma: export

@@ -12,7 +12,7 @@ j2k.pydicom, j2k.pillow, j2k.numcodecs, j2k.zarr and j2k.dask need their librari
 import pyexpat as _pyexpat  # noqa: F401
 
 from j2k._backends import BackendInfo, backends
-from j2k._container import Container
+from j2k._container import Container, read, submit_read
 from j2k._container import open as open  # It is not in __all__, where it would hide the built-in one.
 from j2k._context import Context, default_context
 from j2k._core import PixelFunction
@@ -59,8 +59,10 @@ __all__ = [
     "describe",
     "encode",
     "info",
+    "read",
     "submit_decode",
     "submit_encode",
+    "submit_read",
     "submit_transcode",
     "transcode",
 ]

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
 
-from j2k import _core, _help, _options, _readers
+from j2k import _core, _cuda, _help, _options, _readers
+from j2k._arrays import Placement
 from j2k._context import Call, Context
 from j2k._decode import Work, submit
 from j2k._errors import Error, warn
@@ -59,9 +59,56 @@ def _rows_of(region: Any, level: Any, frame: Any) -> tuple[_Rows, bool]:
     counts = {*frames.shape, *regions.shape[:-1]}
     if len(counts) > 1:
         raise ValueError(f"there are {len(regions)} regions and {len(frames)} frames; two lists must be of one length")
-    rows = np.empty((max(counts, default=1), 7), np.int64)
-    rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:] = _level_of(level), frames, region is not None, regions
+    rows = np.zeros((max(counts, default=1), 8), np.int64)
+    rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:7] = _level_of(level), frames, region is not None, regions
     return rows, not counts
+
+
+def _size_of(size: Any) -> tuple[int, ...]:
+    """It is empty for None."""
+    if size is None:
+        return ()
+    sides = _integers(size, "size")
+    if sides.shape != (2,) or (sides < 1).any() or (sides > 2**28).any() or sides.prod() > 2**28:
+        raise ValueError(f"size is (width, height), with from 1 to 2**28 pixels, and cannot be {size!r}")
+    return tuple(sides.tolist())
+
+
+def _submit(
+    sources: list[Container],
+    rows: _Rows,
+    single: bool,
+    *,
+    size: Any = None,
+    device: Any = None,
+    out: Any = None,
+    stack: bool | None = None,
+    errors: _options.Errors = "raise",
+    limits: _options.ContainerLimits | None = None,
+    **keywords: Any,
+) -> Ticket:
+    """Starts the reads, whose rows index `sources`."""
+    sides, own_limits = _size_of(size), dict(limits or {})
+    stacked = bool(sides) or len(sources) != 1
+    if stacked and _options.is_batch(out):
+        raise ValueError("with a size, or with several containers, out must be one array")
+    home = next((source._home for source in sources if source._home), None)
+    if home and keywords.get("context") is None and keywords.get("backend") in (None, "auto", home.backend):
+        keywords["context"] = home
+
+    def describe(index: int, context: Context, options: dict[str, Any]) -> PictureInfo:
+        return sources[int(rows[index, -1])]._describe(rows[index], context, options, own_limits, sides)
+
+    def start(
+        context: Context, options: dict[str, Any], placements: list[Placement], on_gpu: bool, batch: Any
+    ) -> _core.Flight:
+        cores = [source._core_for(own_limits, context) for source in sources]
+        if stacked or (len(placements) == 1 and len(rows) > 1 and options.get("tile") is None):
+            return _core.Stacking(context._core, cores, rows, options, sides, placements, batch)
+        return _core.Reading(context._core, cores[0], rows, options, placements, on_gpu, batch)
+
+    stack = not (single or _options.is_batch(out)) if stack is None else stack
+    return submit(Work(len(rows), single, describe, start, stacked), device, out, stack, errors, keywords)
 
 
 class Container:
@@ -81,6 +128,8 @@ class Container:
     icc_profile: bytes
     properties: dict[str, bytes]  # What else the file says, such as "dicom.rescale_slope".
     warnings: list[str]
+    resident_bytes: int = 0  # The size of its store, if it was opened with `resident`.
+    _home: Context | None = None  # The context of that store.
 
     def __init__(self, source: Any, limits: Mapping[str, Any]) -> None:
         self._source = os.path.abspath(source) if isinstance(source, str | os.PathLike) else _readers.repeatable(source)
@@ -104,8 +153,8 @@ class Container:
         self.close()
 
     def close(self) -> None:
-        """Lets go of the file, once the reads in flight are done. A file object stays open."""
-        self._cores = self._source = None
+        """Lets go of the file and of any store, once the reads in flight are done. A file object stays open."""
+        self._cores = self._source = self._home = None
 
     def info(self, *, level: int = 0, frame: int = 0) -> ImageInfo:
         """What the headers of that picture say."""
@@ -120,7 +169,7 @@ class Container:
         if not single:
             raise ValueError("describe takes one region of one frame")
         context = Call.take({"backend": "cpu"}).choose_context()
-        return self._describe(rows, 0, context, _options.with_dtype_named(options), {})
+        return self._describe(rows[0], context, _options.with_dtype_named(options), {}, ())
 
     @_help.lists_keywords(_options.ReadKeywords, _help.DECODING)
     def submit_read(
@@ -129,6 +178,7 @@ class Container:
         *,
         level: int = 0,
         frame: Any = 0,
+        size: tuple[int, int] | None = None,
         device: Any = None,
         out: Any = None,
         stack: bool | None = None,
@@ -138,14 +188,18 @@ class Container:
     ) -> Ticket:
         """Starts what read does, and returns once the work is queued. Batches in flight overlap."""
         rows, single = _rows_of(region, level, range(self.frames)[frame] if isinstance(frame, slice) else frame)
-        own_limits = dict(limits or {})
-
-        def start(context: Context, options: dict[str, Any], *rest: Any) -> _core.Flight:
-            return _core.Reading(context._core, self._core_for(own_limits, context), rows, options, *rest)
-
-        work = Work(len(rows), single, functools.partial(self._describe, rows, limits=own_limits), start)
-        stack = not (single or _options.is_batch(out)) if stack is None else stack
-        return submit(work, device, out, stack, errors, keywords)
+        return _submit(
+            [self],
+            rows,
+            single,
+            size=size,
+            device=device,
+            out=out,
+            stack=stack,
+            errors=errors,
+            limits=limits,
+            **keywords,
+        )
 
     @_help.lists_keywords(_options.ReadKeywords, _help.DECODING, like=submit_read)
     def read(self, region: Any = None, **keywords: Unpack[_options.AllReadKeywords]) -> Any:
@@ -191,10 +245,19 @@ class Container:
         return warnings
 
     def _describe(
-        self, rows: _Rows, index: int, context: Context, options: dict[str, Any], limits: dict[str, Any]
+        self, row: _Rows, context: Context, options: dict[str, Any], limits: dict[str, Any], size: tuple[int, ...]
     ) -> PictureInfo:
         core = self._core_for(limits, context)
-        return picture_info_of(*core.describe(context._core, rows[index], options), options)
+        return picture_info_of(*core.describe(context._core, row, options, size), options)
+
+    def _make_resident(self, part: _options.Resident, context: Context) -> None:
+        if unknown := set(part) - {"levels", "frames"}:
+            raise TypeError(f"resident takes 'levels' and 'frames', not {unknown.pop()!r}")
+        levels, frames = (None if own is None else list(own) for own in (part.get("levels"), part.get("frames")))
+        if [] in (levels, frames):
+            raise ValueError("a list of resident levels or frames cannot be empty; None means all")
+        self.resident_bytes = self._core_for({}, context).make_resident(context._core, levels or [], frames or [])
+        self._home = context
 
     def _core_for(self, limits: dict[str, Any], context: Context | None = None) -> _core.Container:
         """The library fixes a file's limits when it opens it, so other limits mean opening it again."""
@@ -210,12 +273,18 @@ class Container:
 def open(
     source: _options.Source,
     *,
+    resident: bool | _options.Resident = False,
+    device: Any = None,
+    context: Context | None = None,
     limits: _options.ContainerLimits | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Container:
     """Opens a TIFF slide, a DICOM file or a folder of them, an MXF reel, or a JPEG 2000 file, and reads its index.
 
     source: a path, a URL, a file object or bytes. Only the parts that a read needs are fetched.
+    resident: True keeps its compressed pictures in the memory of the GPU, or with none of the host, and reads them
+        from there. {"levels": [0], "frames": range(8)} keeps only those.
+    device, context: where the store lies, such as "cuda:1" or "cpu". By default, in the context that calls share.
     storage_options: for a URL, what fsspec passes to its file system, such as credentials.
     """
     if _readers.is_url(source):
@@ -226,7 +295,40 @@ def open(
         container = Container(source, limits or {})
     for warning in container.warnings:
         warn(warning)
+    if resident or isinstance(resident, Mapping):
+        on_gpu, number = _cuda.parse_device("cpu" if device is None else device)
+        call = Call.take({"context": context, "backend": "auto" if on_gpu or device is None else "cpu"})
+        container._make_resident(resident if isinstance(resident, Mapping) else {}, call.choose_context(on_gpu, number))
     return container
+
+
+@_help.lists_keywords(_options.AllReadKeywords, _help.DECODING)
+def submit_read(
+    sources: Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]
+) -> Ticket:
+    """Starts what read does, and returns once the work is queued. Batches in flight overlap."""
+    places: dict[Container, int] = {}
+    numbers = [places.setdefault(source, len(places)) for source in sources]
+    if not all(isinstance(source, Container) for source in places):
+        raise TypeError("the sources must be containers from j2k.open")
+    rest: dict[str, Any] = dict(keywords)
+    rows, single = _rows_of(regions, rest.pop("level", 0), rest.pop("frame", 0))
+    if single:
+        rows = rows.repeat(len(numbers), axis=0)
+    if len(rows) != len(numbers):
+        raise ValueError(f"there are {len(numbers)} containers and {len(rows)} reads; each read needs its container")
+    rows[:, -1] = numbers
+    return _submit(list(places), rows, False, **rest)
+
+
+@_help.lists_keywords(_options.AllReadKeywords, _help.DECODING)
+def read(sources: Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]) -> Any:
+    """Reads a region of each of these containers into one array, as Container.read does many regions of one.
+
+    sources: a container for each region. One may be named any number of times.
+    regions: an N x 4 array, or one region for all, or None for the whole pictures.
+    """
+    return submit_read(sources, regions, **keywords).wait()
 
 
 def transcoded(

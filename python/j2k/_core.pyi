@@ -39,12 +39,15 @@ class Container:
     def __init__(self, source: object, limits: _Fields, /) -> None: ...
     def info(self) -> _Fields: ...
     def image_info(self, level: int, frame: int, /) -> _Fields: ...
-    def describe(self, context: Context, row: object, options: _Fields, /) -> tuple[_Fields, _Form]: ...
+    def make_resident(self, context: Context, levels: list[int], frames: list[int], /) -> int: ...
+    def describe(
+        self, context: Context, row: object, options: _Fields, size: tuple[int, ...], /
+    ) -> tuple[_Fields, _Form]: ...
     def transcode(
         self, context: Context, coder: str, write: Callable[[int, bytes], None], batch: _BatchOptions, /
     ) -> list[str]: ...
 
-# What the four classes below have in common. It exists only here.
+# What the classes below have in common. It exists only here.
 class Flight:
     def poll(self) -> bool: ...
     def wait(self) -> tuple[list[Any], list[tuple[int, str, str]], list[tuple[int, str]], list[_Fields]]: ...
@@ -71,6 +74,19 @@ class Reading(Flight):
         options: _Fields,
         placements: list[Placement],
         on_device: bool,
+        batch: _BatchOptions,
+        /,
+    ) -> None: ...
+
+class Stacking(Flight):
+    def __init__(
+        self,
+        context: Context,
+        containers: list[Container],
+        rows: object,
+        options: _Fields,
+        size: tuple[int, ...],
+        placements: list[Placement],
         batch: _BatchOptions,
         /,
     ) -> None: ...

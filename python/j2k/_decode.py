@@ -40,6 +40,7 @@ class Work(NamedTuple):
     single: bool  # There is one, which is not in a list.
     describe: Callable[[int, Context, dict[str, Any]], PictureInfo]  # Takes an item's index, and the options.
     start: Callable[..., _core.Flight]  # Takes the context, the options, and the last three arguments of Decoding.
+    stacked: bool = False  # The pictures must lie in one array, even if they are given as a list.
 
 
 def files_of(source: Any) -> tuple[list[Any], bool]:
@@ -143,7 +144,8 @@ def submit(
     elif not on_gpu and options.get("dtype") == "bfloat16":
         _arrays.numpy_dtype("bfloat16")
     context = call.choose_context(on_gpu, number)
-    if stack and out is None:
+    listed = work.stacked and not stack and out is None
+    if (stack or listed) and out is None:
         out = _allocate_stack(work, options, context, on_gpu)
         if out is not None:
             placements = [_arrays.place(_exchange.view(out, True, call.stream), layout, stacked=True)]
@@ -152,9 +154,11 @@ def submit(
     def finish(values: list[Any]) -> Any:
         if out is None:
             return _wrap(values, layout, context, on_gpu)
-        if single:
+        if single and not listed:
             return [values[0] or out]
-        return out if errors == "raise" else [failure or out[index] for index, failure in enumerate(values)]
+        return (
+            out if errors == "raise" and not listed else [failure or out[index] for index, failure in enumerate(values)]
+        )
 
     flight = work.start(context, options, placements, on_gpu, call.batch_options)
     held: list[object] = [views]

@@ -30,6 +30,7 @@ DECODING = {
     "out": "The array to fill and return. For a batch, a list of arrays, or one whose first axis is the batch.",
     "stack": "Gives a batch as one array, whose first axis is the batch.",
     "region": "(x, y, width, height), in full-resolution pixels from the top-left corner.",
+    "size": "(width, height) to resample each region to, from the smallest level and resolution that is large enough.",
     "padded_region": "A region that may reach past the picture, where it is padded.",
     "tile": "One tile, numbered row by row from 0.",
     "reduce": "Halves the width and the height so many times.",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 import numpy as np
@@ -178,7 +178,13 @@ class ReadKeywords(SampleOptions, BatchOptions, total=False):
     pass
 
 
+class Resident(TypedDict, total=False):
+    levels: Iterable[int] | None
+    frames: Iterable[int] | None
+
+
 class AllReadKeywords(ReadKeywords, total=False):
+    size: tuple[int, int] | None
     level: int
     frame: Any
     device: Any

@@ -17,21 +17,29 @@ struct ReadRow {
   int64_t y;
   int64_t width;
   int64_t height;
+  int64_t container;
 };
+
+inline std::vector<ContainerRegion> LoadRegions(nb::handle rows) {
+  const Borrowed table(rows);
+  std::vector<ContainerRegion> regions(table.bytes().size() / sizeof(ReadRow));
+  for (size_t i = 0; i < regions.size(); ++i) {
+    ReadRow row{};
+    std::memcpy(&row, &table.bytes()[i * sizeof row], sizeof row);
+    regions[i].container = static_cast<uint32_t>(row.container);
+    regions[i].level = static_cast<uint32_t>(row.level);
+    regions[i].frame = static_cast<uint64_t>(row.frame);
+    if (row.has_region == 0) continue;
+    regions[i].region = {row.x, row.y, static_cast<uint32_t>(row.width), static_cast<uint32_t>(row.height)};
+  }
+  return regions;
+}
 
 // Gives a read for each row, with the options and the kind of surface of `common`.
 inline std::vector<ReadRequest> LoadReads(nb::handle rows, const DecodeRequest& common) {
-  const Borrowed table(rows);
-  std::vector<ReadRequest> reads(table.bytes().size() / sizeof(ReadRow),
-                                 {.options = common.options, .output = common.output});
-  for (size_t i = 0; i < reads.size(); ++i) {
-    ReadRow row{};
-    std::memcpy(&row, &table.bytes()[i * sizeof row], sizeof row);
-    reads[i].level = static_cast<uint32_t>(row.level);
-    reads[i].frame = static_cast<uint64_t>(row.frame);
-    if (row.has_region == 0) continue;
-    reads[i].region = {row.x, row.y, static_cast<uint32_t>(row.width), static_cast<uint32_t>(row.height)};
-  }
+  std::vector<ReadRequest> reads;
+  for (const ContainerRegion& own : LoadRegions(rows))
+    reads.push_back({own.level, own.frame, own.region, common.options, common.output});
   return reads;
 }
 
@@ -40,6 +48,14 @@ class OpenContainer {
   OpenContainer(nb::handle source, const nb::dict& limits) : container_(Open(Take(borrowed_.Add(source)), limits)) {}
 
   [[nodiscard]] const Container& get() const { return container_; }
+
+  // No other thread may have the container yet. It gives the size of the store.
+  uint64_t MakeResident(const Session& session, nb::handle levels, nb::handle frames) {
+    const ResidentOptions options{Loaded<std::vector<uint32_t>>(levels, "levels"),
+                                  Loaded<std::vector<uint64_t>>(frames, "frames")};
+    container_ = Take(WithoutGil([&] { return container_.MakeResident(session.context, options); }));
+    return container_.resident_bytes();
+  }
 
   [[nodiscard]] nb::dict Info() const {
     const ContainerInfo& info = container_.info();

@@ -5,6 +5,8 @@
 
 namespace j2k::python {
 
+inline constexpr char kCutShortWarning[] = "the file is cut short, so the picture is incomplete";
+
 inline size_t ChannelCount(const PictureInfo& picture, PixelFormat format) {
   if (format == PixelFormat::kChannels) return picture.channels.size();
   if (format == PixelFormat::kGray || IsVideo(format)) return 1;
@@ -140,7 +142,7 @@ class Decoding {
     Form form;
     nb::tuple shared;
     return flight_.Wait([&](size_t i, DecodedImage& image) -> nb::object {
-      if (image.partial) image.warnings.emplace_back("the file is cut short, so the picture is incomplete");
+      if (image.partial) image.warnings.emplace_back(kCutShortWarning);
       if (place_of_[i] == nullptr) {
         image.status = CheckVideoSize(image.picture, image.surface.format);
         if (const Form own = FormOf(image.picture, image.surface); std::exchange(form, own) != own)

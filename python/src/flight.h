@@ -127,6 +127,28 @@ class Flight {
     Check(status);
   }
 
+  // Fails the first items for as long as `check(index)` does. `submit(first, options)` then gives a ticket for the
+  // rest, whose failure is that of each. Both run without the GIL.
+  void SubmitRest(const Context& context, size_t count, BatchOptions options, const auto& check, const auto& submit) {
+    backend_ = context.backend();
+    options.cancelled = [this] { return callbacks_.Interrupted(); };
+    WithoutGil([&] {
+      while (results_.size() < count && !callbacks_.Interrupted()) {
+        Status refusal = check(results_.size());
+        if (refusal.ok()) break;
+        results_.emplace_back().status = std::move(refusal);
+      }
+      Result<Ticket<T>> ticket = results_.size() < count ? submit(results_.size(), options) : Status();
+      if (ticket.ok()) {
+        ticket_ = *std::move(ticket);
+        return;
+      }
+      while (results_.size() < count) results_.emplace_back().status = ticket.status();
+      reports_.push_back({{}, backend_});
+    });
+    callbacks_.Rethrow();
+  }
+
   bool Poll() {
     const bool ready = WithoutGil([&] { return !ticket_ || ticket_->Poll(); });
     callbacks_.Rethrow();

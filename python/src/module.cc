@@ -7,6 +7,7 @@
 #include "python/src/decoding.h"
 #include "python/src/dlpack.h"
 #include "python/src/encoding.h"
+#include "python/src/stacking.h"
 
 namespace j2k::python {
 namespace {
@@ -32,8 +33,7 @@ nb::list FieldNames() {
 }
 
 // Gives the picture, and the form of its array.
-nb::tuple DescribeRequest(const Image& image, const DecodeRequest& request) {
-  const PictureInfo picture = Take(WithoutGil([&] { return Describe(image, request.options); }));
+nb::tuple WithForm(const PictureInfo& picture, const DecodeRequest& request) {
   Check(CheckVideoSize(picture, request.output.format));
   int nowhere = 0;
   return nb::make_tuple(Dump(picture), FormOf(picture, Take(PackedAt(request.output, picture, &nowhere))).ToTuple());
@@ -58,7 +58,8 @@ void BindInspection(nb::module_& module) {
   module.def("describe", [](nb::handle source, const nb::dict& keywords, const nb::dict& limits) {
     const DecodeRequest request = LoadDecodeRequest(keywords);
     BorrowedInputs borrowed;
-    return DescribeRequest(Open(source, limits, borrowed), request);
+    const Image image = Open(source, limits, borrowed);
+    return WithForm(Take(WithoutGil([&] { return Describe(image, request.options); })), request);
   });
   module.def("inspect_codestream", [](nb::handle source, const nb::dict& limits) {
     BorrowedInputs borrowed;
@@ -136,12 +137,15 @@ void BindContainer(nb::module_& module) {
           nb::arg().none(), nb::arg())
       .def("info", &OpenContainer::Info)
       .def("image_info", &OpenContainer::ImageInfoOf)
+      .def("make_resident", &OpenContainer::MakeResident)
       .def("describe",
-           [](const OpenContainer& self, const Session& session, nb::handle row, const nb::dict& keywords) {
-             const std::vector<ReadRequest> reads = LoadReads(row, LoadDecodeRequest(keywords));
-             const DecodeRequest request =
-                 Take(Take(WithoutGil([&] { return self.get().Prepare(session.context, reads); })).at(0));
-             return DescribeRequest(request.image.value(), request);
+           [](const OpenContainer& self, const Session& session, nb::handle row, const nb::dict& keywords,
+              const nb::tuple& size) {
+             const DecodeRequest common = LoadDecodeRequest(keywords);
+             const ReadRequest read = LoadReads(row, common).at(0);
+             const std::optional<Size> wanted = Stacking::LoadSize(size);
+             return WithForm(Take(WithoutGil([&] { return DescribeRead(self.get(), session.context, read, wanted); })),
+                             common);
            })
       .def("transcode",
            [](const OpenContainer& self, const Session& session, nb::handle coder, nb::handle write,
@@ -168,6 +172,7 @@ void Bind(nb::module_& module) {
   BindContext(module);
   BindContainer(module);
   BindFlight<Reading, nb::handle, nb::handle, nb::dict, nb::list, bool>(module, "Reading");
+  BindFlight<Stacking, nb::list, nb::handle, nb::dict, nb::tuple, nb::list>(module, "Stacking");
   BindFlight<Decoding, nb::list, nb::dict, nb::dict, nb::list, bool>(module, "Decoding");
   BindFlight<Encoding, nb::list, nb::list, nb::list, nb::dict>(module, "Encoding");
   BindFlight<Transcoding, nb::list, nb::dict, nb::dict>(module, "Transcoding").def("unopened", &Transcoding::Unopened);

@@ -37,6 +37,8 @@ j2k_result ResultOf(const T& from, Writer write) {
     write("", from.memory, to.memory);
     write("", from.bytes, to.bytes);
     to.buffer = Wrap(from.bytes);
+  } else if constexpr (!requires { from.surface; }) {
+    to.partial = from.partial;
   } else if (from.status.ok()) {
     write("", from.picture, to.picture);
     write("", from.surface, to.surface);

@@ -12,7 +12,7 @@ struct j2k_context {
 };
 
 struct j2k_ticket {
-  std::variant<j2k::DecodeTicket, j2k::EncodeTicket, j2k::TranscodeTicket> ticket;
+  std::variant<j2k::DecodeTicket, j2k::EncodeTicket, j2k::TranscodeTicket, j2k::StackTicket> ticket;
   std::pmr::monotonic_buffer_resource memory{};  // What the views below point to.
   std::vector<j2k_result> results{};             // Each is made when it is first asked for, as is the report.
   j2k_batch_report report{};
@@ -80,6 +80,28 @@ inline Result<WriterFromC> WriterOf(const j2k_file_writer* writer) {
   J2K_ASSIGN(const auto file, Read<WriterFromC>("the writer", writer));
   if (file.write == nullptr) return InvalidArgument("the writer, or its function, is null");
   return file;
+}
+
+inline std::optional<PaddedRegion> RegionOrWhole(const j2k_padded_region& region) {
+  if (region.width == 0 && region.height == 0) return std::nullopt;
+  return PaddedRegion{region.x, region.y, region.width, region.height};
+}
+
+// Checks the arguments of a call that stacks regions of these handles, and hands over what `submit` gives.
+j2k_status SubmitStack(const j2k_context* context, const auto* const* sources, size_t sources_count,
+                       const void* regions, size_t count, const j2k_stack_options* stack,
+                       const j2k_batch_options* options, j2k_ticket** ticket, const auto& submit) noexcept {
+  return Create(ticket, [&]() -> Result<j2k_ticket*> {
+    if (context == nullptr) return InvalidArgument("the context is null");
+    if (regions == nullptr && count != 0) return InvalidArgument("regions is null, but its count is ", count);
+    for (size_t i = 0; i < sources_count; ++i) {
+      if (sources == nullptr || sources[i] == nullptr) return InvalidArgument("source ", i, " of the stack is null");
+    }
+    J2K_ASSIGN(const auto known, Read<StackOptions>("the stack's options", stack));
+    J2K_ASSIGN(const auto batch, Read<BatchOptions>("the batch's options", options));
+    J2K_ASSIGN(StackTicket submitted, submit(known, batch));
+    return new j2k_ticket{.ticket = std::move(submitted), .results = std::vector<j2k_result>(count)};
+  });
 }
 
 inline Result<j2k_image*> Adopt(Result<Image> image) {

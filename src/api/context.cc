@@ -51,12 +51,8 @@ Result<Buffer> Context::Allocate(Memory memory, size_t size) const noexcept {
   return Guarded([&]() -> Result<Buffer> {
     J2K_TRY(engine_->CheckProcess());
     J2K_ASSIGN(memory, engine_->Resolve(memory));
-    Turns::Visit visit(engine_->turns(), {});
-    Result<SharedAllocation> allocation = engine_->scheduler().Acquire({memory, size});
-    if (!allocation.ok() && size <= engine_->executor().pools().BudgetOf(memory) && visit.GoAlone())
-      allocation = engine_->scheduler().Acquire({memory, size});
-    J2K_TRY(allocation.status());
-    return Access::MakeBuffer(*std::move(allocation), 0, size);
+    J2K_ASSIGN(SharedAllocation allocation, engine_->Acquire({memory, size}));
+    return Access::MakeBuffer(std::move(allocation), 0, size);
   });
 }
 

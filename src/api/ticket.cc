@@ -31,6 +31,7 @@ const BatchReport& Ticket<T>::Report() noexcept {
 }
 
 template class Ticket<DecodedImage>;
+template class Ticket<StackedImage>;
 template class Ticket<EncodedImage>;
 template class Ticket<TranscodedImage>;
 

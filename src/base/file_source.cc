@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
@@ -68,19 +69,22 @@ Result<struct stat> FactsOf(const Descriptor& descriptor, const std::string& nam
 }
 
 // A write sets the file's time before it changes any byte, so the check after the read covers all that was read.
-Status ReadUnchanged(const Descriptor& descriptor, const std::string& name, const struct stat& facts, uint64_t offset,
-                     std::span<uint8_t> out) {
-  while (!out.empty()) {
-    const ssize_t count = pread(descriptor.number(), out.data(), out.size(), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return CannotRead(name, errno);
-    if (count == 0) break;
-    offset += count;
-    out = out.subspan(count);
+Status ReadUnchanged(const Descriptor& descriptor, const std::string& name, const struct stat& facts,
+                     std::span<const RangeRead> ranges) {
+  bool whole = true;
+  for (auto [offset, out] : ranges) {
+    while (whole && !out.empty()) {
+      const ssize_t count = pread(descriptor.number(), out.data(), out.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) return CannotRead(name, errno);
+      whole = count != 0;
+      offset += count;
+      out = out.subspan(count);
+    }
   }
   struct stat now = {};
   if (fstat(descriptor.number(), &now) != 0) return CannotRead(name, errno);
-  if (out.empty() && VersionOf(now) == VersionOf(facts)) return {};
+  if (whole && VersionOf(now) == VersionOf(facts)) return {};
   return CannotRead(name, "the file has changed since it was opened");
 }
 
@@ -96,7 +100,7 @@ class DiskFile final : public RangeReader {
     Descriptor descriptor(name_.c_str());
     J2K_ASSIGN(facts_, FactsOf(descriptor, name_));
     const auto start = std::make_shared<std::vector<uint8_t>>(Size() <= kLargestWholeFile ? Size() : kKeptFileStart);
-    J2K_TRY(ReadUnchanged(descriptor, name_, facts_, 0, *start));
+    J2K_TRY(ReadUnchanged(descriptor, name_, facts_, std::array{RangeRead{0, *start}}));
     if (start->size() < Size()) J2K_TRY(StayInReach(descriptor));
     return HeldBytes{0, *start, start};
   }
@@ -111,9 +115,13 @@ class DiskFile final : public RangeReader {
   [[nodiscard]] bool IsRemote() const override { return false; }
 
   Status Read(uint64_t offset, std::span<uint8_t> out) override {
-    if (kept_.is_open()) return ReadUnchanged(kept_, name_, facts_, offset, out);
+    return ReadRanges(std::array{RangeRead{offset, out}});
+  }
+
+  Status ReadRanges(std::span<const RangeRead> ranges) override {
+    if (kept_.is_open()) return ReadUnchanged(kept_, name_, facts_, ranges);
     const Descriptor descriptor(full_path_.c_str());
-    return descriptor.is_open() ? ReadUnchanged(descriptor, name_, facts_, offset, out) : CannotRead(name_, errno);
+    return descriptor.is_open() ? ReadUnchanged(descriptor, name_, facts_, ranges) : CannotRead(name_, errno);
   }
 
  private:
@@ -156,7 +164,7 @@ Status ReadWholeFile(const std::string& path, absl::FunctionRef<Result<std::span
   const Descriptor descriptor(path.c_str());
   J2K_ASSIGN(const struct stat facts, FactsOf(descriptor, path));
   J2K_ASSIGN(const std::span<uint8_t> out, place(facts.st_size));
-  return ReadUnchanged(descriptor, path, facts, 0, out);
+  return ReadUnchanged(descriptor, path, facts, std::array{RangeRead{0, out}});
 }
 
 }  // namespace j2k

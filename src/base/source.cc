@@ -86,6 +86,21 @@ Result<Bytes> Source::Fetch(uint64_t offset, uint64_t size, FetchedBytes& store)
   return held.bytes;
 }
 
+Status Source::ReadInto(std::span<const RangeRead> ranges) const {
+  if (in_memory()) {
+    for (const auto& [offset, out] : ranges) std::ranges::copy(start_.Of({offset, offset + out.size()}), out.begin());
+    return {};
+  }
+  Status status;
+  try {
+    status = reader_->ReadRanges(ranges);
+  } catch (...) {
+    status = Failure(StatusCode::kIoError, "the reader threw an exception");
+  }
+  if (status.ok() || !remote()) return status;
+  return Failure(StatusCode::kIoError, "reading ranges of the file failed: ", status.message());
+}
+
 Status Source::KeepStart() {
   if (!remote() || !start_.bytes.empty()) return {};
   J2K_ASSIGN(start_, Read({0, kKeptRemoteStart}));

@@ -23,6 +23,18 @@ struct FileRange {
 // The sum of their sizes, or the largest number if that is more.
 uint64_t TotalSize(std::span<const FileRange> ranges);
 
+// Adds a read to a list of RangeReads, or lengthens the last if this one follows it both in the file and in memory.
+void AddRead(uint64_t offset, std::span<uint8_t> out, auto& reads) {
+  if (!reads.empty()) {
+    RangeRead& last = reads.back();
+    if (last.offset + last.out.size() == offset && last.out.data() + last.out.size() == out.data()) {
+      last.out = {last.out.data(), last.out.size() + out.size()};
+      return;
+    }
+  }
+  reads.push_back({offset, out});
+}
+
 // Bytes of a file that are in memory. Copies share them.
 struct HeldBytes {
   uint64_t offset = 0;  // In the file.
@@ -85,6 +97,9 @@ class Source {
   [[nodiscard]] Result<HeldBytes> Read(FileRange range) const { return Read(range, range.size(), 0); }
   // Gives as much of the range as the file has. The bytes last as long as both the source and `store`.
   Result<Bytes> Fetch(uint64_t offset, uint64_t size, FetchedBytes& store) const;
+
+  // Fills the ranges, which lie within the file.
+  Status ReadInto(std::span<const RangeRead> ranges) const;
 
   // Reads and keeps the first bytes of a remote file.
   Status KeepStart();

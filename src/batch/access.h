@@ -22,6 +22,7 @@ struct Access {
   using ImageState = Image::State;
 
   static Image MakeImage(std::shared_ptr<ImageState> state) { return Image(std::move(state)); }
+  static const std::shared_ptr<ImageState>& StateOf(const Image& image) { return image.state_; }
   // Null if the image has been moved from.
   static const ParsedFile* FileOf(const Image& image) {
     return image.state_ != nullptr ? &image.state_->file : nullptr;

@@ -344,8 +344,10 @@ void Course::Drain() {
 
 bool Course::Poll() noexcept {
   if (done_ || !engine_->executor().pools().InOwnProcess()) return true;
+  const bool parts_are_done = PollParts();
   return std::ranges::count_if(waves_, [](const StartedWave& started) { return started.wave->Poll(); }) ==
-         std::ssize(waves_);
+             std::ssize(waves_) &&
+         parts_are_done;
 }
 
 void Course::Wait() noexcept {

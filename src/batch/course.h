@@ -30,6 +30,7 @@ struct Opening {
   Locator inputs;
   Locator outputs;
   ShapeMemo shapes;
+  PlainInput cell;  // For a TileLookup.
 };
 
 class Course {
@@ -56,6 +57,8 @@ class Course {
 
   [[nodiscard]] Engine& engine() const { return *engine_; }
   [[nodiscard]] Costs& costs() { return costs_; }
+  // Counts a batch that has been waited for as a part of this one.
+  void AddCostsOf(const Course& part) { costs_.Add(part.costs_); }
 
   // The rest are for use during Submit.
   [[nodiscard]] const Caller& caller() const { return *caller_; }
@@ -91,6 +94,8 @@ class Course {
   virtual void Begin() {}
   // Called once, when all waves have been finished.
   virtual void End() {}
+  // As Poll, for any batches that are parts of this one. End waits for those.
+  virtual bool PollParts() noexcept { return true; }
   // Step 1, on any thread. It gives the host memory that the request holds until Dispatch returns.
   virtual Result<uint64_t> Open(uint32_t request, Opening& opening) = 0;
   // Calls Run with the pieces of these requests, which have been opened, or have failed to.

@@ -5,11 +5,14 @@
 
 #include "src/batch/decode_opener.h"
 #include "src/batch/device_file.h"
+#include "src/batch/tile_lookup.h"
 
 namespace j2k {
 namespace {
 
 constexpr size_t kManyResults = 512;
+// A request whose tiles would hold more of the host's memory than this is planned on the host, a few at a time.
+constexpr uint64_t kMostFoundBytes = 64 << 20;
 constexpr std::array kDecodeStages = {
     Stage::kParse,        Stage::kPlan,       Stage::kUpload,  Stage::kClassicBlocks, Stage::kHtCleanup,
     Stage::kHtRefinement, Stage::kDequantize, Stage::kWavelet, Stage::kStore,         Stage::kReadback};
@@ -40,10 +43,16 @@ void Reset(DecodedImage& result, Backend backend) {
 
 }  // namespace
 
-DecodeBatch::DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings)
-    : Batch(engine, requests.size(), Stage::kParse, std::span(kDecodeStages).first(timings ? kDecodeStages.size() : 0),
+std::span<const Stage> DecodeStages(bool timings) {
+  return std::span(kDecodeStages).first(timings ? kDecodeStages.size() : 0);
+}
+
+DecodeBatch::DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings,
+                         bool reads_cells)
+    : Batch(engine, requests.size(), Stage::kParse, DecodeStages(timings),
             requests.size() >= kManyResults ? engine->TakeResults() : std::vector<DecodedImage>()),
       requests_(requests),
+      reads_cells_(reads_cells),
       allocated_(requests.size()) {}
 
 // Many results are kept for the next batch if they come from shapes, and are else better freed by the threads that
@@ -126,6 +135,7 @@ Result<uint64_t> DecodeBatch::Open(uint32_t index, Opening& opening) {
   open.shape = nullptr;
   open.padding.clear();
   open.pinned_allocation = 0;
+  open.found.clear();
 
   J2K_ASSIGN(const ParsedFile* kept, FileOfRequest(request.bytes, request.image));
   const Bytes bytes = kept != nullptr ? kept->source().memory() : request.bytes;
@@ -160,8 +170,30 @@ Result<uint64_t> DecodeBatch::OpenFound(uint32_t index, const ParsedFile* kept, 
     open.share_tiles = kept != nullptr;
     J2K_ASSIGN(const ParsedFile* file, kept != nullptr ? kept : ParseFile(index, held));
     J2K_TRY(opener.OpenWith(*file, result, open, state.piece));
+    if (kept != nullptr && shapes().enabled()) held += OpenWindows(index, *kept, opening);
   }
   state.closes = held > kLargestIdleFile || !open.source.in_memory() || kept != nullptr;
+  return held;
+}
+
+uint64_t DecodeBatch::OpenWindows(uint32_t index, const ParsedFile& file, Opening& opening) {
+  OpenRequest& open = StateOf(index).request;
+  PicturePiece& piece = StateOf(index).piece;
+  if (piece.parts == 0 || !(reads_cells_ || TileLookup::IsResident(file, engine()))) return 0;
+  const std::optional<uint64_t> room = TileLookup::RoomFor(file, piece.tiles, engine());
+  const uint64_t held = room.value_or(0) + piece.parts * sizeof(FoundTile);
+  if (!room || held > std::min(kMostFoundBytes, engine().WaveLimits().table_bytes / 4)) return 0;
+
+  std::shared_ptr<uint8_t[]> bytes = *room != 0 ? AllocateBytes(*room) : nullptr;
+  std::vector<FoundTile> found(piece.parts);
+  const PieceOutputs outputs(piece);
+  const std::string key = WindowShape::KeyOf(outputs);
+  if (!TileLookup(outputs, key, engine(), shapes(), opening).Find(file, piece.tiles, {bytes.get(), 0}, found)) return 0;
+  open.found = std::move(found);
+  open.found_area = piece.tiles;
+  open.found_bytes = std::move(bytes);
+  piece.UseWindows();
+  shaped_[index].image = requests_[index].image;
   return held;
 }
 
@@ -261,8 +293,11 @@ void DecodeBatch::Close(uint32_t index) {
   const bool gave_up_shape = !shaped_.empty() && shaped_[index].shape != open.shape;
   if (open.shape == nullptr) {
     result.blocks = open.blocks;
-    result.work = open.work;
+    result.work = open.work + (open.found.empty() ? 0 : result.work);
   }
+  for (const FoundTile& tile : std::exchange(open.found, {}))
+    result.blocks += tile.shape->tiles()[tile.own_number].head().blocks;
+  open.found_bytes.reset();
   if (!state.closes && !open.share_tiles && !gave_up_shape && result.status.ok()) return;
   open.own_file.reset();
   open.source = Source(Bytes());
@@ -276,6 +311,8 @@ void DecodeBatch::TakeNote(uint32_t index, const PlanNote& note) {
 }
 
 PlanNote DecodeBatch::Reread(uint32_t index, std::span<const uint32_t> tiles) {
+  if (const std::optional<Image>& image = shaped_[index].image)
+    return RereadTiles(*Access::FileOf(*image), tiles, engine());
   return shaped_[index].shape->Reread(shaped_[index].source, tiles);
 }
 

@@ -8,9 +8,15 @@
 
 namespace j2k {
 
+// The stages that a batch which decodes reports, if it is timed.
+std::span<const Stage> DecodeStages(bool timings);
+
 class DecodeBatch final : public Batch<DecodedImage> {
  public:
-  DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings);
+  // The device decodes windows of resident images. With `reads_cells`, it does so of other mosaics too, whose cells are
+  // then read anew for each request.
+  DecodeBatch(const std::shared_ptr<Engine>& engine, std::span<const DecodeRequest> requests, bool timings,
+              bool reads_cells = false);
   ~DecodeBatch() override;
 
  private:
@@ -25,6 +31,7 @@ class DecodeBatch final : public Batch<DecodedImage> {
   struct Shaped {
     const DecodeShape* shape = nullptr;
     Source source = Source(Bytes());
+    std::optional<Image> image{};  // In place of both, for a request of windows.
   };
 
   void Begin() override;
@@ -40,6 +47,8 @@ class DecodeBatch final : public Batch<DecodedImage> {
   Result<uint64_t> OpenFound(uint32_t index, const ParsedFile* kept, Opening& opening);
   // It adds the memory of a file that this call parses to `held`.
   Result<const ParsedFile*> ParseFile(uint32_t index, uint64_t& held);
+  // Makes the request's piece one of windows if it can be, and gives the memory that this holds.
+  uint64_t OpenWindows(uint32_t index, const ParsedFile& file, Opening& opening);
   SharedAllocation OpenDeviceFiles(std::span<const uint32_t> requests);
   void AllocateAndRun(std::vector<uint32_t> unallocated, std::vector<Piece*> pieces);
   Status Allocate(uint32_t index);
@@ -47,6 +56,7 @@ class DecodeBatch final : public Batch<DecodedImage> {
   [[nodiscard]] DecodeState& StateOf(size_t index) const { return *workspace().decodes[index]; }
 
   std::span<const DecodeRequest> requests_;
+  bool reads_cells_;
   std::vector<std::shared_ptr<SharedFile>> shared_files_;  // One for each request, or none if no file is shared.
   std::vector<Shaped> shaped_;  // One for each request, or none if the executor takes no templates.
   std::atomic<bool> has_device_files_ = false;

@@ -5,8 +5,8 @@ namespace {
 
 class DeviceReader final : public RangeReader {
  public:
-  DeviceReader(Bytes bytes, Executor& executor, std::atomic<uint64_t>& read_back)
-      : bytes_(bytes), executor_(executor), read_back_(read_back) {}
+  DeviceReader(Bytes bytes, Executor& executor, std::atomic<uint64_t>& read_back, std::shared_ptr<const void> owner)
+      : bytes_(bytes), executor_(executor), read_back_(read_back), owner_(std::move(owner)) {}
 
   [[nodiscard]] uint64_t Size() const override { return bytes_.size(); }
 
@@ -19,14 +19,16 @@ class DeviceReader final : public RangeReader {
   Bytes bytes_;
   Executor& executor_;
   std::atomic<uint64_t>& read_back_;
+  std::shared_ptr<const void> owner_;
 };
 
 }  // namespace
 
 // One read takes in the boxes, the main header and the first tile-part's of most files.
-Result<Source> DeviceSource(Bytes bytes, Executor& executor, std::atomic<uint64_t>& read_back) {
+Result<Source> DeviceSource(Bytes bytes, Executor& executor, std::atomic<uint64_t>& read_back,
+                            std::shared_ptr<const void> owner) {
   constexpr size_t kFirstRead = 512;
-  auto reader = std::make_shared<DeviceReader>(bytes, executor, read_back);
+  auto reader = std::make_shared<DeviceReader>(bytes, executor, read_back, std::move(owner));
   J2K_ASSIGN(HeldBytes start, Source({}, reader, Source::Medium::kDevice).Read({0, kFirstRead}));
   return Source(std::move(start), std::move(reader), Source::Medium::kDevice);
 }

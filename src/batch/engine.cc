@@ -128,6 +128,14 @@ PieceCost Engine::WaveLimits(uint64_t own_bytes, uint64_t host_bytes) const {
           .table_bytes = host_bytes / kTablesInBudget};
 }
 
+Result<SharedAllocation> Engine::Acquire(const MemoryRequest& request) {
+  Turns::Visit visit(turns(), {});
+  Result<SharedAllocation> allocation = scheduler().Acquire(request);
+  if (allocation.ok() || request.size > executor_->pools().BudgetOf(request.memory) || !visit.GoAlone())
+    return allocation;
+  return scheduler().Acquire(request);
+}
+
 std::unique_ptr<Workspace> Engine::TakeWorkspace() {
   const std::scoped_lock lock(mutex_);
   if (idle_workspaces_.empty()) return std::make_unique<Workspace>();

@@ -92,6 +92,9 @@ class Engine {
   [[nodiscard]] PieceCost WaveLimits() const;
   [[nodiscard]] PieceCost WaveLimits(uint64_t own_bytes, uint64_t host_bytes) const;
 
+  // Takes memory outside any batch. Before it fails, it waits for waves and for other threads' calls.
+  Result<SharedAllocation> Acquire(const MemoryRequest& request);
+
   std::unique_ptr<Workspace> TakeWorkspace();
   // Charges the budget for the wave's tables as they are now.
   Status Charge(Workspace& workspace) const;

@@ -11,7 +11,7 @@
 
 namespace j2k {
 
-enum class Operation : uint8_t { kDecode, kEncode, kTranscode };
+enum class Operation : uint8_t { kDecode, kEncode, kTranscode, kWindows, kStoredWindows };
 
 // It can be used again and again, and then keeps its memory.
 class ShapeKey {

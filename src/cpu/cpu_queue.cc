@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/coding/resampling.h"
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
+#include "src/cpu/clones.h"
 #include "src/cpu/convert.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/job_runner.h"
@@ -19,6 +21,11 @@ namespace {
 // The fast kernels take a wave that only decodes in strips, with short buffers in place of its scratch memory.
 bool RunsInStrips(const WaveLayout& layout, const FastKernels* kernels) {
   return kernels != nullptr && !layout.codes();
+}
+
+J2K_CLONED void ResampleSlice(const ResampleJob& job, uint32_t slice) {
+  const uint32_t end = std::min((slice + 1) * kResampledPerSlice, ResampledSamples(job));
+  for (uint32_t number = slice * kResampledPerSlice; number < end; ++number) Resample(job, number);
 }
 
 class CpuQueue final : public WaveQueue {
@@ -48,6 +55,7 @@ class CpuQueue final : public WaveQueue {
       DecodeBlocks();
       Synthesize();
     }
+    ResampleLines();
     ConvertPixels();
     Analyze();
     for (const Readback& readback : layout_.readbacks) CopyOut(readback);
@@ -135,6 +143,12 @@ class CpuQueue final : public WaveQueue {
                          [&](const WaveletJob& part, const SynthesisComponent* own, uint32_t, uint32_t) {
                            cpu::Synthesize(part, own, key.kind, segment, arena_);
                          });
+  }
+
+  void ResampleLines() const {
+    for (const JobLaunch& launch : layout_.resamplings) {
+      runner_.ForEachSlice<ResampleJob>(Stage::kStore, launch.work, ResampleSlice);
+    }
   }
 
   void ConvertPixels() const {

@@ -96,24 +96,37 @@ void BlockTemplate::ReadOnHost(const uint8_t* data, JobTables::TemplatedTile& ti
   ++tables.needs.routes.on_host;
 }
 
+JobTables::TemplatedTile& BlockTemplate::StartTile(JobTables& tables) const {
+  JobTables::Needs& needs = tables.needs;
+  JobTables::TemplatedTile& tile = tables.tile_jobs.emplace_back(JobTables::TemplatedTile{&jobs_});
+  tile.job.first_block = JobTables::Take(needs.tile_blocks, head().blocks, 1);
+  tile.job.first_slice = JobTables::Take(needs.tile_slices, CeilDiv(head().blocks, kWarpSize), 1);
+  tile.job.first_precinct = static_cast<uint32_t>(needs.tile_precincts);
+  tile.job.scratch = tables.Allocate(scratch_bytes_);
+  tables.may_be_general = tables.may_be_general || general_;
+  ++needs.routes.from_templates;
+  return tile;
+}
+
+void BlockTemplate::ReadOnDevice(TileJob& job, JobTables& tables) const {
+  JobTables::Needs& needs = tables.needs;
+  job.index = JobTables::Take(needs.zeroed, BlockIndex::Bytes(head()) + head().nodes * sizeof(TagNode), 8);
+  job.nodes = job.index + static_cast<uint32_t>(BlockIndex::Bytes(head()));
+  ++needs.unread_tiles;
+  ++needs.routes.on_device;
+}
+
 TileJob& BlockTemplate::AddTile(const PlainInput& input, uint32_t number, const RequestState& request,
                                 const PlanOptions& options, JobTables& tables) const {
   const TileTemplate& pattern = head();
-  JobTables::Needs& needs = tables.needs;
-  JobTables::TemplatedTile& tile = tables.tile_jobs.emplace_back(JobTables::TemplatedTile{&jobs_});
+  JobTables::TemplatedTile& tile = StartTile(tables);
   TileJob& job = tile.job;
-  job.first_block = JobTables::Take(needs.tile_blocks, pattern.blocks, 1);
-  job.first_slice = JobTables::Take(needs.tile_slices, CeilDiv(pattern.blocks, kWarpSize), 1);
-  job.first_precinct = static_cast<uint32_t>(needs.tile_precincts);
-  job.scratch = tables.Allocate(scratch_bytes_);
   const std::span<const PlainPart> parts = input.stream.PartsOf(number);
   const uint8_t* data = AddBytes(input, parts, {job.first_block, request.index, number, too_deep_}, job, tables);
   if (pattern.layers > 1) {
     job.joined = tables.Allocate(tables.tiles.back().size + 2 * kDataPadding) + kDataPadding;
     tables.joins_layers = true;
   }
-  tables.may_be_general = tables.may_be_general || general_;
-  ++needs.routes.from_templates;
   if (!ReadsOnDevice(input, options)) {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
@@ -121,15 +134,77 @@ TileJob& BlockTemplate::AddTile(const PlainInput& input, uint32_t number, const 
     if (options.timings) tables.parse_time += Clock::now() - start;
     return job;
   }
-  job.index = JobTables::Take(needs.zeroed, BlockIndex::Bytes(pattern) + pattern.nodes * sizeof(TagNode), 8);
-  job.nodes = job.index + static_cast<uint32_t>(BlockIndex::Bytes(pattern));
+  ReadOnDevice(job, tables);
   const bool worth_listing = pattern.blocks >= kLeastListedBlocks || options.route == TemplateRoute::kDevice;
   if (input.stream.has_plt() && worth_listing) AddPacketPlaces(input.stream, parts, job, tables);
   tables.may_be_general = true;
-  needs.likely_jobs += pattern.blocks;
-  ++needs.unread_tiles;
-  ++needs.routes.on_device;
+  tables.needs.likely_jobs += pattern.blocks;
   return job;
+}
+
+TileJob& BlockTemplate::AddWindowed(const TilePackets& packets, BlockOrigin origin, float share,
+                                    JobTables& tables) const {
+  TileJob& job = StartTile(tables).job;
+  const uint32_t size = packets.parts.back().end;
+  origin.first_block = job.first_block;
+  origin.too_deep = too_deep_;
+  tables.tiles.push_back({.origin = origin,
+                          .first_run = 0,
+                          .stretch = packets.resident ? nullptr : packets.data,
+                          .size = packets.resident ? 0 : size,
+                          .pinned_allocation = packets.allocation});
+  if (packets.resident || head().layers > 1) {
+    static_assert(kDataPadding % kStoredAlignment == 0);
+    const auto indent = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(packets.data) % kStoredAlignment);
+    job.joined = tables.Allocate(uint64_t{indent} + size + uint64_t{2} * kDataPadding) + kDataPadding + indent;
+    tables.joins_layers = true;
+  }
+  tables.may_be_general = tables.may_be_general || packets.may_refine;
+  // Even a small window needs a block of each subband.
+  const uint32_t least = std::min(head().subbands, head().blocks);
+  tables.needs.likely_jobs += least + static_cast<uint32_t>(share * static_cast<float>(head().blocks - least));
+  if (packets.stored_index != nullptr) return job;
+
+  job.parts = static_cast<uint32_t>(8 * tables.tile_words.size());
+  job.part_count = static_cast<uint32_t>(packets.parts.size());
+  for (const TileRange part : packets.parts) tables.tile_words.push_back(std::bit_cast<uint64_t>(part));
+  ReadOnDevice(job, tables);
+  return job;
+}
+
+bool BlockTemplate::IndexToStore(TilePackets& packets, uint8_t* index, JobTables& memory) const {
+  const TileTemplate& pattern = head();
+  memory.tile_words.assign(BlockIndex::Bytes(pattern) / 8, 0);
+  memory.tag_nodes.assign(pattern.nodes, {});
+  BlockIndexer indexer(pattern, packets.data, packets.parts.data(), static_cast<uint32_t>(packets.parts.size()),
+                       memory.tile_words.data(), memory.tag_nodes.data());
+  if (ReadAll(indexer) != 0) return false;
+  packets.may_refine = indexer.refines();
+  if (index == nullptr) return true;
+
+  const BlockIndex full(pattern, memory.tile_words.data());
+  for (const TemplateBand& band : std::span(pattern.bands.In(&pattern), pattern.bands.count)) {
+    for (uint32_t b = band.first_block; b < band.first_block + uint32_t{band.across} * band.down; ++b) {
+      const Contribution* own = full.contributions + size_t{b} * pattern.contributions;
+      StoredBlock block{};
+      if (!block.Pack(full.blocks[b], full.bodies[band.precinct] + own[0].offset, own[0].length,
+                      pattern.contributions > 1 ? own[1].length : 0)) {
+        return false;
+      }
+      std::memcpy(index + b * sizeof(block), &block, sizeof(block));
+    }
+  }
+  std::transform(full.has_data, full.has_data + pattern.subbands, index + pattern.blocks * sizeof(StoredBlock),
+                 [](uint32_t has_data) { return static_cast<uint8_t>(has_data); });
+  return true;
+}
+
+void TilePackets::Assign(const uint8_t* file, std::span<const PlainPart> own) {
+  const uint64_t first = own[0].body.begin;
+  data = file + first;
+  parts.clear();
+  for (const PlainPart& part : own)
+    parts.push_back({static_cast<uint32_t>(part.body.begin - first), static_cast<uint32_t>(part.body.end - first)});
 }
 
 }  // namespace j2k

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "src/codestream/plain_stream.h"
 #include "src/decode/block_planner.h"
 #include "src/wave/bundler.h"
@@ -21,7 +22,20 @@ struct PlainInput {
   PlainStream stream;
 };
 
-// The template of a tile that is decoded whole.
+// The packets of a plain tile that are one stretch of bytes.
+struct TilePackets {
+  // Takes those of a tile whose parts are in order, from a file that lies at `file`.
+  void Assign(const uint8_t* file, std::span<const PlainPart> own);
+
+  const uint8_t* data = nullptr;
+  uintptr_t allocation = 0;                 // As OpenRequest::pinned_allocation.
+  const uint8_t* stored_index = nullptr;    // As in WindowJob.
+  absl::InlinedVector<TileRange, 2> parts;  // They count from `data`.
+  bool resident = false;                    // Whether `data` lies in a store on the device.
+  bool may_refine = true;                   // Whether an HT block may have more than its cleanup pass.
+};
+
+// The template of a tile.
 class BlockTemplate {
  public:
   class Builder;
@@ -30,6 +44,13 @@ class BlockTemplate {
   TileJob& AddTile(const PlainInput& input, uint32_t number, const RequestState& request, const PlanOptions& options,
                    JobTables& tables) const;
 
+  // The same for a window that covers about that share of the tile. The device reads whatever has to be read.
+  TileJob& AddWindowed(const TilePackets& packets, BlockOrigin origin, float share, JobTables& tables) const;
+
+  // Writes the tile's StoredBlocks to `index`, if that is not null, and sets `may_refine`. It gives false if the
+  // packets are irregular in any way, or do not fit such an index. `memory` is only worked in.
+  bool IndexToStore(TilePackets& packets, uint8_t* index, JobTables& memory) const;
+
   [[nodiscard]] const JobTemplate& jobs() const { return jobs_; }
   [[nodiscard]] const TileTemplate& head() const { return jobs_.head<TileTemplate>(); }
   // Whether one lane of a device reads any packets that fit the template within a fraction of a second.
@@ -37,11 +58,14 @@ class BlockTemplate {
   // The rest are the most that any tile with these headers can come to.
   [[nodiscard]] uint64_t work() const { return work_; }  // As for Limits::max_work.
   [[nodiscard]] uint64_t arena_bytes() const { return arena_bytes_; }
+  [[nodiscard]] uint64_t samples() const { return samples_; }
   // These two are for transcoding, as JobTables::Needs counts them.
   [[nodiscard]] uint64_t slot_bytes() const { return slot_bytes_; }
   [[nodiscard]] uint64_t output_bytes() const { return output_bytes_; }
 
  private:
+  JobTables::TemplatedTile& StartTile(JobTables& tables) const;
+  void ReadOnDevice(TileJob& job, JobTables& tables) const;
   [[nodiscard]] bool ReadsOnDevice(const PlainInput& input, const PlanOptions& options) const;
   void AddPacketPlaces(const PlainStream& stream, std::span<const PlainPart> parts, TileJob& job,
                        JobTables& tables) const;
@@ -64,16 +88,27 @@ class BlockTemplate::Builder {
  public:
   // The bands take their scratch memory from `tables`, which begin empty.
   Builder(const TileLayout& layout, uint32_t layers, bool transcodes, JobTables& tables)
-      : layout_(layout), layers_(layers), transcodes_(transcodes), tables_(tables) {}
+      : layout_(layout),
+        layers_(layers),
+        transcodes_(transcodes),
+        tables_(tables),
+        added_(3 * layout.resolutions.size()) {}
 
   // As BlockPlanner::Plan.
   BandView AddSubband(const BandRequest& subband);
+  // Adds the subbands that have not been added. Their packets are read, and their blocks never decoded.
+  void AddUnneeded();
+  // Makes it a template for windows. The tables have the components of these levels.
+  void AddLevels(const std::vector<TemplateComponent>& components, const std::vector<TemplateLevel>& levels);
   // Gives null unless the tile can have a template, and all of its subbands have been added whole. The tables then have
   // the components that read them, and all of the tile's scratch memory.
   std::unique_ptr<BlockTemplate> Finish(std::span<const PacketId> order);
 
  private:
-  void AddBand(TemplateBand band, const Rect& window, CellSize size);
+  [[nodiscard]] uint32_t NumberOf(const Resolution& resolution, Orientation orientation) const;
+  // `buffer` is null for a subband that is not needed.
+  void AddBands(const Resolution& resolution, TemplateBand band, const BandBuffer* buffer);
+  void AddNeeds(TemplateBand& band, const Rect& window);
   [[nodiscard]] bool HasAllSubbands() const;
   void FindViews();
 
@@ -84,7 +119,8 @@ class BlockTemplate::Builder {
   std::unique_ptr<BlockTemplate> made_ = std::make_unique<BlockTemplate>();
   std::vector<TemplateBand> bands_;
   ClassList classes_;
-  uint32_t subbands_ = 0;
+  std::vector<bool> added_;  // By the subbands' numbers.
+  TileTemplate head_{};
   bool fit_ = true;
 };
 

@@ -1,5 +1,6 @@
 // This part of the templates of tiles makes them.
 #include <algorithm>
+#include <utility>
 
 #include "src/codestream/expansion.h"
 #include "src/coding/block_jobs.h"
@@ -25,6 +26,21 @@ void ForEachSide(uint32_t cells, uint16_t first, uint16_t whole, uint16_t last, 
   if (cells > 1) visit(last, 1U);
 }
 
+// Gives a band the blocks of that size which cover these coefficients.
+void SetBlocks(const Rect& window, CellSize size, TemplateBand& band) {
+  const Rect cells = CellsOf(window, size);
+  const Rect first = AreaOf({cells.x0, cells.y0, cells.x0 + 1, cells.y0 + 1}, size, window);
+  const Rect last = AreaOf({cells.x1 - 1, cells.y1 - 1, cells.x1, cells.y1}, size, window);
+  band.x0 = window.x0;
+  band.y0 = window.y0;
+  band.across = static_cast<uint16_t>(cells.width());
+  band.down = static_cast<uint16_t>(cells.height());
+  band.first_width = static_cast<uint16_t>(first.width());
+  band.first_height = static_cast<uint16_t>(first.height());
+  band.last_width = static_cast<uint16_t>(last.width());
+  band.last_height = static_cast<uint16_t>(last.height());
+}
+
 Bundle ShapeOf(const BlockJob& job, uint8_t planes) {
   Bundle shape{};
   shape.width = job.width;
@@ -47,52 +63,86 @@ EncodeJob LargestRecoding(uint32_t width, uint32_t height, uint32_t planes) {
 
 }  // namespace
 
+// Numbers do not depend on which subbands are needed, so all templates of a header take the same index.
+uint32_t BlockTemplate::Builder::NumberOf(const Resolution& resolution, Orientation orientation) const {
+  return 3 * (layout_.first_resolution[resolution.component] + resolution.index) +
+         static_cast<uint32_t>(orientation) % 3;
+}
+
 BandView BlockTemplate::Builder::AddSubband(const BandRequest& subband) {
-  const Resolution& resolution = subband.resolution;
-  const Rect bounds = resolution.BandBounds(subband.orientation);
-  const uint8_t style = resolution.block_style;
+  const Rect bounds = subband.resolution.BandBounds(subband.orientation);
   const int planes = subband.magnitude_bits + subband.roi_shift;
-  const bool usual =
-      (style & style::kHt) != 0 ? (style & style::kMixed) == 0 && layers_ == 1 : !HasSeveralSegments(style);
-  fit_ = fit_ && usual && !IsWide(subband.format) && subband.window == bounds && subband.magnitude_bits > 0 &&
+  fit_ = fit_ && !IsWide(subband.format) && subband.window == bounds && subband.magnitude_bits > 0 &&
          planes <= kMostSubbandPlanes;
   const BandBuffer buffer(bounds, subband.format, tables_);
   const BandView view{buffer.OffsetOf(bounds.x0, bounds.y0), buffer.pitch(), 0};
-  if (!fit_) return view;
   made_->too_deep_ = made_->too_deep_ || subband.magnitude_bits > subband.most_bits();
-  made_->samples_ += bounds.area();
 
   TemplateBand band{};
   band.shared = SharedJobOf(subband, subband.magnitude_bits);
   band.shared.pitch = buffer.pitch();
-  band.shared.width = static_cast<uint16_t>(1U << resolution.block_size.x);
-  band.shared.height = static_cast<uint16_t>(1U << resolution.block_size.y);
-  band.subband = subbands_++;
   band.view = view.offset;  // FindViews replaces it.
   band.planes = static_cast<uint8_t>(planes);
-  const Rect precincts = CellsOf(bounds, resolution.band_precinct_size);
-  for (uint32_t y = precincts.y0; y < precincts.y1; ++y) {
-    for (uint32_t x = precincts.x0; x < precincts.x1; ++x) {
-      const Rect window = resolution.WindowOf(x, y, subband.orientation);
-      band.precinct = resolution.PrecinctNumber(x, y);
-      band.shared.out = buffer.OffsetOf(window.x0, window.y0);
-      AddBand(band, window, resolution.block_size);
-      band.view = TemplateBand::kNoView;
-    }
-  }
+  AddBands(subband.resolution, band, &buffer);
   return view;
 }
 
-void BlockTemplate::Builder::AddBand(TemplateBand band, const Rect& window, CellSize size) {
-  const Rect cells = CellsOf(window, size);
-  const Rect first = AreaOf({cells.x0, cells.y0, cells.x0 + 1, cells.y0 + 1}, size, window);
-  const Rect last = AreaOf({cells.x1 - 1, cells.y1 - 1, cells.x1, cells.y1}, size, window);
-  band.across = static_cast<uint16_t>(cells.width());
-  band.down = static_cast<uint16_t>(cells.height());
-  band.first_width = static_cast<uint16_t>(first.width());
-  band.first_height = static_cast<uint16_t>(first.height());
-  band.last_width = static_cast<uint16_t>(last.width());
-  band.last_height = static_cast<uint16_t>(last.height());
+void BlockTemplate::Builder::AddUnneeded() {
+  for (const Resolution& resolution : layout_.resolutions) {
+    for (const Orientation orientation : resolution.bands()) {
+      if (added_[NumberOf(resolution, orientation)] || resolution.BandBounds(orientation).empty()) continue;
+      TemplateBand band{};
+      band.shared.style = resolution.block_style;
+      band.shared.orientation = orientation;
+      band.view = TemplateBand::kNoView;
+      AddBands(resolution, band, nullptr);
+    }
+  }
+}
+
+void BlockTemplate::Builder::AddLevels(const std::vector<TemplateComponent>& components,
+                                       const std::vector<TemplateLevel>& levels) {
+  std::vector<SynthesisComponent> level_components;
+  for (const JobTables::Component& own : tables_.components) level_components.push_back(own.component);
+  head_.components = made_->jobs_.Add(components);
+  head_.levels = made_->jobs_.Add(levels);
+  head_.level_components = made_->jobs_.Add(level_components);
+}
+
+// Adds a band for each precinct of the subband.
+void BlockTemplate::Builder::AddBands(const Resolution& resolution, TemplateBand band, const BandBuffer* buffer) {
+  const uint8_t style = resolution.block_style;
+  fit_ =
+      fit_ && ((style & style::kHt) != 0 ? (style & style::kMixed) == 0 && layers_ == 1 : !HasSeveralSegments(style));
+  if (!fit_) return;
+  const CellSize size = resolution.block_size;
+  const Rect bounds = resolution.BandBounds(band.shared.orientation);
+  made_->samples_ += bounds.area();
+  band.shared.width = static_cast<uint16_t>(1U << size.x);
+  band.shared.height = static_cast<uint16_t>(1U << size.y);
+  band.subband = NumberOf(resolution, band.shared.orientation);
+  band.component = resolution.component;
+  band.resolution = resolution.index;
+  added_[band.subband] = true;
+
+  const Rect precincts = CellsOf(bounds, resolution.band_precinct_size);
+  for (uint32_t y = precincts.y0; y < precincts.y1; ++y) {
+    for (uint32_t x = precincts.x0; x < precincts.x1; ++x) {
+      const Rect window = resolution.WindowOf(x, y, band.shared.orientation);
+      band.precinct = resolution.PrecinctNumber(x, y);
+      SetBlocks(window, size, band);
+      if (buffer != nullptr) {
+        band.shared.out = buffer->OffsetOf(window.x0, window.y0);
+        AddNeeds(band, window);
+      }
+      bands_.push_back(band);
+      band.view = TemplateBand::kNoView;
+    }
+  }
+}
+
+// Counts what the band's blocks can take at most.
+void BlockTemplate::Builder::AddNeeds(TemplateBand& band, const Rect& window) {
   BlockJob job = band.shared;
   job.passes = 1;
   ForEachSide(band.across, band.first_width, band.shared.width, band.last_width, [&](uint16_t width, uint32_t across) {
@@ -108,11 +158,11 @@ void BlockTemplate::Builder::AddBand(TemplateBand band, const Rect& window, Cell
   if (transcodes_) {
     const EncodeJob largest = LargestRecoding(std::min<uint32_t>(band.shared.width, window.width()),
                                               std::min<uint32_t>(band.shared.height, window.height()), band.planes);
+    const uint64_t blocks = uint64_t{band.across} * band.down;
     band.slot_size = Slot(largest).size;
-    band.slot = JobTables::Take(made_->slot_bytes_, cells.area() * band.slot_size);
-    made_->output_bytes_ += cells.area() * MostCodedBytes(largest);
+    band.slot = JobTables::Take(made_->slot_bytes_, blocks * band.slot_size);
+    made_->output_bytes_ += blocks * MostCodedBytes(largest);
   }
-  bands_.push_back(band);
 }
 
 bool BlockTemplate::Builder::HasAllSubbands() const {
@@ -121,7 +171,7 @@ bool BlockTemplate::Builder::HasAllSubbands() const {
     count += std::ranges::count_if(resolution.bands(),
                                    [&](Orientation band) { return !resolution.BandBounds(band).empty(); });
   }
-  return count == subbands_;
+  return std::cmp_equal(count, std::ranges::count(added_, true));
 }
 
 // A subband's view is the only one with its offset.
@@ -146,8 +196,9 @@ std::unique_ptr<BlockTemplate> BlockTemplate::Builder::Finish(std::span<const Pa
   if (tables_.scratch_bytes + made_->slot_bytes_ > INT32_MAX) return nullptr;
   FindViews();
   std::ranges::stable_sort(bands_, {}, &TemplateBand::precinct);
-  TileTemplate head{
-      .packets = {}, .precincts = {}, .bands = {}, .subbands = subbands_, .layers = layers_, .contributions = layers_};
+  TileTemplate& head = head_;
+  head.subbands = static_cast<uint32_t>(added_.size());
+  head.layers = head.contributions = layers_;
   std::vector<TemplatePrecinct> precincts(layout_.precincts.size());
   for (size_t i = 0; i < bands_.size(); ++i) {
     TemplateBand& band = bands_[i];

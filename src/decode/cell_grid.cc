@@ -91,8 +91,8 @@ bool CellGrid::IsJust(const Rect& bounds) const {
          fits(mosaic_.height, mosaic_.cell_height, bounds.height());
 }
 
-Result<std::vector<FileRange>> CellGrid::RangesOf(uint32_t cell) const {
-  std::vector<FileRange> ranges;
+Result<CellRanges> CellGrid::RangesOf(uint32_t cell) const {
+  CellRanges ranges;
   for (const auto [offset, size] : ExtentsOf(cell)) {
     const uint64_t present = std::min(size, file_.size() - std::min(offset, file_.size()));
     if (present != 0 && (ranges.empty() || ranges.back().end != offset)) ranges.push_back({offset, offset});
@@ -107,15 +107,15 @@ Result<std::vector<FileRange>> CellGrid::RangesOf(uint32_t cell) const {
 uint64_t CellGrid::MostReadWhole() const { return file_.remote() ? kLargestWholeRemoteCell : kLargestWholeLocalCell; }
 
 Result<Source> CellGrid::SourceOf(uint32_t cell) const {
-  J2K_ASSIGN(const std::vector<FileRange> ranges, RangesOf(cell));
+  J2K_ASSIGN(const CellRanges ranges, RangesOf(cell));
   return file_.Join(ranges, MostReadWhole());
 }
 
 void CellGrid::ListFirstReads(uint32_t cell, std::vector<FileRange>& ranges) const {
-  const Result<std::vector<FileRange>> own = RangesOf(cell);
+  const Result<CellRanges> own = RangesOf(cell);
   if (!own.ok()) return;
   uint64_t wanted = TotalSize(*own) <= MostReadWhole() ? MostReadWhole() : kKeptRemoteStart;
-  for (auto range = own->begin(); range != own->end() && wanted != 0; ++range) {
+  for (const auto* range = own->begin(); range != own->end() && wanted != 0; ++range) {
     ranges.push_back({range->begin, range->begin + std::min(wanted, range->size())});
     wanted -= ranges.back().size();
   }
@@ -176,7 +176,7 @@ Status CellGrid::DescribeBlank(const Limits& limits, MainHeader& header) const {
 
 Status CellGrid::DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header,
                             ImageInfo* metadata) const {
-  J2K_ASSIGN(const std::vector<FileRange> ranges, RangesOf(cell));
+  J2K_ASSIGN(const CellRanges ranges, RangesOf(cell));
   J2K_ASSIGN(Source source, file_.Join(ranges, 0));
   ParsedFile first(std::move(source), limits);
   if (const Status status = first.OpenHeader(planes() == 1 ? metadata : nullptr); !status.ok())
@@ -217,12 +217,16 @@ Result<std::shared_ptr<const ParsedFile>> CellGrid::Open(uint32_t cell, const Pa
   J2K_ASSIGN(Source source, SourceOf(cell));
   const auto file = std::make_shared<ParsedFile>(std::move(source), whole.given_limits());
   J2K_TRY(file->OpenToDecode(nullptr));
-  const ImageGrid& grid = whole.grid();
-  J2K_TRY(
-      CheckComponents(file->grid().components, std::span(grid.components).first(grid.components.size() / planes())));
-  J2K_TRY(CheckSize(file->grid(), grid.TileBounds(cell % grid.tile_count())));
-  if (!HasColorsOf(*file, whole)) return Malformed("a cell codes its colours otherwise than the first cell does");
+  J2K_TRY(CheckFit(cell, *file, whole));
   return std::shared_ptr<const ParsedFile>(file);
+}
+
+Status CellGrid::CheckFit(uint32_t cell, const ParsedFile& file, const ParsedFile& whole) const {
+  const ImageGrid& grid = whole.grid();
+  J2K_TRY(CheckComponents(file.grid().components, std::span(grid.components).first(grid.components.size() / planes())));
+  J2K_TRY(CheckSize(file.grid(), grid.TileBounds(cell % grid.tile_count())));
+  if (!HasColorsOf(file, whole)) return Malformed("a cell codes its colours otherwise than the first cell does");
+  return {};
 }
 
 }  // namespace j2k

@@ -10,6 +10,8 @@
 
 namespace j2k {
 
+using CellRanges = absl::InlinedVector<FileRange, 2>;
+
 // A tile that is one band of zeros at this reduction, in the largest precincts.
 TileCoding BlankCoding(size_t components, uint32_t reduce);
 
@@ -21,12 +23,17 @@ class CellGrid {
   CellGrid(Source file, Mosaic mosaic) : file_(std::move(file)), mosaic_(std::move(mosaic)) {}
 
   [[nodiscard]] const Source& file() const { return file_; }
+  [[nodiscard]] const Mosaic& mosaic() const { return mosaic_; }
   [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(mosaic_.first_extents.size() - 1); }
   [[nodiscard]] uint32_t planes() const { return mosaic_.planes; }
   [[nodiscard]] bool IsMissing(uint32_t cell) const;
   // Whether the mosaic is no more than one cell with these bounds.
   [[nodiscard]] bool IsJust(const Rect& bounds) const;
 
+  // They stop where the file does, so that a cell which is cut short reads as a file that is.
+  [[nodiscard]] Result<CellRanges> RangesOf(uint32_t cell) const;
+  // The most bytes that a cell has if it is read at once.
+  [[nodiscard]] uint64_t MostReadWhole() const;
   // Gives the cell as a file. A small one is read into memory.
   [[nodiscard]] Result<Source> SourceOf(uint32_t cell) const;
   // Adds the ranges that opening the cell is sure to read.
@@ -37,12 +44,11 @@ class CellGrid {
   Status Describe(const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
   // Opens a cell that is not missing, and refuses it unless it fits `whole`, which has those headers.
   [[nodiscard]] Result<std::shared_ptr<const ParsedFile>> Open(uint32_t cell, const ParsedFile& whole) const;
+  // Does that check, for which the cell's headers are enough.
+  [[nodiscard]] Status CheckFit(uint32_t cell, const ParsedFile& file, const ParsedFile& whole) const;
 
  private:
   [[nodiscard]] std::span<const FileExtent> ExtentsOf(uint32_t cell) const;
-  // They stop where the file does, so that a cell which is cut short reads as a file that is.
-  [[nodiscard]] Result<std::vector<FileRange>> RangesOf(uint32_t cell) const;
-  [[nodiscard]] uint64_t MostReadWhole() const;
   Status DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
   Status DescribeBlank(const Limits& limits, MainHeader& header) const;
   [[nodiscard]] Result<ImageGrid> GridOf(const ImageGrid& first, const Limits& limits) const;

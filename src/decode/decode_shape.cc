@@ -70,15 +70,7 @@ PlanNote DecodeShape::Reread(Source source, std::span<const uint32_t> numbers) c
   open.picture.file = &own;
   const PicturePiece whole(open, open.picture.region);
   const PieceOutputs outputs(whole);
-  JobTables tables;
-  for (size_t i = 0; found.failure.ok() && i < numbers.size(); ++i) {
-    tables.Clear();
-    PlanTile(outputs, numbers[i], {.for_warps = true}, tables);
-    for (const PlanNote& note : tables.notes) {
-      found.failure = note.failure;
-      for (const std::string& warning : note.warnings) Warn(found.warnings, warning);
-    }
-  }
+  for (size_t i = 0; found.failure.ok() && i < numbers.size(); ++i) PlanForWords(outputs, numbers[i], found);
   return found;
 }
 

@@ -10,10 +10,10 @@
 namespace j2k {
 namespace {
 
-// The part of a resolution that is synthesised to get `window` right: the filters reach 2 or 4 samples.
+// The part of a resolution that is synthesised to get `window` right.
 Rect Support(const Rect& window, const Rect& bounds, bool reversible) {
   if (window.empty()) return {};
-  const uint32_t reach = reversible ? 2 : 4;
+  const uint32_t reach = ReachOfFilter(reversible);
   return Clip(window.x0 - std::min(window.x0, reach), window.y0 - std::min(window.y0, reach),
               uint64_t{window.x1} + reach, uint64_t{window.y1} + reach, bounds);
 }

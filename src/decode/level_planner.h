@@ -21,6 +21,9 @@ struct TilePlace {
   std::span<const Shift> shifts;  // They take each to the picture's coordinates. With none, those are the same.
 };
 
+// A sample of a resolution depends on so many to either side of it.
+constexpr uint32_t ReachOfFilter(bool reversible) { return reversible ? 2 : 4; }
+
 class LevelPlanner {
  public:
   // It gives a subband its memory, as BlockPlanner::Plan does.

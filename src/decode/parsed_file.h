@@ -15,6 +15,7 @@ namespace j2k {
 
 class CellGrid;
 class TileCache;
+struct StoredPicture;
 
 // What a container says of a file's samples, in place of what the file says. The fields are a Mosaic's.
 struct Overrides {
@@ -48,6 +49,8 @@ class ParsedFile {
   Status OpenHeader(ImageInfo* metadata);
   // Keeps only what the headers have said.
   void ForgetBytes() { source_ = Source(Bytes()); }
+  // Says that the file is resident, before any other thread uses it.
+  void NoteStored(std::shared_ptr<const StoredPicture> stored) { stored_ = std::move(stored); }
 
   [[nodiscard]] const Source& source() const { return source_; }
   // The limits as they were given, and as the file's size has narrowed them.
@@ -56,6 +59,8 @@ class ParsedFile {
   [[nodiscard]] const Overrides& overrides() const { return overrides_; }
   // Null unless the tiles are the cells of a mosaic. Those are files of their own, and OpenTile does not serve them.
   [[nodiscard]] const CellGrid* cells() const { return cells_.get(); }
+  // Null unless the file is resident.
+  [[nodiscard]] const StoredPicture* stored() const { return stored_.get(); }
   // The bytes of all tiles.
   [[nodiscard]] uint64_t coded_bytes() const { return header_.codestream_end - header_.first_tile_part; }
   [[nodiscard]] const Boxes& boxes() const { return boxes_; }
@@ -99,6 +104,7 @@ class ParsedFile {
   Limits limits_;
   Overrides overrides_;
   std::shared_ptr<const CellGrid> cells_;
+  std::shared_ptr<const StoredPicture> stored_;
   Boxes boxes_;
   MainHeader header_;
   TileIndex index_;

@@ -47,11 +47,7 @@ Status ResolveFrame(const DecodeOptions& options, Picture& picture) {
     return {};
   }
   if (options.region || options.tile) return InvalidArgument("a padded region takes the place of a region or a tile");
-  const auto [x, y, width, height] = *options.padded_region;
-  if (width == 0 || height == 0) return InvalidArgument("the region is empty");
-  if (std::min(x, y) < -kFarthestRegion || std::max(x, y) > kFarthestRegion)
-    return InvalidArgument("the region lies too far from the image");
-  const Frame frame = {grid.bounds.x0 + x, grid.bounds.y0 + y, grid.bounds.x0 + x + width, grid.bounds.y0 + y + height};
+  J2K_ASSIGN(const Frame frame, FrameOf(*options.padded_region, grid.bounds));
   const auto from_zero = [](int64_t point) { return static_cast<uint64_t>(std::max<int64_t>(point, 0)); };
   const Rect inside =
       Clip(from_zero(frame.x0), from_zero(frame.y0), from_zero(frame.x1), from_zero(frame.y1), grid.bounds);
@@ -233,11 +229,9 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
           blocks, uint64_t{across(samples.width(), style.block.x)} * across(samples.height(), style.block.y));
     }
     channel.spacing = channel.spacing.Reduced(reduce);
-    const auto count = [](int64_t begin, int64_t end, uint64_t spacing) {
-      return static_cast<uint32_t>(FirstSampleFrom(end, spacing) - FirstSampleFrom(begin, spacing));
-    };
-    channel.info.width = count(picture.frame.x0, picture.frame.x1, channel.spacing.x);
-    channel.info.height = count(picture.frame.y0, picture.frame.y1, channel.spacing.y);
+    const Size size = picture.frame.SizeIn(channel.spacing);
+    channel.info.width = size.width;
+    channel.info.height = size.height;
     with_padding = SaturatingAdd(with_padding, uint64_t{channel.info.width} * channel.info.height);
     delivered = SaturatingAdd(delivered, Subsample(picture.region, channel.spacing).area());
   }
@@ -268,6 +262,21 @@ Status ResolveComponents(uint32_t reduce, Picture& picture) {
 }
 
 }  // namespace
+
+Size Frame::SizeIn(Spacing spacing) const {
+  const auto count = [](int64_t begin, int64_t end, uint64_t step) {
+    return static_cast<uint32_t>(step == 1 ? end - begin : FirstSampleFrom(end, step) - FirstSampleFrom(begin, step));
+  };
+  return {count(x0, x1, spacing.x), count(y0, y1, spacing.y)};
+}
+
+Result<Frame> FrameOf(const PaddedRegion& region, const Rect& bounds) {
+  const auto [x, y, width, height] = region;
+  if (width == 0 || height == 0) return InvalidArgument("the region is empty");
+  if (std::min(x, y) < -kFarthestRegion || std::max(x, y) > kFarthestRegion)
+    return InvalidArgument("the region lies too far from the image");
+  return Frame{bounds.x0 + x, bounds.y0 + y, bounds.x0 + x + width, bounds.y0 + y + height};
+}
 
 void ShareOneGrid(std::span<Channel> channels) {
   const Spacing common = CommonGrid(channels);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "j2k/decode.hpp"
+#include "j2k/encode.hpp"
 #include "src/decode/parsed_file.h"
 
 namespace j2k {
@@ -28,11 +29,17 @@ struct Channel {
 
 // The points [x0, x1) x [y0, y1) of the reference grid, which may lie outside the image.
 struct Frame {
+  // Counts the samples that a grid with that spacing has there.
+  [[nodiscard]] Size SizeIn(Spacing spacing) const;
+
   int64_t x0 = 0;
   int64_t y0 = 0;
   int64_t x1 = 0;
   int64_t y1 = 0;
 };
+
+// `bounds` are the image's.
+Result<Frame> FrameOf(const PaddedRegion& region, const Rect& bounds);
 
 struct Picture {
   const ParsedFile* file = nullptr;

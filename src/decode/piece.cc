@@ -3,6 +3,7 @@
 #include "src/decode/decode_shape.h"
 #include "src/decode/output_plan.h"
 #include "src/decode/tile_planner.h"
+#include "src/decode/window_shape.h"
 
 namespace j2k {
 namespace {
@@ -135,6 +136,9 @@ bool PicturePiece::Split(SplitReason reason, OwnedPieces& smaller) {
     first.y1 = second.y0 = middle_tile.y0;
   } else if (own.width() > 1) {
     first.x1 = second.x0 = middle_tile.x0;
+  } else if (kind.windowed && reason != SplitReason::kLong) {
+    smaller.push_back(std::make_unique<PicturePiece>(*image, area));
+    return true;
   } else if (reason == SplitReason::kLong || std::max(area.width(), area.height()) <= smallest) {
     return false;
   } else if (area.height() >= area.width()) {
@@ -143,14 +147,36 @@ bool PicturePiece::Split(SplitReason reason, OwnedPieces& smaller) {
     first.x1 = second.x0 = area.x0 + (area.width() / 2 & ~7U);
   }
   image->share_tiles = image->share_tiles || own.area() == 1;
-  for (const Rect& half : {first, second}) smaller.push_back(std::make_unique<PicturePiece>(*image, half));
+  for (const Rect& half : {first, second}) {
+    auto piece = std::make_unique<PicturePiece>(*image, half);
+    if (kind.windowed && Intersect(piece->tiles, tiles) == piece->tiles) piece->UseWindows();
+    smaller.push_back(std::move(piece));
+  }
   return true;
+}
+
+const FoundTile& PicturePiece::FoundAt(uint32_t part) const {
+  const Rect& all = image->found_area;
+  const size_t row = tiles.y0 - all.y0 + part / tiles.width();
+  return image->found[row * all.width() + (tiles.x0 - all.x0 + part % tiles.width())];
+}
+
+void PicturePiece::UseWindows() {
+  kind.templated = kind.windowed = true;
+  cost.arena_bytes = shared_bytes + readback_bytes;
+  cost.table_bytes = 0;
+  for (uint32_t part = 0; part < parts; ++part) AddCostOfWindow(FoundAt(part), cost);
 }
 
 // A tile that fails leaves a note of its own, which has the warnings that came before the failure too.
 Status PicturePiece::Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) {
   const PieceOutputs outputs(*this);
   if (first == 0) outputs.AddJobs(tables);
+  if (kind.windowed) {
+    WindowAdder adder(outputs, windows, 0, image->index, options, tables);
+    for (uint32_t part = first; part < end; ++part) adder.Add(FoundAt(part));
+    return {};
+  }
   if (image->shape != nullptr) {
     for (uint32_t tile = first; tile < end; ++tile) image->shape->AddTile(outputs, tile, options, tables);
     return {};

@@ -11,6 +11,17 @@
 namespace j2k {
 
 class DecodeShape;
+class WindowShape;
+
+// A tile of a picture, from which the device can decode a window.
+struct FoundTile {
+  const WindowShape* shape = nullptr;
+  uint32_t own_number = 0;  // Among the shape's tiles.
+  uint32_t number = 0;      // Among the picture's.
+  uint32_t origin_x = 0;    // As in WindowJob.
+  uint32_t origin_y = 0;
+  TilePackets packets;
+};
 
 // A request to decode, as the planner sees it.
 struct OpenRequest : RequestState {
@@ -36,6 +47,10 @@ struct OpenRequest : RequestState {
   // While the request has a shape, its picture's file is the shape's, and its own bytes are `input`.
   const DecodeShape* shape = nullptr;
   PlainInput input;
+  // If the device decodes it by windows, these are the tiles with the indices `found_area`, row by row.
+  std::vector<FoundTile> found;
+  Rect found_area;
+  std::shared_ptr<uint8_t[]> found_bytes;  // What has been read of them.
   Source source = Source(Bytes());
   std::optional<ParsedFile> own_file;  // For a request that is given as bytes, and has no shape.
 };
@@ -51,6 +66,9 @@ class PicturePiece final : public Piece {
   bool Split(SplitReason reason, OwnedPieces& smaller) override;
   Status Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) override;
 
+  // Makes this a piece of windows. Its request has found all of its tiles.
+  void UseWindows();
+
   // Makes this piece a copy of the other, for that request.
   void Copy(const PicturePiece& other, OpenRequest& open) {
     *this = other;
@@ -61,6 +79,9 @@ class PicturePiece final : public Piece {
   Rect tiles;                  // The indices of the tiles that hold the windows.
   Rect area;                   // On the reference grid.
   PerComponent<Rect> windows;  // The samples that are needed of each component.
+
+ private:
+  [[nodiscard]] const FoundTile& FoundAt(uint32_t part) const;
 };
 
 // The area whose pixels it writes: its own, with the edges moved so that none cuts the pixels of a chroma sample apart.

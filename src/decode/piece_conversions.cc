@@ -232,6 +232,20 @@ void PieceOutputs::ConvertLastJob(uint32_t first, const Rect& window, JobTables&
   }
 }
 
+uint16_t PieceOutputs::last_program() const {
+  const OpenRequest& image = *piece_.image;
+  return image.output_plan == nullptr || image.picture.composed ? 0 : image.output_plan->conversion.program;
+}
+
+Delivery PieceOutputs::DeliveryOf(uint32_t first, uint32_t count, const Rect& window, JobTables& tables) const {
+  Delivery delivery{};
+  for (uint32_t c = 0; c < count; ++c) delivery.targets[c] = TargetOf(first + c, window);
+  if (last_program() == 0) return delivery;
+  delivery.store = StoreOf(first, count, window);
+  delivery.store.parameters = tables.AddParameters(piece_.image->output_plan->conversion.parameters);
+  return delivery;
+}
+
 bool PieceOutputs::joins_trio() const {
   return piece_.image->output_plan != nullptr && piece_.image->output_plan->joins_trio;
 }

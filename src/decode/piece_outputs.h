@@ -37,6 +37,13 @@ class PieceOutputs {
   // Points the tables' last job, which finishes `window` of the components from `first` on, at its place.
   void DeliverLastJob(uint32_t first, const Rect& window, JobTables& tables) const;
 
+  // Whether the last levels convert their pixels, and with which program. It is 0 if they do not.
+  [[nodiscard]] uint16_t last_program() const;
+  // Gives the same for a job that the device makes, for the whole `window` of so many components. The job converts in
+  // its own store if it does at all. Its addresses count from last_base().
+  [[nodiscard]] Delivery DeliveryOf(uint32_t first, uint32_t count, const Rect& window, JobTables& tables) const;
+  [[nodiscard]] Base last_base() const { return piece_.image->picture.composed ? Base::kArena : channels_[0].base; }
+
  private:
   // `window` lies within the component's.
   [[nodiscard]] Target TargetOf(uint32_t component, const Rect& window) const;

@@ -118,6 +118,15 @@ bool PlanTile(const PieceOutputs& outputs, uint32_t tile, const PlanOptions& opt
   return status.ok();
 }
 
+void PlanForWords(const PieceOutputs& outputs, uint32_t tile, PlanNote& found) {
+  JobTables tables;
+  PlanTile(outputs, tile, {.for_warps = true}, tables);
+  for (const PlanNote& note : tables.notes) {
+    found.failure = note.failure;
+    for (const std::string& warning : note.warnings) Warn(found.warnings, warning);
+  }
+}
+
 Status PlanTiles(const PieceOutputs& outputs, uint32_t first, uint32_t end, const PlanOptions& options,
                  JobTables& tables) {
   const PicturePiece& piece = outputs.piece();

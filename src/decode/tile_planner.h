@@ -37,4 +37,7 @@ Status FindTilesForWave(const ParsedFile& file, const Rect& tiles, JobTables& ta
 // Adds blocks and the work of jobs to the request's, and holds those to the limits.
 Status CountAgainstLimits(const OpenRequest& image, uint64_t blocks, std::span<const BlockJob> jobs);
 
+// Plans a tile only to add its warnings and any failure to `found`.
+void PlanForWords(const PieceOutputs& outputs, uint32_t tile, PlanNote& found);
+
 }  // namespace j2k

@@ -109,7 +109,7 @@ class Executor {
   [[nodiscard]] virtual Result<uint64_t> TagOf(Stream stream) const = 0;
   [[nodiscard]] virtual Result<MemoryRange> Locate(const void* address) const = 0;
   virtual Status Copy(void* to, const void* from, size_t size, Stream stream) = 0;
-  // Copies from the executor's own memory, after no work of the caller's, and waits for the copy.
+  // Copies from or to the executor's own memory, after no work of the caller's, and waits for the copy.
   virtual Status Fetch(void* to, const void* from, size_t size) { return Copy(to, from, size, nullptr); }
   virtual Status WaitForDevice() { return {}; }
   virtual Result<PixelProgram> Compile(std::string_view /*source*/) { return NoFunctionsOnCpu(); }

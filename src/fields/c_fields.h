@@ -58,6 +58,7 @@ J2K_FIELDS(DecodeRequest, J2K_ONE(bytes), J2K_ONE(image), J2K_ONE(options), J2K_
 J2K_FIELDS(EncodeRequest, J2K_ONE(picture), J2K_ONE(input), J2K_ONE(options), J2K_ONE(memory), J2K_ONE(source),
            J2K_ONE(sink))
 J2K_FIELDS(TranscodeRequest, J2K_ONE(bytes), J2K_ONE(options), J2K_ONE(memory), J2K_ONE(image), J2K_ONE(sink))
+J2K_FIELDS(StackOptions, J2K_ONE(decoding), J2K_ONE(size), J2K_ONE(output), J2K_ONE(step))
 J2K_FIELDS(FileExtent, J2K_ONE(offset), J2K_ONE(size))
 J2K_FIELDS(Mosaic, J2K_ONE(width), J2K_ONE(height), J2K_ONE(cell_width), J2K_ONE(cell_height), J2K_ONE(planes),
            J2K_LIST(first_extents), J2K_LIST(extents), J2K_ONE(fill), J2K_ONE(color_space), J2K_ONE(ycbcr),

@@ -22,12 +22,14 @@ static_assert(J2K_PAIRING_STEREO == static_cast<int>(FramePairing::kStereo));
 
 // These take the fields of the C structs, which the Reader checks against their `struct_size`.
 struct LimitsFromC : ContainerLimits {};
+struct ResidentFromC : ResidentOptions {};
 struct ReadFromC : ReadRequest {
   const j2k_container* container = nullptr;
 };
 
 J2K_FIELDS(LimitsFromC, J2K_ONE(max_nesting), J2K_ONE(max_files), J2K_ONE(max_frames), J2K_ONE(max_cells),
            J2K_ONE(codestream))
+J2K_FIELDS(ResidentFromC, J2K_LIST(levels), J2K_LIST(frames))
 J2K_FIELDS(ReadFromC, J2K_ONE(container), J2K_ONE(level), J2K_ONE(frame), J2K_ONE(region), J2K_ONE(options),
            J2K_ONE(output))
 
@@ -136,6 +138,32 @@ j2k_status j2k_submit_read(const j2k_context* context, const j2k_read_request* r
     return new j2k_ticket{
         .ticket = std::move(submitted), .results = std::vector<j2k_result>(count), .refusals = std::move(refusals)};
   });
+}
+
+j2k_status j2k_container_make_resident(const j2k_container* container, const j2k_context* context,
+                                       const j2k_resident_options* options, j2k_container** resident) {
+  return j2k::c::Create(resident, [&]() -> j2k::Result<j2k_container*> {
+    if (container == nullptr || context == nullptr) return j2k::InvalidArgument("the container or the context is null");
+    J2K_ASSIGN(const auto known, j2k::c::Read<j2k::c::ResidentFromC>("options", options));
+    return j2k::c::AdoptContainer(container->container.MakeResident(context->context, known));
+  });
+}
+
+uint64_t j2k_container_resident_bytes(const j2k_container* container) { return container->container.resident_bytes(); }
+
+j2k_status j2k_submit_container_stack(const j2k_context* context, const j2k_container* const* containers,
+                                      size_t containers_count, const j2k_container_region* regions, size_t count,
+                                      const j2k_stack_options* stack, const j2k_batch_options* options,
+                                      j2k_ticket** ticket) {
+  const auto submit = [&](const j2k::StackOptions& known, const j2k::BatchOptions& batch) {
+    std::vector<j2k::Container> own;
+    for (const j2k_container* handle : std::span(containers, containers_count)) own.push_back(handle->container);
+    std::vector<j2k::ContainerRegion> wanted;
+    for (const auto& [container, level, frame, region] : std::span(regions, count))
+      wanted.push_back({container, level, frame, j2k::c::RegionOrWhole(region)});
+    return j2k::Container::SubmitStack(context->context, own, wanted, known, batch);
+  };
+  return j2k::c::SubmitStack(context, containers, containers_count, regions, count, stack, options, ticket, submit);
 }
 
 j2k_status j2k_container_transcode(const j2k_container* container, const j2k_context* context, j2k_coder coder,

@@ -2,7 +2,9 @@
 #include <array>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <mutex>
+#include <numeric>
 
 #include "src/base/errors.h"
 #include "src/base/guard.h"
@@ -60,6 +62,18 @@ class KeptImages {
   std::deque<std::shared_ptr<Slot>> slots_;  // The last that was used comes first.
 };
 
+// Gives the numbers in order and each once, or all below `count` if there are none.
+template <class Number>
+std::vector<Number> ListedOrAll(std::vector<Number> numbers, uint64_t count) {
+  if (numbers.empty()) {
+    numbers.resize(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+  }
+  std::ranges::sort(numbers);
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+  return numbers;
+}
+
 // `path` is that of the reader's file, or empty.
 Result<std::unique_ptr<formats::Index>> IndexByContent(std::shared_ptr<RangeReader> reader, const std::string& path,
                                                        const ContainerLimits& limits) {
@@ -106,7 +120,7 @@ struct Container::State {
     return Container(std::move(state));
   }
 
-  [[nodiscard]] Result<Image> ImageOf(PictureKey key) const {
+  [[nodiscard]] Status Check(PictureKey key) const {
     const ContainerInfo& info = index->info;
     if (key.first >= info.levels.size()) {
       return InvalidArgument("there is no level ", key.first, "; the file has ", info.levels.size(), ", from 0");
@@ -114,10 +128,19 @@ struct Container::State {
     if (key.second >= info.frames) {
       return InvalidArgument("there is no frame ", key.second, "; the file has ", info.frames, ", from 0");
     }
-    return images.Get(key, [&]() -> Result<Image> {
-      J2K_ASSIGN(formats::IndexedPicture picture, index->PictureOf(key.first, key.second));
-      return Image::Open(picture.reader, std::move(picture.mosaic), limits);
-    });
+    return {};
+  }
+
+  [[nodiscard]] Result<Image> OpenFromFile(PictureKey key) const {
+    J2K_ASSIGN(formats::IndexedPicture picture, index->PictureOf(key.first, key.second));
+    return Image::Open(picture.reader, std::move(picture.mosaic), limits);
+  }
+
+  [[nodiscard]] Result<Image> ImageOf(PictureKey key) const {
+    J2K_TRY(Check(key));
+    const auto stored = std::ranges::lower_bound(resident_keys, key);
+    if (stored != resident_keys.end() && *stored == key) return resident[stored - resident_keys.begin()];
+    return images.Get(key, [&] { return OpenFromFile(key); });
   }
 
   [[nodiscard]] DecodeRequest RequestOf(const ReadRequest& read, const Image& image) const {
@@ -126,8 +149,11 @@ struct Container::State {
             .output = read.output};
   }
 
-  std::unique_ptr<formats::Index> index;
+  std::shared_ptr<formats::Index> index;
   Limits limits;
+  std::vector<PictureKey> resident_keys;  // They are sorted.
+  std::vector<Result<Image>> resident;
+  uint64_t resident_bytes = 0;
   mutable KeptImages images;
 };
 
@@ -190,6 +216,58 @@ Result<DecodedImage> Container::Read(const Context& context, const ReadRequest& 
   return Guarded([&]() -> Result<DecodedImage> {
     J2K_ASSIGN(const Image image, state_->ImageOf({read.level, read.frame}));
     return context.Decode(state_->RequestOf(read, image), options);
+  });
+}
+
+Result<Container> Container::MakeResident(const Context& context, const ResidentOptions& options) const noexcept {
+  return Guarded([&]() -> Result<Container> {
+    auto state = std::make_shared<State>();
+    state->index = state_->index;
+    state->limits = state_->limits;
+    for (const uint32_t level : ListedOrAll(options.levels, info().levels.size())) {
+      for (const uint64_t frame : ListedOrAll(options.frames, info().frames)) {
+        J2K_TRY(state->Check(state->resident_keys.emplace_back(level, frame)));
+      }
+    }
+    const auto open = [&](size_t i) { return state->OpenFromFile(state->resident_keys[i]); };
+    J2K_ASSIGN(state->resident, context.MakeResident(state->resident_keys.size(), open));
+    for (const Result<Image>& image : state->resident)
+      state->resident_bytes += image.ok() ? image->resident_bytes() : 0;
+    return Container(std::move(state));
+  });
+}
+
+uint64_t Container::resident_bytes() const noexcept { return state_->resident_bytes; }
+
+Result<StackTicket> Container::SubmitStack(const Context& context, std::span<const Container> containers,
+                                           std::span<const ContainerRegion> regions, const StackOptions& stack,
+                                           const BatchOptions& options) noexcept {
+  return Guarded([&]() -> Result<StackTicket> {
+    using Picture = std::pair<const State*, PictureKey>;
+    std::vector<Picture> pictures;
+    std::map<Picture, uint32_t> places;
+    std::vector<StackRegion> own(regions.size());
+    for (size_t i = 0; i < regions.size(); ++i) {
+      const ContainerRegion& region = regions[i];
+      if (region.container >= containers.size()) {
+        return InvalidArgument("region ", i, " is of container ", region.container, ", and there are ",
+                               containers.size());
+      }
+      const State* state = containers[region.container].state_.get();
+      if (state == nullptr) return InvalidArgument("a container has been moved from");
+      const std::vector<LevelInfo>& levels = state->index->info.levels;
+      const uint32_t level = stack.size ? formats::LevelForSize(levels, region, *stack.size) : region.level;
+      const auto [place, is_new] =
+          places.try_emplace({state, {level, region.frame}}, static_cast<uint32_t>(pictures.size()));
+      if (is_new) pictures.push_back(place->first);
+      own[i].image = place->second;
+      if (region.region && level < levels.size())
+        own[i].region = formats::RegionAtLevel(*region.region, levels[level].factor);
+    }
+    std::vector<Result<Image>> images(pictures.size(), Status());
+    J2K_TRY(context.ForEach(pictures.size(),
+                            [&](size_t i) { images[i] = pictures[i].first->ImageOf(pictures[i].second); }));
+    return context.SubmitStack(images, own, stack, options);
   });
 }
 

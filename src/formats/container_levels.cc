@@ -7,7 +7,6 @@ namespace j2k::formats {
 namespace {
 
 int64_t PlaceAtLevel(int64_t place, double factor) {
-  if (factor == 1) return place;
   // The bound is far outside any picture, and keeps the conversion defined.
   constexpr double kFarthest = 0x1p62;
   return static_cast<int64_t>(std::clamp(std::floor(static_cast<double>(place) / factor), -kFarthest, kFarthest));
@@ -45,14 +44,28 @@ double FactorOf(const LevelInfo& level, const LevelInfo& largest) {
   return std::max((across + down) / 2, 1.0);
 }
 
+SignedRegion RegionAtLevel(const SignedRegion& region, double factor) {
+  if (factor == 1) return region;
+  return {PlaceAtLevel(region.x, factor), PlaceAtLevel(region.y, factor), SizeAtLevel(region.width, factor),
+          SizeAtLevel(region.height, factor)};
+}
+
+uint32_t LevelForSize(std::span<const LevelInfo> levels, const ContainerRegion& region, Size size) {
+  uint32_t chosen = region.level;
+  for (size_t next = size_t{chosen} + 1; next < levels.size(); ++next) {
+    const LevelInfo& level = levels[next];
+    const SignedRegion own =
+        region.region ? RegionAtLevel(*region.region, level.factor) : SignedRegion{0, 0, level.width, level.height};
+    if (own.width >= size.width && own.height >= size.height) chosen = static_cast<uint32_t>(next);
+  }
+  return chosen;
+}
+
 DecodeOptions OptionsAtLevel(const ReadRequest& read, double factor, const ImageInfo& image) {
   DecodeOptions options = read.options;
   const std::optional<SignedRegion> region = RegionOf(read);
   if (!region) return options;
-  const int64_t x = PlaceAtLevel(region->x, factor);
-  const int64_t y = PlaceAtLevel(region->y, factor);
-  const uint32_t width = SizeAtLevel(region->width, factor);
-  const uint32_t height = SizeAtLevel(region->height, factor);
+  const auto [x, y, width, height] = RegionAtLevel(*region, factor);
   options.region.reset();
   options.padded_region.reset();
   if (x >= 0 && y >= 0 && x <= int64_t{image.width} - width && y <= int64_t{image.height} - height) {

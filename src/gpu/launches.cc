@@ -118,6 +118,11 @@ class Launcher {
   }
 
   Status ConvertPixels() {
+    for (const JobLaunch& launch : layout_.resamplings) {
+      J2K_TRY(stream_.Run(Stage::kStore, [&] {
+        return stream_.Launch(kernels_.ResampleLines, launch.work.slices, ParamsOf(arena_, launch.work, 0));
+      }));
+    }
     for (const JobLaunch& launch : layout_.passes) J2K_TRY(SynthesizeOrConvert(launch, StageOfPasses(layout_)));
     return {};
   }

@@ -26,7 +26,9 @@ kernels::TileParams TileParamsOf(const WaveLayout& layout, uint8_t* arena) {
           .bins = tiles.bins,
           .places = tiles.places,
           .order = layout.decoding.order,
-          .bundles = layout.decoding.bundles[0].offset};
+          .bundles = layout.decoding.bundles[0].offset,
+          .windows = tiles.windows,
+          .components = layout.synthesis_components};
 }
 
 kernels::FileParams FileParamsOf(const WaveLayout& layout, uint8_t* arena) {
@@ -62,6 +64,7 @@ Status LaunchJobMaking(const WaveLayout& layout, uint8_t* arena, const KernelSet
     return parse(kernels.ReadPackets, tiles.jobs.count, tiles.unread);
   }));
   return stream.Run(Stage::kPlan, [&] {
+    if (tiles.windows != 0) J2K_TRY(stream.Launch(kernels.MakeLevelJobs, tiles.jobs.count, params));
     J2K_TRY(stream.Launch(kernels.MakeBlockJobs, tiles.slices, params));
     if (tiles.joins) J2K_TRY(stream.Launch(kernels.JoinLayers, uint64_t{tiles.slices} * kWarpSize, params));
     J2K_TRY(stream.Launch(kernels.MakeBundles, tiles.classes.count, params));

@@ -75,11 +75,14 @@ struct TemplateBand {
   uint32_t first_block;  // In the tile.
   uint32_t first_node;
   uint32_t precinct;
-  uint32_t subband;  // Its number in the tile.
+  uint32_t subband;  // Its number in the tile, where each resolution takes three.
   // The first band of a subband has the offset of its BandView from the tile's first SynthesisComponent.
   uint32_t view;
   uint32_t slot;  // Transcoding: the offset of the first block's slot from the tile's first, and the size of each.
   uint32_t slot_size;
+  uint32_t x0;  // Of its first coefficient, in the subband's coordinates.
+  uint32_t y0;
+  uint16_t component;
   uint16_t across;
   uint16_t down;
   uint16_t first_width;  // The first and last columns and rows may be smaller than a cell.
@@ -87,6 +90,7 @@ struct TemplateBand {
   uint16_t first_height;
   uint16_t last_height;
   uint8_t planes;  // Of the subband, with its ROI shift.
+  uint8_t resolution;
 };
 
 struct TemplatePrecinct {
@@ -95,7 +99,10 @@ struct TemplatePrecinct {
   uint8_t block_style;
 };
 
-// A tile that has a template is decoded whole. Its classic blocks have one segment, and its HT blocks one layer.
+struct TemplateComponent;
+struct TemplateLevel;
+
+// The classic blocks of a tile that has a template have one segment, and its HT blocks one layer.
 struct alignas(16) TileTemplate {
   TemplateTable<PacketId> packets;  // All of them, in order.
   TemplateTable<TemplatePrecinct> precincts;
@@ -106,6 +113,10 @@ struct alignas(16) TileTemplate {
   uint32_t layers = 0;
   // So many Contributions a block has: one for each layer, or with HT one for the cleanup and one for the refinement.
   uint32_t contributions = 0;
+  // Only a template for windows has these; see window_jobs.h.
+  TemplateTable<TemplateComponent> components{};
+  TemplateTable<TemplateLevel> levels{};
+  TemplateTable<SynthesisComponent> level_components{};
 };
 
 // Finds the parts of a tile's index, which begins as zeros.
@@ -152,7 +163,7 @@ struct alignas(16) TileJob {
   uint32_t index;
   uint32_t nodes;  // TagNode[], zeros at first. It is 0 if the host has filled the index.
   uint32_t scratch;
-  uint32_t joined;  // With several layers: room for all of the tile's bytes.
+  uint32_t joined;  // With several layers, or if it is resident: room for all of the tile's bytes.
   uint32_t components;
   uint32_t slots;       // Transcoding only, as is the next.
   uint32_t first_band;  // The index of the BandCoding for blocks with no bit-planes.

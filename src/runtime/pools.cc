@@ -34,6 +34,7 @@ size_t BlockSizeFor(size_t size, size_t spare) {
 
 // The largest idle block that a request may take. It never wastes a share of the budget that others might miss.
 size_t LargestFit(const MemoryRequest& request, size_t budget) {
+  if (request.exact) return RoundUp(request.size, kPoolAlignment);
   const size_t waste = std::min(request.working ? request.size + kWorkingSlack : request.size / 4, budget / 64);
   return std::max(request.size + waste, SizeClass(request.size));
 }
@@ -154,7 +155,7 @@ Status Pools::GiveAfterMiss(const MemoryRequest& request, Allocation& allocation
   if (Give(request, most, allocation)) return {};
   // Sizes and streams that are no longer asked for must not pile up: no more lies idle than was ever in use at once.
   Shrink(pool, [&] { return pool.idle() > pool.peak_busy + kSpareIdle; }, lock);
-  const auto block_size = [&] { return BlockSizeFor(request.size, spare()); };
+  const auto block_size = [&] { return request.exact ? most : BlockSizeFor(request.size, spare()); };
   ShrinkSide(memory, [&] { return request.size <= spare() && block_size() > Room(memory); }, lock);
   if (Give(request, most, allocation)) return {};
 
@@ -173,7 +174,8 @@ Status Pools::AddSlab(const MemoryRequest& request, size_t block_size, Lock& loc
   Pool& pool = PoolOf(memory);
   if (pool.store.Refill(block_size)) return {};
   // Blocks that nobody has asked for yet are allocated only while half of the budget is free.
-  const bool alone = request.working || block_size != SizeClass(request.size) || Room(memory) < BudgetOf(memory) / 2;
+  const bool alone =
+      request.working || request.exact || block_size != SizeClass(request.size) || Room(memory) < BudgetOf(memory) / 2;
   size_t size = alone ? block_size : block_size * pool.store.BlocksPerSlab(block_size, BudgetOf(memory));
 
   const size_t reserved = size;

@@ -29,6 +29,8 @@ struct MemoryRequest {
   // A charge that has kept room for this request. If the budget has no other room, the charge shrinks by the request's
   // size, and no other thread can take what that frees.
   const Allocation* reserve = nullptr;
+  // Memory that stays for long is not rounded up to a size that later requests could use again.
+  bool exact = false;
 };
 
 // The tag of a request for no memory, which only charges the budget for some that lies elsewhere, to the byte.

@@ -9,13 +9,14 @@ namespace {
 auto PlannedLists(auto& t) {
   return std::tie(t.blocks, t.runs, t.tiles, t.fills, t.synthesis, t.components, t.feeds, t.passes, t.stores,
                   t.parameters, t.inputs, t.outputs, t.coders, t.analysis, t.analysis_components, t.encode_jobs,
-                  t.bands, t.tile_jobs, t.tile_words, t.file_jobs, t.words);
+                  t.bands, t.tile_jobs, t.tile_words, t.file_jobs, t.words, t.resamplings, t.windows, t.deliveries,
+                  t.delivery_uses, t.level_uses, t.level_places);
 }
 
 auto DerivedLists(auto& t) {
-  return std::tie(t.synthesis_groups, t.analysis_groups, t.pass_groups, t.decoding.order, t.decoding.bundles,
-                  t.coding.order, t.coding.bundles, t.classes, t.sort_keys, t.sort_spare, t.tag_nodes, t.notes,
-                  t.fetched);
+  return std::tie(t.synthesis_groups, t.analysis_groups, t.pass_groups, t.resampling_groups, t.decoding.order,
+                  t.decoding.bundles, t.coding.order, t.coding.bundles, t.classes, t.sort_keys, t.sort_spare,
+                  t.tag_nodes, t.notes, t.fetched);
 }
 
 }  // namespace

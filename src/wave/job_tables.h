@@ -16,7 +16,9 @@
 #include "src/jobs/convert_jobs.h"
 #include "src/jobs/file_jobs.h"
 #include "src/jobs/jobs.h"
+#include "src/jobs/resample_jobs.h"
 #include "src/jobs/warps.h"
+#include "src/jobs/window_jobs.h"
 #include "src/wave/job_template.h"
 #include "src/wave/piece.h"
 
@@ -206,6 +208,33 @@ struct JobTables {
     TileJob job{};
   };
 
+  // The window of such a tile. Its `windows` count in `tile_words`, its `deliveries` index those, and its `places` is
+  // the index of its LevelUse.
+  struct TileWindow {
+    WindowJob job;
+    Base base;  // Of its displacement.
+  };
+
+  // Windows whose levels lie side by side in their launches.
+  struct LevelUse {
+    const JobTemplate* source;
+    uint16_t program;  // Of the levels that convert.
+    uint32_t tiles;
+    uint32_t first_level;  // Each level has an entry in `level_places`, and one in `synthesis_groups`.
+  };
+
+  // The Deliveries that have been added for some outputs and a shape.
+  struct DeliveryUse {
+    const void* outputs;
+    const void* shape;
+    uint32_t first;
+  };
+
+  struct Resampling {
+    ResampleJob job;  // Its output counts from Base::kTiles.
+    Base from;
+  };
+
   struct TemplatedFile {
     const JobTemplate* source;
     uint32_t place = 0;
@@ -225,6 +254,7 @@ struct JobTables {
     uint64_t tile_blocks = 0;
     uint64_t tile_slices = 0;
     uint64_t tile_precincts = 0;
+    uint64_t tile_components = 0;
     uint64_t file_blocks = 0;
     uint64_t file_packets = 0;
     uint64_t file_runs = 0;
@@ -238,6 +268,7 @@ struct JobTables {
     uint32_t first_block, first_word, first_fill, first_component;
     uint32_t first_encode_job, first_band, first_analysis_component, first_survey;
     uint32_t first_tile, first_tile_word, first_slice, first_precinct, first_file, first_packet, first_run;
+    uint32_t first_delivery, first_level_place;
     uint32_t scratch, tiles, slots, lists, staged_input, sent_input, zeroed;
   };
 
@@ -253,6 +284,7 @@ struct JobTables {
 
   // For pixels on their way in or out.
   std::vector<Sliced<Pass>> passes;
+  std::vector<Sliced<Resampling>> resamplings;  // They run before the passes, by the steps of their keys.
   std::vector<Store> stores;
   std::vector<Parameters> parameters;
   std::vector<Input> inputs;
@@ -275,6 +307,13 @@ struct JobTables {
   bool joins_layers = false;
   bool may_be_general = false;  // Whether any HT block may need a general bundle.
 
+  // For windows. These tables then have no `synthesis` or `components` either.
+  std::vector<TileWindow> windows;  // One for each of `tile_jobs`.
+  std::vector<Delivery> deliveries;
+  std::vector<DeliveryUse> delivery_uses;
+  std::vector<LevelUse> level_uses;
+  std::vector<LevelPlace> level_places;  // Only their `slices` and `segment_pairs` are set.
+
   std::vector<uint32_t> words;  // Segment lengths, palettes, stores and parameters.
   uint64_t scratch_bytes = 0;
   Needs needs;
@@ -287,6 +326,7 @@ struct JobTables {
   std::vector<Group> synthesis_groups;
   std::vector<Group> analysis_groups;
   std::vector<Group> pass_groups;
+  std::vector<Group> resampling_groups;
   Bundles decoding;
   Bundles coding;
   std::vector<BlockClass> classes;  // Of the classic blocks to encode.
@@ -335,6 +375,8 @@ struct JobTables {
   // Gives the last coder so many bands, and gives them to be filled in.
   std::span<BandCoding> AddBands(uint32_t count);
 
+  // Makes room for the parameters of a pixel function, and gives what PixelStore::parameters has until it is written.
+  uint32_t AddParameters(std::span<const uint8_t> bytes);
   // Adds a ConvertJob as a pass of its own.
   void AddPass(Pass pass, uint16_t program, std::span<const uint8_t> function_parameters);
   // Makes a level convert its pixels as it stores them.
@@ -352,7 +394,6 @@ struct JobTables {
 
  private:
   uint32_t TakeWords(size_t bytes);
-  uint32_t AddParameters(std::span<const uint8_t> bytes);
 };
 
 inline constexpr uint32_t kParameterAlignment = 16;

@@ -61,6 +61,9 @@ struct TemplatedTiles {
   uint32_t class_places = 0;
   uint32_t bins = 0;
   uint32_t places = 0;
+  uint32_t windows = 0;  // It is 0 unless the wave is one of windows.
+  uint32_t deliveries = 0;
+  uint32_t level_places = 0;
   // The rest are counts, as in JobTables.
   uint32_t slices = 0;
   uint32_t precincts = 0;
@@ -96,6 +99,7 @@ struct WaveLayout {
   BlockLayout decoding;
   Extent fills;
   std::vector<JobLaunch> synthesis;
+  std::vector<JobLaunch> resamplings;
   std::vector<JobLaunch> passes;
   std::vector<JobLaunch> analysis;
   BlockLayout coding;

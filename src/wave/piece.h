@@ -52,6 +52,7 @@ struct PieceKind {
   bool classic = false;
   bool apart = false;      // Whether each piece's output, in the host's memory, gets an allocation of its own.
   bool templated = false;  // Whether the device makes the pieces' block jobs, from templates.
+  bool windowed = false;   // Whether it makes their wavelet jobs too, for a window of each tile.
   bool wide = false;       // Whether all blocks to encode have coefficients of 64 bits.
 
   friend auto operator<=>(const PieceKind&, const PieceKind&) = default;

@@ -47,7 +47,7 @@ class Placer {
       total_.first_block += static_cast<uint32_t>(own->blocks.size() + own->needs.tile_blocks);
       total_.first_word += static_cast<uint32_t>(own->words.size());
       total_.first_fill += static_cast<uint32_t>(own->fills.size());
-      total_.first_component += static_cast<uint32_t>(own->components.size());
+      total_.first_component += static_cast<uint32_t>(own->components.size() + own->needs.tile_components);
       total_.first_encode_job += static_cast<uint32_t>(own->encode_jobs.size() + own->needs.file_blocks);
       total_.first_band += static_cast<uint32_t>(own->bands.size());
       total_.first_analysis_component += static_cast<uint32_t>(own->analysis_components.size());
@@ -59,6 +59,8 @@ class Placer {
       total_.first_file += static_cast<uint32_t>(own->file_jobs.size());
       total_.first_packet += static_cast<uint32_t>(own->needs.file_packets);
       total_.first_run += static_cast<uint32_t>(own->needs.file_runs);
+      total_.first_delivery += static_cast<uint32_t>(own->deliveries.size());
+      total_.first_level_place += static_cast<uint32_t>(own->level_places.size());
       layout_.routes.on_host += own->needs.routes.on_host;
       layout_.routes.on_device += own->needs.routes.on_device;
       layout_.routes.from_templates += own->needs.routes.from_templates;
@@ -110,11 +112,16 @@ class Placer {
     layout_.class_starts = cursor_.Table<uint32_t>(placement_.class_starts.size()).offset;
     layout_.words = cursor_.Table<uint32_t>(total_.first_word).offset;
     layout_.fills = cursor_.Table<FillJob>(total_.first_fill);
-    layout_.synthesis_components = cursor_.Table<SynthesisComponent>(total_.first_component).offset;
+    if (!layout_.kind.windowed) PlaceSynthesis();
     layout_.analysis_components = cursor_.Table<AnalysisComponent>(total_.first_analysis_component).offset;
-    PlaceLaunches<WaveletJob>(&JobTables::synthesis_groups, layout_.synthesis);
     PlaceLaunches<WaveletJob>(&JobTables::analysis_groups, layout_.analysis);
     PlaceLaunches<ConvertJob>(&JobTables::pass_groups, layout_.passes);
+    PlaceLaunches<ResampleJob>(&JobTables::resampling_groups, layout_.resamplings);
+  }
+
+  void PlaceSynthesis() {
+    layout_.synthesis_components = cursor_.Table<SynthesisComponent>(total_.first_component).offset;
+    PlaceLaunches<WaveletJob>(&JobTables::synthesis_groups, layout_.synthesis);
     std::ranges::reverse(layout_.synthesis);
   }
 
@@ -256,6 +263,7 @@ class Placer {
     const uint32_t scratch = cursor_.Take(0);
     for (const auto& own : tables_) own->offsets.scratch = cursor_.Take(own->scratch_bytes);
     templates_.PlaceScratch();
+    if (layout_.kind.windowed) PlaceSynthesis();
     if (!placement_.class_bundles.empty())
       layout_.coding.order = cursor_.Table<uint32_t>(layout_.coding.jobs.count).offset;
     if (!placement_.class_bundles.empty() && layout_.kind.classic) {

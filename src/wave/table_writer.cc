@@ -21,6 +21,10 @@ void Gather(const ByteRange* runs, const uint8_t* stretch, size_t size, uint8_t*
   for (const uint8_t* end = to + size; to < end; ++runs) to = std::copy_n(runs->data, runs->size, to);
 }
 
+const SlicedJobs& WorkOf(const JobTables::Group& group, std::span<const JobLaunch> launches) {
+  return std::ranges::find(launches, group.key.rank(), [](const JobLaunch& l) { return l.key.rank(); })->work;
+}
+
 class TableWriter {
  public:
   TableWriter(const JobTables& tables, const WaveLayout& layout, ArenaView out, uint64_t arena)
@@ -29,7 +33,11 @@ class TableWriter {
   void Write() const {
     std::ranges::copy(tables_.words, out_.At<uint32_t>(WordOffset(0)));
     WriteDecoding();
-    WriteSynthesis();
+    if (layout_.kind.windowed) {
+      WriteWindows();
+    } else {
+      WriteSynthesis();
+    }
     WritePixelJobs();
     WriteAnalysis();
     WriteCoding();
@@ -61,8 +69,7 @@ class TableWriter {
     };
     absl::InlinedVector<Cursor, 32> cursors;
     for (const JobTables::Group& group : groups) {
-      const SlicedJobs& work =
-          std::ranges::find(launches, group.key.rank(), [](const JobLaunch& l) { return l.key.rank(); })->work;
+      const SlicedJobs& work = WorkOf(group, launches);
       cursors.push_back({out_.At<Job>(work.jobs.offset) + group.first_job,
                          out_.At<uint32_t>(work.first_slices) + group.first_job, group.first_slice});
     }
@@ -115,6 +122,31 @@ class TableWriter {
                   [&](WaveletJob job) { return AsWritten(job, tables_, layout_); });
   }
 
+  void WriteWindows() const {
+    const uint32_t deliveries = layout_.tiles.deliveries + offsets_.first_delivery * uint32_t{sizeof(Delivery)};
+    const uint32_t places = layout_.tiles.level_places + offsets_.first_level_place * uint32_t{sizeof(LevelPlace)};
+    std::ranges::transform(tables_.deliveries, out_.At<Delivery>(deliveries), [&](Delivery delivery) {
+      delivery.store.parameters = ParametersAt(delivery.store.parameters);
+      return delivery;
+    });
+    for (size_t i = 0; i < tables_.level_places.size(); ++i) {
+      const JobTables::Group& group = tables_.synthesis_groups[i];
+      const SlicedJobs& work = WorkOf(group, layout_.synthesis);
+      LevelPlace& place = out_.At<LevelPlace>(places)[i] = tables_.level_places[i];
+      place.jobs = work.jobs.offset + group.first_job * uint32_t{sizeof(WaveletJob)};
+      place.first_slices = work.first_slices + 4 * group.first_job;
+      place.first_slice = group.first_slice;
+    }
+    WindowJob* next = out_.At<WindowJob>(layout_.tiles.windows) + offsets_.first_tile;
+    for (auto [job, base] : tables_.windows) {
+      job.displacement += AddressOf(base);
+      job.windows += layout_.tiles.words + 8 * offsets_.first_tile_word;
+      job.deliveries = deliveries + job.deliveries * uint32_t{sizeof(Delivery)};
+      job.places = places + tables_.level_uses[job.places].first_level * uint32_t{sizeof(LevelPlace)};
+      *next++ = job;
+    }
+  }
+
   void WritePixelJobs() const {
     for (const auto& [bytes, word] : tables_.parameters) std::ranges::copy(bytes, out_.At<uint8_t>(ParametersAt(word)));
     for (auto [store, to, word] : tables_.stores) {
@@ -122,6 +154,11 @@ class TableWriter {
       store.parameters = ParametersAt(store.parameters);
       std::memcpy(out_.At<uint8_t>(WordOffset(word)), &store, sizeof(store));
     }
+    WriteLaunches(tables_.resamplings, tables_.resampling_groups, layout_.resamplings, [&](JobTables::Resampling own) {
+      own.job.from += AddressOf(own.from);
+      own.job.to += AddressOf(Base::kTiles);
+      return own.job;
+    });
     WriteLaunches(tables_.passes, tables_.pass_groups, layout_.passes, [&](const JobTables::Pass& pass) {
       ConvertJob job = pass.job;
       Relocate(job, AddressOf(pass.from), AddressOf(pass.to));

@@ -62,6 +62,11 @@ void TemplatePlacer::PlaceTileResults() { layout_.tiles.results = cursor_.Table<
 void TemplatePlacer::PlaceTables() {
   if (!layout_.kind.templated) return;
   layout_.tiles.jobs = cursor_.Table<TileJob>(total_.first_tile);
+  if (layout_.kind.windowed) {
+    layout_.tiles.windows = cursor_.Table<WindowJob>(total_.first_tile).offset;
+    layout_.tiles.deliveries = cursor_.Table<Delivery>(total_.first_delivery).offset;
+    layout_.tiles.level_places = cursor_.Table<LevelPlace>(total_.first_level_place).offset;
+  }
   layout_.tiles.words = cursor_.Table<uint64_t>(total_.first_tile_word).offset;
   layout_.tiles.classes = cursor_.Table<DecodeClass>(decoding_.size());
   layout_.tiles.class_places = cursor_.Table<uint8_t>(kDecodeClasses).offset;

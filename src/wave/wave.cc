@@ -32,6 +32,18 @@ void GroupByKey(std::vector<JobTables::Sliced<Job>>& jobs, std::vector<JobTables
   }
 }
 
+// The device makes these jobs, so only their numbers are known.
+void GroupWindowLevels(JobTables& tables) {
+  const LevelPlace* place = tables.level_places.data();
+  for (const JobTables::LevelUse& use : tables.level_uses) {
+    const auto& pattern = use.source->head<TileTemplate>();
+    for (const TemplateLevel& level : std::span(pattern.levels.In(&pattern), pattern.levels.count)) {
+      const WaveletKey key{level.step, level.kind, level.converts ? use.program : uint16_t{0}};
+      tables.synthesis_groups.push_back({key, use.tiles, use.tiles * place++->slices});
+    }
+  }
+}
+
 }  // namespace
 
 void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, const ThreadPool& threads) {
@@ -115,6 +127,8 @@ void Wave::PlanParts(std::span<Piece* const> pieces, uint64_t first, uint64_t en
   GroupByKey(tables.synthesis, tables.synthesis_groups);
   GroupByKey(tables.analysis, tables.analysis_groups);
   GroupByKey(tables.passes, tables.pass_groups);
+  GroupByKey(tables.resamplings, tables.resampling_groups);
+  GroupWindowLevels(tables);
   tables.total_time = std::chrono::steady_clock::now() - start;
 }
 

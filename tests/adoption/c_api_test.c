@@ -467,6 +467,31 @@ static void AnAllocatorIsUsed(const j2k_context* other) {
   CHECK(lender.lent == NULL);
 }
 
+static void ResidentRegionsAreStacked(const j2k_context* context, j2k_bytes file) {
+  j2k_image* image;
+  j2k_image* resident;
+  CHECK(j2k_image_open(file, NULL, &image) == J2K_OK);
+  CHECK(j2k_image_make_resident(image, context, &resident) == J2K_OK);
+  CHECK(j2k_image_resident_bytes(image) == 0 && j2k_image_resident_bytes(resident) >= file.size);
+  j2k_image_destroy(image);
+
+  uint8_t rows[3][4][3];
+  const j2k_image* images[] = {resident};
+  const j2k_stack_region regions[] = {{0, {1, 2, 4, 1}}, {0, {0, 0, 0, 0}}, {0, {3, 5, 4, 1}}};
+  const j2k_plane plane = {.data = rows, .width = 4, .height = 1};
+  const j2k_surface output = {
+      .struct_size = sizeof output, .memory = J2K_MEMORY_HOST, .planes = &plane, .planes_count = 1};
+  const j2k_stack_options stack = {.struct_size = sizeof stack, .output = &output};
+  j2k_ticket* ticket;
+  FAILS(j2k_submit_stack(context, NULL, 1, regions, 3, &stack, NULL, &ticket), J2K_INVALID_ARGUMENT, "is null");
+  CHECK(j2k_submit_stack(context, images, 1, regions, 3, &stack, NULL, &ticket) == J2K_OK);
+  j2k_image_destroy(resident);
+  FAILS(j2k_ticket_wait(ticket), J2K_INVALID_ARGUMENT, "item 1: the picture has");
+  CHECK(j2k_ticket_get_result(ticket, 2)->status == J2K_OK);
+  CHECK(memcmp(rows[0], pixels[2][1], sizeof rows[0]) == 0 && memcmp(rows[2], pixels[5][3], sizeof rows[2]) == 0);
+  j2k_ticket_destroy(ticket);
+}
+
 static void TheBackendsAreReported(void) {
   const j2k_backend_info* info;
   CHECK(j2k_inspect_backend(J2K_BACKEND_CUDA, &info) == J2K_OK);
@@ -498,6 +523,7 @@ int main(void) {
     SurfacesArePackedAndConverted(context, file);
     PixelFunctionsAreChecked(context, file);
     BlocksComeBack(context);
+    ResidentRegionsAreStacked(context, file);
     if (backend == J2K_BACKEND_CUDA) AnAllocatorIsUsed(context);
     FloatsKeepTheirBits(context);
     j2k_ticket_destroy(ticket);

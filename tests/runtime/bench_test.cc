@@ -70,6 +70,7 @@ TEST_CASE("j2k-bench writes a verified row for each workload and variant") {
   for (const char* name : {"grey", "rgb", "grey/region", "grey/region-kept", "rgb/reduce-1", "rgb/nv12", "rgb/float16"})
     CHECK(files.at(name) == 2);
   CHECK(files.at("rgb/batch-1") == 1);
+  CHECK(files.at("rgb/resident") == 2);
   CHECK(files.contains("rgb/pageable-input") == (backend == Backend::kCuda));
 }
 

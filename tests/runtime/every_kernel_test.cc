@@ -172,6 +172,23 @@ TEST_CASE("the kernels for templates give the right pixels", "[sanitize]") { Che
 
 TEST_CASE("the kernels for floats give their bits back", "[sanitize]") { CheckFloats(); }
 
+// Decodes a resident picture by windows, and resamples it to its own size.
+void CheckWindows() {
+  const Context& context = TestContext(Backend::kCuda);
+  const forge::Stream file = MakeRgb(Coder::kHt, 45, 19);
+  const Result<Image> image = context.MakeResident(Require(Image::Open(file.bytes)));
+  DecodedImage stacked = Require(context.Decode({.image = Require(image)}));
+  const std::vector<uint8_t> zeros(stacked.surface.buffer.size());
+  RequireOk(context.Copy(stacked.surface.buffer.data(), zeros.data(), zeros.size()));
+  const StackRegion whole;
+  StackTicket ticket =
+      Require(context.SubmitStack({&image, 1}, {&whole, 1}, {.size = Size{45, 19}, .output = stacked.surface}));
+  stacked.status = ticket.Wait()[0].status;
+  RequireOk(Compare(context, {&stacked, 1}, {&file, 1}));
+}
+
+TEST_CASE("the kernels for windows and resampling give the right pixels", "[sanitize]") { CheckWindows(); }
+
 TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   const Standin driver;
   Decode(Backend::kCuda, MakeFiles());
@@ -180,6 +197,7 @@ TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   RoundTripBlock(Backend::kCuda);
   CheckTemplates();
   CheckFloats();
+  CheckWindows();
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());
