@@ -139,7 +139,7 @@ class ImagePlanner {
           block.in = own.OffsetOf(area);
           block.width = static_cast<uint16_t>(area.width());
           block.height = static_cast<uint16_t>(area.height());
-          tables_.AddEncodeJob(block, classic, count);
+          tables_.AddEncodeJob(block, classic, count, own.sample_bytes * area.width());
         }
         for (uint32_t x = wanted.x0; planned != nullptr && x < wanted.x1; ++x)
           planned->push_back(first + (y - cells.y0) * cells.width() + (x - cells.x0));

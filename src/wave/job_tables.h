@@ -352,14 +352,14 @@ struct JobTables {
   Coder& AddCoder(CodingPiece& piece, uint32_t range_count);
 
   // Adds a job to the last coder, whose bands `job.band` counts from. It is inline so that the job is built in place.
-  // A `count` above 1 adds so many like blocks, which lie side by side in 32-bit coefficients.
-  [[gnu::always_inline]] void AddEncodeJob(const EncodeJob& job, bool classic, uint32_t count = 1) {
+  // A `count` above 1 adds so many like blocks, which lie `step` bytes apart.
+  [[gnu::always_inline]] void AddEncodeJob(const EncodeJob& job, bool classic, uint32_t count = 1, uint32_t step = 0) {
     Coder& coder = coders.back();
     coder.jobs.count += count;
     const uint32_t slot_bytes = classic ? ClassicSlot(job).size : Slot(job).size;
     for (uint32_t i = 0; i < count; ++i) {
       EncodeJob& added = encode_jobs.emplace_back() = job;
-      added.in += i * 4 * job.width;
+      added.in += i * step;
       added.band += coder.bands.offset;
       added.slot = Take(needs.slots, slot_bytes);
       if (job.listed) added.list = Take(needs.lists, PassList::Bytes(job), 4);

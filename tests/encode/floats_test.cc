@@ -63,7 +63,8 @@ std::vector<Case> CasesOf(std::span<const Job> jobs, std::span<const Bytes> file
 }
 
 TEST_CASE("seeded floats and deep integers keep their bits through each coder", "[floats]") {
-  const std::vector<Job> jobs = RandomDeepJobs(0, Seeds(32));
+  std::vector<Job> jobs = RandomDeepJobs(0, Seeds(32));
+  for (size_t i = 0; i < jobs.size(); i += 3) jobs[i].options.block = {4, 16};  // So that a row has many blocks.
   std::vector<Bytes> files = EncodeLosslessly(jobs);
   Verify(CasesOf(jobs, files));
   for (const Coder coder : {Coder::kClassic, Coder::kHt}) {
