@@ -119,6 +119,7 @@ void DecodeBench::Measure(const Variant& variant, bool timings, Row& row) const 
   };
   const auto stacked = [&](const Outputs& batch) {
     std::vector<StackedRequest> requests;
+    requests.reserve(items.size());
     for (uint32_t i = 0; i < items.size(); ++i)
       requests.push_back({stored, i, &batch.requests()[i].output, batch.step()});
     return requests;

@@ -117,7 +117,7 @@ def _locate(array: Any, said: dict[str, Any], stacked: bool, stream: int, is_vid
                 array = np.asarray(array)
     if isinstance(array, np.ndarray):
         if is_video:  # Its regions are not slices of it, so it cannot be converted region by region.
-            array = np.require(array, _readable_type(array)[0], ["C", "A"])
+            array = np.require(array, _readable_type(array, said)[0], ["C", "A"])
         return _locate_on_host(array, said, layout, stacked)
     view = _exchange.view(array, False, stream)
     return _Located(_arrays.place(view, layout, stacked), said, view)

@@ -90,7 +90,7 @@ inline std::optional<PaddedRegion> RegionOrWhole(const j2k_padded_region& region
 // Checks the arguments of a call that stacks regions of these handles, and hands over what `submit` gives.
 j2k_status SubmitStack(const j2k_context* context, const auto* const* sources, size_t sources_count,
                        const void* regions, size_t count, const j2k_stack_options* stack,
-                       const j2k_batch_options* options, j2k_ticket** ticket, const auto& submit) noexcept {
+                       const j2k_batch_options* options, j2k_ticket** ticket, const auto& submit) {
   return Create(ticket, [&]() -> Result<j2k_ticket*> {
     if (context == nullptr) return InvalidArgument("the context is null");
     if (regions == nullptr && count != 0) return InvalidArgument("regions is null, but its count is ", count);

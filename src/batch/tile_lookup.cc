@@ -127,7 +127,6 @@ bool TileLookup::FindInCells(const ParsedFile& file, Room room, std::span<FoundT
         !tile.shape->tiles().Admit(source, file.given_limits(), 0, input)) {
       return false;
     }
-    tile.packets = {};
     tile.packets.Assign(places[i].first.data(), input.stream.PartsOf(0));
     tile.packets.allocation = places[i].second;
   }

@@ -103,6 +103,7 @@ void BlockTemplate::Builder::AddUnneeded() {
 void BlockTemplate::Builder::AddLevels(const std::vector<TemplateComponent>& components,
                                        const std::vector<TemplateLevel>& levels) {
   std::vector<SynthesisComponent> level_components;
+  level_components.reserve(tables_.components.size());
   for (const JobTables::Component& own : tables_.components) level_components.push_back(own.component);
   head_.components = made_->jobs_.Add(components);
   head_.levels = made_->jobs_.Add(levels);
