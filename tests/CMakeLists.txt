@@ -32,6 +32,8 @@ function(j2k_add_test name)
   add_executable(${name} ${test_SOURCES})
   set_target_properties(${name} PROPERTIES OUTPUT_NAME j2k-test-${name})
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} j2k_objects j2k_test_main j2k_test_support)
+  # A suite spends its time in the library, and optimising it would only slow the build.
+  target_compile_options(${name} PRIVATE -O0)
   j2k_register_test(${name} ${name} ${test_ENVIRONMENT})
   if(TARGET j2k_standin)
     add_dependencies(${name} j2k_standin)

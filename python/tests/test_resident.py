@@ -137,8 +137,8 @@ def test_the_training_example_runs(tmp_path: pathlib.Path) -> None:
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "uint32", "int32"])
 def test_floats_and_deep_integers_are_resident(context: j2k.Context, dtype: str) -> None:
-    values = np.random.default_rng(0).normal(size=(96, 128, 3))
-    pixels = (values if dtype.startswith("f") else np.abs(values) * 2**28).astype(dtype)
+    random, shape = np.random.default_rng(0), (96, 128, 3)
+    pixels = (random.normal(size=shape) if dtype.startswith("f") else random.integers(2**32, size=shape)).astype(dtype)
     picture = j2k.open(j2k.encode(pixels, tile=(64, 64)), resident=True, context=context)
     same(on_host(picture.read(REGIONS, device=context.backend)), crops(pixels, REGIONS))
     if dtype.startswith("f"):

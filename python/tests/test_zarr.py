@@ -106,7 +106,7 @@ def test_arrays_of_the_first_release_open(tmp_path: pathlib.Path, name: str) -> 
         ("uint8", 0, {"backend": "cpu"}, "backend"),
         ("uint8", 0, {"depth": 12}, "12 bits"),
         ("int32", 0, {"quality": 90}, "needs depth"),
-        ("int32", -(2**31), {}, "fill value"),
+        ("int64", -(2**40), {}, "fill value"),
         ("uint8", 0, {"pixel_format": "bgrx"}, "fourth channel"),
         ("uint8", 0, {"pixel_format": "nv12"}, "video"),
         ("int8", 0, {"pixel_format": "rgba"}, "unsigned"),

@@ -11,10 +11,3 @@ j2k_add_test(kernels SOURCES block_kernels_test.cc pixel_kernels_test.cc plain_b
 if(TARGET j2k_peers)
   j2k_add_test(peers SOURCES peers_test.cc LIBRARIES j2k_codec_harness j2k_peers)
 endif()
-
-# These spend their time in the library, and optimising them would only slow the build.
-foreach(target codec kernels peers)
-  if(TARGET ${target})
-    target_compile_options(${target} PRIVATE -O0)
-  endif()
-endforeach()

@@ -8,8 +8,6 @@ if(J2K_HAVE_CUDA)
   list(APPEND sources ../runtime/cuda_fixture.cc)
 endif()
 j2k_add_test(encode SOURCES ${sources} LIBRARIES j2k_codec_harness j2k_peers)
-# The time goes in the library, and optimising the tests would only slow the build.
-target_compile_options(encode PRIVATE -O0)
 if(TARGET j2k_standin)
   j2k_register_test(encode-reverse-lanes encode J2K_STANDIN_LANES=reverse J2K_TEST_BACKEND=cuda)
   set_property(TEST encode-reverse-lanes APPEND PROPERTY ENVIRONMENT_MODIFICATION J2K_TEST_DATA=unset:)

@@ -5,13 +5,10 @@ if(J2K_HAVE_CUDA)
                       lifetime_test.cc locator_test.cc routing_test.cc standin_test.cc stream_test.cc)
 endif()
 j2k_add_test(runtime SOURCES ${sources} LIBRARIES j2k_forge)
-# The time goes in the library, and optimising the tests would only slow the build.
-target_compile_options(runtime PRIVATE -O0)
 
 if(TARGET j2k-bench)
   find_package(nlohmann_json REQUIRED)
   j2k_add_test(benchmark SOURCES bench_test.cc LIBRARIES j2k_forge nlohmann_json::nlohmann_json)
   target_compile_definitions(benchmark PRIVATE J2K_BENCH_VERIFIES=$<BOOL:${J2K_BENCH_VERIFIES}>)
-  target_compile_options(benchmark PRIVATE -O0)
   add_dependencies(benchmark j2k-bench)
 endif()

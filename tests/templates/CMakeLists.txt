@@ -7,5 +7,7 @@ j2k_add_test(templates
                      stack_test.cc stacks.cc
                      ../encode/random_jobs.cc ../fuzz/heap.cc ../runtime/cuda_fixture.cc ../runtime/fixture.cc
              LIBRARIES j2k_codec_harness)
-# The time goes in the library, and optimising the tests would only slow the build.
-target_compile_options(templates PRIVATE -O0)
+if(J2K_SANITIZE MATCHES thread)
+  # Clang's ThreadSanitizer keeps its own operator new. No case that is tagged [threads] counts allocations.
+  target_link_options(templates PRIVATE LINKER:--allow-multiple-definition)
+endif()

@@ -249,6 +249,7 @@ void PrintCodestream(const CodestreamInfo& info) {
   };
   PrintLine("profile", absl::StrCat(info.profile, " (Rsiz 0x", absl::Hex(info.capabilities, absl::kZeroPad4), ")"));
   std::vector<std::string> precincts;
+  precincts.reserve(info.precincts.size());
   for (const Size size : info.precincts) precincts.push_back(absl::StrCat(size.width, "x", size.height));
   print_list("precincts", precincts, "the largest");
   print_list("block style", StyleWords(info.block_style), "default");
