@@ -18,6 +18,8 @@ if(J2K_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${J2K_WERROR}>:-Werror>)
+# Clang faults the std::stable_sort of GCC's library for what it calls.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # Both executors fuse a multiply with an add only where the source says so, so that they round alike.
 add_compile_options(-ffp-contract=off)
 if(J2K_SANITIZE)
