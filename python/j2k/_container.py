@@ -93,6 +93,8 @@ def _submit(
     if stacked and _options.is_batch(out):
         raise ValueError("with a size, or with several containers, out must be one array")
     home = next((source._home for source in sources if source._home), None)
+    if home and own_limits:
+        raise ValueError("a resident container keeps the limits that it was opened with; give them to j2k.open")
     if home and keywords.get("context") is None and keywords.get("backend") in (None, "auto", home.backend):
         keywords["context"] = home
 
@@ -304,9 +306,11 @@ def open(
 
 @_help.lists_keywords(_options.AllReadKeywords, _help.DECODING)
 def submit_read(
-    sources: Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]
+    sources: Container | Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]
 ) -> Ticket:
     """Starts what read does, and returns once the work is queued. Batches in flight overlap."""
+    if isinstance(sources, Container):
+        return sources.submit_read(regions, **keywords)
     places: dict[Container, int] = {}
     numbers = [places.setdefault(source, len(places)) for source in sources]
     if not all(isinstance(source, Container) for source in places):
@@ -322,10 +326,12 @@ def submit_read(
 
 
 @_help.lists_keywords(_options.AllReadKeywords, _help.DECODING)
-def read(sources: Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]) -> Any:
+def read(
+    sources: Container | Sequence[Container], regions: Any = None, **keywords: Unpack[_options.AllReadKeywords]
+) -> Any:
     """Reads a region of each of these containers into one array, as Container.read does many regions of one.
 
-    sources: a container for each region. One may be named any number of times.
+    sources: a container for each region, or one for all. One may be named any number of times.
     regions: an N x 4 array, or one region for all, or None for the whole pictures.
     """
     return submit_read(sources, regions, **keywords).wait()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -85,12 +85,20 @@ def _allocate_stack(work: Work, options: dict[str, Any], context: Context, on_gp
     """An array for the whole batch, after its first good file. None if there is no such file."""
     if not work.items:
         raise ValueError("there are no files to stack")
-    for index in range(work.items):
-        with contextlib.suppress(Error):
-            picture = work.describe(index, context, options)
-            break
-    else:
+
+    def good_pictures() -> Iterator[PictureInfo]:
+        for index in range(work.items):
+            with contextlib.suppress(Error):
+                yield work.describe(index, context, options)
+
+    pictures = good_pictures()
+    if (picture := next(pictures, None)) is None:
         return None
+    # The library refuses a picture that an integer type cannot hold, but takes these types to have been asked for.
+    if options.get("dtype") in (None, "auto") and picture.dtype in ("float16", "float32", "uint32"):
+        for other in pictures:
+            if not np.can_cast(other.dtype, picture.dtype):
+                raise _arrays.refuse(f"the pictures have samples of {picture.dtype} and {other.dtype}; give a dtype")
     shape = (work.items, *picture.shape)
     if on_gpu:
         return DeviceArray._allocate(context, shape, picture.dtype)

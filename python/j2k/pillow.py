@@ -55,9 +55,9 @@ def _as_os_error() -> Iterator[None]:
 def _mode_of(picture: j2k.PictureInfo) -> str:
     count, depth = len(picture.channels), picture.channels[0].depth
     is_float = picture.dtype.startswith("float")
-    if count == 1:
+    if count == 1 and picture.dtype != "uint32":
         return "F" if is_float else "L" if depth <= 8 else "I;16" if depth <= 16 else "I"
-    if count > 4 or is_float or picture.color_space == "lab":
+    if count not in (2, 3, 4) or is_float or picture.color_space == "lab":
         raise OSError(
             f"Pillow has no mode for {count} channels of {picture.color_space} {picture.dtype}; use j2k.decode"
         )

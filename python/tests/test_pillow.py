@@ -101,6 +101,8 @@ def test_failures_are_those_that_pillows_callers_catch(monkeypatch: pytest.Monke
         Image.open(io.BytesIO(file[:-900])).load()
     with pytest.raises(OSError, match="5 channels"):
         Image.open(io.BytesIO(files_of([noise(8, 8, 5)])[0]))
+    with pytest.raises(OSError, match="uint32"):
+        Image.open(io.BytesIO(j2k.encode(np.full((4, 4), 2**31, np.uint32))))
     with pytest.raises(OSError, match="mode P"):
         saved(Image.new("P", (4, 4)), "JPH")
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)

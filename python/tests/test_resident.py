@@ -81,6 +81,9 @@ def test_regions_of_many_containers_are_one_stack(context: j2k.Context) -> None:
     found = j2k.read(sources, regions, device=context.backend, layout="planar", dtype="float32", scale=0.5, offset=-1)
     same(on_host(found), expected.transpose(0, 3, 1, 2).astype(np.float32) / 2 - 1)
     same(j2k.read(slides, regions[0])[1], crops(OTHER, regions[:1])[0])
+    same(j2k.read(slides[0], REGIONS), crops(LARGE, REGIONS))
+    with pytest.raises(ValueError, match="limits that it was opened with"):
+        slides[0].read(limits={"max_frames": 9})
     with pytest.raises(ValueError, match="2 containers and 3 reads"):
         j2k.read(slides, regions)
 
@@ -145,3 +148,36 @@ def test_floats_and_deep_integers_are_resident(context: j2k.Context, dtype: str)
         found = on_host(picture.read([(8, 4, 3, 1)], size=(2, 1), dtype="float32", device=context.backend))
         row = pixels[4, 8:11].astype(np.float64)
         assert np.abs(found[0, 0] - [(5 * row[0] + 3 * row[1]) / 8, (3 * row[1] + 5 * row[2]) / 8]).max() < 1e-5
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_floats_are_resampled_by_value(context: j2k.Context, dtype: str) -> None:
+    """A reduction would filter their bits, and give 1e11 at the edges of this mask."""
+    mask = (np.indices((128, 128)) // 32).sum(axis=0) % 2
+    pixels = np.stack([mask, -mask, mask * np.finfo(dtype).max / 2], axis=-1).astype(dtype)
+    pixels[0, 0, 0] = np.nan
+    picture = j2k.open(j2k.encode(pixels), resident=True, context=context)
+    small = on_host(picture.read(size=(16, 16), device=context.backend))
+    assert small.dtype == dtype
+    assert np.argwhere(np.isnan(small)).tolist() == [[0, 0, 0]]
+    assert np.abs(small[..., 1]).max() <= 1 + 1e-6
+    assert np.allclose(small[1::4, 1::4], pixels[8::32, 8::32], rtol=1e-5)
+    same(on_host(picture.read(size=(128, 128), pixel_format="bgr", device=context.backend)), pixels[..., ::-1])
+
+
+def test_a_stack_never_rounds_to_the_type_of_its_first_picture(context: j2k.Context) -> None:
+    files = {
+        dtype: j2k.encode(np.full((4, 4), value, dtype)) for dtype, value in (("f2", 1), ("f4", 1e6), ("u2", 4095))
+    }
+    for other in "f4", "u2":
+        with pytest.raises(j2k.Error, match="give a dtype"):
+            j2k.decode([files["f2"], files[other]], stack=True, context=context)
+    found = j2k.read([j2k.open(files[dtype]) for dtype in ("f4", "f2", "u2")], context=context)
+    assert found[:, 0, 0].tolist() == [1e6, 1, 4095]
+
+
+def test_the_largest_floats_pass_a_pixel_format_and_a_scale(context: j2k.Context) -> None:
+    pixels = np.array([[[1e35, np.finfo("f4").min, 2]]], "f4")
+    file = j2k.encode(pixels)
+    same(j2k.decode(file, pixel_format="bgr", context=context), pixels[..., ::-1])
+    same(j2k.decode(file, scale=0.5, context=context), pixels / 2)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "src/batch/access.h"
 #include "src/batch/surfaces.h"
 #include "src/decode/stored_picture.h"
+#include "src/pixels/surface_format.h"
 
 namespace j2k {
 namespace {
@@ -70,8 +72,8 @@ const StackSource& StackPlan::SourceOf(const ParsedFile& file, const StackOption
   source.picture = picture->Describe();
   source.spacing = {picture->channels[0].spacing.x >> decoding.reduce,
                     picture->channels[0].spacing.y >> decoding.reduce};
-  // A palette's indices are picked and not filtered, which would alias.
-  source.most_reduce = file.boxes().palette.empty() ? UINT8_MAX : 0;
+  // A reduction picks a palette's indices, which would alias, and filters the bits of floats, which gives no mean.
+  source.most_reduce = file.boxes().palette.empty() && !HasFloats(source.picture) ? UINT8_MAX : 0;
   for (const ComponentCoding& component : file.header().coding.components)
     source.most_reduce = std::min<uint32_t>(source.most_reduce, component.style.levels);
   return source;
@@ -143,6 +145,9 @@ Status StackPlan::Make(std::span<const Result<Image>> images, std::span<const St
     } else if (options.output.format == PixelFormat::kChannels && picture.channels.size() != first->channels.size()) {
       status = InvalidArgument("the picture has ", picture.channels.size(), " channels, but its array has ",
                                first->channels.size());
+    } else if (options.output.type == SampleType::kAuto && place.first.depth == 0 && picture.type != first->type &&
+               !std::ranges::all_of(picture.channels, std::bind_front(Holds, place.first.type))) {
+      status = InvalidArgument("the picture's samples do not fit the first picture's type; give the stack a type");
     }
   }
   return {};

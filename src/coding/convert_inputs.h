@@ -36,9 +36,10 @@ J2K_HOST_DEVICE int32_t CopiedSample(const ConvertInput& input, const uint8_t* a
 }
 
 // Calls `body` with a function from the address of a sample to its value. Only int32_t samples have a palette.
-template <class Body>
+template <bool kMakesFinite = true, class Body>
 J2K_HOST_DEVICE void WithLoader(SampleFormat format, const ConvertInput& input, const uint8_t* arena, Body body) {
   const auto half = [](uint64_t at) { return uint32_t{*reinterpret_cast<const uint16_t*>(at)}; };
+  const auto value = [](float sample) { return kMakesFinite ? Finite(sample) : sample; };
   switch (format) {
     case SampleFormat::kU8:
       return body([](uint64_t at) { return static_cast<float>(*reinterpret_cast<const uint8_t*>(at)); });
@@ -50,11 +51,11 @@ J2K_HOST_DEVICE void WithLoader(SampleFormat format, const ConvertInput& input, 
       return body(
           [&](uint64_t at) { return static_cast<float>(LookUp(input, arena, *reinterpret_cast<const int32_t*>(at))); });
     case SampleFormat::kF32:
-      return body([](uint64_t at) { return Finite(*reinterpret_cast<const float*>(at)); });
+      return body([&](uint64_t at) { return value(*reinterpret_cast<const float*>(at)); });
     case SampleFormat::kF16:
-      return body([&](uint64_t at) { return Finite(FromFloat16(half(at))); });
+      return body([&](uint64_t at) { return value(FromFloat16(half(at))); });
     default:
-      return body([&](uint64_t at) { return Finite(std::bit_cast<float>(half(at) << 16)); });
+      return body([&](uint64_t at) { return value(std::bit_cast<float>(half(at) << 16)); });
   }
 }
 

@@ -19,13 +19,15 @@ J2K_HOST_DEVICE void Resample(const ResampleJob& job, uint32_t number) {
   const auto last = static_cast<uint32_t>(center + reach < last_input ? center + reach : last_input);
   const auto start = static_cast<float>(first - center);
   const auto width = static_cast<float>(reach);
+  const float share = 0.5F / (width * width);  // The weights then add up to less than 1, so no sum overflows.
 
   uint64_t address = job.from + line * job.line_step + first * job.step + uint64_t{k} * job.sample_bytes;
   float sum = 0;
   float weights = 0;
-  WithLoader(job.format, ConvertInput{}, nullptr, [&](auto load) {
+  WithLoader</*kMakesFinite=*/false>(job.format, ConvertInput{}, nullptr, [&](auto load) {
     for (uint32_t n = 0; n <= last - first; ++n, address += job.step) {
-      const float weight = fmaxf(width - fabsf(start + static_cast<float>(n)), 0);
+      const float weight = share * (width - fabsf(start + static_cast<float>(n)));
+      if (weight <= 0) continue;  // It would spread an infinity or a NaN.
       sum = fmaf(weight, load(address), sum);
       weights += weight;
     }

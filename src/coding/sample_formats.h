@@ -10,6 +10,8 @@
 
 namespace j2k {
 
+inline constexpr float kLargestFloat = 0x1.FFFFFEp127F;
+
 // A NaN gives `low`.
 J2K_HOST_DEVICE float ClampFloat(float value, float low, float high) {
 #ifdef __CUDA_ARCH__
@@ -21,7 +23,7 @@ J2K_HOST_DEVICE float ClampFloat(float value, float low, float high) {
 }
 
 // An input is made finite, so that a weight of 0 keeps a caller's infinity or NaN out of the other channels.
-J2K_HOST_DEVICE float Finite(float value) { return ClampFloat(value, -0x1p100F, 0x1p100F); }
+J2K_HOST_DEVICE float Finite(float value) { return ClampFloat(value, -kLargestFloat, kLargestFloat); }
 
 // These two round to the nearest, ties to even. `value` is not a NaN.
 J2K_HOST_DEVICE uint32_t ToBfloat16(float value) {

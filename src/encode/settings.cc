@@ -145,7 +145,7 @@ Status CheckFloatOptions(const PictureInfo& picture, const EncodeOptions& o) {
   if (!HasFloats(picture)) return {};
   if (!IsReversible(o)) {
     return Unsupported(
-        "lossy coding of floats; leave out the quality, step, size or PSNR, or give the picture an integer depth");
+        "lossy coding of floats; leave out the quality, step, size or PSNR, or make the samples integers");
   }
   if (o.preset == Preset::kDicomLosslessRpcl) return InvalidArgument("DICOM's JPEG 2000 has no floats");
   if (picture.ycbcr || picture.color_space == ColorSpace::kSycc) return Unsupported("floats that are YCbCr");

@@ -11,6 +11,7 @@ namespace j2k {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kFloatLimit = std::numeric_limits<float>::max();
 constexpr size_t kMostParameterBytes = size_t{1} << 20;
 
 // A channel as a picture or a surface holds it.
@@ -42,7 +43,9 @@ Held Hold(char letter, uint32_t depth, bool is_signed, YcbcrRange range, Spacing
 }
 
 // A float is its own value, so that 0 to 1 is the whole range of an integer.
-Held HoldFloat(char letter, Spacing spacing) { return {letter, {.gain = 1, .offset = 0}, -0x1p127, 0x1p127, spacing}; }
+Held HoldFloat(char letter, Spacing spacing) {
+  return {letter, {.gain = 1, .offset = 0}, -kFloatLimit, kFloatLimit, spacing};
+}
 
 // The channels that are not alpha are the colours, as far as there are any. If none is alpha, one that is left over is,
 // unless it is said to be something else.
@@ -215,12 +218,12 @@ Status AddFunction(const PictureInfo& picture, const Surface& to, Conversion& co
 
 // The nearest float may lie past a bound of more than 24 bits.
 float Inwards(double bound) {
-  const auto rounded = static_cast<float>(std::clamp(bound, -0x1p127, 0x1p127));
+  const auto rounded = static_cast<float>(std::clamp(bound, -kFloatLimit, kFloatLimit));
   return bound > 0x1p24 && rounded > bound ? std::nextafter(rounded, 0.0F) : rounded;
 }
 
 Mix MakeMix(const ConvertedChannel& channel, std::span<const uint32_t> inputs, std::span<const uint32_t> slots) {
-  const auto narrow = [](double value) { return static_cast<float>(std::clamp(value, -0x1p127, 0x1p127)); };
+  const auto narrow = [](double value) { return static_cast<float>(std::clamp(value, -kFloatLimit, kFloatLimit)); };
   Mix mix{{}, narrow(channel.value.offset), Inwards(channel.low), Inwards(channel.high)};
   for (const auto [input, weight] : channel.value.terms)
     mix.weights[slots[std::ranges::find(inputs, input) - inputs.begin()]] += narrow(weight);
@@ -255,7 +258,7 @@ Result<Conversion> MakeConversion(const PictureInfo& picture, const Surface& fro
                                   const Surface& to) {
   if (from.function) return InvalidArgument("a surface with a pixel function can only be written");
   if (from.type == SampleType::kU32 || to.type == SampleType::kU32)
-    return InvalidArgument("a surface of unsigned 32-bit samples holds only the picture's own, and converts nothing");
+    return InvalidArgument("unsigned 32-bit samples are kept as they are, and nothing is converted to or from them");
   const bool from_colors = from.format != PixelFormat::kChannels;
   const bool to_colors = to.format != PixelFormat::kChannels;
   if (from_colors || (to_colors && !to.function)) J2K_TRY(CheckColorsConvert(picture));

@@ -29,13 +29,15 @@ size_t ChannelCount(const Surface& surface, size_t channels) {
   return surface.format == PixelFormat::kChannels ? channels : TraitsOf(surface.format).channels.size();
 }
 
-Status CheckNumbers(const Surface& wanted, size_t channels) {
+Status CheckNumbers(const Surface& wanted, const PictureInfo& picture, size_t channels) {
+  const bool holds_floats = IsFloat(wanted.type) || (wanted.type == SampleType::kAuto && wanted.depth == 0 &&
+                                                     HasFloats(picture) && !TraitsOf(wanted.format).is_video());
   J2K_TRY(CheckYcbcr(wanted.ycbcr));
   if (wanted.depth > kDeepestConverted) return InvalidArgument("a surface's depth must be from 1 to 16, or 0");
   if (!(wanted.alpha >= 0 && wanted.alpha <= 1)) return InvalidArgument("a surface's alpha must be from 0 to 1");
   for (const std::vector<float>* numbers : {&wanted.scale, &wanted.offset}) {
     if (numbers->empty()) continue;
-    if (!IsFloat(wanted.type)) return InvalidArgument("a scale or an offset needs a floating-point sample type");
+    if (!holds_floats) return InvalidArgument("a scale or an offset needs a floating-point sample type");
     if (numbers->size() != 1 && numbers->size() != channels)
       return InvalidArgument("a scale or an offset needs one number, or one for each of the ", channels, " channels");
     if (!std::ranges::all_of(*numbers, [](float v) { return std::isfinite(v); }))
@@ -134,7 +136,7 @@ Result<Surface> ResolveFormat(const Surface& wanted, const PictureInfo& picture)
   if (wanted.layout > Layout::kPlanar) return InvalidArgument("unknown layout");
   if (wanted.format > PixelFormat::kP010) return InvalidArgument("unknown pixel format");
   const size_t channels = ChannelCount(wanted, picture.channels.size());
-  J2K_TRY(CheckNumbers(wanted, channels));
+  J2K_TRY(CheckNumbers(wanted, picture, channels));
   Surface surface{.type = wanted.type,
                   .layout = TraitsOf(wanted.format).is_video() ? Layout::kPlanar : wanted.layout,
                   .format = wanted.format,

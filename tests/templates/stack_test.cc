@@ -143,6 +143,20 @@ TEST_CASE("a region that does not fit its stack fails alone, and a wrong call as
   CHECK(cancelled.Wait()[1].status.code() == StatusCode::kCancelled);
 }
 
+TEST_CASE("a stack with no type of its own fails a picture that the first one's type would round") {
+  const Context& context = TestContext(Backend::kCpu);
+  const uint16_t half_one = 0x3C00;
+  EncodeRequest halves{.picture = {.width = 1, .height = 1, .channels = {{.depth = 16, .is_float = true}}},
+                       .input = {.memory = Memory::kHost, .type = SampleType::kF16}};
+  halves.input.planes = {{const_cast<uint16_t*>(&half_one), 2, 1, 1}};
+  const Buffer first = Require(context.Encode(halves)).bytes;
+  const Bytes deep = forge::Make({.width = 1, .height = 1, .components = {{16}}}).bytes;
+  const std::vector<Result<Image>> images = {Image::Open({first.data(), first.size()}), Image::Open(deep)};
+  const std::vector<StackRegion> regions = {{0}, {1}};
+  CHECK(Stack(context, images, regions, {}, 2).Wait().code() == StatusCode::kInvalidArgument);
+  RequireOk(Stack(context, images, regions, {.output = {.type = SampleType::kF16}}, 2).Wait());
+}
+
 TEST_CASE("a region of a stack costs the host no allocation") {
   const Context context = Require(Context::Create({.backend = Backend::kCuda, .threads = 1}));
   Spec cell = SlideCell(Coder::kHt);
