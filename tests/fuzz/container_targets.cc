@@ -34,7 +34,8 @@ std::array<std::optional<Bytes>, 2> SamplesOf(const Container& container) {
   for (size_t i = 0; i < reads.size(); ++i) {
     const Result<DecodedImage> image = container.Read(ContextOf(Backend::kCpu), reads[i]);
     ExpectClean(image.status());
-    if (!image.ok()) continue;
+    // Subsampling can leave a valid picture no row or no column.
+    if (!image.ok() || image->picture.width == 0 || image->picture.height == 0) continue;
     const Result<size_t> size = PackedSize(image->surface, image->picture);
     Expect(size.ok(), "a picture has a size", size.status());
     samples[i].emplace(image->surface.buffer.data(), image->surface.buffer.data() + *size);
