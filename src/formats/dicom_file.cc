@@ -114,17 +114,25 @@ std::vector<FileExtent> PartOfFrame(const std::vector<FileExtent>& fragments, ui
   return part;
 }
 
-// DICOM's samples are the codestream's components, so a palette or a channel order in JP2 boxes must not apply.
+Result<std::vector<uint8_t>> ReadOfFrame(FileWindow& window, const std::vector<FileExtent>& fragments, uint64_t offset,
+                                         uint64_t size) {
+  std::vector<uint8_t> read;
+  for (const FileExtent& extent : PartOfFrame(fragments, offset, size)) {
+    J2K_ASSIGN(const Bytes bytes, window.At(extent.offset, extent.size));
+    read.insert(read.end(), bytes.begin(), bytes.end());
+  }
+  return read;
+}
+
+}  // namespace
+
 Result<std::vector<FileExtent>> CodestreamInBoxes(FileWindow& window, const std::vector<FileExtent>& fragments) {
   constexpr uint32_t kCodestreamBox = 0x6A703263;
+  constexpr uint16_t kEoc = 0xFFD9;
   constexpr int kMostBoxes = 64;
   uint64_t offset = 0;
   for (int box = 0; box < kMostBoxes; ++box) {
-    std::vector<uint8_t> header;
-    for (const FileExtent& extent : PartOfFrame(fragments, offset, 16)) {
-      J2K_ASSIGN(const Bytes bytes, window.At(extent.offset, extent.size));
-      header.insert(header.end(), bytes.begin(), bytes.end());
-    }
+    J2K_ASSIGN(const std::vector<uint8_t> header, ReadOfFrame(window, fragments, offset, 16));
     ByteReader reader(header);
     uint64_t length = reader.U32();
     const uint32_t type = reader.U32();
@@ -132,13 +140,16 @@ Result<std::vector<FileExtent>> CodestreamInBoxes(FileWindow& window, const std:
     if (length == 0) length = UINT64_MAX - offset;
     const uint64_t header_size = header.size() - reader.remaining();
     if (reader.overran() || length < header_size || length > UINT64_MAX - offset) break;
-    if (type == kCodestreamBox) return PartOfFrame(fragments, offset + header_size, length - header_size);
+    if (type == kCodestreamBox) {
+      // Common readers ignore the length of this box, so writers get away with a wrong one.
+      J2K_ASSIGN(const std::vector<uint8_t> last, ReadOfFrame(window, fragments, offset + length - 2, 2));
+      const bool is_right = ByteReader(last).U16() == kEoc;
+      return PartOfFrame(fragments, offset + header_size, is_right ? length - header_size : UINT64_MAX);
+    }
     offset += length;
   }
   return Malformed("the JP2 boxes of a DICOM frame hold no codestream");
 }
-
-}  // namespace
 
 Status FindFrames(File& file, const ContainerLimits& limits) {
   const Dataset& dataset = file.dataset;

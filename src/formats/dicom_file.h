@@ -34,6 +34,10 @@ Status FindFrames(File& file, const ContainerLimits& limits);
 // The values of the items that fill the bytes from `start` up to `end`.
 Result<std::vector<FileExtent>> FragmentsBetween(FileWindow& window, uint64_t start, uint64_t end);
 
+// DICOM's samples are the codestream's components, so a palette or a channel order in JP2 boxes must not apply. This
+// gives what is left of a frame without them.
+Result<std::vector<FileExtent>> CodestreamInBoxes(FileWindow& window, const std::vector<FileExtent>& fragments);
+
 // The frame's own headers.
 Result<Image> OpenFrame(const File& file, FileWindow& window, const std::vector<FileExtent>& fragments,
                         const Limits& limits);

@@ -306,8 +306,10 @@ class Rewriter {
     bare.ycbcr.reset();
     J2K_ASSIGN(const DicomSamples before, InterpretDicomFrame(file_.attributes, image.info()));
     J2K_ASSIGN(const DicomSamples after, InterpretDicomFrame(file_.attributes, bare));
-    if (before.ycbcr == after.ycbcr) return fragments;
-    return Unsupported("only the JP2 boxes of frame ", frame, " tell its colours, and DICOM does not allow them");
+    if (before.ycbcr != after.ycbcr)
+      return Unsupported("only the JP2 boxes of frame ", frame, " tell its colours, and DICOM does not allow them");
+    Warn(warnings_, "the JP2 boxes of a frame are dropped, since DICOM does not allow them");
+    return CodestreamInBoxes(window_, fragments);
   }
 
   [[nodiscard]] TranscodeOptions Coding() const { return {.coder = coder_, .format = FileFormat::kCodestream}; }

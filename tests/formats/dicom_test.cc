@@ -1,6 +1,7 @@
 // The frames of one DICOM file, their samples, and transcoding.
 #include "src/formats/dicom.h"
 #include "src/formats/dicom_index.h"
+#include "tests/forge/byte_writer.h"
 #include "tests/formats/dicom_writer.h"
 #include "tests/formats/frames_fixture.h"
 
@@ -252,6 +253,17 @@ TEST_CASE("a failed read of a DICOM file is an error, or harmless") {
                                 .fragment_size = 30'000,
                                 .elements = GENERATE(false, true) ? dcm::Slide(200, 200) : dcm::Elements()}),
                     streams);
+}
+
+TEST_CASE("a DICOM frame whose codestream box is too short is read and transcoded whole") {
+  Streams streams = {forge::MakeFile({.width = 8, .height = 8})};
+  Bytes& frame = streams[0].bytes;
+  const auto type = std::ranges::search(frame, std::string_view("jp2c")).begin();
+  std::ranges::copy(forge::Join(forge::U32(frame.end() - type - 20)), type - 4);
+  const Bytes file = dcm::Write({.frames = BytesOf(streams), .fragment_size = 40});
+  CheckFrames(Must(Container::Open(file)), streams);
+  const Bytes transcoded = TranscodedDicom(file, Coder::kHt);
+  CheckFrames(Must(Container::Open(transcoded)), streams);
 }
 
 TEST_CASE("a DICOM file is not transcoded if its colours would change with the loss of its boxes") {
