@@ -28,8 +28,10 @@ inline Result<StackTicket> Submit(const Context& context, std::span<const Stacke
                                   const BatchOptions& options = {}) {
   std::vector<StackRegion> regions(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) regions[i].image = requests[i].image;
-  return context.SubmitStack(requests[0].images, regions, {.output = *requests[0].output, .step = requests[0].step},
-                             options);
+  StackOptions stack;
+  stack.output = *requests[0].output;
+  stack.step = requests[0].step;
+  return context.SubmitStack(requests[0].images, regions, stack, options);
 }
 
 template <class Request>
