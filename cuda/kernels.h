@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cuda/policy.h"
 #include "src/jobs/copy_jobs.h"
 #include "src/jobs/file_jobs.h"
 #include "src/jobs/jobs.h"
@@ -22,6 +23,8 @@ struct BundleParams {
   uint32_t bundles;  // Bundle[count]
   uint32_t count;
   uint32_t warps_per_bundle;  // A power of two, up to 32. Each kernel says what it makes of more than one.
+  // For each block to decode, the address that its `data` counts from. It is 0 if that is the arena for all.
+  uint32_t homes;
 };
 
 struct FillParams {
@@ -49,7 +52,8 @@ struct ClassicParams {
   uint32_t bands;
   uint32_t block_count;
   uint32_t class_starts;  // uint32_t[kClassicClasses], indices into the order.
-  uint32_t bins;          // uint32_t[kClassicClasses][kWorkBins], zeros at first.
+  uint32_t class_places;  // uint32_t[kClassicClasses], which number those classes that have blocks.
+  uint32_t bins;          // uint32_t[][kWorkBins] by those numbers, zeros at first.
   uint32_t places;        // 8 bytes for each block.
 };
 
@@ -83,6 +87,8 @@ struct TileParams {
   uint32_t bundles;
   uint32_t windows;     // WindowJob[tile_count] in a wave of windows, and else 0.
   uint32_t components;  // SynthesisComponent[]
+  bool to_classic;      // Whether that is the coder of the `encode_jobs`.
+  uint32_t homes;       // As in BundleParams. A wave of windows has them.
 };
 
 struct FileParams {
@@ -153,11 +159,17 @@ struct PacketParams {
 // The same for analysis.
 #define J2K_ANALYSIS_KERNELS(X, Y)                      \
   X(Y, Split53, true, false, false, 0, false)           \
+  X(Y, Split53Narrow, true, false, true, 0, false)      \
   X(Y, Split97, true, true, false, 0, false)            \
+  X(Y, Split97Narrow, true, true, true, 0, false)       \
   X(Y, First53, true, false, false, 1, false)           \
+  X(Y, First53Narrow, true, false, true, 1, false)      \
   X(Y, First97, true, true, false, 1, false)            \
+  X(Y, First97Narrow, true, true, true, 1, false)       \
   X(Y, First53Trio, true, false, false, 3, false)       \
+  X(Y, First53NarrowTrio, true, false, true, 3, false)  \
   X(Y, First97Trio, true, true, false, 3, false)        \
+  X(Y, First97NarrowTrio, true, true, true, 3, false)   \
   X(Y, LoadIntegers, false, false, false, 1, false)     \
   X(Y, LoadFloats, false, true, false, 1, false)        \
   X(Y, LoadIntegersTrio, false, false, false, 3, false) \
@@ -175,6 +187,7 @@ struct PacketParams {
 // X(name, parameter struct, source file).
 #define J2K_KERNELS(X)                                \
   X(DecodeClassic, BundleParams, classic)             \
+  X(DecodeClassicFew, BundleParams, classic)          \
   X(DequantizeClassic, BundleParams, classic)         \
   X(DequantizeClassicWide, BundleParams, classic)     \
   X(DecodeHtVlc, BundleParams, ht)                    \

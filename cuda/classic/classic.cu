@@ -29,24 +29,39 @@ J2K_DEVICE void Dequantize(const BundleParams& p) {
   }
 }
 
-}  // namespace
-
-// Decodes the passes of classic code-blocks (T.800 annexes C and D) into bit-planes in their bundles' scratch memory.
-// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing; being sorted, they walk pass,
-//          stripe and group together, and part only over the samples that a pass codes in a group.
-// Shared:  the tables, and each lane's 19 contexts.
-// Bounds:  every loop is bounded by the block's size, whatever its bytes are.
-extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeClassic(const BundleParams p) {
-  __shared__ ClassicTables shared;
-  __shared__ uint32_t contexts[kClassicContexts * kThreads];
+template <bool kLooksAhead>
+J2K_DEVICE void DecodeBlocks(const BundleParams& p, ClassicTables& shared, uint32_t* contexts) {
   const ClassicTables& tables = CopyToShared(kClassicTables, shared);
   uint32_t* own_contexts = HeldInRegister(contexts + threadIdx.x);
   Bundle bundle;
   uint32_t slot = 0;
   if (!FindOwnBlock(p, bundle, slot)) return;
   const uint32_t number = BlockNumber(p, bundle, slot);
-  const BlockJob job = LoadBlock(p, number);
-  Report(p, number, ClassicDecoder(p.arena, job, GroupsOf(p.arena, bundle, slot), tables, own_contexts).Run());
+  const BlockJob& job = At<BlockJob>(p.arena, p.blocks)[number];
+  ClassicDecoder<kLooksAhead> decoder(HomeOf(p, number), job, GroupsOf(p.arena, bundle, slot), tables, own_contexts);
+  Report(p, number, decoder.Run());
+}
+
+}  // namespace
+
+// Decodes the passes of classic code-blocks (T.800 annexes C and D) into bit-planes in their bundles' scratch memory.
+// Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing; being sorted, they walk pass,
+//          stripe and group together, and part only over the samples that a pass codes in a group.
+// Shared:  the tables, and each lane's contexts.
+// Bounds:  every loop is bounded by the block's size, whatever its bytes are.
+extern "C" __global__ void __launch_bounds__(kThreads, ClassicDecodePolicy::kBlocks)
+    DecodeClassic(const BundleParams p) {
+  __shared__ ClassicTables shared;
+  __shared__ uint32_t contexts[kKeptContexts * kThreads];
+  DecodeBlocks<false>(p, shared, contexts);
+}
+
+// The same for so few warps that each is as slow as its chain of dependent instructions.
+extern "C" __global__ void __launch_bounds__(kThreads, ClassicDecodePolicy::kFewBlocks)
+    DecodeClassicFew(const BundleParams p) {
+  __shared__ ClassicTables shared;
+  __shared__ uint32_t contexts[kKeptContexts * kThreads];
+  DecodeBlocks<true>(p, shared, contexts);
 }
 
 // Turns those bit-planes into coefficients.

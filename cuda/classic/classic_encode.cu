@@ -16,8 +16,9 @@ J2K_DEVICE CodedBlock& ResultOf(const ClassicParams& p, uint32_t number) {
   return At<CodedBlock>(p.work.arena, p.work.results)[number];
 }
 
-J2K_DEVICE uint32_t BitWidth(uint32_t value) { return 32 - __clz(static_cast<int>(value)); }
-J2K_DEVICE uint32_t BitWidth(uint64_t value) { return 64 - __clzll(static_cast<int64_t>(value)); }
+J2K_DEVICE uint32_t FirstBinOf(const ClassicParams& p, const EncodeJob& job) {
+  return At<uint32_t>(p.work.arena, p.class_places)[ClassOf(job)] * kWorkBins;
+}
 
 template <class Word>
 J2K_DEVICE void SurveyBlock(const ClassicParams& p) {
@@ -28,13 +29,23 @@ J2K_DEVICE void SurveyBlock(const ClassicParams& p) {
   const uint32_t fraction_planes = FractionPlanes(job);
   Survey<Word> survey;
   uint32_t bits = 0;
-  for (uint32_t x = Lane(); x < job.width && band.inverse_step != 0; x += kWarpSize) {
-#pragma unroll 8
-    for (uint32_t y = 0; y < job.height; ++y) {
-      const Word magnitude =
-          quantize(__ldg(At<Word>(p.work.arena, job.in + y * job.pitch + uint32_t{sizeof(Word)} * x)));
-      survey.Add(magnitude, fraction_planes);
-      bits += BitWidth(magnitude >> fraction_planes);
+  const uint32_t across = GroupsAcross(job.width);
+  const uint32_t groups = band.inverse_step != 0 && !job.absent ? across * Stripes(job.height) : 0;
+  for (uint32_t group = Lane(); group < groups; group += kWarpSize) {
+    const uint32_t x = group % across * 8;
+    const uint32_t y = group / across * 4;
+    Word values[4][8];
+    LoadGroup(p.work.arena, job, x, y, values);
+    Word any = 0;
+#pragma unroll
+    for (uint32_t n = 0; n < 32; ++n) any |= values[n / 8][n % 8];
+    if (any == 0 && !job.listed) continue;
+#pragma unroll
+    for (uint32_t n = 0; n < 32; ++n) {
+      const Word magnitude = quantize(values[n / 8][n % 8]);
+      survey.all |= magnitude >> fraction_planes;
+      if (job.listed && x + n % 8 < job.width && y + n / 8 < job.height) survey.Add(magnitude, fraction_planes);
+      bits += TopBit(static_cast<Word>(2 * (magnitude >> fraction_planes) + 1));
     }
   }
   for (int distance = 1; distance < 32; distance *= 2) {
@@ -44,7 +55,10 @@ J2K_DEVICE void SurveyBlock(const ClassicParams& p) {
   }
   if (Lane() != 0) return;
   if (band.inverse_step != 0) ResultOf(p, Warp()) = survey.Finish(job, band, p.work.arena);
-  const uint32_t bin = ClassOf(job) * kWorkBins + BinOf(bits, 8, 2, kWorkBins);
+  // Lanes meet after each pass, so the blocks of a bundle should have the same passes, and like work in them.
+  constexpr uint32_t kRows = kWorkBins / kBinsPerPlane;
+  const uint32_t row = kRows - 1 - min(survey.all != 0 ? TopBit(survey.all) + 1 : 0, kRows - 1);
+  const uint32_t bin = FirstBinOf(p, job) + row * kBinsPerPlane + BinOf(bits, 32, 1, kBinsPerPlane);
   At<Place>(p.work.arena, p.places)[Warp()] = {bin, atomicAdd(At<uint32_t>(p.work.arena, p.bins) + bin, 1U)};
 }
 
@@ -85,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) SortClassic(const Classic
   const uint32_t number = Warp() * kWarpSize + Lane();
   if (number >= p.block_count) return;
   const Place place = At<Place>(p.work.arena, p.places)[number];
-  uint32_t position = At<uint32_t>(p.work.arena, p.class_starts)[place.bin / kWorkBins] + place.rank;
+  uint32_t position = At<uint32_t>(p.work.arena, p.class_starts)[ClassOf(JobOf(p, number))] + place.rank;
   for (uint32_t bin = place.bin / kWorkBins * kWorkBins; bin < place.bin; ++bin)
     position += At<uint32_t>(p.work.arena, p.bins)[bin];
   At<uint32_t>(p.work.arena, p.work.order)[position] = number;
@@ -103,7 +117,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) SliceClassicWide(const Cl
 //          They are lined up by their lowest bit-plane, since the planes that cost the most are the last.
 // Shared:  the table, and each lane's contexts.
 // Bounds:  a block whose code does not fit its slot is flagged.
-extern "C" __global__ void __launch_bounds__(kThreads, 8) EncodeClassic(const ClassicParams p) {
+extern "C" __global__ void __launch_bounds__(kThreads, ClassicEncodePolicy::kBlocks)
+    EncodeClassic(const ClassicParams p) {
   __shared__ MqTable shared;
   __shared__ uint32_t contexts[kEncoderContexts * kThreads];
   const MqTable& table = CopyToShared(kMqTable, shared);

@@ -1,10 +1,16 @@
-// These are the decoder's views of the groups of jobs/classic_groups.h.
+// These are the decoder's views of the groups of jobs/classic_groups.h. Its masks are in the reverse order, with the
+// first sample in bit 31, since the card finds a word's highest bit in one instruction and its lowest in two.
 #pragma once
 
 #include "cuda/common/device.cuh"
 #include "src/coding/group_masks.h"
 
 namespace j2k::kernels {
+
+inline constexpr uint32_t kFirstRow = 0x88888888;
+inline constexpr uint32_t kLastRow = 0x11111111;
+
+constexpr uint32_t BitOfSample(uint32_t column, uint32_t row) { return 31 - 4 * column - row; }
 
 // GroupWords finds the masks of one group with no more than a pointer's arithmetic.
 struct GroupWords {
@@ -25,52 +31,64 @@ inline constexpr int32_t kVisited = BundleGroups::IndexOf(kVisitedWord);
 inline constexpr int32_t kRefined = BundleGroups::IndexOf(kRefinedWord);
 inline constexpr int32_t kNextGroup = BundleGroups::IndexOf(kGroupWords);
 
-// Surroundings lays out a group's mask and those around it so that a shift by a sample's number gives its window.
-class Surroundings {
- public:
-  J2K_DEVICE Surroundings(const GroupColumn& left, const GroupColumn& middle, const GroupColumn& right)
-      : low_(__funnelshift_l(left.own, middle.own, 5)),
-        high_(__funnelshift_l(middle.own, right.own, 5)),
-        edge_low_(
-            Blend(kTopRow, __funnelshift_l(left.above, middle.above, 1), __funnelshift_l(left.below, middle.below, 9))),
-        edge_high_(Blend(kTopRow, __funnelshift_l(middle.above, right.above, 1),
-                         __funnelshift_l(middle.below, right.below, 9))) {}
+// A group's mask, and the last row of the group above with the first row of the one below.
+struct EdgedMask {
+  uint32_t own;
+  uint32_t edges;
+};
 
-  // The bits of a window that come from the stripe above or below.
-  static J2K_DEVICE uint32_t EdgeOf(uint32_t sample) {
-    return Permute(0x44000011, 0x04000001, (sample & 3) * 0x11 + 0x40);
+// A mask of three groups that lie side by side.
+struct Neighbourhood {
+  // Gives the samples of the middle group that have a neighbour in the mask.
+  [[nodiscard]] J2K_DEVICE uint32_t Neighboured() const {
+    const uint32_t beside = __funnelshift_r(middle.own, left.own, 4) | __funnelshift_l(right.own, middle.own, 4);
+    const uint32_t row = beside | middle.own;
+    const uint32_t edges =
+        __funnelshift_r(middle.edges, left.edges, 4) | middle.edges | __funnelshift_l(right.edges, middle.edges, 4);
+    return beside | Blend(kLastRow, edges >> 3, row << 1) | Blend(kFirstRow, edges << 3, row >> 1);
   }
+
+  EdgedMask left, middle, right;
+};
+
+// Windows lays out a Neighbourhood so that a shift by a sample's bit number gives its window (see tables.cuh). Without
+// `kCorners`, the diagonal neighbours in other stripes are left out.
+template <bool kCorners>
+class Windows {
+ public:
+  J2K_DEVICE explicit Windows(const Neighbourhood& n)
+      : low_(__funnelshift_l(n.right.own, n.middle.own, kCentre)),
+        high_(__funnelshift_l(n.middle.own, n.left.own, kCentre)),
+        edges_low_(Edges(kCorners ? n.right.edges : n.middle.edges, n.middle.edges)),
+        edges_high_(kCorners ? Edges(n.middle.edges, n.left.edges) : edges_low_) {}
 
   // Bits other than the neighbours' are arbitrary.
-  [[nodiscard]] J2K_DEVICE uint32_t Window(uint32_t sample, uint32_t edge) const {
-    return Blend(edge, __funnelshift_r(edge_low_, edge_high_, sample), __funnelshift_r(low_, high_, sample));
+  [[nodiscard]] J2K_DEVICE uint32_t Of(uint32_t sample) const {
+    const uint32_t in_other_stripes = RepeatByte(0x44000011, sample);
+    return Blend(in_other_stripes, __funnelshift_r(edges_low_, edges_high_, sample),
+                 __funnelshift_r(low_, high_, sample));
   }
 
-  [[nodiscard]] J2K_DEVICE uint32_t own() const { return __funnelshift_r(low_, high_, 5); }
+  [[nodiscard]] J2K_DEVICE uint32_t own() const { return __funnelshift_r(low_, high_, kCentre); }
 
-  // `bit` is 0 or 1, and the sample's is still 0.
-  J2K_DEVICE void Set(uint32_t sample, uint32_t bit) {
-    const uint64_t both = (uint64_t{high_} << 32 | low_) + uint64_t{32 * bit} * (1U << sample);
-    low_ = static_cast<uint32_t>(both);
-    high_ = static_cast<uint32_t>(both >> 32);
-  }
-
-  // The samples that have a neighbour in the mask.
-  [[nodiscard]] J2K_DEVICE uint32_t Neighboured() const {
-    const auto edge = [&](uint32_t shift) { return __funnelshift_r(edge_low_, edge_high_, shift); };
-    const uint32_t beside = __funnelshift_r(low_, high_, 1) | __funnelshift_r(low_, high_, 9);
-    const uint32_t row = beside | own();
-    return beside | Blend(kTopRow, edge(0) | edge(4) | edge(8), row << 1) |
-           Blend(kBottomRow, edge(2) | edge(6) | edge(10), row >> 1);
+  // `samples` are not yet in the mask.
+  J2K_DEVICE void Add(uint32_t samples) {
+    low_ += samples << kCentre;
+    high_ += samples >> (32 - kCentre);
   }
 
  private:
-  // Sample n of the group is bit n + 5.
+  static constexpr uint32_t kCentre = 5;
+
+  static J2K_DEVICE uint32_t Edges(uint32_t low, uint32_t high) {
+    return Blend(kLastRow, __funnelshift_l(low, high, 1), __funnelshift_l(low, high, 9));
+  }
+
   uint32_t low_;
   uint32_t high_;
-  // The rows above and below, each bit where the top or bottom sample of its column looks for it.
-  uint32_t edge_low_;
-  uint32_t edge_high_;
+  // The rows above and below have each bit where the first or last sample of its column looks for it.
+  uint32_t edges_low_;
+  uint32_t edges_high_;
 };
 
 }  // namespace j2k::kernels

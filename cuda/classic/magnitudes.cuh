@@ -28,11 +28,11 @@ J2K_DEVICE void GatherPlanes(const GroupWords& words, uint32_t end, Word (&magni
     for (int32_t i = 0; i < 4; ++i) {
       const uint32_t bits = plane + i >= 0 ? words.Plane(plane + i) : 0;
 #pragma unroll
-      for (int row = 0; row < 4; ++row) nibbles[row] = 2 * nibbles[row] + (bits >> row & kTopRow);
+      for (int row = 0; row < 4; ++row) nibbles[row] = 2 * nibbles[row] + (bits >> row & kLastRow);
     }
 #pragma unroll
     for (int n = 0; n < 32; ++n) {
-      Word& magnitude = magnitudes[n % 4][n / 4];
+      Word& magnitude = magnitudes[3 - n % 4][7 - n / 4];
       if constexpr (kIsWide<Word>) {
         magnitude = magnitude << 4 | (nibbles[n % 4] >> n / 4 * 4 & 15);
       } else {
@@ -81,11 +81,11 @@ J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const GroupWords
       uint32_t signs[4];
 #pragma unroll
       for (uint32_t i = 0; i < 4; ++i) {
-        values[i] = ReconstructRoiSample<Word>(words, job, 4 * (column + i) + n / 2);
-        signs[i] = negative >> (4 * (column + i) + n / 2);
+        values[i] = ReconstructRoiSample<Word>(words, job, BitOfSample(column + i, n / 2));
+        signs[i] = negative >> BitOfSample(column + i, n / 2);
       }
       StoreCoefficients<kNarrow>(out + (n / 2 * job.pitch + column * kCoefficientBytes<Word, kNarrow>), values, signs,
-                                 HoldsIntegers<Word>(job.format), job.width - min(x + column, uint32_t{job.width}));
+                                 HoldsIntegers<Word>(job.format), RowRoom(job, x + column));
     }
     return;
   }
@@ -95,9 +95,9 @@ J2K_DEVICE void StoreGroup(uint8_t* arena, const BlockJob& job, const GroupWords
   for (uint32_t row = 0; row < 4; ++row, out += job.pitch) {
     uint32_t signs[8];
 #pragma unroll
-    for (uint32_t column = 0; column < 8; ++column) signs[column] = negative >> (4 * column + row);
+    for (uint32_t column = 0; column < 8; ++column) signs[column] = negative >> BitOfSample(column, row);
     if (y + row < job.height)
-      StoreCoefficients<kNarrow>(out, values[row], signs, HoldsIntegers<Word>(job.format), job.width - x);
+      StoreCoefficients<kNarrow>(out, values[row], signs, HoldsIntegers<Word>(job.format), RowRoom(job, x));
   }
 }
 

@@ -6,16 +6,12 @@
 
 namespace j2k::kernels {
 
+// Decisions do not fetch bytes, since a test for that would be a sixth of their instructions. Each needs ready(), and
+// may end it.
 class MqDecoder {
  public:
-  // The lane's context i is contexts[i * kThreads], so that the lanes of a warp use different banks.
-  J2K_DEVICE MqDecoder(uint8_t* arena, const ClassicTables& tables, uint32_t* contexts)
-      : arena_(arena), states_(tables.mq.states), contexts_(contexts) {}
-
-  J2K_DEVICE void ResetContexts() {
-#pragma unroll
-    for (int i = 0; i < kClassicContexts; ++i) contexts_[i * kThreads] = states_[2 * InitialMqState(i)];
-  }
+  J2K_DEVICE MqDecoder(const uint8_t* home, const ClassicTables& tables)
+      : home_(home), successors_(tables.mq.successors) {}
 
   J2K_DEVICE void StartSegment(uint32_t begin, uint32_t end, bool raw) {
     position_ = begin;
@@ -24,44 +20,57 @@ class MqDecoder {
     interval_ = 0x80000000;
     high_ = low_ = 0;
     spare_ = raw ? -16 : -15;
-    raw ? Shift<true>(0) : Shift<false>(0);
   }
 
-  // Call it where the lanes are together, so that they seldom have to fetch on their own in between.
+  [[nodiscard]] J2K_DEVICE bool ready() const { return spare_ >= 0; }
+
+  // Makes it ready, and keeps it so while the code is shifted by `bits`.
+  template <bool kRaw>
+  J2K_DEVICE void Need(int32_t bits) {
+    while (__builtin_expect(spare_ < bits, 0)) Feed<kRaw>();
+  }
+
+  // Makes it ready too. Call it where the lanes are together, so that they seldom fetch on their own in between.
   template <bool kRaw>
   J2K_DEVICE void TopUp() {
-    if (spare_ <= 32) Feed<kRaw>();
+    if (spare_ > 32) return;
+    do {
+      Feed<kRaw>();
+    } while (!ready());
   }
 
-  J2K_DEVICE uint32_t Decode(uint32_t context) {
-    uint32_t& slot = contexts_[context * kThreads];
-    const uint32_t state = slot;
-    const bool lps = Subdivide(state & 0xFFFF0000);
-    if (interval_ < 0x80000000) slot = states_[Permute(state, 0, lps ? 0x4441 : 0x4440)];
+  // `word` is what `context` holds, which the caller may have loaded early.
+  J2K_DEVICE uint32_t Decode(uint32_t word, uint32_t& context) {
+    const uint32_t qe = word & 0xFFFF0000;
+    uint32_t successor = word - qe;
+    if (Subdivide(qe)) successor += kDecisionBit;
+    if (interval_ < 0x80000000) context = *At<const uint32_t>(successors_, successor);
     Renormalize();
-    return (state & 1) ^ (lps ? 1 : 0);
+    return successor;
   }
 
-  J2K_DEVICE uint32_t DecodeUniform() {
+  // It shifts the code by at most kUniformShift.
+  static constexpr int32_t kUniformShift = 2;
+  J2K_DEVICE bool DecodeUniform() {
     const bool lps = Subdivide(0x56010000);
     Renormalize();
-    return lps ? 1 : 0;
+    return lps;
   }
 
   // Takes `count` zeros at once if none of them would renormalise, and else nothing.
   J2K_DEVICE bool SkipZeros(uint32_t context, uint32_t count) {
-    const uint32_t state = contexts_[context * kThreads];
-    const uint32_t needed = (state >> 16) * count;
-    if ((state & 1) != 0 || needed > min(interval_ - 0x80000000, high_) >> 16) return false;
+    const uint32_t needed = (context >> 16) * count;
+    if ((context & kDecisionBit) != 0 || needed > min(interval_ - 0x80000000, high_) >> 16) return false;
     interval_ -= needed << 16;
     high_ -= needed << 16;
     return true;
   }
 
   J2K_DEVICE uint32_t RawBit() {
-    const uint32_t bit = high_ >> 31;
-    Shift<true>(1);
-    return bit;
+    const uint32_t decision = high_ >> 29;
+    static_assert(kDecisionBit == 0x80000000 >> 29);
+    Shift(1);
+    return decision;
   }
 
  private:
@@ -70,29 +79,27 @@ class MqDecoder {
     const uint32_t rest = interval_ - qe;
     const bool lower = high_ < qe;
     interval_ = lower ? qe : rest;
-    high_ -= lower ? 0 : qe;
+    high_ = min(high_, high_ - qe);
     return lower != (rest < qe);
   }
 
   J2K_DEVICE void Renormalize() {
     const uint32_t count = LeadingZeros(interval_);
     interval_ <<= count;
-    Shift<false>(count);
+    Shift(count);
   }
 
-  template <bool kRaw>
   J2K_DEVICE void Shift(uint32_t count) {
     high_ = __funnelshift_l(low_, high_, count);
     low_ <<= count;
     spare_ -= static_cast<int32_t>(count);
-    while (__builtin_expect(spare_ < 0, 0)) Feed<kRaw>();
   }
 
   // Adds up to four bytes, stopping after an FF. The byte that follows one overlaps it by a bit, unless it makes a
   // marker; from there on, as from the segment's end, the code is all ones.
   template <bool kRaw>
   J2K_DEVICE void Feed() {
-    const uint32_t* aligned = At<uint32_t>(arena_, position_ & ~3U);
+    const uint32_t* aligned = At<const uint32_t>(home_, position_ & ~3U);
     uint32_t word = Permute(__ldg(aligned), __ldg(aligned + 1), 0x0123 + (position_ & 3) * 0x1111);
     word |= __funnelshift_rc(~0U, 0U, 8 * min(end_ - position_, 4U));
     if (after_ff_ != 0 && word >= 0x90000000) {
@@ -113,9 +120,8 @@ class MqDecoder {
     position_ = min(position_ + bits / 8, end_);
   }
 
-  uint8_t* arena_;
-  const uint32_t* states_;
-  uint32_t* contexts_;
+  const uint8_t* home_;
+  const uint32_t* successors_;
   uint32_t position_ = 0;
   uint32_t end_ = 0;
   uint32_t after_ff_ = 0;

@@ -24,7 +24,7 @@ template <class Word>
 J2K_DEVICE Word Reconstruct(Word magnitude, uint32_t plane, uint32_t sign, const BlockJob& job) {
   if (magnitude == 0) return 0;
   const uint32_t roi_shift = job.roi_shift;
-  if (HighestBit(magnitude) + plane >= roi_shift) {
+  if (TopBit(magnitude) + plane >= roi_shift) {
     magnitude >>= roi_shift - min(plane, roi_shift);
     plane -= min(plane, roi_shift);
   } else {
@@ -38,11 +38,21 @@ J2K_DEVICE Word Reconstruct(Word magnitude, uint32_t plane, uint32_t sign, const
   return min(value, limit);
 }
 
-// Stores the first `count` of the neighbouring samples that `words` hold.
-template <class Sample, int N>
-J2K_DEVICE void StoreWords(uint8_t* out, const uint32_t (&words)[N], uint32_t count) {
+// What a block's row has room for, from a column that is a multiple of four on.
+struct RowRoom {
+  J2K_DEVICE RowRoom(const BlockJob& job, uint32_t x)
+      : count(job.width - min(x, uint32_t{job.width})), alignment(job.out | job.pitch) {}
+
+  uint32_t count;      // Of coefficients.
+  uint32_t alignment;  // Every row of the block is aligned as this number is.
+};
+
+// Stores as many of the neighbouring samples that `words` hold as there is room for. A coefficient is `kParts` of them.
+template <class Sample, uint32_t kParts = 1, int N>
+J2K_DEVICE void StoreWords(uint8_t* out, const uint32_t (&words)[N], RowRoom room) {
+  const uint32_t count = kParts * room.count;
   constexpr uint32_t kPerWord = 4 / sizeof(Sample);
-  if (__builtin_expect(count >= N * kPerWord && reinterpret_cast<uintptr_t>(out) % (N == 2 ? 8 : 16) == 0, 1)) {
+  if (__builtin_expect(count >= N * kPerWord && room.alignment % (N == 2 ? 8 : 16) == 0, 1)) {
     if constexpr (N == 2) {
       *reinterpret_cast<uint2*>(out) = make_uint2(words[0], words[1]);
     } else {
@@ -59,10 +69,10 @@ J2K_DEVICE void StoreWords(uint8_t* out, const uint32_t (&words)[N], uint32_t co
   }
 }
 
-// Stores the first `count` of N neighbouring coefficients. Bit 0 of a sign says that the value is negative.
+// The same for N coefficients. Bit 0 of a sign says that the value is negative.
 template <bool kNarrow, int N>
 J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint32_t (&magnitudes)[N], const uint32_t (&signs)[N],
-                                  bool reversible, uint32_t count) {
+                                  bool reversible, RowRoom room) {
   const auto integer = [&](int i) { return (signs[i] & 1) != 0 ? 0 - magnitudes[i] : magnitudes[i]; };
   uint32_t words[kNarrow ? N / 2 : N];
   if constexpr (kNarrow) {
@@ -75,13 +85,13 @@ J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint32_t (&magnitudes)[N],
 #pragma unroll
     for (int i = 0; i < N; ++i) words[i] = __float_as_uint(static_cast<float>(magnitudes[i])) | signs[i] << 31;
   }
-  StoreWords<std::conditional_t<kNarrow, uint16_t, uint32_t>>(out, words, count);
+  StoreWords<std::conditional_t<kNarrow, uint16_t, uint32_t>>(out, words, room);
 }
 
 // The same for wide coefficients.
 template <bool kNarrow, int N>
 J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint64_t (&magnitudes)[N], const uint32_t (&signs)[N],
-                                  bool /*reversible*/, uint32_t count) {
+                                  bool /*reversible*/, RowRoom room) {
   static_assert(!kNarrow);
   uint32_t words[2 * N];
 #pragma unroll
@@ -90,7 +100,7 @@ J2K_DEVICE void StoreCoefficients(uint8_t* out, const uint64_t (&magnitudes)[N],
     words[2 * i] = static_cast<uint32_t>(value);
     words[2 * i + 1] = static_cast<uint32_t>(value >> 32);
   }
-  StoreWords<uint32_t>(out, words, 2 * count);
+  StoreWords<uint32_t, 2>(out, words, room);
 }
 
 template <class Word, bool kNarrow>

@@ -12,17 +12,16 @@ J2K_DEVICE uint32_t Lane() { return threadIdx.x % kWarpSize; }
 // Counted over the whole launch.
 J2K_DEVICE uint32_t Warp() { return blockIdx.x * kWarpsPerBlock + threadIdx.x / kWarpSize; }
 
-template <class T>
-J2K_DEVICE T* At(uint8_t* arena, uint32_t offset) {
-  return reinterpret_cast<T*>(arena + offset);
-}
-
 J2K_DEVICE Bundle LoadBundle(const BundleParams& p, uint32_t index) { return At<Bundle>(p.arena, p.bundles)[index]; }
 J2K_DEVICE uint32_t BlockNumber(const BundleParams& p, const Bundle& bundle, uint32_t slot) {
   return At<uint32_t>(p.arena, p.order)[bundle.first + slot];
 }
 J2K_DEVICE BlockJob LoadBlock(const BundleParams& p, uint32_t number) {
   return At<BlockJob>(p.arena, p.blocks)[number];
+}
+// Gives the address that a block's `data` counts from, which is aligned to kStoredAlignment.
+J2K_DEVICE const uint8_t* HomeOf(const BundleParams& p, uint32_t number) {
+  return p.homes != 0 ? At<const uint8_t*>(p.arena, p.homes)[number] : p.arena;
 }
 J2K_DEVICE void Report(const BundleParams& p, uint32_t number, BlockFault fault) {
   At<BlockFault>(p.arena, p.results)[number] = fault;
@@ -77,7 +76,7 @@ J2K_DEVICE uint32_t BackwardStuffing(uint32_t before, uint32_t word) {
 // Closes up the bits of `value` that `holes` marks; zeros come in at the top.
 J2K_DEVICE uint32_t RemoveBits(uint32_t value, uint32_t holes) {
   while (holes != 0) {
-    const uint32_t below = LowBits(HighestBit(holes));
+    const uint32_t below = LowBits(TopBit(holes));
     value = Blend(below, value, value >> 1);
     holes &= below;
   }

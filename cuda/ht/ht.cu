@@ -8,28 +8,29 @@ namespace {
 __device__ const HtTables kHtTables = MakeHtTables();
 
 template <bool kWide>
-J2K_DEVICE void DecodeVlc(const BundleParams& p, HtTables& shared) {
+J2K_DEVICE void DecodeVlc(const BundleParams& p, HtTables& shared, uint32_t* rings) {
   const HtTables& tables = CopyToShared(kHtTables, shared);
+  uint32_t* ring = HeldInRegister(rings + threadIdx.x);
   Bundle bundle;
   uint32_t slot = 0;
   if (!FindOwnBlock(p, bundle, slot)) return;
   const uint32_t number = BlockNumber(p, bundle, slot);
   const BlockJob job = LoadBlock(p, number);
-  const uint32_t suffix = SuffixLength(p.arena, job);
+  const uint8_t* home = HomeOf(p, number);
+  const uint32_t suffix = SuffixLength(home, job);
   Report(p, number, suffix == 0 ? BlockFault::kHtSuffixLength : BlockFault::kNone);
-  uint32_t* pairs = PairTable(p.arena, bundle, slot);
+  const PairTable pairs(p.arena, bundle, slot);
   if (suffix == 0) {
-    for (uint32_t i = 0; i < PairTableWords(bundle); ++i) pairs[i] = 0;
+    for (uint32_t y = 0; y < job.height; y += 2) {
+      for (uint32_t x = 0; x < job.width; x += 16) pairs.Chunk(x, y) = make_uint4(0, 0, 0, 0);
+    }
     return;
   }
-  PrefetchRange(p.arena + (job.data + job.length - suffix), suffix, 0, 1);
-  uint32_t lower_rows[kMostChunks];
-  VlcDecoder<kWide> decoder(p.arena, job, suffix, tables);
-  decoder.template DecodeRow<true>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
-  for (uint32_t y = 2; y < job.height; y += 2) {
-    pairs += PairPitch(bundle.width);
-    decoder.template DecodeRow<false>(job.width, lower_rows, reinterpret_cast<uint4*>(pairs));
-  }
+  PrefetchRange(home + (job.data + job.length - suffix), suffix, 0, 1);
+  uint32_t lower_rows[kMostSpans];
+  VlcDecoder<kWide> decoder(home, job, suffix, tables, ring);
+  decoder.template DecodeRow<true>(job.width, 0, lower_rows, pairs);
+  for (uint32_t y = 2; y < job.height; y += 2) decoder.template DecodeRow<false>(job.width, y, lower_rows, pairs);
 }
 
 template <BundleKind kKind>
@@ -41,15 +42,15 @@ J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
   if (!FindTeamWork(p, work) || (!kIsWide<Word> && (work.bundle.kind == BundleKind::kHtGeneral) != kGeneral)) return;
   const auto& [bundle, team, slot, number, idle] = work;
   BlockJob job = LoadBlock(p, number);
-  const uint32_t suffix = SuffixLength(p.arena, job);
+  const uint8_t* home = HomeOf(p, number);
+  const uint32_t suffix = SuffixLength(home, job);
   if (idle) job.width = 0;
-  const uint32_t* pairs = PairTable(p.arena, bundle, slot);
+  const PairTable pairs(p.arena, bundle, slot);
   const uint32_t size = job.length - suffix;
-  PrefetchRange(pairs, 4 * PairTableWords(bundle), team.rank, team.size);
   const BlockFault fault =
       !kIsWide<Word> && IsNarrow(job.format)
-          ? MagSgnDecoder<uint32_t, true, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run()
-          : MagSgnDecoder<Word, false, kGeneral>(p.arena, job, bundle, pairs, size, team, rings).Run();
+          ? MagSgnDecoder<uint32_t, true, kGeneral>(p.arena, home, job, bundle, pairs, size, team, rings).Run()
+          : MagSgnDecoder<Word, false, kGeneral>(p.arena, home, job, bundle, pairs, size, team, rings).Run();
   if (fault != BlockFault::kNone) Report(p, number, fault);
 }
 
@@ -57,47 +58,54 @@ J2K_DEVICE void DecodeMagSgn(const BundleParams& p, uint32_t* rings) {
 
 // Decodes the MEL and VLC streams of HT cleanup passes into pair words in their bundles' scratch memory.
 // Threads: a block per lane, `warps_per_bundle` warps per bundle. Lanes share nothing.
-// Shared:  the tables.
+// Shared:  the tables, and each lane's ring of VLC bits.
 // Bounds:  every loop is bounded by the block's size. A block with an invalid Scup is flagged, and left empty.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlc(const BundleParams p) {
   __shared__ HtTables shared;
-  DecodeVlc<false>(p, shared);
+  __shared__ uint32_t rings[BackwardReader::kRingWords * kThreads];
+  DecodeVlc<false>(p, shared, rings);
 }
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtVlcWide(const BundleParams p) {
   __shared__ HtTables shared;
-  DecodeVlc<true>(p, shared);
+  __shared__ uint32_t rings[BackwardReader::kRingWords * kThreads];
+  DecodeVlc<true>(p, shared, rings);
 }
 
 // Decodes SigProp and MagRef into each block's second table of pair words. It runs after DecodeHtVlc.
 // Threads: as there.
+// Shared:  each lane's ring of MagRef bits.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtRefinement(const BundleParams p) {
+  __shared__ uint32_t rings[BackwardReader::kRingWords * kThreads];
   Bundle bundle;
   uint32_t slot = 0;
   if (!FindOwnBlock(p, bundle, slot)) return;
-  const BlockJob job = LoadBlock(p, BlockNumber(p, bundle, slot));
-  if (job.passes > 1) RefinementDecoder(p.arena, job, bundle, PairTable(p.arena, bundle, slot)).Run();
+  const uint32_t number = BlockNumber(p, bundle, slot);
+  const BlockJob job = LoadBlock(p, number);
+  if (job.passes > 1)
+    RefinementDecoder(HomeOf(p, number), job, PairTable(p.arena, bundle, slot), rings + threadIdx.x).Run();
 }
 
 // Decodes the MagSgn streams of those HT bundles that are plain, and stores their coefficients. It runs after
-// DecodeHtVlc. Threads: LanesPerHtBlock lanes per block, and so as many warps per bundle; `warps_per_bundle` is the
-// most that any
+// DecodeHtVlc.
+// Threads: LanesPerHtBlock lanes per block, and so as many warps per bundle; `warps_per_bundle` is the most that any
 //          needs. All 32 lanes reach every shuffle, so a warp exits only as a whole.
 // Shared:  a ring of unstuffed bits for each block.
 // Bounds:  exponents are clamped, and a block with one that is too large is flagged.
-extern "C" __global__ void __launch_bounds__(kThreads, 8) DecodeHtMagSgn(const BundleParams p) {
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+extern "C" __global__ void __launch_bounds__(kThreads, HtDecodePolicy::kMagSgnBlocks)
+    DecodeHtMagSgn(const BundleParams p) {
+  __shared__ uint32_t rings[kRingsSize];
   DecodeMagSgn<BundleKind::kHtPlain>(p, rings);
 }
 
 // The same for general bundles, after DecodeHtRefinement.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtMagSgnGeneral(const BundleParams p) {
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  __shared__ uint32_t rings[kRingsSize];
   DecodeMagSgn<BundleKind::kHtGeneral>(p, rings);
 }
 
 // The same for wide bundles.
 extern "C" __global__ void __launch_bounds__(kThreads) DecodeHtMagSgnWide(const BundleParams p) {
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  __shared__ uint32_t rings[kRingsSize];
   DecodeMagSgn<BundleKind::kHtWide>(p, rings);
 }
 

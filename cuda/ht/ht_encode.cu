@@ -1,4 +1,4 @@
-#include <type_traits>
+#include <cstring>
 
 #include "cuda/ht/segments.cuh"
 
@@ -10,7 +10,9 @@ __device__ const HtEncodeTable kHtEncodeTable = MakeHtEncodeTable();
 // The unstuffed MagSgn bits of a block, which a team gathers in its ring and moves to the slot word by word.
 class MagSgnSink {
  public:
-  J2K_DEVICE MagSgnSink(uint32_t* out, Team team, uint32_t* rings) : out_(out), team_(team), ring_(team, rings) {
+  // All lanes of the warp take part.
+  J2K_DEVICE MagSgnSink(uint32_t* out, uint32_t magnitude_bits, Team team, uint32_t* rings)
+      : out_(out), team_(team), ring_(team, rings), short_codes_(__all_sync(kAllLanes, magnitude_bits < 16) != 0) {
     for (uint32_t i = team.rank; i < kRingWordsPerLane * team.size; i += team.size) ring_.Word(0, i) = 0;
     __syncwarp();
   }
@@ -31,8 +33,16 @@ class MagSgnSink {
       filled -= 32;
       position += 32;
     };
+    if (!kIsWide<Word> && short_codes_) {
 #pragma unroll
-    for (int n = 0; n < 8; ++n) pair.WriteCode(n, write);
+      for (int n = 0; n < 8; n += 2) {
+        write(static_cast<uint32_t>(pair.code(n) | pair.code(n + 1) << pair.length(n)),
+              pair.length(n) + pair.length(n + 1));
+      }
+    } else {
+#pragma unroll
+      for (int n = 0; n < 8; ++n) pair.WriteCode(n, write);
+    }
     if (pending != 0) atomicOr(&ring_.Word(position, 0), static_cast<uint32_t>(pending));
     __syncwarp();
     MoveWords(count_ / 32, (count_ + total) / 32);
@@ -57,74 +67,108 @@ class MagSgnSink {
   uint32_t* out_;
   Team team_;
   Ring ring_;
+  bool short_codes_;  // Any two fit a word.
   uint32_t count_ = 0;
 };
 
-struct WideFour {
-  uint64_t x, y, z, w;
-};
+// Four coefficients of a row as they lie in memory, so that nothing waits for them until they are used.
 template <class Word>
-using Four = std::conditional_t<kIsWide<Word>, WideFour, uint4>;
-
-// Zeros outside the block.
-template <class Word>
-J2K_DEVICE Four<Word> LoadFour(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
-  if (x >= job.width || y >= job.height) return {0, 0, 0, 0};
-  const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(Word)} * x;
-  if (x + 4 <= job.width && offset % 16 == 0) {
-    const uint4 first = __ldg(At<uint4>(arena, offset));
-    if constexpr (kIsWide<Word>) {
-      const uint4 second = __ldg(At<uint4>(arena, offset) + 1);
-      const auto join = [](uint32_t low, uint32_t high) { return Word{high} << 32 | low; };
-      return {join(first.x, first.y), join(first.z, first.w), join(second.x, second.y), join(second.z, second.w)};
+class FourCoefficients {
+ public:
+  // They are zeros outside the block.
+  J2K_DEVICE FourCoefficients(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
+    if (x >= job.width || y >= job.height) return;
+    if (IsNarrow(job)) {
+      Load<uint16_t, uint2>(arena, job, x, y);
     } else {
-      return first;
+      Load<Word, uint4>(arena, job, x, y);
     }
   }
-  const auto load = [&](uint32_t i) { return x + i < job.width ? __ldg(At<Word>(arena, offset) + i) : 0; };
-  return {load(0), load(1), load(2), load(3)};
-}
+
+  [[nodiscard]] J2K_DEVICE Word any() const { return words_[0] | words_[1] | words_[2] | words_[3]; }
+
+  J2K_DEVICE void Widen(const EncodeJob& job) {
+    if (!IsNarrow(job)) return;
+#pragma unroll
+    for (int i = 3; i >= 0; --i)
+      words_[i] = Permute(static_cast<uint32_t>(words_[i / 2]), 0, i % 2 == 0 ? 0x9910 : 0xBB32);
+  }
+  // It needs Widen.
+  J2K_DEVICE Word operator[](int i) const { return words_[i]; }
+
+ private:
+  static J2K_DEVICE bool IsNarrow(const EncodeJob& job) { return !kIsWide<Word> && job.narrow; }
+
+  template <class Stored, class Vector>
+  J2K_DEVICE void Load(uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
+    const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(Stored)} * x;
+    if (x + 4 <= job.width && (job.in | job.pitch) % sizeof(Vector) == 0) {
+      Vector vectors[4 * sizeof(Stored) / sizeof(Vector)];
+#pragma unroll
+      for (uint32_t i = 0; i < sizeof(vectors) / sizeof(Vector); ++i) vectors[i] = __ldg(At<Vector>(arena, offset) + i);
+      memcpy(words_, vectors, sizeof(vectors));
+      return;
+    }
+    constexpr uint32_t kPerWord = sizeof(Word) / sizeof(Stored);
+#pragma unroll
+    for (uint32_t i = 0; i < 4; ++i) {
+      if (x + i < job.width) words_[i / kPerWord] |= Word{__ldg(At<Stored>(arena, offset) + i)} << i % kPerWord * 16;
+    }
+  }
+
+  Word words_[4] = {};
+};
 
 // `kLongRows` allows rows that take the warp several steps. Says whether a magnitude was too large.
 template <class Word, bool kLongRows>
 J2K_DEVICE bool EncodeQuads(uint8_t* arena, const EncodeJob& job, const Bundle& bundle, BandCoding band, uint32_t plane,
                             const HtEncodeTable& table, Team team, uint32_t* rings) {
   const Slot slot(job);
-  MagSgnSink sink(At<uint32_t>(arena, job.slot + slot.magsgn), team, rings);
+  MagSgnSink sink(At<uint32_t>(arena, job.slot + slot.magsgn), band.magnitude_bits, team, rings);
   const uint32_t steps = kLongRows ? (bundle.width + kWidestPlainHt - 1) / kWidestPlainHt : 1;
   LowerRow<Word> rows[kLongRows ? 1024 / kWidestPlainHt : 1] = {};
   Word magnitudes = 0;
-  Four<Word> upper = LoadFour<Word>(arena, job, 4 * team.rank, 0);
-  Four<Word> lower = LoadFour<Word>(arena, job, 4 * team.rank, 1);
+  FourCoefficients<Word> next_upper(arena, job, 4 * team.rank, 0);
+  FourCoefficients<Word> next_lower(arena, job, 4 * team.rank, 1);
+  const uint32_t sample_bytes = job.narrow ? sizeof(int16_t) : sizeof(Word);
   for (uint32_t y = 0; y < bundle.height; y += 2) {
     Word mark_before = 0;
     uint32_t rho_before = 0;
     for (uint32_t step = 0; step < steps; ++step) {
       const uint32_t x = step * kWidestPlainHt + 4 * team.rank;
-      QuadPair<Word> pair;
-      magnitudes |= pair.Assign({upper.x, lower.x, upper.y, lower.y, upper.z, lower.z, upper.w, lower.w},
-                                job.irreversible, band, plane);
+      FourCoefficients<Word> upper = next_upper;
+      FourCoefficients<Word> lower = next_lower;
+      const LowerRow<Word> above = rows[step];
+      // Where a whole row of the warp is empty, as most are at low rates, each quad is just a MEL symbol. Integers show
+      // that at a glance.
+      const bool may_code =
+          kLongRows ||
+          __any_sync(kAllLanes, (upper.any() | lower.any() | above.first | above.middle | above.last) != 0);
       const bool last = step + 1 == steps;
-      upper = LoadFour<Word>(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y);
-      lower = LoadFour<Word>(arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1);
-
+      next_upper = {arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 2 : y};
+      next_lower = {arena, job, last ? 4 * team.rank : x + kWidestPlainHt, last ? y + 3 : y + 1};
       // Empty rows go by faster than memory answers.
       if (x < job.width && y + 8 < job.height)
-        Prefetch(arena + (job.in + (y + 7 + team.rank % 2) * job.pitch + uint32_t{sizeof(Word)} * x));
-      const LowerRow<Word> above = rows[step];
-      rows[step] = {pair.mark(1), pair.mark(3) | pair.mark(5), pair.mark(7)};
-      const Word left = team.FromLeft(above.last, mark_before);
-      const Word right = team.FromRight(above.first, last ? 0 : rows[step + 1].first);
-      const uint32_t left_rho = team.FromLeft(pair.Rho(1), rho_before);
-      mark_before = above.last;
-      rho_before = pair.Rho(1);
-      // Where a whole row of the warp is empty, as most are at low rates, each quad is just a MEL symbol.
+        Prefetch(arena + (job.in + (y + 7 + team.rank % 2) * job.pitch + sample_bytes * x));
       const bool whole = x + 2 < job.width;
       PairCode code{1, whole ? 4U : 2U};
-      if (__any_sync(kAllLanes, (pair.Rho(0) | pair.Rho(1) | left_rho | left | above.first | above.middle | above.last |
-                                 right) != 0)) {
-        code = pair.Encode(table, y == 0, left_rho, {left | above.first, above.middle, above.last | right}, whole);
-        sink.Add(pair);
+      if (may_code) {
+        upper.Widen(job);
+        lower.Widen(job);
+        QuadPair<Word> pair;
+        magnitudes |= pair.Assign({upper[0], lower[0], upper[1], lower[1], upper[2], lower[2], upper[3], lower[3]},
+                                  job.holds_floats(), band, plane);
+        rows[step] = {pair.mark(1), pair.mark(3) | pair.mark(5), pair.mark(7)};
+        const Word left = team.FromLeft(above.last, mark_before);
+        const Word right = team.FromRight(above.first, last ? 0 : rows[step + 1].first);
+        const uint32_t left_rho = team.FromLeft(pair.Rho(1), rho_before);
+        mark_before = above.last;
+        rho_before = pair.Rho(1);
+        if (__any_sync(kAllLanes, (pair.Rho(0) | pair.Rho(1) | left_rho | left | above.first | above.middle |
+                                   above.last | right) != 0)) {
+          code = pair.Encode(table, y == 0, left_rho, {left | above.first, above.middle, above.last | right}, whole);
+          sink.Add(pair);
+        }
       }
       if (x < job.width && y < job.height)
         At<PairCode>(arena, job.slot + slot.pairs)[y / 2 * slot.pair_pitch + x / 4] = code;
@@ -206,14 +250,15 @@ extern "C" __global__ void __launch_bounds__(kThreads) EncodeHtRefinementWide(co
 // Threads: as DecodeHtMagSgn. All 32 lanes reach every shuffle, so a warp exits only as a whole.
 // Shared:  the table, and a ring of bits for each block.
 // Bounds:  magnitudes are cut to the band's bits, so the slot always has room; a block that loses any is flagged.
-extern "C" __global__ void __launch_bounds__(kThreads, 6) EncodeHtQuads(const EncodeParams p) {
+extern "C" __global__ void __launch_bounds__(kThreads, HtEncodePolicy::kQuadBlocks)
+    EncodeHtQuads(const EncodeParams p) {
   __shared__ HtEncodeTable shared;
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  __shared__ uint32_t rings[kRingsSize];
   CodeQuads<uint32_t>(p, shared, rings);
 }
 extern "C" __global__ void __launch_bounds__(kThreads, 4) EncodeHtQuadsWide(const EncodeParams p) {
   __shared__ HtEncodeTable shared;
-  __shared__ uint32_t rings[kThreads * kRingWordsPerLane];
+  __shared__ uint32_t rings[kRingsSize];
   CodeQuads<uint64_t>(p, shared, rings);
 }
 

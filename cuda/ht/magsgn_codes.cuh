@@ -8,15 +8,22 @@
 
 namespace j2k::kernels {
 
-// One unit of magnitude, as it is stored.
-J2K_DEVICE uint32_t UnitOf(const BlockJob& job) {
-  return 1U << min(job.plane + FractionBits<uint32_t>(job.format), 31U);
-}
+// What the magnitudes of a plain block are worth as they are stored. All lanes of the warp take part.
+struct MagnitudeScale {
+  J2K_DEVICE MagnitudeScale(const BlockJob& job, uint32_t copies)
+      : unit(HeldInRegister(1U << min(job.plane + FractionBits<uint32_t>(job.format), 31U))),
+        least(HeldInRegister((unit + unit / 2) * copies)) {}
+
+  uint32_t unit;
+  uint32_t least;  // A magnitude of 1, in each of the word's places that `copies` has a bit for.
+};
 
 // For plain blocks with narrow coefficients. A word holds sample n of both quads, so each instruction does two.
 class ShortCodes {
  public:
   static constexpr uint32_t kLargestExponent = 15;
+  static constexpr uint32_t kBoth = 0x00010001;
+  static constexpr uint32_t kCopies = kBoth;
 
   J2K_DEVICE void Read(uint32_t pair, const uint32_t (&exponents)[2], MagSgnStream& stream) {
     const uint32_t exponent = exponents[0] + (exponents[1] << 16);
@@ -52,23 +59,20 @@ class ShortCodes {
     return {codes_[1] & 0xFFFF, (codes_[3] & 0xFFFF) | codes_[1] >> 16, codes_[3] >> 16};
   }
 
-  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, uint32_t /*refinement*/, uint8_t* out,
-                           uint32_t count) const {
-    const uint32_t unit = UnitOf(job);
+  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& /*job*/, MagnitudeScale scale, uint32_t /*refinement*/,
+                           uint8_t* out, RowRoom room) const {
     const auto value = [&](uint32_t n) {
       const uint32_t negative = codes_[n] & kBoth;
-      const uint32_t magnitude = (codes_[n] - negative) / 2 * unit + ((unit + unit / 2) * kBoth & significant_[n]);
+      const uint32_t magnitude = (codes_[n] - negative) / 2 * scale.unit + (scale.least & significant_[n]);
       return (magnitude ^ negative * 0xFFFF) + negative;
     };
     const uint32_t left = value(row);
     const uint32_t right = value(row + 2);
     const uint32_t words[2] = {Permute(left, right, 0x5410), Permute(left, right, 0x7632)};
-    StoreWords<uint16_t>(out, words, count);
+    StoreWords<uint16_t>(out, words, room);
   }
 
  private:
-  static constexpr uint32_t kBoth = 0x00010001;
-
   uint32_t codes_[4] = {};
   uint32_t significant_[4] = {};
 };
@@ -79,6 +83,7 @@ class LongCodes {
  public:
   static_assert(kGeneral || !kIsWide<Word>);
   static constexpr uint32_t kLargestExponent = (kIsWide<Word> ? kMostWideBits : kMostMagnitudeBits) + 1;
+  static constexpr uint32_t kCopies = 1;
 
   J2K_DEVICE void Read(uint32_t pair, const uint32_t (&exponents)[2], MagSgnStream& stream) {
     rho_ = RhoOf(pair);
@@ -104,7 +109,8 @@ class LongCodes {
 
   [[nodiscard]] J2K_DEVICE LowerRow<Word> lower_row() const { return {codes_[1], codes_[3] | codes_[5], codes_[7]}; }
 
-  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, uint32_t refinement, uint8_t* out, uint32_t count) const {
+  J2K_DEVICE void StoreRow(uint32_t row, const BlockJob& job, MagnitudeScale scale, uint32_t refinement, uint8_t* out,
+                           RowRoom room) const {
     Word values[4];
     uint32_t signs[4];
 #pragma unroll
@@ -123,11 +129,10 @@ class LongCodes {
         signs[column] |= more >> kRefinementSignShift;
         values[column] = Reconstruct(magnitude, job.plane - refined, signs[column], job);
       } else {
-        const uint32_t unit = UnitOf(job);
-        values[column] = significant ? code / 2 * unit + (unit + unit / 2) : 0;
+        values[column] = significant ? code / 2 * scale.unit + scale.least : 0;
       }
     }
-    StoreCoefficients<kNarrow>(out, values, signs, HoldsIntegers<Word>(job.format), count);
+    StoreCoefficients<kNarrow>(out, values, signs, HoldsIntegers<Word>(job.format), room);
   }
 
  private:

@@ -7,8 +7,8 @@ namespace j2k::kernels {
 
 class MagSgnStream {
  public:
-  J2K_DEVICE MagSgnStream(uint8_t* arena, uint32_t begin, uint32_t size, Team team, uint32_t* rings)
-      : arena_(arena),
+  J2K_DEVICE MagSgnStream(const uint8_t* home, uint32_t begin, uint32_t size, Team team, uint32_t* rings)
+      : home_(home),
         team_(team),
         ring_(team, rings),
         next_((begin & ~7U) + 8 * team.rank),
@@ -32,18 +32,19 @@ class MagSgnStream {
 
   // 32 bits, of which those that were taken are right.
   [[nodiscard]] J2K_DEVICE uint32_t Peek(uint32_t position) const {
-    return __funnelshift_r(ring_.Word(position, 0), ring_.Word(position, 1), position);
+    const uint32_t* words = &ring_.Word(position, 0);
+    return __funnelshift_r(words[0], words[1], position);
   }
 
   [[nodiscard]] J2K_DEVICE uint2 Peek64(uint32_t position) const {
-    const uint32_t middle = ring_.Word(position, 1);
-    return make_uint2(__funnelshift_r(ring_.Word(position, 0), middle, position),
-                      __funnelshift_r(middle, ring_.Word(position, 2), position));
+    const uint32_t* words = &ring_.Word(position, 0);
+    return make_uint2(__funnelshift_r(words[0], words[1], position), __funnelshift_r(words[1], words[2], position));
   }
 
  private:
   J2K_DEVICE void Fetch() {
-    if (next_ < end_) bytes_ = __ldg(At<uint2>(arena_, next_));
+    if (next_ < end_) bytes_ = __ldg(At<const uint2>(home_, next_));
+    if (const uint32_t later = next_ + 16 * team_.size; later < end_) PrefetchNear(home_ + later);
   }
 
   // Teams that have room add 8 bytes for each lane, whether they need them yet or not.
@@ -80,9 +81,11 @@ class MagSgnStream {
       Fetch();
     }
     __syncwarp();
+    if (team_.rank == 0) ring_.RepeatStart();
+    __syncwarp();
   }
 
-  uint8_t* arena_;
+  const uint8_t* home_;
   Team team_;
   Ring ring_;
   uint32_t next_;  // Offset of `bytes_`.

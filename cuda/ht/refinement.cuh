@@ -13,13 +13,11 @@ inline constexpr uint32_t kRefinementSignShift = 16;
 
 class RefinementDecoder {
  public:
-  J2K_DEVICE RefinementDecoder(uint8_t* arena, const BlockJob& job, const Bundle& bundle, uint32_t* pairs)
+  J2K_DEVICE RefinementDecoder(const uint8_t* home, const BlockJob& job, const PairTable& pairs, uint32_t* ring)
       : job_(job),
         pairs_(pairs),
-        out_(pairs + PairTableWords(bundle)),
-        pitch_(PairPitch(bundle.width)),
-        propagation_(arena + (job.data + job.length), job.extra),
-        refinement_(arena, job.data + job.length + job.extra, job.extra, 0) {}
+        propagation_(home + (job.data + job.length), job.extra),
+        refinement_(home, job.data + job.length + job.extra, job.extra, 0, ring) {}
 
   J2K_DEVICE void Run() {
     uint16_t last_rows[1024 / 4];  // For each group of 4 columns, the bottom row of the stripe above, as a top row.
@@ -34,9 +32,9 @@ class RefinementDecoder {
         last_rows[x / 4] = static_cast<uint16_t>(((group.significant | bits.ones) & kBottomRow) >> 3);
         if (job_.passes == 3) Refine(group.significant, bits);
         for (uint32_t row = 0; row < 4 && y + row < job_.height; row += 2) {
-          out_[(y + row) / 2 * pitch_ + x / 4] = (bits.coded >> row & 0x3333) |
-                                                 (bits.ones >> row & 0x3333) << kRefinementBitShift |
-                                                 (bits.negative >> row & 0x3333) << kRefinementSignShift;
+          *pairs_.Find(x, y + row, 1) = (bits.coded >> row & 0x3333) |
+                                        (bits.ones >> row & 0x3333) << kRefinementBitShift |
+                                        (bits.negative >> row & 0x3333) << kRefinementSignShift;
         }
         group = right;
       }
@@ -67,7 +65,7 @@ class RefinementDecoder {
   // The pair of quads at (x, y), as the top two rows of a stripe mask.
   [[nodiscard]] J2K_DEVICE uint32_t TwoRows(uint32_t x, uint32_t y) const {
     if (y >= job_.height) return 0;
-    const uint32_t rho = Permute(RhoOf(pairs_[y / 2 * pitch_ + x / 4]), 0, 0x4420);
+    const uint32_t rho = Permute(RhoOf(*pairs_.Find(x, y)), 0, 0x4420);
     return (rho | rho << 2) & 0x3333;
   }
 
@@ -108,16 +106,14 @@ class RefinementDecoder {
   }
 
   J2K_DEVICE void Refine(uint32_t significant, Bits& bits) {
-    refinement_.Need(16);
+    refinement_.Need(16, /*eager=*/false);
     bits.coded |= significant;
     bits.ones |= Deal(refinement_.Peek(), significant);
     refinement_.Skip(__popc(significant));
   }
 
   const BlockJob& job_;
-  const uint32_t* pairs_;
-  uint32_t* out_;
-  uint32_t pitch_;
+  PairTable pairs_;
   ForwardReader propagation_;
   BackwardReader refinement_;
 };

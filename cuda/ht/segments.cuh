@@ -50,9 +50,7 @@ J2K_DEVICE uint32_t Stuff(const uint32_t* in, uint32_t count, uint32_t padding, 
 }
 
 // The second string's closing 1 closes both.
-J2K_DEVICE uint64_t Joined(uint32_t first, uint32_t second) {
-  return (uint64_t{second - 1} << HighestBit(first)) + first;
-}
+J2K_DEVICE uint64_t Joined(uint32_t first, uint32_t second) { return (uint64_t{second - 1} << TopBit(first)) + first; }
 
 // Gives the numbers of VLC bits and, in the upper half, of MEL symbols. VLC begins with 12 ones in place of Scup.
 template <class Word>
@@ -79,12 +77,11 @@ J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes
     }
     const uint32_t next_bits = kIsWide<Word> ? extensions[0] : two.z;
     const uint64_t vlc = Joined(two.x, next_bits);
-    const uint32_t mel = ((two.w - 1) << HighestBit(two.y)) + two.y;
-    const uint32_t vlc_count = HighestBit(two.x) + HighestBit(next_bits);
-    const uint32_t later_count = kIsWide<Word> ? HighestBit(two.z) + HighestBit(extensions[1]) : 0;
+    const uint32_t mel = ((two.w - 1) << TopBit(two.y)) + two.y;
+    const uint32_t vlc_count = TopBit(two.x) + TopBit(next_bits);
+    const uint32_t later_count = kIsWide<Word> ? TopBit(two.z) + TopBit(extensions[1]) : 0;
     uint32_t total = 0;
-    const uint32_t places =
-        counts + Team{kWarpSize, Lane()}.Scan(vlc_count + later_count + (HighestBit(mel) << 16), total);
+    const uint32_t places = counts + Team{kWarpSize, Lane()}.Scan(vlc_count + later_count + (TopBit(mel) << 16), total);
     counts += total;
     const auto add = [](uint32_t* words, uint32_t place, uint64_t bits) {
       if (bits == 0) return;
@@ -97,7 +94,7 @@ J2K_DEVICE uint32_t JoinCodes(const PairCode* codes, uint32_t pairs, JoinedCodes
     add(joined.vlc, places & 0xFFFF, vlc ^ uint64_t{1} << vlc_count);
     if constexpr (kIsWide<Word>)
       add(joined.vlc, (places & 0xFFFF) + vlc_count, Joined(two.z, extensions[1]) ^ uint64_t{1} << later_count);
-    add(joined.mel, places >> 16, mel ^ 1U << HighestBit(mel));
+    add(joined.mel, places >> 16, mel ^ 1U << TopBit(mel));
   }
   __syncwarp();
   return counts;

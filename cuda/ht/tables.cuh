@@ -6,6 +6,7 @@
 //     bits 8-15  u
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "src/tables/ht_codewords.h"
@@ -22,16 +23,29 @@ inline constexpr uint32_t kHasOffset = 0x40;         // u_off.
 inline constexpr uint32_t kNextContext = 7 << 7;     // What it adds to the next quad's index.
 inline constexpr uint32_t kBottomSamplesShift = 30;  // Whether its two lower samples are significant.
 
+// A quad beyond its row has this in its index, where all entries are 0. It then takes no bits, and is empty.
+inline constexpr uint32_t kAbsent = 8 << 7;
+
 // Rows of `residuals`: 0 to 3 by the u_off of the two quads, and two more for the first row when both are set.
 inline constexpr uint32_t kInitialPairSmall = 4;
 inline constexpr uint32_t kInitialPairLarge = 5;
 
+// An entry for MEL takes as many runs as its index has whole. Bits 0-4 are their length. Those of kMelStateMask are the
+// offset of the next state's entries, and the next six count the symbols. The last symbols fill the rest, and all
+// earlier ones are zeros.
+inline constexpr uint32_t kMelBits = 6;
+inline constexpr uint32_t kMelStateMask = 0xF00;
+inline constexpr uint32_t kMelCountShift = 12;
+inline constexpr uint32_t kMelSymbolsMask = ~0U << 18;
+
 struct alignas(16) HtTables {
   // For the first row and for the others, by 128 * context + the next 7 bits.
-  uint32_t quads[2][8 * 128];
+  uint32_t quads[2][2 * kAbsent];
   // U-VLC, by the next 6 bits. Bits 0-4: length of both prefixes. 8-10 and 24-26: the bases of u, as in a pair word.
   // 16-20 and 27-31: the lengths of the suffixes. 11-15: the whole length.
   uint32_t residuals[6 * 64];
+  // By the state and the next kMelBits, the first lowest.
+  uint32_t mel_runs[kMelExponents.size() << kMelBits];
 };
 
 constexpr uint32_t QuadEntry(const HtCodeword& code, bool initial) {
@@ -66,6 +80,27 @@ constexpr uint32_t ResidualEntry(uint32_t row, uint32_t bits) {
          a.suffix << 16 | (b.base + more) << 24 | b.suffix << 27;
 }
 
+constexpr uint32_t MelEntry(uint32_t state, uint32_t bits) {
+  uint32_t used = 0;
+  uint32_t count = 0;
+  uint64_t symbols = 0;  // The last is the highest.
+  for (;;) {
+    const uint32_t exponent = kMelExponents[state];
+    const bool whole_run = (bits >> used & 1) != 0;
+    uint32_t zeros = 0;
+    for (uint32_t i = 1; i <= exponent; ++i) zeros = 2 * zeros + (bits >> (used + i) & 1);
+    const uint32_t length = whole_run ? 1 : 1 + exponent;
+    const uint32_t added = whole_run ? 1U << exponent : zeros + 1;
+    const uint64_t all = symbols >> added | (whole_run ? 0 : uint64_t{1} << 63);
+    if (used + length > kMelBits || count + added > 32 || (all & ~(uint64_t{kMelSymbolsMask} << 32)) != 0) break;
+    used += length;
+    count += added;
+    symbols = all;
+    state = whole_run ? std::min<uint32_t>(state + 1, kMelExponents.size() - 1) : std::max(state, 1U) - 1;
+  }
+  return used | state << (kMelBits + 2) | count << kMelCountShift | static_cast<uint32_t>(symbols >> 32);
+}
+
 constexpr HtTables MakeHtTables() {
   HtTables tables{};
   const auto add = [&](const HtCodeword& code, bool initial) {
@@ -76,6 +111,8 @@ constexpr HtTables MakeHtTables() {
   for (const HtCodeword& code : kHtInitialCodewords) add(code, true);
   for (const HtCodeword& code : kHtOtherCodewords) add(code, false);
   for (uint32_t i = 0; i < 6 * 64; ++i) tables.residuals[i] = ResidualEntry(i / 64, i % 64);
+  for (uint32_t i = 0; i < kMelExponents.size() << kMelBits; ++i)
+    tables.mel_runs[i] = MelEntry(i >> kMelBits, i % (1U << kMelBits));
   return tables;
 }
 

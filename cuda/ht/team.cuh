@@ -36,7 +36,7 @@ struct Team {
  private:
   template <class Word>
   [[nodiscard]] J2K_DEVICE Word From(uint32_t other_rank, Word value) const {
-    return __shfl_sync(kAllLanes, value, static_cast<int>(Lane() - rank + (other_rank & (size - 1))));
+    return __shfl_sync(kAllLanes, value, static_cast<int>(other_rank), static_cast<int>(size));
   }
 };
 
@@ -71,18 +71,26 @@ struct LowerRow {
 
 // A lane has at most 8 words of MagSgn bits in a row, or under 10 with wide coefficients.
 inline constexpr uint32_t kRingWordsPerLane = 16;
+// A reader keeps a copy of a ring's first words behind it.
+inline constexpr uint32_t kRepeatedWords = 2;
+inline constexpr uint32_t kRingsSize = kThreads * (kRingWordsPerLane + kRepeatedWords);
 
 // A team's window on a stream of bits, in shared memory.
 class Ring {
  public:
-  // `rings` has kRingWordsPerLane words for each thread of the block.
+  // `rings` has kRingsSize words.
   J2K_DEVICE Ring(Team team, uint32_t* rings)
-      : bytes_(reinterpret_cast<uint8_t*>(HeldInRegister(rings + (threadIdx.x - team.rank) * kRingWordsPerLane))),
+      : bytes_(reinterpret_cast<uint8_t*>(HeldInRegister(rings + (threadIdx.x - team.rank) * (kRingsSize / kThreads)))),
         mask_(4 * (team.size * kRingWordsPerLane - 1)) {}
 
   // The word that holds a bit, or one of those after it.
   [[nodiscard]] J2K_DEVICE uint32_t& Word(uint32_t position, uint32_t later) const {
     return *reinterpret_cast<uint32_t*>(bytes_ + ((position / 8 + 4 * later) & mask_));
+  }
+
+  // One lane calls it after the ring has changed. Any word is then followed by the next kRepeatedWords.
+  J2K_DEVICE void RepeatStart() const {
+    for (uint32_t i = 0; i < kRepeatedWords; ++i) *At<uint32_t>(bytes_, mask_ + 4 * (i + 1)) = Word(0, i);
   }
 
  private:

@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) WritePackets(const FilePa
   for (uint32_t i = Lane(); i < packet.blocks; i += kWarpSize) {
     const EncodeJob job = jobs[i];
     codes[i] = {};
-    if (job.width == 0) continue;
+    if (job.absent) continue;
     const CodedBlock coded = At<CodedBlock>(p.arena, p.results)[first + i];
     overflow = overflow || coded.overflow;
     codes[i] = CodeOf(job, coded, job.slot, bands[job.band].magnitude_bits + job.planes_above, p.classic);

@@ -101,6 +101,12 @@ class TileBlock {
     return index_.bodies[band_.precinct * pattern_.layers + layer] + ContributionOf(layer).offset;
   }
 
+  // A resident block of one layer is decoded where it lies.
+  [[nodiscard]] J2K_DEVICE const uint8_t* Home(const uint8_t* arena) const {
+    if (!IsResident(window_) || pattern_.layers > 1) return arena;
+    return reinterpret_cast<const uint8_t*>(window_->stored / kStoredAlignment * kStoredAlignment);
+  }
+
   [[nodiscard]] J2K_DEVICE const TemplateBand& band() const { return band_; }
   [[nodiscard]] J2K_DEVICE uint32_t in_band() const { return number_ - band_.first_block; }
   [[nodiscard]] J2K_DEVICE bool subband_has_data() const {
@@ -123,9 +129,9 @@ class TileBlock {
     return index_.contributions[number_ * pattern_.contributions + which];
   }
 
-  // Gives the offset at which the decoders find the bytes of a block that has one layer.
+  // Gives the offset from its home at which the decoders find the bytes of a block that has one layer.
   [[nodiscard]] J2K_DEVICE uint32_t Data() const {
-    return (IsResident(window_) ? tile_.joined : tile_.data) + OffsetOf(0);
+    return (IsResident(window_) ? static_cast<uint32_t>(window_->stored % kStoredAlignment) : tile_.data) + OffsetOf(0);
   }
 
   J2K_DEVICE uint32_t CompleteClassic(const BlockHeader& header, BlockJob& job) const {
@@ -172,31 +178,44 @@ J2K_DEVICE void PlanClearing(const TileParams& p, const TileJob& tile, const Til
   view.pitch = 0;
 }
 
-// Writes the job that codes the block as HT, which has no width if the block has no passes.
+// Writes the job that codes the block again. The classic encoder sorts all blocks, the absent ones too, into classes
+// that the host has counted from their sizes and their subbands' bit-planes.
 J2K_DEVICE uint32_t PlanRecoding(const TileParams& p, const TileJob& tile, const TileBlock& block, BlockJob& job,
                                  uint32_t number) {
+  const auto most_bits = static_cast<uint8_t>(min(block.band().planes, kMostMagnitudeBits));
   EncodeJob& again = At<EncodeJob>(p.arena, p.encode_jobs)[number];
   again = {};
+  again.width = job.width;
+  again.height = job.height;
+  again.band = tile.first_band;
+  again.most_bits = most_bits;
+  again.absent = true;
   if (job.passes == 0) return 0;
-  EncodeJob made = Recode(job, block.band().planes, style::kHt | (job.style & style::kCausal), kMostMagnitudeBits);
+  EncodeJob made = Recode(job, block.band().planes, RecodedStyle(job.style, p.to_classic), kMostMagnitudeBits);
   if (made.band > kMostMagnitudeBits) {
     job.passes = 0;
     return TileResult::kFailed;
   }
+  if (p.to_classic) made.most_bits = most_bits;
   made.band += tile.first_band;
   made.slot = tile.slots + block.band().slot + block.in_band() * block.band().slot_size;
   again = made;
   return 0;
 }
 
-J2K_DEVICE Place CountInBin(const TileParams& p, const BlockJob& job) {
-  if (job.passes == 0) return {kNoBin, 0};
-  uint32_t row = kPassBins - 1 - min(job.passes, kPassBins - 1);
+// Plain HT blocks keep their order. Their time hardly follows their bytes, and memory takes their rows far sooner if
+// neighbours are written together.
+J2K_DEVICE uint32_t BinInClass(const TileParams& p, const BlockJob& job, uint32_t number) {
   const BundleKind kind = KindUnlessWide(job);
-  if (kind != BundleKind::kClassic) row = kind == BundleKind::kHtPlain ? kFirstPlainRow : job.passes < 3;
-  const uint32_t own_class = At<uint8_t>(p.arena, p.class_places)[ClassOf(job)];
-  const uint32_t bin =
-      own_class * kDecodeBins + row * kLengthBins + BinOf(min(job.length, 1U << 20), 32, 4, kLengthBins);
+  constexpr uint32_t kFirstPlain = kFirstPlainRow * kLengthBins;
+  if (kind == BundleKind::kHtPlain) return kFirstPlain + number / (p.block_count / (kDecodeBins - kFirstPlain) + 1);
+  const uint32_t row = kind == BundleKind::kClassic ? kPassBins - 1 - min(job.passes, kPassBins - 1) : job.passes < 3;
+  return row * kLengthBins + BinOf(min(job.length, 1U << 20), 32, 4, kLengthBins);
+}
+
+J2K_DEVICE Place CountInBin(const TileParams& p, const BlockJob& job, uint32_t number) {
+  if (job.passes == 0) return {kNoBin, 0};
+  const uint32_t bin = At<uint8_t>(p.arena, p.class_places)[ClassOf(job)] * kDecodeBins + BinInClass(p, job, number);
   return {bin, atomicAdd(At<uint32_t>(p.arena, p.bins) + bin, 1U)};
 }
 
@@ -265,8 +284,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) MakeBlockJobs(const TileP
     }
     if (flags != 0) atomicOr(&result.flags, flags);
     At<BlockJob>(p.arena, p.blocks)[number] = job;
+    if (p.homes != 0) At<const uint8_t*>(p.arena, p.homes)[number] = block.Home(p.arena);
     At<BlockFault>(p.arena, p.faults)[number] = BlockFault::kNone;
-    At<Place>(p.arena, p.places)[number] = CountInBin(p, job);
+    At<Place>(p.arena, p.places)[number] = CountInBin(p, job, number);
     work = uint32_t{job.width} * job.height * job.passes;
   }
   const uint32_t jobs = __popc(__ballot_sync(kAllLanes, work != 0));
@@ -276,28 +296,18 @@ extern "C" __global__ void __launch_bounds__(kThreads) MakeBlockJobs(const TileP
   atomicAdd(&result.work, static_cast<unsigned long long>(work));  // NOLINT(google-runtime-int): CUDA's type.
 }
 
-// Copies the layers of each block that has several together, and brings each resident block into the arena.
+// Copies the layers of each block that has several together.
 // Threads: a warp per block, and so 32 per slice.
-// Bounds:  a resident block of one layer is copied in whole vectors. Neighbours write the same bytes to one they share.
 extern "C" __global__ void __launch_bounds__(kThreads) JoinLayers(const TileParams p) {
   if (Warp() / kWarpSize >= p.slices) return;
   const uint32_t tile_number = OwnerOf(TilesOf(p), p.tile_count, &TileJob::first_slice, Warp() / kWarpSize);
   const TileJob& tile = TilesOf(p)[tile_number];
   const auto& pattern = TemplateAt<TileTemplate>(tile.pattern);
   const uint32_t own = Warp() - tile.first_slice * kWarpSize;
-  if ((pattern.layers == 1 && !IsResident(WindowOf(p, tile_number))) || own >= pattern.blocks) return;
+  if (pattern.layers == 1 || own >= pattern.blocks) return;
   const BlockJob job = At<BlockJob>(p.arena, p.blocks)[tile.first_block + own];
   if (job.passes == 0) return;
   const uint8_t* bytes = BytesOf(p, tile_number);
-  if (pattern.layers == 1) {
-    static_assert(kStoredAlignment == sizeof(uint4));
-    const uint32_t indent = job.data % kStoredAlignment;
-    const auto* from = reinterpret_cast<const uint4*>(bytes + (job.data - tile.joined) - indent);
-    uint4* vectors = At<uint4>(p.arena, job.data - indent);
-    for (uint32_t i = Lane(); i * kStoredAlignment < indent + job.length + job.extra; i += kWarpSize)
-      vectors[i] = from[i];
-    return;
-  }
   const TileBlock block(p, tile_number, own);
   uint8_t* to = p.arena + job.data;
   for (uint32_t layer = 0; layer < pattern.layers; ++layer) {

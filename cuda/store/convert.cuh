@@ -6,15 +6,6 @@
 
 namespace j2k::kernels {
 
-// The same word. What follows from it is then worked out where it is used, and not kept in registers through a loop.
-template <class T>
-J2K_DEVICE T Opaque(T word) {
-#ifdef __CUDA_ARCH__
-  asm volatile("" : "+r"(word));
-#endif
-  return word;
-}
-
 // Copies the start of a ConvertJob, which is aligned only to a word. All lanes of the warp take part.
 template <class Part>
 J2K_DEVICE void FetchConversion(uint8_t* arena, uint32_t offset, Part& shared) {
@@ -28,20 +19,13 @@ class ConvertingStore {
  public:
   static_assert(kCellWidth == kPatchWidth);
 
-  // `x` is the cell's first column, which may lie before the window.
   J2K_DEVICE ConvertingStore(const WaveletJob& job, const SynthesisComponent* components, const PixelStore& store,
-                             const uint8_t* arena, int32_t x)
-      : job_(job),
-        components_(components),
-        store_(store),
-        arena_(arena),
-        column_(x - static_cast<int32_t>(job.window_x0)) {
-    columns_ = LowBits(min(job.window_x1 - x, kCellWidth)) & (column_ < 0 ? ~1U : ~0U);
-  }
+                             const uint8_t* arena, StoredColumns columns)
+      : job_(job), components_(components), store_(store), arena_(arena), columns_(columns) {}
 
   // `y` is even.
   J2K_DEVICE void Store(T (&even)[kComponents][kCellWidth], T (&odd)[kComponents][kCellWidth], uint32_t y) const {
-    if (y >= job_.window_y1) return;
+    if (columns_.mask == 0 || y >= job_.window_y1) return;
     const auto row = static_cast<int32_t>(y - job_.window_y0);
     const uint32_t rows = (row >= 0 ? 1 : 0) | (y + 1 < job_.window_y1 ? 2 : 0);
     // Each row is taken from `even` in its turn, so that one copy of the code serves both.
@@ -50,11 +34,12 @@ class ConvertingStore {
       for (uint32_t n = 0; n < kComponents * kCellWidth; ++n) even[n / 4][n % 4] = odd[n / 4][n % 4];
     };
     if (row < 0) advance();
-    StorePatch<Function>(store_, arena_, {Opaque(column_), row, Opaque(columns_), rows}, [&](uint32_t /*r*/) {
-      const PatchRow<kComponents> pixels = Finish(even);
-      advance();
-      return pixels;
-    });
+    StorePatch<Function>(store_, arena_, {Opaque(columns_.first), row, Opaque(columns_.mask), rows},
+                         [&](uint32_t /*r*/) {
+                           const PatchRow<kComponents> pixels = Finish(even);
+                           advance();
+                           return pixels;
+                         });
   }
 
  private:
@@ -76,8 +61,7 @@ class ConvertingStore {
   const SynthesisComponent* components_;
   const PixelStore& store_;
   const uint8_t* arena_;
-  int32_t column_;    // In the window.
-  uint32_t columns_;  // A bit for each that the window has.
+  StoredColumns columns_;
 };
 
 // Synthesize, with each warp's PixelStore in shared memory too.
@@ -86,9 +70,9 @@ J2K_DEVICE void SynthesizeAndConvert(const SliceParams& p, WarpJob<SynthesisComp
   using T = TransformType<kIrreversible, false>;
   using Store = ConvertingStore<T, kComponents, Function>;
   Synthesize<T, true, kNarrow, kComponents>(
-      p, shared, [&](const WaveletJob& job, const SynthesisComponent* components, int32_t x) {
+      p, shared, [&](const WaveletJob& job, const SynthesisComponent* components, StoredColumns columns) {
         FetchConversion(p.arena, job.conversion, store);
-        return Store(job, components, store, p.arena, x);
+        return Store(job, components, store, p.arena, columns);
       });
 }
 
@@ -121,22 +105,16 @@ J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
   });
 }
 
-// Thread blocks that a multiprocessor should hold: as many as leave the registers unspilled.
-constexpr int ConvertingBlocks(bool irreversible, int stores) {
-  if (stores != 3) return 6;
-  return irreversible ? 3 : 4;
-}
-
 }  // namespace j2k::kernels
 
 // These take the arguments of J2K_CONVERTING_KERNELS.
-#define J2K_DEFINE_CONVERTING(Function, name, wavelet, irreversible, narrow, stores)              \
-  extern "C" __global__ void __launch_bounds__(kThreads, ConvertingBlocks(irreversible, stores))  \
-      name(const SliceParams p) {                                                                 \
-    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                  \
-    __shared__ PixelStore stores_of[kWarpsPerBlock];                                              \
-    const uint32_t warp = threadIdx.x / kWarpSize;                                                \
-    SynthesizeAndConvert<irreversible, narrow, stores, Function>(p, jobs[warp], stores_of[warp]); \
+#define J2K_DEFINE_CONVERTING(Function, name, wavelet, irreversible, narrow, stores)                            \
+  extern "C" __global__ void __launch_bounds__(kThreads, WaveletPolicy::ConvertingBlocks(irreversible, stores)) \
+      name(const SliceParams p) {                                                                               \
+    __shared__ WarpJob<SynthesisComponent> jobs[kWarpsPerBlock];                                                \
+    __shared__ PixelStore stores_of[kWarpsPerBlock];                                                            \
+    const uint32_t warp = threadIdx.x / kWarpSize;                                                              \
+    SynthesizeAndConvert<irreversible, narrow, stores, Function>(p, jobs[warp], stores_of[warp]);               \
   }
 
 #define J2K_DEFINE_CONVERT_PASS(Function)                                                     \

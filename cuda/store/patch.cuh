@@ -4,8 +4,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "cuda/store/runs.cuh"
+#include "cuda/common/samples.cuh"
 #include "src/coding/convert_inputs.h"
+#include "src/coding/sample_formats.h"
 
 namespace j2k::kernels {
 
@@ -26,6 +27,12 @@ struct PatchPlace {
 struct NoFunction {
   static constexpr bool kApplies = false;
 };
+
+J2K_DEVICE SampleBits ToSamples(const float (&values)[4], SampleFormat format, uint32_t shift) {
+  return WithConverter(format, shift, [&](auto convert) {
+    return SampleBits{{convert(values[0]), convert(values[1]), convert(values[2]), convert(values[3])}};
+  });
+}
 
 template <int N>
 J2K_DEVICE float Weigh(const Mix& mix, const PatchRow<N>& pixels, uint32_t i, float sum) {

@@ -1,5 +1,5 @@
+#include <bit>
 #include <cstring>
-
 #include <type_traits>
 
 #include "cuda/wavelet/cell_place.cuh"
@@ -73,45 +73,65 @@ struct alignas(2 * sizeof(T)) Two {
   T first, second;
 };
 
-// Stores row `y` of a cell: its even columns to one band and its odd ones to the next, or all to LL without a wavelet.
-template <bool kWavelet, class T>
-J2K_DEVICE void StoreRow(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
-                         uint32_t y, const T (&row)[kCellWidth]) {
-  constexpr uint32_t kBytes = sizeof(T);
-  if (y < job.y0 || y >= job.y1) return;
-  const auto has = [&](uint32_t i) { return x + i >= job.x0 && x + i < job.x1; };
-  if constexpr (!kWavelet) {
-    T* out = At<T>(arena, component.bands[0].offset + (y - job.y0) * component.bands[0].pitch);
-#pragma unroll
-    for (uint32_t i = 0; i < kCellWidth; ++i) {
-      if (has(i)) out[x + i - job.x0] = row[i];
-    }
-  }
-#pragma unroll
-  for (uint32_t high = 0; kWavelet && high < 2; ++high) {
-    const BandView& band = component.bands[2 * (y & 1) + high];
-    const uint32_t offset =
-        band.offset + (y / 2 - ((y & 1) != 0 ? 0 : job.y0)) * band.pitch + kBytes * (x / 2 - (high != 0 ? 0 : job.x0));
-    const Two<T> two{Scaled<T>(row[high], band.scale), Scaled<T>(row[high + 2], band.scale)};
-    if (has(high) && has(high + 2) && offset % (2 * kBytes) == 0) {
-      *At<Two<T>>(arena, offset) = two;
-      continue;
-    }
-    if (has(high)) *At<T>(arena, offset) = two.first;
-    if (has(high + 2)) *At<T>(arena, offset + kBytes) = two.second;
+// Gives what band `kBand` stores for its two columns of a cell's row.
+template <bool kNarrow, uint32_t kBand, class T>
+J2K_DEVICE auto StoredPair(const AnalysisComponent& component, const T (&row)[kCellWidth]) {
+  const Two<T> two{Scaled<T>(row[kBand % 2], component.bands[kBand].scale),
+                   Scaled<T>(row[kBand % 2 + 2], component.bands[kBand].scale)};
+  if constexpr (!kNarrow || kBand == 0) {
+    return two;
+  } else if constexpr (std::is_same_v<T, float>) {
+    const float inverse_step = component.inverse_steps[kBand];
+    return std::bit_cast<Two<int16_t>>(
+        PackSaturated(__float2int_rz(two.first * inverse_step), __float2int_rz(two.second * inverse_step)));
+  } else {
+    return std::bit_cast<Two<int16_t>>(PackSaturated(two.first, two.second));
   }
 }
 
-// The same for rows `y` and `y + 1` of a cell that lies wholly inside a rectangle with an even left edge.
-template <class T>
-J2K_DEVICE void StoreInner(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
-                           uint32_t y, const CellRows<T>& rows) {
+// Stores what a band has of the cell's rows `y` and `y + 1`. With `kInner`, they lie wholly inside a rectangle with an
+// even left edge.
+template <bool kNarrow, bool kInner, uint32_t kBand, class T>
+J2K_DEVICE void StoreBand(uint8_t* arena, const WaveletJob& job, const AnalysisComponent& component, int32_t x,
+                          uint32_t y, const CellRows<T>& rows) {
+  constexpr uint32_t kRight = kBand % 2;
+  constexpr uint32_t kBelow = kBand / 2;
+  if (!kInner && (y + kBelow < job.y0 || y + kBelow >= job.y1)) return;
+  auto two = StoredPair<kNarrow, kBand>(component, kBelow != 0 ? rows.odd : rows.even);
+  using Stored = decltype(two.first);
+  const BandView& band = component.bands[kBand];
+  const uint32_t offset = band.offset + (y / 2 - (kBelow != 0 ? 0 : job.y0)) * band.pitch +
+                          uint32_t{sizeof(Stored)} * (x / 2 - (kRight != 0 || kInner ? 0 : job.x0));
+  const auto has = [&](uint32_t i) { return x + i >= job.x0 && x + i < job.x1; };
+  if (kInner || (has(kRight) && has(kRight + 2) && offset % sizeof(two) == 0)) {
+    StoreVector(reinterpret_cast<uint64_t>(arena + offset), std::bit_cast<Words<sizeof(two) / 4>>(two));
+    return;
+  }
+  if (has(kRight)) *At<Stored>(arena, offset) = two.first;
+  if (has(kRight + 2)) *At<Stored>(arena, offset + sizeof(Stored)) = two.second;
+}
+
+template <bool kNarrow, bool kInner, class T, int kComponents>
+J2K_DEVICE void StoreBands(uint8_t* arena, const WarpJob<AnalysisComponent>& shared, int32_t x, uint32_t y,
+                           const CellRows<T> (&rows)[kComponents]) {
 #pragma unroll
-  for (uint32_t b = 0; b < 4; ++b) {
-    const BandView& band = component.bands[b];
-    const T(&row)[kCellWidth] = b < 2 ? rows.even : rows.odd;
-    *At<Two<T>>(arena, band.offset + (y / 2 - (b < 2 ? job.y0 : 0)) * band.pitch + int32_t{sizeof(T)} / 2 * x) = {
-        Scaled<T>(row[b % 2], band.scale), Scaled<T>(row[b % 2 + 2], band.scale)};
+  for (int c = 0; c < kComponents; ++c) {
+    StoreBand<kNarrow, kInner, 0>(arena, shared.job, shared.components[c], x, y, rows[c]);
+    StoreBand<kNarrow, kInner, 1>(arena, shared.job, shared.components[c], x, y, rows[c]);
+    StoreBand<kNarrow, kInner, 2>(arena, shared.job, shared.components[c], x, y, rows[c]);
+    StoreBand<kNarrow, kInner, 3>(arena, shared.job, shared.components[c], x, y, rows[c]);
+  }
+}
+
+// Without a wavelet, a cell's row goes to LL as it is.
+template <class T>
+J2K_DEVICE void StoreRow(uint8_t* arena, const WaveletJob& job, const BandView& band, int32_t x, uint32_t y,
+                         const T (&row)[kCellWidth]) {
+  if (y < job.y0 || y >= job.y1) return;
+  T* out = At<T>(arena, band.offset + (y - job.y0) * band.pitch);
+#pragma unroll
+  for (uint32_t i = 0; i < kCellWidth; ++i) {
+    if (x + i >= job.x0 && x + i < job.x1) out[x + i - job.x0] = row[i];
   }
 }
 
@@ -143,7 +163,7 @@ J2K_DEVICE void LoadRun(uint64_t address, Sample (&samples)[N]) {
 // Threads: as Synthesize.
 // Shared:  each warp's job.
 // Bounds:  every load is mirrored into the job's rectangle, and every store clipped to it.
-template <class T, bool kWavelet, int kLoads>
+template <class T, bool kWavelet, bool kNarrow, int kLoads>
 J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared) {
   constexpr int kComponents = kLoads == 0 ? 1 : kLoads;
   constexpr int32_t kDelay = kWavelet ? CellAnalysis<T>::kDelay : 0;
@@ -178,8 +198,7 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
         for (uint32_t n = 0; n < kComponents * kCellWidth; ++n) {
           const auto shifted = [&](Sample sample) {
             if (kLoads == 0) return static_cast<T>(sample);
-            return static_cast<T>(
-                LevelShift(static_cast<int32_t>(sample), shared.components[n % kComponents].source, strays));
+            return static_cast<T>(LevelShift(sample, shared.components[n % kComponents].source, strays));
           };
           rows[n % kComponents].even[n / kComponents] = shifted(samples[0][n]);
           rows[n % kComponents].odd[n / kComponents] = shifted(samples[1][n]);
@@ -215,24 +234,19 @@ J2K_DEVICE void Analyze(const SliceParams& p, WarpJob<AnalysisComponent>& shared
     }
     if (!cell.stores || row < 2 * kDelay) continue;
     const uint32_t y = (cell.top + row - 2 * kDelay) & ~1U;
-    if (inner && y >= job.y0 && y + 1 < job.y1) {
+    if constexpr (!kWavelet) {
 #pragma unroll
-      for (int c = 0; c < kComponents; ++c) StoreInner(p.arena, job, shared.components[c], cell.x, y, rows[c]);
-      continue;
-    }
-#pragma unroll
-    for (int c = 0; c < kComponents; ++c) {
-      StoreRow<kWavelet>(p.arena, job, shared.components[c], cell.x, y, rows[c].even);
-      StoreRow<kWavelet>(p.arena, job, shared.components[c], cell.x, y + 1, rows[c].odd);
+      for (int c = 0; c < kComponents; ++c) {
+        StoreRow(p.arena, job, shared.components[c].bands[0], cell.x, y, rows[c].even);
+        StoreRow(p.arena, job, shared.components[c].bands[0], cell.x, y + 1, rows[c].odd);
+      }
+    } else if (inner && y >= job.y0 && y + 1 < job.y1) {
+      StoreBands<kNarrow, true>(p.arena, shared, cell.x, y, rows);
+    } else {
+      StoreBands<kNarrow, false>(p.arena, shared, cell.x, y, rows);
     }
   }
   if (strays != 0) p.arena[shared.components[0].source.fault] = 1;
-}
-
-// Thread blocks that a multiprocessor should hold, which bounds the registers.
-[[maybe_unused]] constexpr int AnalysisBlocks(int loads, bool wide) {
-  if (wide) return loads == 3 ? 2 : 4;
-  return loads == 3 ? 3 : 6;
 }
 
 }  // namespace
@@ -278,10 +292,11 @@ extern "C" __global__ void __launch_bounds__(kThreads) SurveySamples(const Slice
   }
 }
 
-#define J2K_DEFINE_ANALYSIS(unused, name, wavelet, irreversible, narrow, loads, wide)                             \
-  extern "C" __global__ void __launch_bounds__(kThreads, AnalysisBlocks(loads, wide)) name(const SliceParams p) { \
-    __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];                                                   \
-    Analyze<TransformType<irreversible, wide>, wavelet, loads>(p, jobs[threadIdx.x / kWarpSize]);                 \
+#define J2K_DEFINE_ANALYSIS(unused, name, wavelet, irreversible, narrow, loads, wide)                     \
+  extern "C" __global__ void __launch_bounds__(kThreads, WaveletPolicy::AnalysisBlocks(loads, wide))      \
+      name(const SliceParams p) {                                                                         \
+    __shared__ WarpJob<AnalysisComponent> jobs[kWarpsPerBlock];                                           \
+    Analyze<TransformType<irreversible, wide>, wavelet, narrow, loads>(p, jobs[threadIdx.x / kWarpSize]); \
   }
 J2K_ANALYSIS_KERNELS(J2K_DEFINE_ANALYSIS, _)
 

@@ -61,7 +61,8 @@ class CellLoader {
   [[nodiscard]] J2K_DEVICE Bits LoadOne(const SynthesisComponent& component, uint32_t band, uint32_t column,
                                         uint32_t row) const {
     const uint32_t start = component.bands[band].offset + row * component.bands[band].pitch;
-    return IsNarrow(band) ? __ldg(At<int16_t>(arena_, start) + column) : __ldg(At<Bits>(arena_, start) + column);
+    return IsNarrow(band) ? LoadFromRun(At<int16_t>(arena_, start) + column)
+                          : LoadFromRun(At<Bits>(arena_, start) + column);
   }
 
   uint8_t* arena_;

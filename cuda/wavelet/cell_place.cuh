@@ -25,6 +25,18 @@ struct CellPlace {
   bool stores;  // False for a cell that only feeds its neighbour's filter.
 };
 
+// The columns of a cell that its job's window has.
+struct StoredColumns {
+  J2K_DEVICE StoredColumns(const WaveletJob& job, const CellPlace& cell)
+      : top(cell.top),
+        first(cell.x - static_cast<int32_t>(job.window_x0)),
+        mask(cell.stores ? LowBits(min(job.window_x1 - cell.x, kCellWidth)) & (first < 0 ? ~1U : ~0U) : 0) {}
+
+  int32_t top;    // As in CellPlace.
+  int32_t first;  // The place of the cell's first column in the window, which may be -1.
+  uint32_t mask;  // It has a bit for each.
+};
+
 template <class T>
 J2K_DEVICE void CopyWords(const T* from, T* to, uint32_t count) {
   for (uint32_t i = Lane(); i < count * sizeof(T) / 4; i += kWarpSize) {

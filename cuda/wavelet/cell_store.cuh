@@ -3,32 +3,27 @@
 
 #include <type_traits>
 
-#include "cuda/common/device.cuh"
-#include "src/coding/sample_math.h"
+#include "cuda/common/samples.cuh"
+#include "cuda/wavelet/cell_place.cuh"
+#include "cuda/wavelet/packed_rows.cuh"
 
 namespace j2k::kernels {
 
-// `address` is aligned to the four samples.
-J2K_DEVICE void StoreFour(uint64_t address, uint32_t sample_bytes, int32_t a, int32_t b, int32_t c, int32_t d) {
-  if (sample_bytes == 1) {
-    *reinterpret_cast<uint32_t*>(address) = Permute(Permute(a, b, 0x40), Permute(c, d, 0x40), 0x5410);
-  } else if (sample_bytes == 2) {
-    *reinterpret_cast<uint2*>(address) = make_uint2(Permute(a, b, 0x5410), Permute(c, d, 0x5410));
-  } else {
-    *reinterpret_cast<int4*>(address) = make_int4(a, b, c, d);
-  }
-}
+// The shared memory that a warp's stores take. `kStores` is as in WaveletKind.
+struct NoPackedRows {};
+template <int kStores>
+using PackedRowsFor = std::conditional_t<kStores == 3, PackedRows, NoPackedRows>;
 
-// `kStores` is as in WaveletKind.
+// All lanes of the warp take part in each call.
 template <class T, int kStores>
 class CellStore {
  public:
   static constexpr int kComponents = kStores == 0 ? 1 : kStores;
 
-  // `x` is the cell's first column, which may lie before the window.
-  J2K_DEVICE CellStore(const WaveletJob& job, const SynthesisComponent* components, int32_t x)
-      : job_(job), components_(components), column_(x - static_cast<int32_t>(job.window_x0)) {
-    columns_ = LowBits(min(job.window_x1 - x, kCellWidth)) & (column_ < 0 ? ~1U : ~0U);
+  J2K_DEVICE CellStore(const WaveletJob& job, const SynthesisComponent* components, StoredColumns columns,
+                       PackedRowsFor<kStores>& packed)
+      : job_(job), components_(components), packed_(packed), columns_(columns) {
+    if constexpr (kStores == 3) StartPacking();
   }
 
   // `y` is even.
@@ -37,72 +32,136 @@ class CellStore {
       StoreWideRow(even[0], y);
       StoreWideRow(odd[0], y + 1);
     } else {
-      StoreRow(even, y);
-      StoreRow(odd, y + 1);
+      StoreRow<0>(even, y);
+      StoreRow<1>(odd, y + 1);
     }
   }
 
  private:
+  using Row = T[kComponents][kCellWidth];
+
+  enum class Packing : uint32_t {
+    kNone,
+    kWholeBytes,  // All three components have 8 bits, so saturating does the clamping and `flips_` all the rest.
+    kBytes,
+    kHalves,
+  };
+
+  // Leaves in `columns_` only what PackedRows does not store.
+  J2K_DEVICE void StartPacking() {
+    const Target& first = components_[0].target;
+    const uint32_t run_bytes = kCellWidth * job_.sample_bytes;
+    if (!job_.packed || job_.sample_bytes > 2 || first.pitch > UINT32_MAX || first.pitch % run_bytes != 0) return;
+    bool whole_bytes = !kIsWide<T> && (first.bias & ~128) == 0;
+    for (int c = 0; c < kComponents; ++c) {
+      const Target& own = components_[c].target;
+      whole_bytes = whole_bytes && own.max == 127 && own.bias == first.bias && own.flip == first.flip;
+    }
+    packing_ = job_.sample_bytes == 2 ? Packing::kHalves : (whole_bytes ? Packing::kWholeBytes : Packing::kBytes);
+    flips_ = RepeatByte(first.bias ^ first.flip, 0);
+    const auto first_row = static_cast<int32_t>(job_.window_y0) - columns_.top;
+    const uint64_t address = AddressOf(0, job_.window_y0) - int64_t{first_row} * first.pitch;
+    const bool packs = IsRun(address, run_bytes);
+    packed_.Start(address, run_bytes, first_row, packs ? static_cast<int32_t>(job_.window_y1) - columns_.top : 0);
+    if (packs) columns_.mask = 0;
+  }
+
+  [[nodiscard]] J2K_DEVICE bool IsRun(uint64_t address, uint32_t run_bytes) const {
+    return columns_.mask == 15 && (address & (run_bytes - 1)) == 0;
+  }
+  [[nodiscard]] J2K_DEVICE bool Stores(uint32_t y) const {
+    return columns_.mask != 0 && y >= job_.window_y0 && y < job_.window_y1;
+  }
+
   // The next level's LL, which no store of 32-bit samples can write.
   J2K_DEVICE void StoreWideRow(const T (&values)[kCellWidth], uint32_t y) const {
     struct alignas(16) Pair {
       T first, second;
     };
-    if (y < job_.window_y0 || y >= job_.window_y1) return;
+    if (!Stores(y)) return;
     const uint64_t address = AddressOf(0, y);
-    if (columns_ == 15 && address % sizeof(Pair) == 0) {
+    if (IsRun(address, sizeof(Pair))) {
       reinterpret_cast<Pair*>(address)[0] = {values[0], values[1]};
       reinterpret_cast<Pair*>(address)[1] = {values[2], values[3]};
       return;
     }
 #pragma unroll
     for (uint32_t i = 0; i < kCellWidth; ++i) {
-      if ((columns_ >> i & 1) != 0) reinterpret_cast<T*>(address)[i] = values[i];
+      if ((columns_.mask >> i & 1) != 0) reinterpret_cast<T*>(address)[i] = values[i];
     }
   }
 
-  J2K_DEVICE void StoreRow(T (&values)[kComponents][kCellWidth], uint32_t y) const {
-    if (y < job_.window_y0 || y >= job_.window_y1) return;
+  template <uint32_t kParity>
+  J2K_DEVICE void StoreRow(Row& values, uint32_t y) const {
     if constexpr (kStores == 3) {
       if (job_.mct) {
 #pragma unroll
         for (uint32_t i = 0; i < kCellWidth; ++i) InverseMct(values[0][i], values[1][i], values[2][i]);
       }
+      Pack<kParity>(values, static_cast<int32_t>(y) - columns_.top);
     }
-    int32_t s[kComponents][kCellWidth];
-#pragma unroll
-    for (uint32_t n = 0; n < kComponents * kCellWidth; ++n) s[n / 4][n % 4] = Finish(values[n / 4][n % 4], n / 4);
+    if (Stores(y)) StoreAlone(values, y);
+  }
 
+  template <uint32_t kParity>
+  J2K_DEVICE void Pack(const Row& values, int32_t row) const {
+    const auto store = [&](auto run_of) {
+      const decltype(run_of(0)) runs[] = {run_of(0), run_of(1), run_of(2)};
+      packed_.template Store<kParity>(row, static_cast<uint32_t>(components_[0].target.pitch), runs);
+    };
+    if (packing_ == Packing::kWholeBytes) {
+      if constexpr (!kIsWide<T>) {
+        const auto rounded = [&](int n) { return Round(values[n % 3][n / 3]); };
+        store([&](int run) {
+          const int n = 4 * run;
+          return Words<1>{{PackSaturated(rounded(n), rounded(n + 1), rounded(n + 2), rounded(n + 3)) ^ flips_}};
+        });
+      }
+    } else if (packing_ == Packing::kBytes) {
+      store([&](int run) { return Packed<1>(RunOfPixels(values, run)); });
+    } else if (packing_ == Packing::kHalves) {
+      store([&](int run) { return Packed<2>(RunOfPixels(values, run)); });
+    }
+  }
+
+  J2K_DEVICE void StoreAlone(const Row& values, uint32_t y) const {
     const uint32_t bytes = kStores == 0 ? 4 : job_.sample_bytes;
-    const auto whole_vector = [&](uint64_t address) { return columns_ == 15 && (address & (4 * bytes - 1)) == 0; };
     if constexpr (kStores == 3) {
-      if (const uint64_t address = AddressOf(0, y); job_.packed && whole_vector(address)) {
-        StoreFour(address, bytes, s[0][0], s[1][0], s[2][0], s[0][1]);
-        StoreFour(address + uint64_t{4} * bytes, bytes, s[1][1], s[2][1], s[0][2], s[1][2]);
-        StoreFour(address + uint64_t{8} * bytes, bytes, s[2][2], s[0][3], s[1][3], s[2][3]);
-        return;
+      if (const uint64_t address = AddressOf(0, y); job_.packed && IsRun(address, kCellWidth * bytes)) {
+        const SampleBits runs[] = {RunOfPixels(values, 0), RunOfPixels(values, 1), RunOfPixels(values, 2)};
+        return StoreRuns(address, bytes, runs);
       }
     }
 #pragma unroll
     for (int c = 0; c < kComponents; ++c) {
       if (kStores == 3 && components_[c].target.address == 0) continue;
       const uint64_t address = AddressOf(c, y);
-      if (job_.pixel_stride == bytes && whole_vector(address)) {
-        StoreFour(address, bytes, s[c][0], s[c][1], s[c][2], s[c][3]);
+      const SampleBits run[] = {
+          {{Finish(values, c, 0), Finish(values, c, 1), Finish(values, c, 2), Finish(values, c, 3)}}};
+      if (job_.pixel_stride == bytes && IsRun(address, kCellWidth * bytes)) {
+        StoreRuns(address, bytes, run);
         continue;
       }
 #pragma unroll
       for (uint32_t i = 0; i < kCellWidth; ++i) {
-        if ((columns_ >> i & 1) != 0) StoreSample(address + uint64_t{i} * job_.pixel_stride, bytes, s[c][i]);
+        if ((columns_.mask >> i & 1) != 0)
+          StoreSample(address + uint64_t{i} * job_.pixel_stride, bytes, static_cast<int32_t>(run[0].of[i]));
       }
     }
   }
 
-  [[nodiscard]] J2K_DEVICE int32_t Finish(T value, uint32_t component) const {
+  // Gives one of the three runs that the cell's pixels make.
+  [[nodiscard]] J2K_DEVICE SampleBits RunOfPixels(const Row& values, int run) const {
+    const auto sample = [&](int n) { return Finish(values, n % 3, n / 3); };
+    return {{sample(4 * run), sample(4 * run + 1), sample(4 * run + 2), sample(4 * run + 3)}};
+  }
+
+  [[nodiscard]] J2K_DEVICE uint32_t Finish(const Row& values, int component, int column) const {
+    const T value = values[component][column];
     if constexpr (kStores != 0) {
       return FinishSample(value, components_[component].target);
     } else if constexpr (std::is_same_v<T, float>) {
-      return __float_as_int(value);
+      return __float_as_uint(value);
     } else {
       return value;
     }
@@ -111,13 +170,15 @@ class CellStore {
   [[nodiscard]] J2K_DEVICE uint64_t AddressOf(int component, uint32_t y) const {
     const Target& target = components_[component].target;
     return target.address + (y - job_.window_y0) * target.pitch +
-           int64_t{column_} * static_cast<int32_t>(job_.pixel_stride);
+           int64_t{columns_.first} * static_cast<int32_t>(job_.pixel_stride);
   }
 
   const WaveletJob& job_;
   const SynthesisComponent* components_;
-  int32_t column_;    // In the window.
-  uint32_t columns_;  // A bit for each that the window has.
+  PackedRowsFor<kStores>& packed_;
+  StoredColumns columns_;
+  Packing packing_ = Packing::kNone;
+  uint32_t flips_ = 0;
 };
 
 }  // namespace j2k::kernels

@@ -127,7 +127,7 @@ Status BlockToEncode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptio
                             .fault = fault,
                             .is_i16 = 0,
                             .range = 0};
-  tables.analysis_components.push_back({{{buffer}, source}, Base::kCaller});
+  tables.analysis_components.push_back({{{buffer}, source, {}}, Base::kCaller});
   const uint8_t style = StyleBits(block.block_style);
   tables.AddEncodeJob({.in = buffer.offset,
                        .pitch = buffer.pitch,

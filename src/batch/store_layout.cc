@@ -49,7 +49,7 @@ const StoreHeaders::Entry* StoreHeaders::Find(const Source& source, const Limits
     builder.AddUnneeded();
     return true;
   };
-  if (JobTables tables; !entry.tiles.Build(file->header(), limits, /*transcodes=*/false, room_, tables, plan)) {
+  if (JobTables tables; !entry.tiles.Build(file->header(), limits, /*recoder=*/{}, room_, tables, plan)) {
     entry.tiles = {};
     return nullptr;
   }
@@ -99,6 +99,7 @@ Result<StoreLayout> StoreLayout::Of(const ParsedFile& file, StoreHeaders* header
     own.offset = layout.IsLoaded(cell) ? layout.bytes : layout.cells[layout.originals[cell]].offset;
     if (layout.IsLoaded(cell)) layout.bytes = SaturatingAdd(layout.bytes, layout.SlotOf(own.size));
   }
+  if (headers != nullptr) layout.bytes = SaturatingAdd(layout.bytes, kDataPadding);
   return layout;
 }
 

@@ -38,12 +38,11 @@ Result<uint64_t> TranscodeBatch::Open(uint32_t index, Opening& opening) {
 const TranscodeShape* TranscodeBatch::FindShape(uint32_t index, Opening& opening) {
   const FileRewriter& file = FileOf(index).rewriter();
   const ParsedFile& source = file.source();
-  if (!shapes().Wants(opening.shapes) || requests_[index].options.coder != Coder::kHt || !source.source().in_memory())
-    return nullptr;
+  if (!shapes().Wants(opening.shapes) || !source.source().in_memory()) return nullptr;
   const Progression order = file.OrderFor(source.header().coding);
   ShapeKey& key = opening.shapes.key;
   key.Start(Operation::kTranscode);
-  key.Add(order, file.PartsFor(order), file.packet_markers().plt);
+  key.Add(file.coder(), order, file.PartsFor(order), file.packet_markers().plt);
   if (!key.AddFile(source.source(), source.given_limits(), FileOf(index).stream())) return nullptr;
   const auto next_starts_alike = [&] {
     const Bytes header = source.source().memory().first(source.header().first_tile_part);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "src/coding/sample_math.h"
 #include "src/jobs/encode_jobs.h"
@@ -48,9 +49,14 @@ J2K_HOST_DEVICE void ForwardMct(float& red_to_y, float& green_to_cb, float& blue
 }
 
 // Level-shifts a caller's sample. `strays` gathers bits that are all 0 while the samples are in range.
-J2K_HOST_DEVICE int32_t LevelShift(int32_t sample, const SampleSource& source, uint32_t& strays) {
-  const int32_t value = WrappingSubtract(sample, source.bias);
-  strays |= (value ^ value >> 31) & ~source.max;
+template <class Sample>
+J2K_HOST_DEVICE int32_t LevelShift(Sample sample, const SampleSource& source, uint32_t& strays) {
+  const int32_t value = WrappingSubtract(static_cast<int32_t>(sample), source.bias);
+  if constexpr (std::is_unsigned_v<Sample>) {
+    strays |= sample & ~(static_cast<uint32_t>(source.max) + source.bias);
+  } else {
+    strays |= (value ^ value >> 31) & ~source.max;
+  }
   return value;
 }
 

@@ -28,6 +28,12 @@ J2K_HOST_DEVICE PlaneFault SetPlane(int planes, int skipped_planes, BlockJob& jo
   return PlaneFault::kNone;
 }
 
+// Gives the style of a block after transcoding.
+constexpr uint8_t RecodedStyle(uint8_t source_style, bool to_classic) {
+  if (!to_classic) return style::kHt | (source_style & style::kCausal);
+  return (source_style & style::kHt) != 0 ? source_style & style::kCausal : source_style;
+}
+
 // Changes a job for transcoding, and gives the job that codes its block again with that style. That one's `band` is the
 // number of its bit-planes. If those are more than `most_planes`, neither job may be run.
 //

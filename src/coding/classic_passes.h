@@ -15,11 +15,11 @@ namespace j2k {
 // A number for each sample of a group, as a mask for each of its bits.
 template <uint32_t kBits>
 struct SlicedNumbers {
-  // `sample` is a mask with one bit set.
-  [[nodiscard]] J2K_HOST_DEVICE uint32_t Of(uint32_t sample) const {
-    uint32_t number = 0;
-    for (uint32_t i = 0; i < kBits; ++i) number += static_cast<uint32_t>((bits[i] & sample) != 0) << i;
-    return number;
+  // Gives `unit` times the sum of `first` and the number. `sample` is a mask with one bit set.
+  [[nodiscard]] J2K_HOST_DEVICE uint32_t Of(uint32_t sample, uint32_t first, uint32_t unit) const {
+    uint32_t sum = first * unit;
+    for (uint32_t i = 0; i < kBits; ++i) AddIfAny(bits[i], sample, unit << i, sum);
+    return sum;
   }
 
   uint32_t bits[kBits];
@@ -123,6 +123,8 @@ class ClassicEncoder {
   static constexpr uint32_t kGainBits = 12;
   static constexpr int32_t kGainUnit = 2 << kGainBits;
 
+  static constexpr uint32_t kContextPitch = MqEncoder<kStride>::kContextPitch;
+
   struct Group : GroupScene {
     uint32_t number;
     uint32_t inside;  // The samples that the block has.
@@ -143,6 +145,15 @@ class ClassicEncoder {
               East(old.south, right.south)};
     }
   };
+
+  // Asks for the words that kCode loads only if the group has work for it.
+  template <uint32_t (ClassicEncoder::*kCode)(const Group&)>
+  J2K_HOST_DEVICE void PrefetchFor(uint32_t group, bool has_above, bool has_below) const {
+    if (kCode == &ClassicEncoder::Refine<false>) return PrefetchNear(&store_.State(group, kRefinedWord));
+    PrefetchNear(&store_.State(std::min(group + 1, store_.count - 1), kNegativeWord));
+    if (has_above) PrefetchNear(&store_.State(group - store_.across, kNegativeWord));
+    if (has_below) PrefetchNear(&store_.State(group + store_.across, kNegativeWord));
+  }
 
   // kCode gives the group's significance after it. What it needs of a group is loaded one group ahead.
   template <uint32_t (ClassicEncoder::*kCode)(const Group&)>
@@ -165,6 +176,7 @@ class ClassicEncoder {
         const GroupColumn ahead = load(group + 2, columns > 16);
         const uint32_t next_bits = columns > 8 ? store_.Plane(group + 1, plane_) : 0;
         const uint32_t next_visited = columns > 8 ? store_.State(group + 1, kVisitedWord) : 0;
+        if (columns > 8) PrefetchFor<kCode>(group + 1, has_above, has_below);
         left = middle.With((this->*kCode)({{left, middle, right.With(right.own)},
                                            group,
                                            InsideMask(columns, job_.height - y),
@@ -229,16 +241,16 @@ class ClassicEncoder {
     }
     do {
       const uint32_t sample = waiting & (0 - waiting);
-      waiting ^= sample;
+      waiting -= sample;
       const bool one = (fresh & sample) != 0;
-      kRaw ? mq_.RawBit(one) : mq_.Encode(zero_contexts.Of(sample), one);
+      kRaw ? mq_.RawBit(one) : mq_.Encode(zero_contexts.Of(sample, 0, kContextPitch), one);
       if (one) {
         if ((runs & sample) != 0) {
           mq_.EncodeUniform((sample & 0xCCCCCCCC) != 0);
           mq_.EncodeUniform((sample & 0xAAAAAAAA) != 0);
         }
         const bool sign = (signs & sample) != 0;
-        kRaw ? mq_.RawBit(sign) : mq_.Encode(kSignContexts + sign_contexts.Of(sample), sign);
+        kRaw ? mq_.RawBit(sign) : mq_.Encode(sign_contexts.Of(sample, kSignContexts, kContextPitch), sign);
       }
     } while (waiting != 0);
     return after;
@@ -261,9 +273,9 @@ class ClassicEncoder {
     AddGain(group.number, members, ~group.bits, -1, 1);
     for (uint32_t waiting = members; waiting != 0;) {
       const uint32_t sample = waiting & (0 - waiting);
-      waiting ^= sample;
+      waiting -= sample;
       const bool one = (group.bits & sample) != 0;
-      kRaw ? mq_.RawBit(one) : mq_.Encode(kRefinementContexts + contexts.Of(sample), one);
+      kRaw ? mq_.RawBit(one) : mq_.Encode(contexts.Of(sample, kRefinementContexts, kContextPitch), one);
     }
     return group.before.own;
   }

@@ -13,14 +13,14 @@ namespace j2k {
 // Gives magnitudes with their fraction planes.
 struct ClassicQuantizer {
   J2K_HOST_DEVICE ClassicQuantizer(const EncodeJob& job, const BandCoding& band)
-      : irreversible(job.irreversible), scale(band.inverse_step * static_cast<float>(1U << FractionPlanes(job))) {}
+      : floats(job.holds_floats()), scale(band.inverse_step * static_cast<float>(1U << FractionPlanes(job))) {}
 
   template <class Word>
   J2K_HOST_DEVICE Word operator()(Word bits) const {
-    return Quantize(bits, irreversible, scale);
+    return Quantize(bits, floats, scale);
   }
 
-  bool irreversible;
+  bool floats;
   float scale;
 };
 

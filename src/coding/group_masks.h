@@ -15,24 +15,36 @@ J2K_HOST_DEVICE uint32_t InsideMask(uint32_t columns, uint32_t rows) {
   return (15U >> (4 - std::min(rows, 4U))) * kTopRow >> 4 * (8 - std::min(columns, 8U));
 }
 
-// The coefficients of the group at (x, y), by row and column; zeros outside the block.
+// Gives the bits of a block's coefficient. A narrow one is widened.
+template <class Word>
+J2K_HOST_DEVICE Word LoadCoefficient(const uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y) {
+  const uint32_t row = job.in + y * job.pitch;
+  if (!kIsWide<Word> && job.narrow) return static_cast<Word>(int32_t{At<const int16_t>(arena, row)[x]});
+  return At<const Word>(arena, row)[x];
+}
+
+// The same for the group at (x, y), by row and column. They are zeros outside the block.
 template <class Word>
 J2K_HOST_DEVICE void LoadGroup(const uint8_t* arena, const EncodeJob& job, uint32_t x, uint32_t y,
                                Word (&values)[4][8]) {
-  struct alignas(16) Four {
-    Word values[4];
-  };
-  const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(Word)} * x;
-  if (x + 8 <= job.width && y + 4 <= job.height && (offset | job.pitch) % 16 == 0) {
-    for (uint32_t n = 0; n < 8; ++n) {
-      const Four four = reinterpret_cast<const Four*>(arena + (offset + n / 2 * job.pitch))[n % 2];
-      for (uint32_t i = 0; i < 4; ++i) values[n / 2][n % 2 * 4 + i] = four.values[i];
+  const auto load_vectors = [&](auto stored) {
+    constexpr uint32_t kCount = 16 / sizeof(stored);
+    struct alignas(16) Vector {
+      decltype(stored) values[kCount];
+    };
+    const uint32_t offset = job.in + y * job.pitch + uint32_t{sizeof(stored)} * x;
+    if (x + 8 > job.width || y + 4 > job.height || (offset | job.pitch) % 16 != 0) return false;
+    for (uint32_t n = 0; n < 32; n += kCount) {
+      const Vector vector = At<const Vector>(arena, offset + n / 8 * job.pitch)[n % 8 / kCount];
+      for (uint32_t i = 0; i < kCount; ++i) values[n / 8][n % 8 + i] = static_cast<Word>(vector.values[i]);
     }
-    return;
-  }
+    return true;
+  };
+  if (!kIsWide<Word> && job.narrow ? load_vectors(int16_t{}) : load_vectors(Word{})) return;
   for (uint32_t row = 0; row < 4; ++row) {
-    const auto* line = reinterpret_cast<const Word*>(arena + (offset + row * job.pitch));
-    for (uint32_t i = 0; i < 8; ++i) values[row][i] = x + i < job.width && y + row < job.height ? line[i] : 0;
+    for (uint32_t i = 0; i < 8; ++i)
+      values[row][i] =
+          x + i < job.width && y + row < job.height ? LoadCoefficient<Word>(arena, job, x + i, y + row) : 0;
   }
 }
 

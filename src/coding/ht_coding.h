@@ -35,15 +35,15 @@ constexpr HtEncodeTable MakeHtEncodeTable() {
 }
 
 // The magnitude of a coefficient, given by its bits, whose top one is the sign in either form.
-J2K_HOST_DEVICE uint32_t Quantize(uint32_t bits, bool irreversible, float inverse_step) {
-  if (!irreversible) return bits >> 31 != 0 ? 0 - bits : bits;
+J2K_HOST_DEVICE uint32_t Quantize(uint32_t bits, bool floats, float inverse_step) {
+  if (!floats) return bits >> 31 != 0 ? 0 - bits : bits;
   float value = 0;
   memcpy(&value, &bits, sizeof value);
   return static_cast<uint32_t>(fminf(fabsf(value) * inverse_step, 0x1p31F));
 }
 
 // Wide coefficients are always integers.
-J2K_HOST_DEVICE uint64_t Quantize(uint64_t bits, bool /*irreversible*/, float /*inverse_step*/) {
+J2K_HOST_DEVICE uint64_t Quantize(uint64_t bits, bool /*floats*/, float /*inverse_step*/) {
   return bits >> 63 != 0 ? 0 - bits : bits;
 }
 
@@ -88,10 +88,10 @@ template <class Word>
 class QuadPair {
  public:
   // `bits` as for Quantize, and 0 outside the block. Gives the OR of the magnitudes, before they are cut to size.
-  J2K_HOST_DEVICE Word Assign(const Word (&bits)[8], bool irreversible, BandCoding band, uint32_t plane) {
+  J2K_HOST_DEVICE Word Assign(const Word (&bits)[8], bool floats, BandCoding band, uint32_t plane) {
     Word all = 0;
     Word magnitudes[8];
-    if (irreversible) {
+    if (floats) {
       for (int n = 0; n < 8; ++n) magnitudes[n] = Quantize(bits[n], true, band.inverse_step);
     } else {
       for (int n = 0; n < 8; ++n) magnitudes[n] = Quantize(bits[n], false, 1);

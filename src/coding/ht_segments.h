@@ -246,7 +246,7 @@ class RefinementEncoder {
     Group group{};
     for (uint32_t row = 0; row < 4; ++row) {
       for (uint32_t column = 0; column < 8; ++column) {
-        const Word magnitude = Quantize(values[row][column], job_.irreversible, band_.inverse_step);
+        const Word magnitude = Quantize(values[row][column], job_.holds_floats(), band_.inverse_step);
         group.significant |= (magnitude > 1 ? 1U : 0U) << (4 * column + row);
         group.odd |= static_cast<uint32_t>(magnitude & 1) << (4 * column + row);
         group.negative |= SignOf(values[row][column]) << (4 * column + row);

@@ -24,14 +24,14 @@ inline constexpr uint32_t kEncoderContexts = 18;
 template <uint32_t kStride>
 class MqEncoder {
  public:
+  static constexpr uint32_t kContextPitch = sizeof(uint32_t) * kStride;
+
   J2K_HOST_DEVICE MqEncoder(const MqTable& table, uint32_t* contexts, uint32_t* words, uint32_t word_count)
-      : states_(table.states), contexts_(contexts), words_(words), last_word_(word_count - 1) {}
+      : successors_(table.successors), contexts_(contexts), words_(words), last_word_(word_count - 1) {}
 
   J2K_HOST_DEVICE void ResetContexts() {
     for (uint32_t i = 0; i < kEncoderContexts; ++i)
-      contexts_[i * kStride] = states_[2 * (i == kRunContext ? InitialMqState(kRunLengthContext)
-                                            : i == 0         ? InitialMqState(0)
-                                                             : 0)];
+      contexts_[i * kStride] = InitialContextWord(i == kRunContext ? kRunLengthContext : static_cast<int>(i != 0));
   }
 
   // The MQ code is below 2^15 at first, so its first bit is bit 14.
@@ -42,13 +42,19 @@ class MqEncoder {
     count_ = raw ? 0 : -1;
   }
 
-  J2K_HOST_DEVICE void Encode(uint32_t context, bool symbol) {
-    uint32_t& slot = contexts_[context * kStride];
-    const uint32_t state = slot;
-    const bool lps = symbol != ((state & 1) != 0);
-    const uint32_t next = states_[state >> (lps ? 8 : 0) & 0xFF];
-    Subdivide(state & 0xFFFF0000, lps);
-    slot = state ^ ((state ^ next) & ((interval_ >> 31) - 1));
+  // `offset` is the context's number times kContextPitch.
+  J2K_HOST_DEVICE void Encode(uint32_t offset, bool symbol) {
+    uint32_t& slot = *At<uint32_t>(contexts_, offset);
+    const uint32_t word = slot;
+    const bool lps = symbol != (Opaque(word & kDecisionBit) != 0);
+    const uint32_t qe = word & 0xFFFF0000;
+    const uint32_t next = *At<const uint32_t>(successors_, word - qe + (lps ? kDecisionBit : 0));
+    Subdivide(qe, lps);
+#ifdef __CUDA_ARCH__
+    if (interval_ < 0x80000000) slot = next;
+#else
+    slot = word ^ ((word ^ next) & ((interval_ >> 31) - 1));  // A processor could not predict the branch.
+#endif
     Renormalize();
   }
 
@@ -61,7 +67,7 @@ class MqEncoder {
   J2K_HOST_DEVICE bool SkipZeros(uint32_t context, uint32_t count) {
     const uint32_t state = contexts_[context * kStride];
     const uint32_t needed = (state >> 16) * count;
-    if ((state & 1) != 0 || needed > (interval_ - 0x80000000) >> 16) return false;
+    if ((state & kDecisionBit) != 0 || needed > (interval_ - 0x80000000) >> 16) return false;
     interval_ -= needed << 16;
     code_ += needed;
     return true;
@@ -104,7 +110,7 @@ class MqEncoder {
   }
 
   J2K_HOST_DEVICE void Renormalize() {
-    const uint32_t count = 31 - TopBit(interval_);
+    const uint32_t count = LeadingZeros(interval_);
     interval_ <<= count;
     Shift(count);
   }
@@ -128,7 +134,7 @@ class MqEncoder {
     held_ = static_cast<uint32_t>(word);
   }
 
-  const uint32_t* states_;
+  const uint32_t* successors_;
   uint32_t* contexts_;
   uint32_t* words_;
   uint32_t last_word_;

@@ -116,6 +116,12 @@ void BlockTemplate::ReadOnDevice(TileJob& job, JobTables& tables) const {
   ++needs.routes.on_device;
 }
 
+void BlockTemplate::MakeRoomToJoin(uint64_t size, TileJob& job, JobTables& tables) const {
+  if (head().layers == 1) return;
+  job.joined = tables.Allocate(size + uint64_t{2} * kDataPadding) + kDataPadding;
+  tables.joins_layers = true;
+}
+
 TileJob& BlockTemplate::AddTile(const PlainInput& input, uint32_t number, const RequestState& request,
                                 const PlanOptions& options, JobTables& tables) const {
   const TileTemplate& pattern = head();
@@ -123,10 +129,8 @@ TileJob& BlockTemplate::AddTile(const PlainInput& input, uint32_t number, const 
   TileJob& job = tile.job;
   const std::span<const PlainPart> parts = input.stream.PartsOf(number);
   const uint8_t* data = AddBytes(input, parts, {job.first_block, request.index, number, too_deep_}, job, tables);
-  if (pattern.layers > 1) {
-    job.joined = tables.Allocate(tables.tiles.back().size + 2 * kDataPadding) + kDataPadding;
-    tables.joins_layers = true;
-  }
+  MakeRoomToJoin(tables.tiles.back().size, job, tables);
+  tables.needs.likely_bytes += tables.tiles.back().size;
   if (!ReadsOnDevice(input, options)) {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = options.timings ? Clock::now() : Clock::time_point();
@@ -153,16 +157,12 @@ TileJob& BlockTemplate::AddWindowed(const TilePackets& packets, BlockOrigin orig
                           .stretch = packets.resident ? nullptr : packets.data,
                           .size = packets.resident ? 0 : size,
                           .pinned_allocation = packets.allocation});
-  if (packets.resident || head().layers > 1) {
-    static_assert(kDataPadding % kStoredAlignment == 0);
-    const auto indent = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(packets.data) % kStoredAlignment);
-    job.joined = tables.Allocate(uint64_t{indent} + size + uint64_t{2} * kDataPadding) + kDataPadding + indent;
-    tables.joins_layers = true;
-  }
+  MakeRoomToJoin(size, job, tables);
   tables.may_be_general = tables.may_be_general || packets.may_refine;
   // Even a small window needs a block of each subband.
   const uint32_t least = std::min(head().subbands, head().blocks);
   tables.needs.likely_jobs += least + static_cast<uint32_t>(share * static_cast<float>(head().blocks - least));
+  tables.needs.likely_bytes += static_cast<uint64_t>(std::min(2 * share, 1.0F) * static_cast<float>(size));
   if (packets.stored_index != nullptr) return job;
 
   job.parts = static_cast<uint32_t>(8 * tables.tile_words.size());

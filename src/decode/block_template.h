@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -65,6 +66,7 @@ class BlockTemplate {
 
  private:
   JobTables::TemplatedTile& StartTile(JobTables& tables) const;
+  void MakeRoomToJoin(uint64_t size, TileJob& job, JobTables& tables) const;
   void ReadOnDevice(TileJob& job, JobTables& tables) const;
   [[nodiscard]] bool ReadsOnDevice(const PlainInput& input, const PlanOptions& options) const;
   void AddPacketPlaces(const PlainStream& stream, std::span<const PlainPart> parts, TileJob& job,
@@ -87,12 +89,8 @@ class BlockTemplate {
 class BlockTemplate::Builder {
  public:
   // The bands take their scratch memory from `tables`, which begin empty.
-  Builder(const TileLayout& layout, uint32_t layers, bool transcodes, JobTables& tables)
-      : layout_(layout),
-        layers_(layers),
-        transcodes_(transcodes),
-        tables_(tables),
-        added_(3 * layout.resolutions.size()) {}
+  Builder(const TileLayout& layout, uint32_t layers, std::optional<Coder> recoder, JobTables& tables)
+      : layout_(layout), layers_(layers), recoder_(recoder), tables_(tables), added_(3 * layout.resolutions.size()) {}
 
   // As BlockPlanner::Plan.
   BandView AddSubband(const BandRequest& subband);
@@ -114,11 +112,12 @@ class BlockTemplate::Builder {
 
   const TileLayout& layout_;
   uint32_t layers_;
-  bool transcodes_;
+  std::optional<Coder> recoder_;  // The coder that the blocks are transcoded to, if they are.
   JobTables& tables_;
   std::unique_ptr<BlockTemplate> made_ = std::make_unique<BlockTemplate>();
   std::vector<TemplateBand> bands_;
   ClassList classes_;
+  ClassList recoding_classes_;
   std::vector<bool> added_;  // By the subbands' numbers.
   TileTemplate head_{};
   bool fit_ = true;
@@ -130,8 +129,8 @@ class TileTemplates {
   // `plan(layout, builder)` adds the subbands of each tile in turn, to `tables` that have been cleared. This gives
   // false unless every tile can have a template within `most_bytes`, and no file with this header can pass a limit that
   // does not depend on its size.
-  bool Build(const MainHeader& header, const Limits& limits, bool transcodes, size_t most_bytes, JobTables& tables,
-             absl::FunctionRef<bool(const TileLayout&, BlockTemplate::Builder&)> plan);
+  bool Build(const MainHeader& header, const Limits& limits, std::optional<Coder> recoder, size_t most_bytes,
+             JobTables& tables, absl::FunctionRef<bool(const TileLayout&, BlockTemplate::Builder&)> plan);
 
   // Reads the parts of a file whose header has been read. It tells whether the file is plain, and has enough bytes that
   // the limits which depend on those hold too. `cost` is what the rest of the request comes to; see Allowance.

@@ -152,15 +152,20 @@ void BlockTemplate::Builder::AddNeeds(TemplateBand& band, const Rect& window) {
                   job.width = width;
                   job.height = height;
                   classes_.Add({ClassOf(job), across * down, ShapeOf(job, band.planes)});
+                  if (recoder_ == Coder::kClassic) {
+                    BlockClass own = ClassOfOne(LargestRecoding(width, height, band.planes), /*classic=*/true);
+                    own.count = across * down;
+                    recoding_classes_.Add(own);
+                  }
                   made_->general_ = made_->general_ || KindOf(job) == BundleKind::kHtGeneral;
                 });
   });
   made_->work_ += window.area() * 3 * band.planes;
-  if (transcodes_) {
+  if (recoder_) {
     const EncodeJob largest = LargestRecoding(std::min<uint32_t>(band.shared.width, window.width()),
                                               std::min<uint32_t>(band.shared.height, window.height()), band.planes);
     const uint64_t blocks = uint64_t{band.across} * band.down;
-    band.slot_size = Slot(largest).size;
+    band.slot_size = recoder_ == Coder::kClassic ? ClassicSlot(largest).size : Slot(largest).size;
     band.slot = JobTables::Take(made_->slot_bytes_, blocks * band.slot_size);
     made_->output_bytes_ += blocks * MostCodedBytes(largest);
   }
@@ -218,19 +223,23 @@ std::unique_ptr<BlockTemplate> BlockTemplate::Builder::Finish(std::span<const Pa
   head.bands = jobs.Add(bands_);
   if (BlockIndex::Bytes(head) > kMostIndexBytesPerSample * std::max<uint64_t>(made_->samples_, 4096)) return nullptr;
   jobs.SetHead(head);
-  jobs.classes = std::move(classes_).Sorted();
+  jobs.decoding_classes = std::move(classes_).Sorted();
+  jobs.coding_classes = std::move(recoding_classes_).Sorted();
   made_->scratch_bytes_ = tables_.scratch_bytes;
   made_->arena_bytes_ =
       tables_.scratch_bytes + made_->slot_bytes_ + head.blocks * kArenaBytesPerBlock + BlockIndex::Bytes(head);
-  for (auto [number, count, shape] : jobs.classes) {
-    shape.count = kWarpSize;
-    made_->arena_bytes_ += uint64_t{count} * ScratchBytes(shape) / kWarpSize;
+  for (const std::vector<BlockClass>* classes : {&jobs.decoding_classes, &jobs.coding_classes}) {
+    for (auto [number, count, shape] : *classes) {
+      shape.count = kWarpSize;
+      made_->arena_bytes_ += uint64_t{count} * ScratchBytes(shape) / kWarpSize;
+    }
   }
   return std::move(made_);
 }
 
-bool TileTemplates::Build(const MainHeader& header, const Limits& limits, bool transcodes, size_t most_bytes,
-                          JobTables& tables, absl::FunctionRef<bool(const TileLayout&, BlockTemplate::Builder&)> plan) {
+bool TileTemplates::Build(const MainHeader& header, const Limits& limits, std::optional<Coder> recoder,
+                          size_t most_bytes, JobTables& tables,
+                          absl::FunctionRef<bool(const TileLayout&, BlockTemplate::Builder&)> plan) {
   const ImageGrid& grid = header.grid;
   const TileStyle& style = header.coding.style;
   if (grid.tile_count() > kMostTemplateTiles) return false;
@@ -246,14 +255,15 @@ bool TileTemplates::Build(const MainHeader& header, const Limits& limits, bool t
       return false;
     }
     tables.Clear();
-    BlockTemplate::Builder builder(layout, style.layers, transcodes, tables);
+    BlockTemplate::Builder builder(layout, style.layers, recoder, tables);
     std::unique_ptr<BlockTemplate> made = plan(layout, builder) ? builder.Finish(order.packets()) : nullptr;
     if (made == nullptr) return false;
     blocks_ += made->head().blocks;
     work_ += made->work();
     arena_bytes_ += made->arena_bytes();
     most_precincts_ = std::max<uint64_t>(most_precincts_, layout.precincts.size());
-    memory_ += sizeof(BlockTemplate) + made->jobs().bytes().size() + made->jobs().classes.size() * sizeof(BlockClass);
+    memory_ += sizeof(BlockTemplate) + made->jobs().bytes().size() +
+               (made->jobs().decoding_classes.size() + made->jobs().coding_classes.size()) * sizeof(BlockClass);
     if (memory_ > most_bytes) return false;
     tiles_.push_back(std::move(made));
   }

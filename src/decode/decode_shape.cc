@@ -28,7 +28,7 @@ bool DecodeShape::PlanTiles(size_t most_bytes) {
                     own.components.size() * sizeof(JobTables::Component);
     return memory() <= most_bytes;
   };
-  const bool built = tiles_.Build(file.header(), file.given_limits(), /*transcodes=*/false, most_bytes, tables, plan);
+  const bool built = tiles_.Build(file.header(), file.given_limits(), /*recoder=*/{}, most_bytes, tables, plan);
   piece.kind.templated = true;
   piece.cost.arena_bytes = tiles_.arena_bytes() + piece.shared_bytes + piece.readback_bytes;
   piece.cost.table_bytes = level_bytes_;

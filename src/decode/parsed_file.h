@@ -65,6 +65,9 @@ class ParsedFile {
   [[nodiscard]] uint64_t coded_bytes() const { return header_.codestream_end - header_.first_tile_part; }
   [[nodiscard]] const Boxes& boxes() const { return boxes_; }
   [[nodiscard]] const MainHeader& header() const { return header_; }
+  [[nodiscard]] bool begins_with_ht() const {
+    return (header_.coding.components[0].style.block_style & style::kHt) != 0;
+  }
   [[nodiscard]] const ImageGrid& grid() const { return header_.grid; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
   // Whether another codestream follows the EOC marker. One that lies inside a tile-part is found by its Tile.

@@ -50,8 +50,7 @@ std::unique_ptr<WindowShape> WindowShape::Make(std::shared_ptr<const ParsedFile>
     return shape->PlanTile(outputs, layout, builder, tables);
   };
   const ParsedFile& file = *shape->header_;
-  const bool built =
-      shape->tiles_.Build(file.header(), file.given_limits(), /*transcodes=*/false, most_bytes, tables, plan);
+  const bool built = shape->tiles_.Build(file.header(), file.given_limits(), /*recoder=*/{}, most_bytes, tables, plan);
   return built ? std::move(shape) : nullptr;
 }
 
@@ -116,8 +115,9 @@ bool WindowShape::PlanTile(const PieceOutputs& outputs, const TileLayout& layout
 
 void AddCostOfWindow(const FoundTile& tile, PieceCost& cost) {
   const BlockTemplate& pattern = tile.shape->tiles()[tile.own_number];
-  const uint64_t copies = pattern.head().layers > 1 && !tile.packets.resident ? 2 : 1;
-  cost.arena_bytes += pattern.arena_bytes() + copies * tile.packets.parts.back().end +
+  const uint64_t copies = (pattern.head().layers > 1 ? 1 : 0) + (tile.packets.resident ? 0 : 1);
+  cost.arena_bytes += pattern.arena_bytes() + sizeof(uint64_t) * pattern.head().blocks +
+                      copies * tile.packets.parts.back().end +
                       pattern.head().level_components.count * (sizeof(WaveletJob) + sizeof(SynthesisComponent));
   cost.table_bytes += kTableBytesPerWindow;
 }

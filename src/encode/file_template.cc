@@ -42,8 +42,8 @@ void PacketTemplate::Build(std::span<const EncodeJob> jobs, bool classic) {
     ++runs.back().count;
     classes.Add(ClassOfOne(job, classic));
   }
-  jobs_.classes = std::move(classes).Sorted();
-  for (const BlockClass& own : jobs_.classes)
+  jobs_.coding_classes = std::move(classes).Sorted();
+  for (const BlockClass& own : jobs_.coding_classes)
     state_bytes_ += classic ? uint64_t{own.count} * ScratchBytes(own.shape) / kWarpSize : 0;
   jobs_.SetHead(FileTemplate{.packets = jobs_.Add(packets),
                              .jobs = jobs_.Add(std::vector(jobs.begin(), jobs.end())),

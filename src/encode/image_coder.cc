@@ -7,14 +7,9 @@
 #include "src/coding/analysis_math.h"
 
 namespace j2k {
-namespace {
-
-bool FollowsRange(const EncodeSettings& settings) { return settings.options.quality && !settings.has_target(); }
-
-}  // namespace
 
 ImageCoder::ImageCoder(EncodeSettings& settings, const Rect& area, TileTotals* totals, Warnings& warnings)
-    : settings_(settings), area_(area), totals_(totals), warnings_(warnings), surveys_(FollowsRange(settings)) {
+    : settings_(settings), area_(area), totals_(totals), warnings_(warnings), surveys_(settings.follows_range()) {
   markers = {.sop = settings.options.sop, .eph = settings.options.eph, .plt = settings.options.plt};
 }
 
@@ -141,7 +136,7 @@ uint32_t RangeOfChannel(const PictureInfo& picture, uint32_t channel) {
 
 void SetFinestFixedSteps(EncodeSettings& settings) {
   SetSteps(settings, FixedStep(settings));
-  for (uint32_t c = 0; FollowsRange(settings) && c < settings.picture.channels.size(); ++c)
+  for (uint32_t c = 0; settings.follows_range() && c < settings.picture.channels.size(); ++c)
     HalveSteps(QualityHalvings(settings, c, 1), settings.header.coding.components[c]);
 }
 

@@ -3,7 +3,6 @@
 #include "src/codestream/progression.h"
 #include "src/encode/image_coder.h"
 #include "src/encode/input_channels.h"
-#include "src/tables/classic_contexts.h"
 #include "src/tables/transforms.h"
 #include "src/wave/level_jobs.h"
 
@@ -120,7 +119,7 @@ class ImagePlanner {
     job.irreversible = !coding.style.reversible;
     job.refine = settings_.options.refinement;
     job.style = coding.style.block_style;
-    job.listed = settings_.cuts_blocks() || HasSeveralSegments(job.style);
+    job.listed = settings_.lists_passes();
     for (const Orientation band : resolution.bands()) {
       const OwnBand& own = resolutions_[precinct.resolution].bands[static_cast<size_t>(band)];
       const Rect cells = resolution.BlocksOf(precinct.x, precinct.y, band);
@@ -128,8 +127,8 @@ class ImagePlanner {
       const Rect bounds = resolution.BandBounds(band);
       job.pitch = own.view.pitch;
       job.orientation = band;
-      job.most_bits = static_cast<uint8_t>(
-          QuantizationOf(coding, grid_.components[resolution.component].depth, resolution.index, band).magnitude_bits);
+      job.narrow = own.sample_bytes == sizeof(int16_t);
+      job.most_bits = static_cast<uint8_t>(Quantization(resolution.component, resolution.index, band).magnitude_bits);
       for (uint32_t y = wanted.y0; y < wanted.y1; ++y) {
         // Only the first and the last block of a row can be cut short.
         for (uint32_t x = wanted.x0, count = 1; x < wanted.x1; x += count) {
@@ -225,15 +224,31 @@ class ImagePlanner {
     }
   }
 
+  [[nodiscard]] BandQuantization Quantization(uint32_t c, uint32_t r, Orientation band) const {
+    return QuantizationOf(settings_.header.coding.components[c], grid_.components[c].depth, r, band);
+  }
+
+  // Whether a level can quantise its high bands into 16 bits, which halves what they cost a device's memory.
+  [[nodiscard]] bool IsNarrow(uint32_t first, uint32_t count, uint32_t r) const {
+    if (!options_.for_warps || r == 0 || settings_.wide || !settings_.quantizes_once()) return false;
+    for (uint32_t c = first; c < first + count; ++c) {
+      for (const Orientation band : {Orientation::kHL, Orientation::kLH, Orientation::kHH}) {
+        if (Quantization(c, r, band).magnitude_bits > kMostNarrowBits) return false;
+      }
+    }
+    return true;
+  }
+
   // Gives the bands that a level makes their memory. The gains of the two directions cancel in HL and LH.
-  AnalysisComponent AddBands(uint32_t c, uint32_t r, SampleSource source) {
+  AnalysisComponent AddBands(uint32_t c, uint32_t r, bool narrow, SampleSource source) {
     const Rect support = OwnOf(c, r).support;
     const std::array gains = {r == 0 ? 1 : 1 / (kGain97 * kGain97), 1.0F, 1.0F, kGain97 * kGain97};
-    AnalysisComponent level{{}, source};
+    AnalysisComponent level{{}, source, {}};
     for (size_t b = 0; b < (r == 0 ? 1 : 4); ++b) {
       const Rect area = r == 0 ? support : BandOf(support, static_cast<Orientation>(b));
       OwnBand& band = OwnOf(c, b == 0 && r > 0 ? r - 1 : r).bands[b];
-      band.sample_bytes = settings_.coefficient_bytes();
+      band.sample_bytes = narrow && b != 0 ? sizeof(int16_t) : settings_.coefficient_bytes();
+      if (narrow && b != 0) level.inverse_steps[b] = 1 / Quantization(c, r, static_cast<Orientation>(b)).step;
       level.bands[b] = band.view = AddBandBuffer(area, gains[b], band.sample_bytes, tables_);
       band.x0 = area.x0;
       band.y0 = area.y0;
@@ -244,14 +259,15 @@ class ImagePlanner {
   // Plans one component, or three that are loaded together.
   void PlanLevels(uint32_t first, uint32_t count) {
     const bool irreversible = !settings_.style().reversible;
-    const auto key = [&](uint32_t r, uint32_t loads) {
+    const auto key = [&](uint32_t r, bool narrow, uint32_t loads) {
       return WaveletKey{static_cast<uint8_t>(levels_ - r + 1),
-                        {r > 0, irreversible, false, static_cast<uint8_t>(loads), settings_.wide}};
+                        {r > 0, irreversible, narrow, static_cast<uint8_t>(loads), settings_.wide}};
     };
     const uint32_t low_bytes = settings_.coefficient_bytes();
     const Rect top = OwnOf(first, finest_).support;
     if (top.empty()) return;
-    AddAnalysis(top, key(finest_, part_.done == 0 ? count : 0), channels_.rows[first].stride,
+    const bool top_is_narrow = IsNarrow(first, count, finest_);
+    AddAnalysis(top, key(finest_, top_is_narrow, part_.done == 0 ? count : 0), channels_.rows[first].stride,
                 part_.done == 0 ? static_cast<uint32_t>(SizeOf(channels_.type)) : low_bytes, options_, tables_);
     for (uint32_t c = first; c < first + count; ++c) {
       if (loaded_ != nullptr) {
@@ -262,7 +278,7 @@ class ImagePlanner {
       }
       const SampleSource source =
           SourceOf(settings_, input_, channels_, c, top, part_.done, tables_.coders.back().surveys.offset);
-      tables_.analysis_components.push_back({AddBands(c, finest_, source), channels_.base});
+      tables_.analysis_components.push_back({AddBands(c, finest_, top_is_narrow, source), channels_.base});
     }
     for (uint32_t c = first; c < first + count; ++c) {
       for (uint32_t r = std::max(finest_, 1U) - 1; r > coarsest_ && !OwnOf(c, r).support.empty(); --r) {
@@ -270,8 +286,9 @@ class ImagePlanner {
         SampleSource source{};
         source.address = own.bands[0].OffsetOf(own.support);
         source.pitch = own.bands[0].view.pitch;
-        AddAnalysis(own.support, key(r, 0), low_bytes, low_bytes, options_, tables_);
-        tables_.analysis_components.push_back({AddBands(c, r, source), Base::kScratch});
+        const bool narrow = IsNarrow(c, 1, r);
+        AddAnalysis(own.support, key(r, narrow, 0), low_bytes, low_bytes, options_, tables_);
+        tables_.analysis_components.push_back({AddBands(c, r, narrow, source), Base::kScratch});
       }
     }
   }

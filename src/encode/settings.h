@@ -6,6 +6,7 @@
 
 #include "j2k/encode.hpp"
 #include "src/codestream/main_header.h"
+#include "src/tables/classic_contexts.h"
 
 namespace j2k {
 
@@ -23,6 +24,11 @@ struct EncodeSettings {
   [[nodiscard]] bool cuts_blocks() const {
     return options.coder == Coder::kClassic && (has_target() || header.coding.style.layers > 1);
   }
+  [[nodiscard]] bool lists_passes() const { return cuts_blocks() || HasSeveralSegments(style().block_style); }
+  // Whether the steps depend on the range of the samples.
+  [[nodiscard]] bool follows_range() const { return options.quality && !has_target(); }
+  // Whether the steps are known before the transform, and nothing below them is ever needed.
+  [[nodiscard]] bool quantizes_once() const { return !has_target() && !follows_range() && !lists_passes(); }
   [[nodiscard]] const CodingStyle& style() const { return header.coding.components[0].style; }
 };
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "cuda/policy.h"
 #include "src/gpu/device_memory.h"
 #include "src/gpu/gpu_queue.h"
 
@@ -10,10 +11,6 @@ namespace j2k {
 namespace {
 
 using gpu::Device;
-
-// With 64 x 64 blocks, this gives each multiprocessor 32 warps of classic blocks, which is all that it can hold.
-constexpr uint64_t kWaveSamplesPerMultiprocessor = uint64_t{4} << 20;
-constexpr uint32_t kSynthesisWarpsPerMultiprocessor = 64;
 
 Result<TemplateRoute> ChosenRoute() {
   const char* text = std::getenv("J2K_ROUTE");
@@ -33,9 +30,10 @@ class GpuExecutor final : public Executor {
                   .name = device->name(),
                   .device = device->ordinal(),
                   .own_memory = Memory::kDevice,
-                  .wave_samples = kWaveSamplesPerMultiprocessor * device->multiprocessors(),
+                  .wave_samples = kernels::ClassicDecodePolicy::kWaveSamples * device->multiprocessors(),
+                  .ht_wave_samples = kernels::HtDecodePolicy::kWaveSamples * device->multiprocessors(),
                   .plan = {.for_warps = true,
-                           .parallel_slices = kSynthesisWarpsPerMultiprocessor * device->multiprocessors(),
+                           .parallel_slices = kernels::WaveletPolicy::kWarps * device->multiprocessors(),
                            .route = route}},
                  std::make_shared<Pools>(std::make_unique<gpu::DeviceMemory>(device, options), options.device_budget,
                                          options.host_budget)),

@@ -9,14 +9,7 @@
 
 namespace j2k::gpu {
 
-// Lanes that share a warp wait for each other. So while a multiprocessor would have fewer warps than this, which it can
-// issue for without delay, a bundle is spread over more of them.
-inline constexpr uint32_t kClassicWarps = 16;
-inline constexpr uint32_t kHtWarps = 4;
-inline constexpr uint32_t kParsingWarps = 8;
-inline constexpr uint32_t kDequantizeWarps = 256;
-
-// The warps to give each bundle.
+// Gives the warps for each bundle, so that a multiprocessor has about so many in all.
 inline uint32_t Spread(const Device& device, Extent bundles, uint32_t warps_per_multiprocessor) {
   const uint64_t room = uint64_t{warps_per_multiprocessor} * device.multiprocessors();
   uint32_t warps = 1;
@@ -25,9 +18,23 @@ inline uint32_t Spread(const Device& device, Extent bundles, uint32_t warps_per_
   return warps;
 }
 
+struct ClassicShape {
+  uint32_t warps_per_bundle;
+  bool few;  // Whether the card has room for the decoder that looks ahead.
+};
+
+// `alone` says that no other wave is under way, so that this one may take more instructions to take less time.
+inline ClassicShape ShapeOfClassic(const Device& device, Extent bundles, uint32_t widest, uint64_t bytes, bool alone) {
+  using Policy = kernels::ClassicDecodePolicy;
+  const uint64_t side = std::min(widest, 64U);
+  const bool light = bytes <= Policy::kLightBytes * side * side * device.multiprocessors();
+  const uint32_t warps = alone && light ? kWarpSize : Spread(device, bundles, Policy::kWarps);
+  return {warps, uint64_t{warps} * bundles.count <= uint64_t{Policy::kFewWarps} * device.multiprocessors()};
+}
+
 // So many lanes of each warp parse packet headers, when there are `units` to parse side by side.
 inline uint32_t ParsingLanes(const Device& device, uint32_t units) {
-  const uint64_t lanes = CeilDiv(units, uint64_t{kParsingWarps} * device.multiprocessors());
+  const uint64_t lanes = CeilDiv(units, uint64_t{kernels::PacketPolicy::kWarps} * device.multiprocessors());
   return static_cast<uint32_t>(std::clamp<uint64_t>(lanes, 1, kWarpSize));
 }
 

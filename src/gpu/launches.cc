@@ -9,6 +9,8 @@
 namespace j2k::gpu {
 namespace {
 
+constexpr uint32_t kTransposingWarps = kernels::ClassicDecodePolicy::kTransposingWarps;
+
 class Launcher {
  public:
   Launcher(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream)
@@ -43,7 +45,8 @@ class Launcher {
             .results = blocks.results,
             .bundles = bundles.offset,
             .count = bundles.count,
-            .warps_per_bundle = warps_per_bundle};
+            .warps_per_bundle = warps_per_bundle,
+            .homes = layout_.tiles.homes};
   }
 
   Status Decode(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_bundle) {
@@ -58,8 +61,15 @@ class Launcher {
                                                           layout_.decoding.jobs.count))};
   }
 
-  Status BlockPerLane(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_multiprocessor) {
-    return Decode(kernel, bundles, Spread(stream_.device(), LikelyFull(bundles), warps_per_multiprocessor));
+  Status BlockPerLane(Kernel<kernels::BundleParams> kernel, Extent bundles) {
+    return Decode(kernel, bundles, Spread(stream_.device(), LikelyFull(bundles), kernels::HtDecodePolicy::kWarps));
+  }
+
+  Status DecodeClassic(BundleKind kind) {
+    const Extent bundles = layout_.decoding.BundlesOf(kind);
+    const auto [warps, few] = ShapeOfClassic(stream_.device(), LikelyFull(bundles), layout_.decoding.WidestOf(kind),
+                                             layout_.likely_bytes, stream_.alone());
+    return Decode(few ? kernels_.DecodeClassicFew : kernels_.DecodeClassic, bundles, warps);
   }
 
   Status BlockPerTeam(Kernel<kernels::BundleParams> kernel, BundleKind kind) {
@@ -67,7 +77,7 @@ class Launcher {
   }
 
   Status Dequantize(Kernel<kernels::BundleParams> kernel, Extent bundles) {
-    return Decode(kernel, bundles, std::max(Spread(stream_.device(), bundles, kDequantizeWarps), 8U));
+    return Decode(kernel, bundles, std::max(Spread(stream_.device(), bundles, kTransposingWarps), 8U));
   }
 
   Status DecodeBlocks() {
@@ -78,8 +88,8 @@ class Launcher {
     const Extent wide_classic = layout_.decoding.BundlesOf(BundleKind::kClassicWide);
     const Extent wide_ht = layout_.decoding.BundlesOf(BundleKind::kHtWide);
     J2K_TRY(stream_.Run(Stage::kClassicBlocks, [&] {
-      J2K_TRY(BlockPerLane(kernels_.DecodeClassic, classic, kClassicWarps));
-      return BlockPerLane(kernels_.DecodeClassic, wide_classic, kClassicWarps);
+      J2K_TRY(DecodeClassic(BundleKind::kClassic));
+      return DecodeClassic(BundleKind::kClassicWide);
     }));
     J2K_TRY(stream_.Run(Stage::kDequantize, [&] {
       J2K_TRY(Dequantize(kernels_.DequantizeClassic, classic));
@@ -88,12 +98,12 @@ class Launcher {
                             {arena_, layout_.fills.offset, layout_.fills.count});
     }));
     J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
-      J2K_TRY(BlockPerLane(kernels_.DecodeHtVlc, ht, kHtWarps));
-      return BlockPerLane(kernels_.DecodeHtVlcWide, wide_ht, kHtWarps);
+      J2K_TRY(BlockPerLane(kernels_.DecodeHtVlc, ht));
+      return BlockPerLane(kernels_.DecodeHtVlcWide, wide_ht);
     }));
     J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] {
-      J2K_TRY(BlockPerLane(kernels_.DecodeHtRefinement, general, kHtWarps));
-      return BlockPerLane(kernels_.DecodeHtRefinement, wide_ht, kHtWarps);
+      J2K_TRY(BlockPerLane(kernels_.DecodeHtRefinement, general));
+      return BlockPerLane(kernels_.DecodeHtRefinement, wide_ht);
     }));
     return stream_.Run(Stage::kHtCleanup, [&] {
       J2K_TRY(BlockPerTeam(kernels_.DecodeHtMagSgn, BundleKind::kHtPlain));
@@ -145,7 +155,7 @@ class Launcher {
       return stream_.Launch(kernel, uint64_t{bundles.count} * warps_per_bundle,
                             {WorkOf(layout_.coding, bundles, warps_per_bundle), layout_.bands.offset});
     };
-    const uint32_t spread = Spread(stream_.device(), bundles, kHtWarps);
+    const uint32_t spread = Spread(stream_.device(), bundles, kernels::HtEncodePolicy::kWarps);
     const bool wide = layout_.kind.wide;
     if (layout_.refines)
       J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] {
@@ -168,6 +178,7 @@ class Launcher {
                              .bands = layout_.bands.offset,
                              .block_count = blocks,
                              .class_starts = layout_.class_starts,
+                             .class_places = layout_.class_starts + kClassicClasses * uint32_t{sizeof(uint32_t)},
                              .bins = layout_.bins.offset,
                              .places = layout_.places});
     };
@@ -179,8 +190,9 @@ class Launcher {
     const uint32_t neighbours =
         std::min(std::bit_ceil(GroupsAcross(layout_.coding.WidestOf(BundleKind::kClassic))), 8U);
     J2K_TRY(launch(wide ? kernels_.SliceClassicWide : kernels_.SliceClassic, bundles.count,
-                   std::max(Spread(stream_.device(), bundles, kDequantizeWarps), neighbours)));
-    return launch(kernels_.EncodeClassic, bundles.count, Spread(stream_.device(), bundles, kClassicWarps));
+                   std::max(Spread(stream_.device(), bundles, kTransposingWarps), neighbours)));
+    return launch(kernels_.EncodeClassic, bundles.count,
+                  Spread(stream_.device(), bundles, kernels::ClassicEncodePolicy::kWarps));
   }
 
   const WaveLayout& layout_;

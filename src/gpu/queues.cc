@@ -46,12 +46,14 @@ CUstream Queues::TakeStream(uint64_t caller) {
     break;
   }
   ++chosen->waves;
+  ++waves_;
   return chosen->stream;
 }
 
 void Queues::GiveBack(CUstream stream) noexcept {
   const std::scoped_lock lock(mutex_);
   --std::ranges::find(slots_, stream, &StreamSlot::stream)->waves;
+  --waves_;
 }
 
 Result<CUstream> Queues::Usable(Stream caller) {

@@ -28,7 +28,9 @@ kernels::TileParams TileParamsOf(const WaveLayout& layout, uint8_t* arena) {
           .order = layout.decoding.order,
           .bundles = layout.decoding.bundles[0].offset,
           .windows = tiles.windows,
-          .components = layout.synthesis_components};
+          .components = layout.synthesis_components,
+          .to_classic = layout.kind.classic,
+          .homes = tiles.homes};
 }
 
 kernels::FileParams FileParamsOf(const WaveLayout& layout, uint8_t* arena) {

@@ -26,6 +26,8 @@ class WaveStream {
   ~WaveStream();  // Waits for the work.
 
   [[nodiscard]] const Device& device() const { return device_; }
+  // Whether the context has no other wave under way.
+  [[nodiscard]] bool alone() const { return queues_.waves() == 1; }
 
   // Names and times what `queue` queues, if that is anything.
   Status Run(Stage stage, absl::FunctionRef<Status()> queue);

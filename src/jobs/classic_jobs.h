@@ -76,7 +76,8 @@ J2K_HOST_DEVICE uint32_t ClassOf(const EncodeJob& job) {
   return SizeClass(job.width, job.height) * 9 + 8 - std::min(RoomForPlanes(job) / 4, 8U);
 }
 
-// The device sorts the blocks of each class by their work, into this many bins.
-inline constexpr uint32_t kWorkBins = 64;
+// The device sorts the blocks of each class by their bit-planes and then their work, into this many bins.
+inline constexpr uint32_t kBinsPerPlane = 24;
+inline constexpr uint32_t kWorkBins = 16 * kBinsPerPlane;
 
 }  // namespace j2k

@@ -32,10 +32,12 @@ struct SampleRange {
 
 // Analysis is described as the synthesis that it undoes: by a WaveletJob whose window is its whole rectangle, and a
 // WaveletKind whose `stores` counts the components that are loaded from a caller's samples; three have `mct` set. Bands
-// are written as int32_t or int64_t, or as floats times BandView::scale.
+// are written as int32_t or int64_t, or as floats times BandView::scale. A narrow kind, which only the device has,
+// writes HL, LH and HH as int16_t: it quantises floats, and saturates.
 struct AnalysisComponent {
   BandView bands[4];
   SampleSource source;
+  float inverse_steps[4];  // For a narrow kind. They are those of the BandCodings.
 };
 
 // How the blocks of a subband are quantised. A search for a size changes only these.
@@ -64,8 +66,15 @@ struct EncodeJob {
   Orientation orientation = Orientation::kLL;
   bool listed = false;       // It has a PassList, at offset `list`.
   uint8_t planes_above = 0;  // Transcoding: so many more bit-planes its subband has than its BandCoding.
+  bool narrow = false;       // Its coefficients are int16_t, and already quantised.
+  bool absent = false;       // Transcoding on the device: it has no coefficients, and is left out of its packet.
   uint32_t list = 0;
+
+  [[nodiscard]] constexpr bool holds_floats() const { return irreversible && !narrow; }
 };
+
+// A narrow coefficient that has saturated still shows that it has more bits than these.
+inline constexpr int kMostNarrowBits = 14;
 
 // The cleanup segment is the first `front` bytes of the slot, and then the `back` bytes that end at Slot::pairs.
 // A classic block has only the `front` bytes.

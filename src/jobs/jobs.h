@@ -48,7 +48,7 @@ inline constexpr uint64_t kLargestWide = (uint64_t{1} << 40) - 1;
 // One code-block. Its codeword segments lie back to back at `data`, with at least kDataPadding readable bytes of
 // unknown value on either side.
 struct alignas(16) BlockJob {
-  uint32_t data;    // Offset.
+  uint32_t data;    // Offset, or for a resident block its place in the store; see BundleParams::homes.
   uint32_t length;  // Classic: of all segments. HT: of the cleanup segment, 2 to 65534.
   // Classic with bypass or terminate-all: the offset of its segments' lengths, a uint32_t each. Other classic: unused.
   // HT: the length of the refinement segment, which is not 0 if passes > 1.

@@ -163,7 +163,7 @@ struct alignas(16) TileJob {
   uint32_t index;
   uint32_t nodes;  // TagNode[], zeros at first. It is 0 if the host has filled the index.
   uint32_t scratch;
-  uint32_t joined;  // With several layers, or if it is resident: room for all of the tile's bytes.
+  uint32_t joined;  // With several layers: room for all of the tile's bytes.
   uint32_t components;
   uint32_t slots;       // Transcoding only, as is the next.
   uint32_t first_band;  // The index of the BandCoding for blocks with no bit-planes.
@@ -189,7 +189,7 @@ struct DecodeClass {
   uint32_t number;
 };
 
-// The device sorts the blocks of each class by their passes and bytes, into this many bins.
+// The device sorts the blocks of each class into this many bins, by their passes and bytes or by their places.
 inline constexpr uint32_t kPassBins = 64;
 inline constexpr uint32_t kLengthBins = 128;
 inline constexpr uint32_t kDecodeBins = kPassBins * kLengthBins;

@@ -63,7 +63,7 @@ J2K_HOST_DEVICE BundleGroups GroupsOf(uint8_t* arena, const Bundle& bundle, uint
 }
 
 // An HT block has a word for each pair of quads, 4 columns by 2 rows, in rows of whole 16-byte vectors. A general or
-// wide one has a second such table behind the first.
+// wide one has a second such table. PairTable says how they lie in a bundle's scratch memory.
 constexpr uint32_t PairPitch(uint32_t width) { return (width + 15) / 16 * 4; }
 constexpr uint32_t PairTableWords(const Bundle& b) { return PairPitch(b.width) * ((b.height + 1U) / 2); }
 constexpr uint32_t PairTables(const Bundle& b) { return b.kind >= BundleKind::kHtGeneral ? 2 : 1; }

@@ -50,8 +50,7 @@ struct LevelPlace {
 
 // What a wave of windows has beside each TileJob.
 struct alignas(16) WindowJob {
-  // The address of the tile's bytes if they are resident, or else 0. Those of its needed blocks are copied to `joined`,
-  // which is then aligned as this is.
+  // The address of the tile's bytes if they are resident, or else 0.
   uint64_t stored;
   uint64_t stored_index;  // The address of its StoredBlocks, or 0 if its packet headers are to be read.
   uint64_t displacement;  // It is added to the addresses of the Deliveries.
@@ -63,7 +62,7 @@ struct alignas(16) WindowJob {
   uint32_t rank;        // Among the tiles that have those places.
 };
 
-// Resident bytes are copied in aligned vectors of this size, so a store must have the whole of each.
+// Resident bytes are read in aligned vectors of this size. Each picture of a store ends with kDataPadding.
 inline constexpr uint32_t kStoredAlignment = 16;
 
 // What the packet headers of a resident tile with one layer say of a block, in a third of the memory of a BlockIndex.

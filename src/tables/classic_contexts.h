@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "src/tables/block_style.h"
+#include "src/tables/mq_states.h"
 
 namespace j2k {
 
@@ -20,6 +21,14 @@ constexpr int InitialMqState(int context) {
   if (context == 0) return 4;
   if (context == kRunLengthContext) return 3;
   return context == kUniformContext ? 46 : 0;
+}
+
+// Gives that as a ContextWord, for any context but the uniform one.
+constexpr uint32_t InitialContextWord(int context) {
+  constexpr uint32_t kNoNeighbours = ContextWord(InitialMqState(0), 0);
+  constexpr uint32_t kRunLength = ContextWord(InitialMqState(kRunLengthContext), 0);
+  constexpr uint32_t kUsual = ContextWord(InitialMqState(1), 0);
+  return context == 0 ? kNoNeighbours : (context == kRunLengthContext ? kRunLength : kUsual);
 }
 
 // Table D.1, from the numbers of significant horizontal, vertical and diagonal neighbours.

@@ -30,10 +30,17 @@ inline constexpr std::array<MqState, 47> kMqStates = {{
 }};
 // clang-format on
 
+// A decision is a word that has this bit set for a 1. Its other bits mean nothing.
+inline constexpr uint32_t kDecisionBit = 4;
+
+// A context is a word with Qe in its upper half, and is itself the decision of its MPS. Its lower half is the offset in
+// MqTable of what it becomes after an MPS. The word after that follows an LPS, and its offset is that decision.
+constexpr uint32_t ContextWord(uint32_t state, uint32_t mps) {
+  return uint32_t{kMqStates[state].qe} << 16 | kDecisionBit * (2 * state + mps * (2 * kMqStates.size() + 1));
+}
+
 struct alignas(16) MqTable {
-  // By 2 * state + MPS. Qe is in the upper half; byte 1 is the index after an LPS, and byte 0 that after an MPS, so
-  // bit 0 is the MPS itself.
-  uint32_t states[96];
+  uint32_t successors[4 * kMqStates.size() + 1];
 };
 
 constexpr MqTable MakeMqTable() {
@@ -41,8 +48,9 @@ constexpr MqTable MakeMqTable() {
   for (uint32_t index = 0; index < 2 * kMqStates.size(); ++index) {
     const MqState state = kMqStates[index / 2];
     const uint32_t mps = index & 1;
-    table.states[index] = uint32_t{state.qe} << 16 | (2U * state.next_lps + (mps ^ (state.switches ? 1 : 0))) << 8 |
-                          (2U * state.next_mps + mps);
+    uint32_t* successors = table.successors + (ContextWord(index / 2, mps) & 0xFFFF) / sizeof(uint32_t);
+    successors[0] = ContextWord(state.next_mps, mps);
+    successors[1] = ContextWord(state.next_lps, mps ^ (state.switches ? 1 : 0));
   }
   return table;
 }

@@ -4,6 +4,7 @@
 
 #include "src/boxes/box_writer.h"
 #include "src/codestream/markers.h"
+#include "src/coding/block_jobs.h"
 #include "src/decode/colors.h"
 #include "src/encode/settings.h"
 
@@ -43,8 +44,7 @@ Status FileRewriter::Open(Warnings& warnings) {
 
 // The causal bit decides which samples a significance pass has, with either coder.
 uint8_t FileRewriter::BlockStyleFor(uint8_t source_style) const {
-  if (options_.coder == Coder::kHt) return style::kHt | (source_style & style::kCausal);
-  return (source_style & style::kHt) != 0 ? source_style & style::kCausal : source_style;
+  return RecodedStyle(source_style, options_.coder == Coder::kClassic);
 }
 
 TileParts FileRewriter::PartsFor(Progression order) const {

@@ -30,6 +30,7 @@ class FileRewriter {
   // Whether all blocks pass through coefficients of 64 bits. The main header decides that.
   [[nodiscard]] bool wide() const { return wide_; }
   [[nodiscard]] PacketMarkers packet_markers() const { return {markers_.sop, markers_.eph, plt_}; }
+  [[nodiscard]] Coder coder() const { return options_.coder; }
   [[nodiscard]] uint8_t BlockStyleFor(uint8_t source_style) const;
   [[nodiscard]] Progression OrderFor(const TileCoding& source) const {
     return options_.progression.value_or(source.style.order);

@@ -49,7 +49,7 @@ std::unique_ptr<Shape> TranscodeShape::Make(const FileRewriter& file, const Limi
     return shape->AddPackets(file, tile++, layout, next_block);
   };
   JobTables tables;
-  if (!shape->tiles_.Build(header, limits, /*transcodes=*/true, most_bytes, tables, plan) ||
+  if (!shape->tiles_.Build(header, limits, file.coder(), most_bytes, tables, plan) ||
       shape->tiles_.work() > Limits().max_work || shape->tiles_.arena_bytes() > INT32_MAX) {
     return nullptr;
   }

@@ -18,11 +18,16 @@ uint32_t Logarithm(uint32_t value, uint32_t fraction_bits) {
   return (std::bit_cast<uint32_t>(static_cast<float>(value + 1)) - (127U << 23)) >> (23 - fraction_bits);
 }
 
+// Plain HT blocks keep their order, as they do on the device (cuda/packets/tiles.cu).
+uint32_t BytesThatCount(const BlockJob& job) {
+  return KindOf(job) == BundleKind::kHtPlain ? 0 : std::min(job.length, 1U << 20);
+}
+
 uint64_t SortKey(const BlockJob& job) {
   const BundleKind kind = KindOf(job);
   const uint64_t narrow = !IsClassic(kind) && IsNarrow(job.format) ? 1 : 0;
   const uint64_t shape = SizeClass(job.width, job.height);
-  const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(job.length, 4)));
+  const uint64_t work = (255U - job.passes) << 8 | (255 - std::min(255U, Logarithm(BytesThatCount(job), 4)));
   return (static_cast<uint64_t>(kind) << 9 | narrow << 8 | shape) << kClassShift | work << kWorkShift;
 }
 
@@ -33,8 +38,7 @@ void Describe(const BlockJob& heaviest, Bundle& bundle, JobTables& tables) {
   bundle.kind = KindOf(heaviest);
   bundle.planes = static_cast<uint8_t>(ClassicPlanes(heaviest.passes));
   // Time follows the samples of each bit-plane, and the symbols that the bytes stand for.
-  const uint32_t work =
-      uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * std::min(heaviest.length, 1U << 20);
+  const uint32_t work = uint32_t{bundle.width} * bundle.height * bundle.planes + 8 * BytesThatCount(heaviest);
   bundle.cost = static_cast<uint8_t>(Logarithm(work, 3));
   bundle.scratch = tables.Allocate(ScratchBytes(bundle), 128);
 }
@@ -116,6 +120,7 @@ BlockClass ClassOfOne(const EncodeJob& job, bool classic) {
 }
 
 void MakeBundles(JobTables& tables, bool encodes_classic) {
+  for (const BlockJob& job : tables.blocks) tables.needs.likely_bytes += job.length;
   SortIntoBundles(tables.blocks, tables.decoding, tables);
   if (!encodes_classic) return SortIntoBundles(tables.encode_jobs, tables.coding, tables);
   ClassList classes;
@@ -125,10 +130,12 @@ void MakeBundles(JobTables& tables, bool encodes_classic) {
 
 void BundleClasses(std::span<const BlockClass> classes, std::vector<uint32_t>& class_starts,
                    std::vector<Bundle>& bundles) {
-  class_starts.assign(classes.empty() ? 0 : kClassicClasses, 0);
+  class_starts.assign(classes.empty() ? 0 : 2 * kClassicClasses, 0);
   bundles.clear();
   uint32_t end = 0;
+  uint32_t place = 0;
   for (auto [number, count, bundle] : classes) {
+    class_starts[kClassicClasses + number] = place++;
     bundle.first = class_starts[number] = end;
     for (end += count; bundle.first < end; bundle.first += bundle.count) {
       bundle.count = static_cast<uint8_t>(std::min(end - bundle.first, kWarpSize));

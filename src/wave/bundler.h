@@ -27,6 +27,7 @@ class ClassList {
 BlockClass ClassOfOne(const EncodeJob& job, bool classic);
 
 // Lines up the classes of blocks to encode, and cuts each into bundles. Both results are empty if there are none.
+// `class_starts` gets two tables: the `class_starts` of ClassicParams, and then its `class_places`.
 void BundleClasses(std::span<const BlockClass> classes, std::vector<uint32_t>& class_starts,
                    std::vector<Bundle>& bundles);
 

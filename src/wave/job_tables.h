@@ -260,6 +260,7 @@ struct JobTables {
     uint64_t file_runs = 0;
     uint32_t unread_tiles = 0;  // The device is to fill their indexes.
     uint32_t likely_jobs = 0;   // About so many of the tiles' blocks have data.
+    uint64_t likely_bytes = 0;  // About so many the blocks to decode have, with a template or without.
     TileCounts routes;
   };
 

@@ -60,7 +60,10 @@ class JobTemplate {
     kept_at_.store(reinterpret_cast<uintptr_t>(copy_->data()), std::memory_order_release);
   }
 
-  std::vector<BlockClass> classes;  // Of the blocks of one piece.
+  // These count the blocks of one piece. Those that are transcoded to HT are coded in the classes that they are decoded
+  // in.
+  std::vector<BlockClass> decoding_classes;
+  std::vector<BlockClass> coding_classes;
 
  private:
   struct alignas(16) Line {

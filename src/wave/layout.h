@@ -62,6 +62,7 @@ struct TemplatedTiles {
   uint32_t bins = 0;
   uint32_t places = 0;
   uint32_t windows = 0;  // It is 0 unless the wave is one of windows.
+  uint32_t homes = 0;    // So is this.
   uint32_t deliveries = 0;
   uint32_t level_places = 0;
   // The rest are counts, as in JobTables.
@@ -85,6 +86,7 @@ struct TemplatedFiles {
 struct WaveLayout {
   uint64_t arena_bytes = 0;
   uint64_t output_bytes = 0;  // The most that the assembled outputs can take.
+  uint64_t likely_bytes = 0;  // About so many the blocks to decode have.
 
   // These are in bytes.
   Extent read_back;

@@ -27,7 +27,8 @@ struct RequestState {
 
 // About what a piece takes, or the most that a wave should.
 struct PieceCost {
-  uint64_t samples = 0;        // A measure of time. For tiny tiles it is what their tables are worth.
+  uint64_t samples = 0;     // A measure of time. For tiny tiles it is what their tables are worth.
+  uint64_t ht_samples = 0;  // The same again if the piece decodes HT blocks, for which a device has a limit of its own.
   uint64_t arena_bytes = 0;    // In the executor's memory.
   uint64_t staging_bytes = 0;  // In pinned memory, for pixels on their way in or out.
   uint64_t table_bytes = 0;    // In the host's memory, for parsing and planning.
@@ -37,8 +38,9 @@ struct PieceCost {
     const auto ratio = [](uint64_t part, uint64_t whole) {
       return static_cast<double>(part) / static_cast<double>(whole + 1);
     };
-    return std::max({ratio(samples, limits.samples), ratio(arena_bytes, limits.arena_bytes),
-                     ratio(staging_bytes, limits.staging_bytes), ratio(table_bytes, limits.table_bytes)});
+    return std::max({ratio(samples, limits.samples), ratio(ht_samples, limits.ht_samples),
+                     ratio(arena_bytes, limits.arena_bytes), ratio(staging_bytes, limits.staging_bytes),
+                     ratio(table_bytes, limits.table_bytes)});
   }
   // Whether its memory passes the limits. Pixels are staged in whatever the budget has.
   [[nodiscard]] bool Exceeds(const PieceCost& limits) const {

@@ -39,7 +39,7 @@ class Placer {
   // Numbers the entries of all tables through the wave, and leaves their totals in `total_`.
   void Number() {
     layout_.uses_surfaces = layout_.refines = false;
-    layout_.output_bytes = 0;
+    layout_.output_bytes = layout_.likely_bytes = 0;
     layout_.routes = {};
     size_t coders = 0;
     for (const auto& own : tables_) {
@@ -68,6 +68,7 @@ class Placer {
       layout_.uses_surfaces = layout_.uses_surfaces || own->uses_surfaces;
       layout_.refines = layout_.refines || own->refines;
       layout_.output_bytes += own->needs.output;
+      layout_.likely_bytes += own->needs.likely_bytes;
     }
     layout_.has_surveys = total_.first_survey > coders;
   }
@@ -78,7 +79,9 @@ class Placer {
       for (const BlockClass& more : own->classes) classes.Add(more);
     }
     templates_.Collect(classes);
-    BundleClasses(std::move(classes).Sorted(), placement_.class_starts, placement_.class_bundles);
+    const std::vector<BlockClass> sorted = std::move(classes).Sorted();
+    coding_classes_ = sorted.size();
+    BundleClasses(sorted, placement_.class_starts, placement_.class_bundles);
   }
 
   // Counts those of so many blocks that the host has planned. The others' tables lie on the device alone.
@@ -268,7 +271,7 @@ class Placer {
       layout_.coding.order = cursor_.Table<uint32_t>(layout_.coding.jobs.count).offset;
     if (!placement_.class_bundles.empty() && layout_.kind.classic) {
       layout_.places = cursor_.Table<uint64_t>(layout_.coding.jobs.count).offset;
-      layout_.bins = cursor_.Table<uint32_t>(kClassicClasses * kWorkBins);
+      layout_.bins = cursor_.Table<uint32_t>(coding_classes_ * kWorkBins);
       for (Bundle& bundle : placement_.class_bundles) bundle.scratch = cursor_.Take(ScratchBytes(bundle));
     }
     layout_.scratch = cursor_.Since(scratch);
@@ -299,6 +302,7 @@ class Placer {
   WaveLayout& layout_;
   Placement& placement_;
   Offsets total_{};
+  size_t coding_classes_ = 0;
   TemplatePlacer templates_;
 };
 

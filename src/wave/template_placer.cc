@@ -8,7 +8,7 @@
 namespace j2k {
 
 template <class Entry>
-void TemplatePlacer::Collect(std::vector<Entry> JobTables::* list, ClassList& classes) {
+void TemplatePlacer::Collect(std::vector<Entry> JobTables::* list, ClassList& decoding, ClassList& coding) {
   struct Use {
     uint32_t place;  // In the layout's list.
     uint32_t count;
@@ -28,7 +28,9 @@ void TemplatePlacer::Collect(std::vector<Entry> JobTables::* list, ClassList& cl
     }
   }
   for (const auto& [source, counted] : uses) {
-    for (const BlockClass& own : source->classes) classes.Add({own.number, own.count * counted.count, own.shape});
+    for (const BlockClass& own : source->decoding_classes)
+      decoding.Add({own.number, own.count * counted.count, own.shape});
+    for (const BlockClass& own : source->coding_classes) coding.Add({own.number, own.count * counted.count, own.shape});
   }
 }
 
@@ -39,8 +41,8 @@ void TemplatePlacer::Collect(ClassList& coding) {
   placement_.decode_classes.clear();
   if (!layout_.kind.templated) return;
   ClassList decoding;
-  Collect(&JobTables::tile_jobs, decoding);
-  Collect(&JobTables::file_jobs, coding);
+  Collect(&JobTables::tile_jobs, decoding, coding);
+  Collect(&JobTables::file_jobs, decoding, coding);
   decoding_ = std::move(decoding).Sorted();
 
   TemplatedTiles& tiles = layout_.tiles;
@@ -97,6 +99,7 @@ void TemplatePlacer::PlaceScratch() {
   blocks.jobs = cursor_.Table<BlockJob>(total_.first_block);
   blocks.order = cursor_.Table<uint32_t>(total_.first_block).offset;
   layout_.tiles.places = cursor_.Table<uint64_t>(total_.first_block).offset;
+  if (layout_.kind.windowed) layout_.tiles.homes = cursor_.Table<uint64_t>(total_.first_block).offset;
   layout_.fills = cursor_.Table<FillJob>(layout_.codes() ? 0 : total_.first_block);
   uint32_t ordered = 0;
   uint32_t bundles = 0;
@@ -120,7 +123,7 @@ void TemplatePlacer::PlaceScratch() {
   const Extent ht{static_cast<uint32_t>(all.offset + classic_bundles * sizeof(Bundle)), bundles - classic_bundles};
   blocks.bundles = {Extent{all.offset, classic_bundles}, ht, layout_.tiles.may_be_general ? ht : Extent{ht.offset, 0}};
   blocks.widest_bundle = {widest, widest_ht, widest_ht};
-  if (!layout_.recodes()) return;
+  if (!layout_.recodes() || layout_.kind.classic) return;
   // The HT encoder takes the blocks in the bundles that they were decoded in.
   layout_.coding.order = blocks.order;
   layout_.coding.bundles = {Extent{all.offset, 0}, all, Extent{all.offset, 0}};

@@ -24,7 +24,7 @@ class TemplatePlacer {
 
  private:
   template <class Entry>
-  void Collect(std::vector<Entry> JobTables::* list, ClassList& classes);
+  void Collect(std::vector<Entry> JobTables::* list, ClassList& decoding, ClassList& coding);
 
   TableList tables_;
   const JobTables::Offsets& total_;

@@ -77,14 +77,22 @@ void CheckAgainstCpu(const std::vector<forge::Bytes>& files, size_t count,
   }
 }
 
+// One classic block is few for any card, and these 2,500 are not.
+void CheckBothClassicDecoders() {
+  CheckAgainstCpu({forge::Make({.width = 20, .height = 9, .coding = {.levels = 0}}).bytes}, 1);
+  const forge::Coding small = {.levels = 0, .block_width = 4, .block_height = 4};
+  CheckAgainstCpu({forge::Make({.width = 200, .height = 200, .components = {{3}}, .coding = small}).bytes}, 1);
+}
+
 // Each wavelet, width of coefficient and kind of load; each way through the block encoder; a survey; and a search for a
 // size.
 std::vector<Job> MakeJobs() {
   std::vector<Job> jobs;
   for (uint32_t bits = 0; bits < 16; ++bits) {
     const std::vector<forge::Component> components((bits & 1) != 0 ? 3 : 1, {.depth = (bits & 2) != 0 ? 16U : 7U});
-    const EncodeOptions options = {.step = (bits & 8) != 0 ? std::optional(1.0 / 512) : std::nullopt,
-                                   .levels = (bits & 4) != 0 ? 2U : 0U};
+    const EncodeOptions options = {
+        .step = (bits & 8) != 0 ? std::optional((bits & 2) != 0 ? 0x1p-18 : 0x1p-9) : std::nullopt,
+        .levels = (bits & 4) != 0 ? 2U : 0U};
     jobs.emplace_back(forge::Spec{.width = 45, .height = 19, .components = components, .seed = bits}, options,
                       Arrangement{.layout = bits % 3 == 0 ? Layout::kPlanar : Layout::kInterleaved});
   }
@@ -170,6 +178,8 @@ void CheckTemplates() {
 
 TEST_CASE("the kernels for templates give the right pixels", "[sanitize]") { CheckTemplates(); }
 
+TEST_CASE("both classic decoders agree with the CPU", "[sanitize]") { CheckBothClassicDecoders(); }
+
 TEST_CASE("the kernels for floats give their bits back", "[sanitize]") { CheckFloats(); }
 
 // Decodes a resident picture by windows, and resamples it to its own size.
@@ -198,6 +208,7 @@ TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   CheckTemplates();
   CheckFloats();
   CheckWindows();
+  CheckBothClassicDecoders();
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());

@@ -176,6 +176,8 @@ inline int __float2int_rn(float x) {
   return x <= -0x1p31F ? INT_MIN : static_cast<int>(std::lrint(x));
 }
 
+inline int __float2int_rz(float x) { return __float2int_rn(std::trunc(x)); }
+
 // Memory. One lane runs at a time, so plain accesses are atomic.
 
 template <class T>

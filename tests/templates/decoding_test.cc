@@ -10,13 +10,14 @@
 namespace j2k::test {
 namespace {
 
-std::vector<TranscodeRequest> ToHt(std::span<const Bytes> files) {
+// Each file goes to both coders.
+std::vector<TranscodeRequest> Transcodes(std::span<const Bytes> files) {
   std::vector<TranscodeRequest> requests;
-  for (const Bytes& file : files) {
-    const size_t i = requests.size();
-    requests.push_back({file, {.coder = Coder::kHt}});
+  for (size_t i = 0; i < 2 * files.size(); ++i) {
+    const bool to_ht = i < files.size();
+    requests.push_back({files[i % files.size()], {.coder = to_ht ? Coder::kHt : Coder::kClassic}});
     if (i % 3 == 1) requests.back().options.progression = static_cast<Progression>(i % 5);
-    if (i % 4 == 1) requests.back().options.format = FileFormat::kJph;
+    if (i % 4 == 1) requests.back().options.format = to_ht ? FileFormat::kJph : FileFormat::kJp2;
     if (i % 5 == 1) requests.back().options.tlm = requests.back().options.plt = true;
   }
   return requests;
@@ -57,14 +58,14 @@ TEST_CASE("seeded streams decode through templates as the writer predicts", "[sa
     CHECK(batch.report.tiles_on_host + batch.report.tiles_on_device == tiles);
     CHECK((batch.report.tiles_on_device == batch.report.tiles_from_templates) == (route == std::string("device")));
   }
-  CHECK(CompareRoutes(ToHt(files)).report.tiles_on_device > tiles / 2);
+  CHECK(CompareRoutes(Transcodes(files)).report.tiles_on_device > tiles);
 }
 
 TEST_CASE("streams of every kind give the same on all routes") {
   std::vector<Bytes> files;
   for (uint32_t seed = 0; seed < Seeds(80); ++seed) files.push_back(forge::Make(forge::RandomSpec(seed)).bytes);
   CHECK(CompareRoutes(RequestsForBytes(files)).report.tiles_from_templates > 0);
-  CHECK(CompareRoutes(ToHt(files)).report.tiles_from_templates > 0);
+  CHECK(CompareRoutes(Transcodes(files)).report.tiles_from_templates > 0);
 }
 
 TEST_CASE("every kind of surface is written through a template") {
@@ -129,7 +130,7 @@ TEST_CASE("quirks give the same warnings on all routes") {
   const RouteSummary summary = CompareRoutes(RequestsForBytes(files));
   CHECK(summary.warned >= 10);
   CHECK(summary.report.tiles_on_device >= 24);
-  CompareRoutes(ToHt(files));
+  CompareRoutes(Transcodes(files));
 }
 
 TEST_CASE("damaged packets give the same on all routes", "[sanitize]") {
@@ -138,7 +139,7 @@ TEST_CASE("damaged packets give the same on all routes", "[sanitize]") {
   CHECK(summary.failed > files.size() / 10);
   CHECK(summary.warned > files.size() / 50);
   CHECK(summary.report.tiles_on_device > files.size() / 2);
-  CHECK(CompareRoutes(ToHt(files)).failed > files.size() / 10);
+  CHECK(CompareRoutes(Transcodes(files)).failed > files.size() / 10);
 }
 
 TEST_CASE("mutated files give the same on all routes") {
@@ -186,7 +187,7 @@ TEST_CASE("real files give the same on all routes", "[data]") {
     }
   }
   CHECK(CompareRoutes(RequestsForBytes(files), names).report.tiles_on_device > 10);
-  CHECK(CompareRoutes(ToHt(files)).report.tiles_on_device > 10);
+  CHECK(CompareRoutes(Transcodes(files)).report.tiles_on_device > 10);
 }
 
 }  // namespace
