@@ -7,6 +7,14 @@
 
 namespace j2k::kernels {
 
+// Kernels run side by side on a multiprocessor only if they divide its memory alike between shared memory and the L1
+// cache, so all ask for the same division. That gained HT 3 to 7%, as did 72 percent.
+struct SharedMemoryPolicy {
+  static constexpr int kPercent = 58;  // Of the most shared memory that a multiprocessor can have.
+  // On a card that has less than this, such a share would hold too few blocks, so the driver chooses.
+  static constexpr int kLeastBytes = 228 << 10;
+};
+
 struct ClassicDecodePolicy {
   // Of 6 to 9, only 6 was slower in the steady state, by up to a tenth.
   static constexpr int kBlocks = 8;

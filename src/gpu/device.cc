@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "cuda/policy.h"
+
 namespace j2k::gpu {
 namespace {
 
@@ -64,6 +66,9 @@ Result<std::shared_ptr<const Device>> Device::Open(int ordinal) {
   J2K_CUDA_TRY(
       *device, doing,
       cuDeviceGetAttribute(&device->multiprocessors_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device->device_));
+  J2K_CUDA_TRY(*device, doing,
+               cuDeviceGetAttribute(&device->shared_bytes_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+                                    device->device_));
   J2K_CUDA_TRY(*device, doing, cuDeviceTotalMem(&device->memory_, device->device_));
   const RelaxedCapture relaxed(*driver);
   CUcontext context = nullptr;
@@ -85,6 +90,18 @@ Result<int> Device::Architecture() const {
   J2K_CUDA_TRY(*this, doing, cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_));
   J2K_CUDA_TRY(*this, doing, cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_));
   return 10 * major + minor;
+}
+
+Result<CUfunction> Device::FindKernel(CUmodule module, const char* name) const {
+  using Policy = kernels::SharedMemoryPolicy;
+  const char* doing = "finding a kernel";
+  CUfunction function = nullptr;
+  J2K_CUDA_TRY(*this, doing, cuModuleGetFunction(&function, module, name));
+  if (shared_bytes_ >= Policy::kLeastBytes) {
+    J2K_CUDA_TRY(*this, doing,
+                 cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, Policy::kPercent));
+  }
+  return function;
 }
 
 // This runs for each request, and no capture forbids it, so the capture mode is left as it is.

@@ -94,6 +94,8 @@ class Device {
 
   // 90 for compute capability 9.0.
   [[nodiscard]] Result<int> Architecture() const;
+  // A kernel of a loaded module, ready to run beside the others. It needs a Scope.
+  [[nodiscard]] Result<CUfunction> FindKernel(CUmodule module, const char* name) const;
   [[nodiscard]] Result<MemoryRange> Locate(const void* address) const;
 
   // Tells a caller's streams apart for the life of the process, as their handles do not: the driver gives out that of a
@@ -110,6 +112,7 @@ class Device {
   CUcontext context_ = nullptr;
   std::string name_;
   int multiprocessors_ = 0;
+  int shared_bytes_ = 0;  // The most that a multiprocessor can have.
   size_t memory_ = 0;
 };
 

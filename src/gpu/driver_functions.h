@@ -21,6 +21,7 @@
   X(cuModuleLoadData)                  \
   X(cuModuleUnload)                    \
   X(cuModuleGetFunction)               \
+  X(cuFuncSetAttribute)                \
   X(cuLaunchKernel)                    \
   X(cuLaunchHostFunc)                  \
   X(cuMemAlloc)                        \

@@ -45,8 +45,7 @@ Status KernelSet::LoadModule(KernelFile file) const {
   }
   for (size_t i = 0; i < kKernelPlaces.size(); ++i) {
     if (kKernelPlaces[i].file != file || functions_[i] != nullptr) continue;
-    CUfunction function = nullptr;
-    J2K_CUDA_TRY(device_, "finding a kernel", cuModuleGetFunction(&function, module, kKernelPlaces[i].name));
+    J2K_ASSIGN(CUfunction function, device_.FindKernel(module, kKernelPlaces[i].name));
     functions_[i] = function;
   }
   return {};

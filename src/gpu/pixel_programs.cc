@@ -59,8 +59,7 @@ Result<CUfunction> PixelPrograms::Build(Program& program, WaveletKind kind) {
   CUmodule module = nullptr;
   J2K_CUDA_TRY(device_, "loading a pixel function", cuModuleLoadData(&module, compiled.image.c_str()));
   modules_.push_back(module);
-  CUfunction function = nullptr;
-  J2K_CUDA_TRY(device_, "loading a pixel function", cuModuleGetFunction(&function, module, name));
+  J2K_ASSIGN(CUfunction function, device_.FindKernel(module, name));
   return program.kernels[name] = function;
 }
 
