@@ -42,8 +42,7 @@ class MqDecoder {
   // `word` is what `context` holds, which the caller may have loaded early.
   J2K_DEVICE uint32_t Decode(uint32_t word, uint32_t& context) {
     const uint32_t qe = word & 0xFFFF0000;
-    uint32_t successor = word - qe;
-    if (Subdivide(qe)) successor += kDecisionBit;
+    const uint32_t successor = Subdivide(qe, word - qe);
     if (interval_ < 0x80000000) context = *At<const uint32_t>(successors_, successor);
     Renormalize();
     return successor;
@@ -52,7 +51,7 @@ class MqDecoder {
   // It shifts the code by at most kUniformShift.
   static constexpr int32_t kUniformShift = 2;
   J2K_DEVICE bool DecodeUniform() {
-    const bool lps = Subdivide(0x56010000);
+    const bool lps = Subdivide(0x56010000, 0) != 0;
     Renormalize();
     return lps;
   }
@@ -74,13 +73,27 @@ class MqDecoder {
   }
 
  private:
-  // Picks the subinterval that holds the code, and says whether that is the LPS.
-  J2K_DEVICE bool Subdivide(uint32_t qe) {
+  // Picks the subinterval that holds the code, and adds kDecisionBit to `word` if that is the LPS. The compiler would
+  // select where this predicates, which takes the busier of the card's two integer pipes.
+  J2K_DEVICE uint32_t Subdivide(uint32_t qe, uint32_t word) {
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred lower, lps;\n"
+        "  sub.u32 %0, %0, %3;\n"
+        "  setp.lt.u32 lower, %1, %3;\n"
+        "  setp.lt.xor.u32 lps, %0, %3, lower;\n"
+        "  selp.u32 %0, %3, %0, lower;\n"
+        "  @!lower sub.u32 %1, %1, %3;\n"
+        "  @lps add.u32 %2, %2, %4; }"
+        : "+r"(interval_), "+r"(high_), "+r"(word)
+        : "r"(qe), "n"(kDecisionBit));
+    return word;
+#else
     const uint32_t rest = interval_ - qe;
     const bool lower = high_ < qe;
     interval_ = lower ? qe : rest;
-    high_ = min(high_, high_ - qe);
-    return lower != (rest < qe);
+    if (!lower) high_ -= qe;
+    return lower != (rest < qe) ? word + kDecisionBit : word;
+#endif
   }
 
   J2K_DEVICE void Renormalize() {

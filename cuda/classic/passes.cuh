@@ -9,8 +9,8 @@ namespace j2k::kernels {
 // The uniform context has no state to keep.
 inline constexpr int kKeptContexts = kUniformContext;
 
-// With `kLooksAhead`, the next sample's context is found while a decision is taken, as if that were a 0, and again if
-// it was not. That takes more instructions, and less time where a warp has the card's attention.
+// With `kLooksAhead`, the context for the next sample's significance is found while a decision is taken, as if that
+// were a 0, and again if it was not. That takes more instructions, and less time where a warp has the card's attention.
 template <bool kLooksAhead>
 class ClassicDecoder {
  public:
@@ -249,10 +249,10 @@ class ClassicDecoder {
     };
     Candidate next = first_waiting();
     Repeat<kRaw>(waiting, [&] {
-      const Candidate sample = kLooksAhead ? next : first_waiting();
+      const Candidate sample = next;
       const uint32_t word = *sample.context;
       waiting -= sample.bit;
-      if (kLooksAhead) next = first_waiting();
+      next = first_waiting();
       AddIfAny(Decide<kRaw>(word, *sample.context), kDecisionBit, sample.bit, bits);
     });
     *group.bits = bits;
