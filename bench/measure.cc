@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <ctime>
 #include <future>
 
@@ -40,6 +41,17 @@ void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>
     });
   }
   for (std::future<void>& worker : workers) worker.get();
+}
+
+// A thread inherits the cores of the one that starts it, and the system leaves out those that it cannot give.
+void CheckOnAllCores(size_t count, const std::function<void(size_t index, size_t threads)>& check) {
+  ParallelFor(1, 1, [&](size_t) {
+    cpu_set_t all;
+    std::memset(&all, 0xFF, sizeof(all));
+    sched_setaffinity(0, sizeof(all), &all);
+    const size_t threads = HostThreads();
+    ParallelFor(count, threads, [&](size_t i) { check(i, threads / count); });
+  });
 }
 
 size_t HostThreads() {

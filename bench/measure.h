@@ -39,6 +39,10 @@ double MedianDuration(double seconds, uint32_t least, const std::function<void(s
 // Calls task(0) to task(count - 1) on `threads` threads, and throws what the first to fail threw.
 void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>& task);
 
+// The same for checks. They are not timed, and so take every core, also when `taskset` keeps the process to a few. Each
+// is told how many threads are its share.
+void CheckOnAllCores(size_t count, const std::function<void(size_t index, size_t threads)>& check);
+
 size_t HostThreads();
 
 // Within the benchmark a failure is an exception, which costs the row that it happens in.

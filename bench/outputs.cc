@@ -75,9 +75,8 @@ std::vector<uint8_t> Outputs::Download(size_t item) const {
 }
 
 Verdict Verify(std::span<const Item> items, std::span<const Outputs> batches) {
-  const size_t threads_each = HostThreads() / items.size();
   try {
-    ParallelFor(items.size(), HostThreads(), [&](size_t i) { VerifyItem(items[i], i, batches, threads_each); });
+    CheckOnAllCores(items.size(), [&](size_t i, size_t threads) { VerifyItem(items[i], i, batches, threads); });
   } catch (const NoReference& failure) {
     return {.note = std::string("not verified: ") + failure.what()};
   } catch (const WrongPixels& failure) {

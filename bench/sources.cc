@@ -38,8 +38,7 @@ Distortion Sources::Compare(size_t picture, Bytes file, size_t threads) const {
 
 std::vector<Distortion> Sources::CompareAll(std::span<const Bytes> files) const {
   std::vector<Distortion> all(files.size());
-  ParallelFor(files.size(), HostThreads(),
-              [&](size_t i) { all[i] = Compare(i, files[i], HostThreads() / files.size()); });
+  CheckOnAllCores(files.size(), [&](size_t i, size_t threads) { all[i] = Compare(i, files[i], threads); });
   return all;
 }
 

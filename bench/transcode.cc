@@ -10,12 +10,11 @@ namespace {
 
 // All the batches must have the same files, and the reference must decode each as it does its source.
 void Verify(std::span<const TranscodeRequest> requests, std::deque<TranscodeTicket>& batches, Row& row) {
-  const size_t threads = HostThreads() / requests.size();
   std::vector<const TranscodedImage*> results;
   results.reserve(batches.size());
   for (TranscodeTicket& batch : batches) results.push_back(batch.Wait().data());
   try {
-    ParallelFor(requests.size(), HostThreads(), [&](size_t i) {
+    CheckOnAllCores(requests.size(), [&](size_t i, size_t threads) {
       const auto file_of = [&](const TranscodedImage* batch) {
         return Bytes(batch[i].bytes.data(), batch[i].bytes.size());
       };
