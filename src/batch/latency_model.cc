@@ -15,13 +15,14 @@ constexpr double kShareOfFurtherCore = 0.7;
 constexpr double kWakingThreads = 0.1;
 
 // The GPU takes 0.2 ms for a small HT picture. A classic one also waits for its longest block, which a single lane
-// decodes: 2.8 ms in all for that tile and 4.8 ms for that slice, whose blocks are 64 x 64.
+// decodes: 1.5 ms in all for that tile and 3.3 ms for that slice, whose blocks are 64 x 64.
 constexpr double kGpuRoundTrip = 0.2;
 constexpr double kGpuPerSample = 0.1e-6;
-constexpr double kLanePerSample = 2.3 / 4096;
-constexpr double kLanePerByte = 3.5 / 4096;
-// Threads cannot share a block either, but a core is this many times as fast as a lane.
-constexpr double kLanesInCore = 8;
+constexpr double kLanePerSample = 1.05 / 4096;
+constexpr double kLanePerByte = 3.1 / 4096;
+// Threads cannot share a block either, so they end about half of one apart. A core is this many times as fast as a
+// lane.
+constexpr double kLanesInCore = 6;
 
 }  // namespace
 
@@ -35,7 +36,7 @@ void LatencyModel::Add(const CodingLoad& load) {
 
 double LatencyModel::CpuMilliseconds() const {
   const double shared = cpu_work_ / (1 + kShareOfFurtherCore * (cores_ - 1));
-  return shared + (1 - 1 / cores_) * (kWakingThreads + longest_block_ / kLanesInCore);
+  return shared + (1 - 1 / cores_) * (kWakingThreads + longest_block_ / kLanesInCore / 2);
 }
 
 double LatencyModel::GpuMilliseconds() const { return kGpuRoundTrip + longest_block_ + kGpuPerSample * samples_; }

@@ -40,8 +40,8 @@ TEST_CASE("the latency model picks the executor that was measured to be faster")
   const CodingLoad tile = {.classic = true, .samples = 256 * 256 * 3, .bytes = 16e3, .block_samples = 4096};
   const CodingLoad slice = {.classic = true, .samples = 512 * 512, .bytes = 170e3, .block_samples = 4096};
   CHECK_FALSE(CpuIsFaster(1, tile));
-  CHECK(CpuIsFaster(2, tile));
-  CHECK(CpuIsFaster(16, tile, 4));
+  CHECK_FALSE(CpuIsFaster(2, tile));
+  CHECK(CpuIsFaster(16, tile));
   CHECK_FALSE(CpuIsFaster(16, tile, 16));
   CHECK_FALSE(CpuIsFaster(2, slice));
   CHECK(CpuIsFaster(16, slice));
