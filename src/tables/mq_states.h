@@ -48,9 +48,9 @@ constexpr MqTable MakeMqTable() {
   for (uint32_t index = 0; index < 2 * kMqStates.size(); ++index) {
     const MqState state = kMqStates[index / 2];
     const uint32_t mps = index & 1;
-    uint32_t* successors = table.successors + (ContextWord(index / 2, mps) & 0xFFFF) / sizeof(uint32_t);
-    successors[0] = ContextWord(state.next_mps, mps);
-    successors[1] = ContextWord(state.next_lps, mps ^ (state.switches ? 1 : 0));
+    const uint32_t first = (ContextWord(index / 2, mps) & 0xFFFF) / sizeof(uint32_t);
+    table.successors[first] = ContextWord(state.next_mps, mps);
+    table.successors[first + 1] = ContextWord(state.next_lps, mps ^ (state.switches ? 1 : 0));
   }
   return table;
 }
