@@ -109,7 +109,7 @@ class FourCoefficients {
       memcpy(words_, vectors, sizeof(vectors));
       return;
     }
-    constexpr uint32_t kPerWord = sizeof(Word) / sizeof(Stored);
+    constexpr uint32_t kPerWord = sizeof(Stored) == 2 ? 2 : 1;
 #pragma unroll
     for (uint32_t i = 0; i < 4; ++i) {
       if (x + i < job.width) words_[i / kPerWord] |= Word{__ldg(At<Stored>(arena, offset) + i)} << i % kPerWord * 16;
