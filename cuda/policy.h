@@ -1,6 +1,6 @@
-// The tuning numbers of the kernels. Each was chosen on an H100, by timing the values that its comment names on the
-// workloads of docs/performance.md, all in one run. "Blocks" are the thread blocks that a multiprocessor should hold,
-// which bounds a kernel's registers. Counts of warps, bytes and samples are for each multiprocessor.
+// The tuning numbers of the kernels. Each was chosen on an H100 or H200, by timing the values that its comment names on
+// the workloads of docs/performance.md, all in one run. "Blocks" are the thread blocks that a multiprocessor should
+// hold, which bounds a kernel's registers. Counts of warps, bytes and samples are for each multiprocessor.
 #pragma once
 
 #include <cstdint>

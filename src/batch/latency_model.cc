@@ -1,4 +1,4 @@
-// The figures are milliseconds, fitted to the H100 and Sapphire Rapids tables of docs/performance.md.
+// The figures are milliseconds, fitted to an H100 and a Sapphire Rapids on the workloads of docs/performance.md.
 #include "src/batch/latency_model.h"
 
 #include <algorithm>
