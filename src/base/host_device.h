@@ -11,7 +11,7 @@
 
 namespace j2k {
 
-// These four need a value that is not 0.
+// These five need a value that is not 0.
 J2K_HOST_DEVICE uint32_t LeadingZeros(uint32_t value) {
 #ifdef __CUDA_ARCH__
   uint32_t result;
@@ -41,6 +41,14 @@ J2K_HOST_DEVICE uint32_t LeadingZeros(uint64_t value) {
 }
 
 J2K_HOST_DEVICE uint32_t TopBit(uint64_t value) { return 63 - LeadingZeros(value); }
+
+J2K_HOST_DEVICE uint32_t TrailingZeros(uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return LeadingZeros(__brev(value));
+#else
+  return __builtin_ctz(value);
+#endif
+}
 
 // Adds `value` to `sum` if `word` has a bit of `mask`, with no branch.
 J2K_HOST_DEVICE void AddIfAny(uint32_t word, uint32_t mask, uint32_t value, uint32_t& sum) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "src/coding/only_layer.h"
 #include "src/coding/packet_parser.h"
 
 namespace j2k {
@@ -75,24 +76,36 @@ class BlockIndexer {
 
   // Reads the packet that `rest` begins with, and moves past it.
   J2K_HOST_DEVICE bool Read(PacketId packet, TileRange& rest) {
-    SkipMarker(rest, 0x91, kSopSize);
     const TemplatePrecinct precinct = pattern_.precincts.In(&pattern_)[packet.precinct];
+    if (pattern_.layers > 1) return Read<false, 0>(packet, precinct, rest);
+    return (precinct.block_style & style::kHt) != 0 ? Read<true, style::kHt>(packet, precinct, rest)
+                                                    : Read<true, 0>(packet, precinct, rest);
+  }
+
+  // Of the styles that a template admits, only the coder changes a header, and HT has one layer.
+  template <bool kOnlyLayer, uint8_t kStyle>
+  J2K_HOST_DEVICE bool Read(PacketId packet, TemplatePrecinct precinct, TileRange& rest) {
+    SkipMarker(rest, 0x91, kSopSize);
     HeaderBits bits({data_ + rest.begin, rest.end - rest.begin}, NoMoreBytes());
     bits.Fill();
     const uint32_t bands = bits.Bit() ? precinct.bands : 0;
-    const Sink sink{.first = index_.contributions + packet.layer,
-                    .stride = pattern_.contributions,
-                    .ht = (precinct.block_style & style::kHt) != 0};
-    PacketParser parser(bits, sink, packet.layer, precinct.block_style);
+    const Sink sink{.first = index_.contributions + packet.layer, .stride = pattern_.contributions, .ht = kStyle != 0};
+    PacketParser parser(bits, sink, packet.layer, kStyle);
     for (uint32_t b = 0; b < bands; ++b) {
       const TemplateBand& band = pattern_.bands.In(&pattern_)[precinct.first_band + b];
       const uint32_t before = parser.sink().count;
-      WithShape(band.across, band.down, [&](uint32_t across, uint32_t down) {
-        parser.ReadBand(across, down, index_.blocks, band.first_block, nodes_ + band.first_node);
-      });
+      TagNode* nodes = nodes_ + band.first_node;
+      if constexpr (kOnlyLayer) {
+        OnlyLayer(parser, index_.blocks, reinterpret_cast<RowNode*>(nodes))
+            .ReadBand(band.across, band.down, band.first_block);
+      } else {
+        WithShape(band.across, band.down, [&](uint32_t across, uint32_t down) {
+          parser.ReadBand(across, down, index_.blocks, band.first_block, nodes);
+        });
+      }
       if (parser.sink().count != before) index_.has_data[band.subband] = 1;
     }
-    if (parser.bits().overran() || parser.fault() != HeaderFault::kNone) return false;
+    if (!parser.may_go_on()) return false;
     rest.begin += parser.bits().Size();
     SkipMarker(rest, 0x92, 2);
     if (parser.sink().body > rest.end - rest.begin) return false;

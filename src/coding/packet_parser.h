@@ -31,10 +31,9 @@ class PacketParser {
   template <class Block>
   J2K_HOST_DEVICE void ReadBand(uint32_t across, uint32_t down, Block* blocks, uint32_t first, TagNode* nodes) {
     // Squares that the tree rules out are stepped over, so that a short header cannot cost a long time.
-    const auto past = [](uint32_t position, uint32_t level) { return ((position >> level) + 1) << level; };
     const TreeLevel parents(across, down, 1);
     const bool alone = across * down == 1;
-    for (uint32_t y = 0; y < down && fault_ == HeaderFault::kNone && !bits_.overran();) {
+    for (uint32_t y = 0; y < down && may_go_on();) {
       uint32_t row_level = 31;
       for (uint32_t x = 0; x < across;) {
         number_ = first + y * across + x;
@@ -56,14 +55,36 @@ class PacketParser {
         }
         if (contributes) ReadContribution(block);
         stored = block;
-        x = past(x, level);
+        x = PastSquare(x, level);
         row_level = std::min(row_level, level);
       }
-      y = past(y, row_level);
+      y = PastSquare(y, row_level);
     }
   }
 
-  [[nodiscard]] J2K_HOST_DEVICE const Bits& bits() const { return bits_; }
+  // Reads what follows the bit that includes a block for the first time, and the nodes above it.
+  J2K_HOST_DEVICE BlockHeader ReadNewBlock(uint32_t number, uint32_t least_zero_planes) {
+    number_ = number;
+    BlockHeader block;
+    Include(block, least_zero_planes);
+    ReadContribution(block);
+    return block;
+  }
+
+  // Reads a node of the tree of zero bit-planes that nothing has been read of. `least` is its parent's value.
+  J2K_HOST_DEVICE uint32_t ReadZeroPlanes(uint32_t least) {
+    const uint32_t zeros = LeadingZeros(bits_.Peek() | 1);
+    if (zeros < 31 && least + zeros < kMostZeros) [[likely]] {
+      bits_.Skip(zeros + 1);
+      return least + zeros;
+    }
+    Tag tag{};
+    if (ReadTag(tag, least, kMostZeros) >= kMostZeros) fault_ = HeaderFault::kZeroPlanes;
+    return tag.least;
+  }
+
+  [[nodiscard]] J2K_HOST_DEVICE bool may_go_on() const { return fault_ == HeaderFault::kNone && !bits_.overran(); }
+  [[nodiscard]] J2K_HOST_DEVICE Bits& bits() { return bits_; }
   [[nodiscard]] J2K_HOST_DEVICE const Sink& sink() const { return sink_; }
   [[nodiscard]] J2K_HOST_DEVICE HeaderFault fault() const { return fault_; }
 
@@ -84,7 +105,7 @@ class PacketParser {
     least = std::max<uint32_t>(least, tag.least);
     while (tag.exact == 0 && least < threshold) {
       const uint32_t most = std::min(threshold - least, 31U);
-      const uint32_t zeros = 31 - TopBit(bits_.Peek() | 0x80000000 >> most);
+      const uint32_t zeros = LeadingZeros(bits_.Peek() | 0x80000000 >> most);
       tag.exact = zeros < most ? 1 : 0;
       bits_.Skip(zeros + tag.exact);
       least += zeros;
@@ -114,16 +135,23 @@ class PacketParser {
   }
 
   J2K_HOST_DEVICE void Include(BlockHeader& block, uint32_t least_zero_planes) {
-    Tag leaf{};
-    if (ReadTag(leaf, least_zero_planes, kMostZeros) >= kMostZeros) fault_ = HeaderFault::kZeroPlanes;
-    block.zero_planes = static_cast<uint8_t>(leaf.least);
+    block.zero_planes = static_cast<uint8_t>(ReadZeroPlanes(least_zero_planes));
     block.length_bits = 3;
     block.state = (style_ & style::kHt) != 0 ? BlockState::kOpen : BlockState::kClassic;
   }
 
   J2K_HOST_DEVICE void ReadContribution(BlockHeader& block) {
-    const uint32_t end = block.passes + ReadPassCount();
-    const uint32_t increment = 31 - TopBit(~bits_.Peek() | 1);
+    // Most HT blocks have one pass, and for those the compiler folds much of the rest away.
+    if ((style_ & style::kHt) != 0 && bits_.Peek() >> 31 == 0) [[likely]] {
+      bits_.Skip(1);
+      return ReadLengths(block, block.passes + 1);
+    }
+    ReadLengths(block, block.passes + ReadPassCount());
+  }
+
+  // Reads those of the passes up to `end`.
+  J2K_HOST_DEVICE void ReadLengths(BlockHeader& block, uint32_t end) {
+    const uint32_t increment = LeadingZeros(~bits_.Peek() | 1);
     bits_.Skip(increment + 1);
     block.length_bits = static_cast<uint8_t>(std::min(block.length_bits + increment, 33U));
     if (end > kMostPasses) {
@@ -144,7 +172,7 @@ class PacketParser {
     constexpr uint64_t kMasks = 0x7F'1F'03'00'00;
     constexpr uint64_t kBases = 0x25'06'03'02'01;
     const uint32_t next = bits_.Peek();
-    const uint32_t form = kForms >> 4 * (31 - TopBit(~next | 1U << 22)) & 15;
+    const uint32_t form = kForms >> 4 * LeadingZeros(~next | 1U << 22) & 15;
     const auto byte_of = [&](uint64_t bytes) { return static_cast<uint32_t>(bytes >> 8 * form) & 0xFF; };
     bits_.Skip(byte_of(kLengths));
     return byte_of(kBases) + (next >> (32 - byte_of(kLengths)) & byte_of(kMasks));

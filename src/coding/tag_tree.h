@@ -48,6 +48,9 @@ class TreeLevel {
   uint32_t first_ = 0;
 };
 
+// Gives the first column or row after the aligned square of 2^level leaves a side that has `position`.
+J2K_HOST_DEVICE uint32_t PastSquare(uint32_t position, uint32_t level) { return ((position >> level) + 1) << level; }
+
 // Calls visit(across, down) if a band has any blocks. Most bands of a small picture have one, and for those a host's
 // compiler folds the tag trees away.
 template <class Visit>

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <utility>
 
+#include "src/base/clones.h"
 #include "src/coding/analysis_math.h"
-#include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
 
 namespace j2k::cpu {

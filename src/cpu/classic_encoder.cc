@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "src/base/clones.h"
 #include "src/coding/classic_passes.h"
-#include "src/cpu/clones.h"
 
 namespace j2k::cpu {
 namespace {

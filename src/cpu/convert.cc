@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "src/base/clones.h"
 #include "src/coding/convert_inputs.h"
 #include "src/coding/sample_maps.h"
-#include "src/cpu/clones.h"
 #include "src/pixels/surface_conversion.h"
 
 namespace j2k::cpu {

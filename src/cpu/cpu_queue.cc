@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/base/clones.h"
 #include "src/coding/resampling.h"
 #include "src/cpu/analysis.h"
 #include "src/cpu/blocks.h"
 #include "src/cpu/classic_encoder.h"
-#include "src/cpu/clones.h"
 #include "src/cpu/convert.h"
 #include "src/cpu/ht_encoder.h"
 #include "src/cpu/job_runner.h"

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "src/base/clones.h"
 #include "src/coding/sample_math.h"
-#include "src/cpu/clones.h"
 #include "src/cpu/patch.h"
 
 namespace j2k::cpu {

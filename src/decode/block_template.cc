@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "src/base/clones.h"
 #include "src/codestream/markers.h"
 #include "src/coding/block_indexer.h"
 
@@ -18,7 +19,7 @@ constexpr uint64_t kMostLaneSteps = 1 << 18;
 constexpr uint64_t kLeastListedBlocks = 256;
 
 // The index is cleared and copied as words, and this call keeps those accesses apart from the indexer's own.
-[[gnu::noinline]] uint32_t ReadAll(BlockIndexer& indexer) { return indexer.ReadAll(); }
+J2K_CLONED [[gnu::noinline]] uint32_t ReadAll(BlockIndexer& indexer) { return indexer.ReadAll(); }
 
 // Adds the tile's bytes, and gives them if they are one stretch of the file. Otherwise its parts' packets are packed.
 const uint8_t* AddBytes(const PlainInput& input, std::span<const PlainPart> parts, const BlockOrigin& origin,

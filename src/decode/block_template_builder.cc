@@ -4,7 +4,7 @@
 
 #include "src/codestream/expansion.h"
 #include "src/coding/block_jobs.h"
-#include "src/coding/packet_parser.h"
+#include "src/coding/only_layer.h"
 #include "src/decode/block_template.h"
 
 namespace j2k {
@@ -213,7 +213,9 @@ std::unique_ptr<BlockTemplate> BlockTemplate::Builder::Finish(std::span<const Pa
     precinct.block_style = band.shared.style;
     if ((band.shared.style & style::kHt) != 0) head.contributions = 2;
     band.first_block = std::exchange(head.blocks, head.blocks + uint32_t{band.across} * band.down);
-    band.first_node = std::exchange(head.nodes, head.nodes + CountInnerNodes(band.across, band.down));
+    const uint32_t nodes =
+        layers_ == 1 ? CountRowNodes(band.across, band.down) : CountInnerNodes(band.across, band.down);
+    band.first_node = std::exchange(head.nodes, head.nodes + nodes);
     made_->largest_precinct_ =
         std::max(made_->largest_precinct_, head.blocks - bands_[precinct.first_band].first_block);
   }

@@ -38,6 +38,16 @@ struct alignas(8) TagNode {
   Tag zero_planes;
 };
 
+// It takes the place of a TagNode in a tile with one layer, and serves each row of its level in turn. What it says
+// holds until the row of blocks that it names.
+struct alignas(8) RowNode {
+  uint16_t absent_until;  // Only the leaves' parents have this and the next: an absent square of blocks begins here.
+  uint16_t absent_side;
+  uint16_t known_until;
+  uint16_t zero_planes;
+};
+static_assert(sizeof(RowNode) == sizeof(TagNode));
+
 // The bytes from `begin` up to `end`, counted from a tile's first.
 struct alignas(8) TileRange {
   uint32_t begin;

@@ -3,8 +3,8 @@ if(NOT J2K_HAVE_CUDA)
 endif()
 
 j2k_add_test(templates
-             SOURCES decoding_test.cc device_files_test.cc encoding_test.cc resident_test.cc reuse_test.cc routes.cc
-                     stack_test.cc stacks.cc
+             SOURCES decoding_test.cc device_files_test.cc encoding_test.cc only_layer_test.cc resident_test.cc reuse_test.cc
+                     routes.cc stack_test.cc stacks.cc
                      ../encode/random_jobs.cc ../fuzz/heap.cc ../runtime/cuda_fixture.cc ../runtime/fixture.cc
              LIBRARIES j2k_codec_harness)
 if(J2K_SANITIZE MATCHES thread)
