@@ -8,8 +8,7 @@ namespace j2k {
 
 bool EncodeShape::Plan(size_t most_bytes) {
   const bool classic = settings.options.coder == Coder::kClassic;
-  if (settings.cuts_blocks() || (classic && HasSeveralSegments(settings.style().block_style)) ||
-      cost.table_bytes > most_bytes || cost.arena_bytes > INT32_MAX) {
+  if (settings.lists_passes() || cost.table_bytes > most_bytes || cost.arena_bytes > INT32_MAX) {
     return false;
   }
   const MainHeader& header = settings.header;

@@ -61,7 +61,7 @@ struct CodingCounts {
 
   [[nodiscard]] uint64_t KeptBytes(const EncodeSettings& settings) const {
     const double layers = settings.header.coding.style.layers;
-    const bool listed = settings.cuts_blocks() || HasSeveralSegments(settings.style().block_style);
+    const bool listed = settings.lists_passes();
     return Bounded(resolutions) * kBytesPerResolution + Bounded(blocks) * kBytesPerCodedBlock +
            Bounded(precincts * layers) * kBytesPerPacket + (listed ? Bounded(passes) * kBytesPerListedPass : 0) +
            Bounded(blocks * layers) + Bounded(std::min(blocks * (layers - 1), passes)) * kBytesPerBlockInLayer;

@@ -34,6 +34,8 @@ class GpuExecutor final : public Executor {
                   .ht_wave_samples = kernels::HtDecodePolicy::kWaveSamples * device->multiprocessors(),
                   .plan = {.for_warps = true,
                            .parallel_slices = kernels::WaveletPolicy::kWarps * device->multiprocessors(),
+                           .least_pairs = kernels::WaveletPolicy::kLeastPairs,
+                           .most_pairs = kernels::WaveletPolicy::kMostPairs,
                            .route = route}},
                  std::make_shared<Pools>(std::make_unique<gpu::DeviceMemory>(device, options), options.device_budget,
                                          options.host_budget)),

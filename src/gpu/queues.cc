@@ -46,14 +46,19 @@ CUstream Queues::TakeStream(uint64_t caller) {
     break;
   }
   ++chosen->waves;
-  ++waves_;
   return chosen->stream;
 }
 
 void Queues::GiveBack(CUstream stream) noexcept {
   const std::scoped_lock lock(mutex_);
   --std::ranges::find(slots_, stream, &StreamSlot::stream)->waves;
-  --waves_;
+}
+
+size_t Queues::CountWaves() {
+  const std::scoped_lock lock(mutex_);
+  size_t waves = 0;
+  for (const StreamSlot& slot : slots_) waves += slot.waves;
+  return waves;
 }
 
 Result<CUstream> Queues::Usable(Stream caller) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -26,7 +25,7 @@ class Queues {
   CUstream TakeStream(uint64_t caller);
   void GiveBack(CUstream stream) noexcept;
   // Counts the streams that were taken and not given back.
-  [[nodiscard]] size_t waves() const { return waves_; }
+  [[nodiscard]] size_t CountWaves();
   [[nodiscard]] CUstream last_steps() const { return last_steps_; }
 
   // The stream to use now for a caller's, without harm to any capture. It fails if the caller's is itself capturing.
@@ -56,7 +55,6 @@ class Queues {
   CUstream beside_legacy_ = nullptr;  // Made when it is first needed.
   std::array<StreamSlot, 32> slots_{};
   size_t next_slot_ = 0;
-  std::atomic<size_t> waves_ = 0;
   std::array<std::vector<CUevent>, 2> idle_events_;  // Each has room for all events.
   size_t events_ = 0;
 };

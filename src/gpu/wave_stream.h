@@ -27,7 +27,7 @@ class WaveStream {
 
   [[nodiscard]] const Device& device() const { return device_; }
   // Whether the context has no other wave under way.
-  [[nodiscard]] bool alone() const { return queues_.waves() == 1; }
+  [[nodiscard]] bool alone() const { return queues_.CountWaves() == 1; }
 
   // Names and times what `queue` queues, if that is anything.
   Status Run(Stage stage, absl::FunctionRef<Status()> queue);

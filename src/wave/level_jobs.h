@@ -11,8 +11,7 @@ namespace j2k {
 inline void SetSegments(WaveletJob& job, uint32_t step, const PlanOptions& options) {
   const uint64_t pairs = options.segment_pairs >> (2 * std::clamp<uint32_t>(step, 1, 31) - 2);
   const uint32_t rows = RowPairs(job);
-  // On a card, segments of 64 pairs gained 2% over those of 32, and longer ones nothing more.
-  job.segment_pairs = static_cast<uint8_t>(options.for_warps ? std::clamp<uint64_t>(pairs, 4, 64) : 32);
+  job.segment_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(pairs, options.least_pairs, options.most_pairs));
   job.segment_pairs = static_cast<uint8_t>(rows <= job.segment_pairs ? rows : (rows - 1) / Segments(job) + 1);
 }
 

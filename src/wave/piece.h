@@ -72,6 +72,8 @@ enum class TemplateRoute : uint8_t {
 struct PlanOptions {
   bool for_warps = false;        // Whether to make bundles, and to count slices in warps and not in segments.
   uint32_t parallel_slices = 1;  // How many slices of the wavelet it takes to keep the executor busy.
+  uint8_t least_pairs = 32;      // Of rows, in a segment of the wavelet.
+  uint8_t most_pairs = 32;
   TemplateRoute route = TemplateRoute::kPlanned;
   bool timings = false;
   uint32_t threads = 1;
