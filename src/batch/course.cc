@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -160,10 +159,17 @@ void Course::Cut(std::span<Piece* const> pieces) {
   std::vector<double> shares(pieces.size());
   std::ranges::transform(pieces, shares.begin(), [&](const Piece* piece) { return piece->cost.ShareOf(limits_); });
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  const double even = total <= 1 ? 1 : total / std::ceil(total);
-  for (size_t first = 0, end = 0; first < pieces.size(); first = end) {
+  const auto end_of_wave = [&](size_t end, double enough) {
     double share = shares[end++];
-    while (end < pieces.size() && share < even && share + shares[end] <= 1) share += shares[end++];
+    while (end < pieces.size() && share < enough && share + shares[end] <= 1) share += shares[end++];
+    return end;
+  };
+  double waves = 0;
+  for (size_t first = 0; first < pieces.size(); first = end_of_wave(first, 1)) ++waves;
+  // A hair less than an even share, so that rounding does not add a piece to a wave that has its share.
+  const double even = waves <= 1 ? 1 : total / waves - 1e-9;
+  for (size_t first = 0, end = 0; first < pieces.size(); first = end) {
+    end = end_of_wave(first, even);
     const std::span<Piece* const> wave = pieces.subspan(first, end - first);
     StartOrHalve({wave.begin(), wave.end()});
   }

@@ -135,15 +135,31 @@ WindowAdder::WindowAdder(const PieceOutputs& outputs, std::span<const Rect> wind
     const Rect own = c < 3 && windows.size() >= 3 && windows[c].empty() ? WindowOfTrio(windows) : windows[c];
     for (const uint64_t word : std::bit_cast<std::array<uint64_t, 2>>(Window{own.x0, own.y0, own.x1, own.y1}))
       tables.tile_words.push_back(word);
-    samples_ += static_cast<float>(own.area());
+    if (own.area() <= largest_.area()) continue;
+    largest_ = own;
+    component_ = static_cast<uint32_t>(c);
   }
+}
+
+// Gives about what share of the tile's blocks the window needs. Those reach beyond it, by a block's side on average.
+float WindowAdder::ShareOf(const FoundTile& tile) const {
+  constexpr int64_t kUsualBlockSide = 64;
+  const TileTemplate& pattern = tile.shape->tiles()[tile.own_number].head();
+  const TemplateComponent& component = pattern.components.In(&pattern)[component_];
+  const auto share = [](int64_t first, int64_t end, int64_t shift, int64_t tile_first, int64_t tile_end) {
+    const int64_t shared = std::min(end - shift, tile_end) - std::max(first - shift, tile_first);
+    return std::clamp(static_cast<float>(shared + kUsualBlockSide) / static_cast<float>(tile_end - tile_first), 0.0F,
+                      1.0F);
+  };
+  const Window& bounds = component.bounds;
+  if (bounds.x0 >= bounds.x1 || bounds.y0 >= bounds.y1) return 0;
+  return share(largest_.x0, largest_.x1, tile.origin_x / component.spacing_x, bounds.x0, bounds.x1) *
+         share(largest_.y0, largest_.y1, tile.origin_y / component.spacing_y, bounds.y0, bounds.y1);
 }
 
 void WindowAdder::Add(const FoundTile& tile) {
   const BlockTemplate& pattern = tile.shape->tiles()[tile.own_number];
-  // A window of a tile's own size that lies anywhere has a quarter of itself in each of four tiles.
-  const float share = samples_ / (samples_ + static_cast<float>(pattern.samples()));
-  TileJob& job = pattern.AddWindowed(tile.packets, {0, request_, tile.number, false}, share, tables_);
+  TileJob& job = pattern.AddWindowed(tile.packets, {0, request_, tile.number, false}, ShareOf(tile), tables_);
   job.components = JobTables::Take(tables_.needs.tile_components, pattern.head().level_components.count, 1) *
                    uint32_t{sizeof(SynthesisComponent)};
   tables_.zero_row_bytes = std::max(tables_.zero_row_bytes, tile.shape->zero_row_bytes_);

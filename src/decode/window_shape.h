@@ -60,6 +60,7 @@ class WindowAdder {
   void Add(const FoundTile& tile);
 
  private:
+  [[nodiscard]] float ShareOf(const FoundTile& tile) const;
   uint32_t DeliveriesFor(const WindowShape& shape);
   uint32_t UseOf(const JobTemplate& source);
 
@@ -70,7 +71,8 @@ class WindowAdder {
   uint32_t request_;
   uint32_t windows_;  // Their offset in the tables' `tile_words`.
   uint16_t program_;
-  float samples_ = 0;
+  Rect largest_;  // Of the windows, and the component that has it.
+  uint32_t component_ = 0;
 };
 
 }  // namespace j2k
