@@ -101,6 +101,10 @@ J2K_DEVICE void ConvertSlice(const SliceParams& p, ConvertJob& job) {
       for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) CopyPatch(job, patch, copied);
       return;
     }
+    if (!Function::kApplies && job.store.keeps_floats) {
+      for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) MixFloats(job, p.arena, patch);
+      return;
+    }
     for (uint32_t patch = first + Lane(); patch < end; patch += kWarpSize) ConvertPatch<Function>(job, p.arena, patch);
   });
 }

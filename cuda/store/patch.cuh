@@ -184,6 +184,7 @@ J2K_DEVICE void StorePatch(const PixelStore& store, const uint8_t* arena, const 
   }
 }
 
+template <bool kMakesFinite>
 J2K_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
                           float (&values)[kPatchWidth]) {
   if (input.empty()) {
@@ -195,12 +196,22 @@ J2K_DEVICE void LoadInput(const ConvertInput& input, SampleFormat format, const 
 #pragma unroll
   for (uint32_t i = 0; i < kPatchWidth; ++i)
     addresses[i] = line + uint64_t{InputColumn(input, x + i)} * input.rows.stride;
-  WithLoader(format, input, arena, [&](auto load) {
+  WithLoader<kMakesFinite>(format, input, arena, [&](auto load) {
 #pragma unroll
     for (uint32_t i = 0; i < kPatchWidth; ++i) values[i] = load(addresses[i]);
   });
 #pragma unroll
   for (float& value : values) value -= input.center;
+}
+
+template <bool kMakesFinite>
+J2K_DEVICE PatchRow<kMostMixed> LoadRow(const ConvertJob& job, const uint8_t* arena, uint32_t x, uint32_t y) {
+  PatchRow<kMostMixed> pixels = {};
+#pragma unroll
+  for (uint32_t n = 0; n < kMostMixed; ++n) {
+    if (n < job.input_count) LoadInput<kMakesFinite>(job.inputs[n], job.input_format, arena, x, y, pixels.of[n]);
+  }
+  return pixels;
 }
 
 J2K_DEVICE PatchPlace PlaceOf(const ConvertJob& job, uint32_t patch) {
@@ -239,15 +250,30 @@ J2K_DEVICE void CopyPatch(const ConvertJob& job, uint32_t patch, SampleOf sample
 template <class Function>
 J2K_DEVICE void ConvertPatch(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
   const PatchPlace place = PlaceOf(job, patch);
-  StorePatch<Function>(job.store, arena, place, [&](uint32_t r) {
-    PatchRow<kMostMixed> pixels = {};
+  StorePatch<Function>(job.store, arena, place,
+                       [&](uint32_t r) { return LoadRow<true>(job, arena, place.column, place.row + r); });
+}
+
+// The same for a job that keeps floats.
+J2K_DEVICE void MixFloats(const ConvertJob& job, const uint8_t* arena, uint32_t patch) {
+  const PatchPlace place = PlaceOf(job, patch);
+#pragma unroll 1
+  for (uint32_t r = 0; place.rows >> r != 0; ++r) {
+    const PatchRow<kMostMixed> pixels = LoadRow<false>(job, arena, place.column, place.row + r);
+    StoreWhole(job.store, place, place.row + r, [&](uint32_t o) {
+      const Mix& mix = job.store.mixes[o];
+      float sums[kPatchWidth];
 #pragma unroll
-    for (uint32_t n = 0; n < kMostMixed; ++n) {
-      if (n < job.input_count)
-        LoadInput(job.inputs[n], job.input_format, arena, place.column, place.row + r, pixels.of[n]);
-    }
-    return pixels;
-  });
+      for (uint32_t i = 0; i < kPatchWidth; ++i) {
+        float sum = mix.offset;
+#pragma unroll
+        for (uint32_t n = 0; n < kMostMixed; ++n)
+          sum = mix.weights[n] != 0 ? fmaf(mix.weights[n], pixels.of[n][i], sum) : sum;
+        sums[i] = WithOneNan(sum);
+      }
+      return ToSamples(sums, job.store.format, 0);
+    });
+  }
 }
 
 }  // namespace j2k::kernels

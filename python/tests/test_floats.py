@@ -32,6 +32,20 @@ def test_every_bit_comes_back(dtype: str, coder: Any, backend: Any) -> None:
     same_bits(j2k.decode(file, backend=backend), pixels)
 
 
+@pytest.mark.parametrize("stored", ["float16", "float32"])
+@pytest.mark.parametrize("wanted", ["float16", "float32"])
+def test_arithmetic_keeps_nans_and_infinities_in_their_channels(stored: str, wanted: str, backend: Any) -> None:
+    pixels = noise(9, 11, 3).astype(stored)
+    pixels[1, 2, 0], pixels[4, 10, 1], pixels[8, 0, 2] = np.nan, np.inf, -np.inf
+    file = j2k.encode(pixels)
+    scaled = j2k.decode(file, dtype=wanted, scale=[0.5, -2, 1], offset=1, backend=backend)
+    np.testing.assert_array_equal(scaled, (pixels.astype(float) * [0.5, -2, 1] + 1).astype(wanted))
+    swapped = j2k.decode(file, dtype=wanted, pixel_format="bgr", backend=backend)
+    np.testing.assert_array_equal(swapped, pixels[..., ::-1].astype(wanted))
+    grey = j2k.decode(file, dtype=wanted, pixel_format="gray", backend=backend)
+    np.testing.assert_array_equal(np.isfinite(grey), np.isfinite(pixels).all(axis=2))
+
+
 @pytest.mark.usefixtures("cuda")
 @pytest.mark.parametrize("dtype", ["float16", "float32", "uint32"])
 def test_arrays_on_a_gpu_need_no_depth(dtype: str) -> None:

@@ -18,19 +18,6 @@ struct ResampledSource {
   uint16_t program = 0;
 };
 
-// Gives the jobs that store these rows of floats as the surface's channels. Unlike a conversion, they keep NaNs.
-std::vector<ConvertJob> CopyFloats(std::span<const SampleRows> from, Size size, const Surface& to, size_t channels) {
-  const ChannelInfo floats{.width = size.width, .height = size.height, .depth = 32, .is_float = true};
-  const PerComponent<SampleRows> targets = RowsOf(to, channels);
-  std::vector<ConvertJob> jobs(from.size());
-  for (size_t c = 0; c < from.size(); ++c) {
-    jobs[c] = MakeMapJob(MapDirection::kFromCoded, floats, /*sign_magnitude=*/false, to.type, {&targets[c], 1},
-                         static_cast<uint32_t>(SizeOf(to.type)));
-    jobs[c].inputs[0] = MakeInput(from[c], size.width, size.height);
-  }
-  return jobs;
-}
-
 // Some neighbouring regions whose pictures have the same samples, and the least size that holds each.
 struct ResampledGroup {
   [[nodiscard]] uint64_t PixelBytes() const { return picture->channels.size() * SizeOf(picture->type); }
@@ -151,14 +138,8 @@ class ResampleBatch final : public Batch<StackedImage> {
       to.planes = plan_.place.first.planes;
     }
     J2K_ASSIGN(const SurfaceConversion conversion, SurfaceConversion::Make(made.picture, made.from, to));
-    const bool keeps_floats = HasFloats(made.picture) && IsFloat(to.type) && !to.function;
-    if (const auto rows = keeps_floats ? conversion.AsTheyLie() : std::nullopt) {
-      made.jobs = CopyFloats(*rows, size_, to, made.picture.channels.size());
-      made.program = kMapping;
-    } else {
-      made.jobs = conversion.Jobs(to);
-      made.program = conversion.conversion().program;
-    }
+    made.jobs = conversion.Jobs(to);
+    made.program = conversion.conversion().program;
     return &sources_.emplace(&source, std::move(made)).first->second;
   }
 

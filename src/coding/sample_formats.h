@@ -25,7 +25,12 @@ J2K_HOST_DEVICE float ClampFloat(float value, float low, float high) {
 // An input is made finite, so that a weight of 0 keeps a caller's infinity or NaN out of the other channels.
 J2K_HOST_DEVICE float Finite(float value) { return ClampFloat(value, -kLargestFloat, kLargestFloat); }
 
-// These two round to the nearest, ties to even. `value` is not a NaN.
+// Processors differ in which NaN their arithmetic gives.
+J2K_HOST_DEVICE float WithOneNan(float value) {
+  return (std::bit_cast<uint32_t>(value) & 0x7FFFFFFF) > 0x7F800000 ? std::bit_cast<float>(0x7FC00000U) : value;
+}
+
+// These two round to the nearest, ties to even. `value` is no other NaN than that one.
 J2K_HOST_DEVICE uint32_t ToBfloat16(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
@@ -39,6 +44,7 @@ J2K_HOST_DEVICE uint32_t ToFloat16(float value) {
 #else
   const uint32_t sign = std::bit_cast<uint32_t>(value) >> 16 & 0x8000;
   const float magnitude = fabsf(value);
+  if (std::isnan(value)) return 0x7FFF;
   if (magnitude >= 65520) return sign | 0x7C00;
   if (magnitude < 0x1p-14F) return sign | static_cast<uint32_t>(rintf(magnitude * 0x1p24F));
   const uint32_t bits = std::bit_cast<uint32_t>(magnitude) - (112U << 23);

@@ -20,6 +20,7 @@ using Run = std::array<float, kRunLength>;
 using RunInputs = std::array<Run, kMostMixed>;
 
 // `input` is a copy, so that the compiler knows that storing a value cannot change it.
+template <bool kMakesFinite>
 void LoadRun(const ConvertInput input, SampleFormat format, const uint8_t* arena, uint32_t x, uint32_t y,
              uint32_t count, Run& values) {
   if (input.empty()) return values.fill(input.absent);
@@ -27,7 +28,7 @@ void LoadRun(const ConvertInput input, SampleFormat format, const uint8_t* arena
   const uint64_t stride = input.rows.stride;
   const uint32_t first = InputColumn(input, x);
   const bool in_step = input.step_x == 1 && InputColumn(input, x + count - 1) - first == count - 1;
-  WithLoader(format, input, arena, [&](auto load) {
+  WithLoader<kMakesFinite>(format, input, arena, [&](auto load) {
     for (uint64_t i = 0, at = line + first * stride; in_step && i < count; ++i, at += stride) values[i] = load(at);
     for (uint32_t i = 0; !in_step && i < count; ++i) values[i] = load(line + InputColumn(input, x + i) * stride);
   });
@@ -47,7 +48,11 @@ void AddWeighed(const Mix& mix, const RunInputs& inputs, Run& sums) {
 
 void StoreRun(const PixelStore& store, uint32_t output, uint32_t x, uint32_t y, uint32_t count, Run values) {
   const Mix mix = store.mixes[output];
-  for (float& value : values) value = ClampFloat(value, mix.low, mix.high);
+  if (store.keeps_floats) {
+    for (float& value : values) value = WithOneNan(value);
+  } else {
+    for (float& value : values) value = ClampFloat(value, mix.low, mix.high);
+  }
   std::array<uint32_t, kRunLength> bits;
   WithConverter(store.format, store.shift, [&](auto convert) {
     for (uint32_t i = 0; i < kRunLength; ++i) bits[i] = convert(values[i]);
@@ -69,8 +74,13 @@ J2K_CLONED void ConvertRun(const ConvertJob& job, const uint8_t* arena, uint32_t
   std::array<Run, 2> chroma{};
   const uint32_t rows = std::min(job.height - y, 2U);
   for (uint32_t r = 0; r < rows; ++r) {
-    for (uint32_t n = 0; n < job.input_count; ++n)
-      LoadRun(job.inputs[n], job.input_format, arena, x, y + r, count, inputs[n]);
+    for (uint32_t n = 0; n < job.input_count; ++n) {
+      if (store.keeps_floats) {
+        LoadRun<false>(job.inputs[n], job.input_format, arena, x, y + r, count, inputs[n]);
+      } else {
+        LoadRun<true>(job.inputs[n], job.input_format, arena, x, y + r, count, inputs[n]);
+      }
+    }
     for (uint32_t o = 0; o < store.whole; ++o) {
       Run sums;
       sums.fill(store.mixes[o].offset);

@@ -57,6 +57,9 @@ struct PixelStore {
   uint8_t sample_bytes;
   uint8_t shift;      // Integers are stored this many bits up.
   bool mixes_before;  // A function is given `before`, rounded, and not the inputs as they are.
+  // Floats go to floats, in a pass with no function. Nothing is clamped, and a NaN or an infinity reaches the outputs
+  // that it has weight in.
+  bool keeps_floats;
   Mix before[kMostMixed];
 };
 

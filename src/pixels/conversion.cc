@@ -272,6 +272,8 @@ Result<Conversion> MakeConversion(const PictureInfo& picture, const Surface& fro
     J2K_TRY(AddFunction(picture, to, conversion));
     return conversion;
   }
+  conversion.keeps_floats =
+      IsFloat(to.type) && to.depth == 0 && std::ranges::any_of(picture.channels, &ChannelInfo::is_float);
   const Surface* colored = to_colors ? &to : &from;
   J2K_ASSIGN(conversion.outputs,
              Between(read, samples, SideOf(picture, to), to_colors || from_colors ? colored : nullptr));
@@ -333,6 +335,7 @@ PixelStore MakeStore(const Conversion& conversion, const ConvertGroup& group, st
   store.format = static_cast<SampleFormat>(conversion.type == SampleType::kU32 ? SampleType::kI32 : conversion.type);
   store.sample_bytes = static_cast<uint8_t>(SizeOf(conversion.type));
   store.shift = static_cast<uint8_t>(conversion.shift);
+  store.keeps_floats = conversion.keeps_floats && !group.averages;
   store.whole = static_cast<uint8_t>(rows.size() - (group.averages ? 2 : 0));
   store.packed = store.whole >= 3 && Interleaved(rows.first(store.whole), store.sample_bytes);
   if (group.averages) {

@@ -42,6 +42,7 @@ struct Conversion {
   SampleType type = SampleType::kAuto;
   uint32_t shift = 0;
   uint16_t program = kPlainConversion;
+  bool keeps_floats = false;  // As in PixelStore.
   std::span<const uint8_t> parameters;
 
   // The channels whose inputs are those of a job.

@@ -1,6 +1,7 @@
 // Halves, floats, and integers whose coefficients pass 31 bits.
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "tests/encode/random_jobs.h"
@@ -161,6 +162,18 @@ TEST_CASE("floats are converted by value, with 0 to 1 as their range", "[floats]
         std::vector<float>{0, -1, 0.25});
   CheckRefused(TestContext(backend).Decode({.bytes = file, .output = {.type = SampleType::kI32}}).status(),
                "has floats");
+}
+
+TEST_CASE("a scale keeps NaNs and infinities", "[floats]") {
+  J2K_FOR_EACH_BACKEND();
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const Bytes file = FileOfFloats({std::numeric_limits<float>::quiet_NaN(), kInfinity, -kInfinity, 1});
+  CHECK(SamplesOf<uint32_t>(backend, file, {.type = SampleType::kF32, .scale = {-2}}) ==
+        std::vector<uint32_t>{0x7FC00000, 0xFF800000, 0x7F800000, 0xC0000000});
+  CHECK(SamplesOf<uint16_t>(backend, file, {.type = SampleType::kF16, .scale = {2}}) ==
+        std::vector<uint16_t>{0x7FFF, 0x7C00, 0xFC00, 0x4000});
+  CHECK(SamplesOf<uint16_t>(backend, file, {.type = SampleType::kBf16, .offset = {1}}) ==
+        std::vector<uint16_t>{0x7FC0, 0x7F80, 0xFF80, 0x4000});
 }
 
 TEST_CASE("a JPX says which channels are floats, and its word counts", "[floats]") {
