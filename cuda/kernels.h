@@ -15,6 +15,13 @@ namespace j2k::kernels {
 inline constexpr uint32_t kThreads = 128;
 inline constexpr uint32_t kWarpsPerBlock = kThreads / kWarpSize;
 
+// Coefficients for the warps of a launch to clear.
+struct Fills {
+  uint32_t jobs = 0;  // FillJob[count]
+  uint32_t count = 0;
+  uint32_t per_warp = 0;  // At most kWarpSize.
+};
+
 struct BundleParams {
   uint8_t* arena;
   uint32_t blocks;   // BlockJob[]
@@ -25,12 +32,12 @@ struct BundleParams {
   uint32_t warps_per_bundle;  // A power of two, up to 32. Each kernel says what it makes of more than one.
   // For each block to decode, the address that its `data` counts from. It is 0 if that is the arena for all.
   uint32_t homes;
+  Fills fills{};  // Only the classic decoders and those of HT's VLC take any.
 };
 
 struct FillParams {
   uint8_t* arena;
-  uint32_t jobs;  // FillJob[count]
-  uint32_t count;
+  Fills fills;
 };
 
 struct SliceParams {
@@ -188,8 +195,7 @@ struct PacketParams {
 #define J2K_KERNELS(X)                                \
   X(DecodeClassic, BundleParams, classic)             \
   X(DecodeClassicFew, BundleParams, classic)          \
-  X(DequantizeClassic, BundleParams, classic)         \
-  X(DequantizeClassicWide, BundleParams, classic)     \
+  X(DecodeClassicWide, BundleParams, classic)         \
   X(DecodeHtVlc, BundleParams, ht)                    \
   X(DecodeHtVlcWide, BundleParams, ht)                \
   X(DecodeHtRefinement, BundleParams, ht)             \

@@ -15,6 +15,16 @@ struct SharedMemoryPolicy {
   static constexpr int kLeastBytes = 228 << 10;
 };
 
+struct WavePolicy {
+  // With classic blocks of 64 x 64, a wave of this size fills the card. Smaller ones wait for their longest blocks: the
+  // size below cost slide tiles 14%.
+  static constexpr uint64_t kSamples = uint64_t{4} << 20;
+  // This is for decoding HT blocks, and classic ones of 32 x 32 or less. The block decoders are bound by instructions
+  // and the wavelet by memory, so they gain from running side by side, in different waves. It gained those classic
+  // pictures 4% and HT tiles 3% over waves of twice the size or more, and lossy HT pictures 3% over two thirds of it.
+  static constexpr uint64_t kBriefSamples = uint64_t{3} << 19;
+};
+
 struct ClassicDecodePolicy {
   // Of 6 to 9, only 6 was slower in the steady state, by up to a tenth.
   static constexpr int kBlocks = 8;
@@ -29,16 +39,14 @@ struct ClassicDecodePolicy {
   // slice, at 1 warp, and added 2% to a photograph, at 44.
   static constexpr uint32_t kFewWarps = 16;
   static constexpr int kFewBlocks = 4;
-  // The kernels that turn bit-planes into coefficients, and back, spread their bundles as above.
-  static constexpr uint32_t kTransposingWarps = 256;
-  // With 64 x 64 blocks, a wave of this size fills the card.
-  static constexpr uint64_t kWaveSamples = uint64_t{4} << 20;
 };
 
 struct ClassicEncodePolicy {
   // With 6 or 8, lossless photographs were 6% and 13% slower.
   static constexpr int kBlocks = 7;
   static constexpr uint32_t kWarps = ClassicDecodePolicy::kWarps;
+  // The kernel that turns coefficients into bit-planes spreads its bundles over so many warps.
+  static constexpr uint32_t kSlicingWarps = 256;
 };
 
 struct HtDecodePolicy {
@@ -48,9 +56,6 @@ struct HtDecodePolicy {
   static constexpr int kMagSgnBlocks = 7;
   // Its loads wait behind its stores, for longer than a row takes. Asking so many rows ahead gained 4 to 8%.
   static constexpr uint32_t kRowsAhead = 8;
-  // The block decoders are bound by instructions and the wavelet by memory, so they gain from running side by side, in
-  // different waves. This gained 3 to 7% over waves of the classic size; half of it lost on lossy pictures.
-  static constexpr uint64_t kWaveSamples = uint64_t{1} << 20;
 };
 
 struct HtEncodePolicy {

@@ -1,3 +1,4 @@
+#include "cuda/common/clearing.cuh"
 #include "cuda/ht/magsgn.cuh"
 #include "cuda/ht/refinement.cuh"
 #include "cuda/ht/vlc.cuh"
@@ -10,6 +11,7 @@ __device__ const HtTables kHtTables = MakeHtTables();
 template <bool kWide>
 J2K_DEVICE void DecodeVlc(const BundleParams& p, HtTables& shared, uint32_t* rings) {
   const HtTables& tables = CopyToShared(kHtTables, shared);
+  ClearShare(p.arena, p.fills);
   uint32_t* ring = HeldInRegister(rings + threadIdx.x);
   Bundle bundle;
   uint32_t slot = 0;

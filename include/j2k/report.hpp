@@ -16,7 +16,7 @@ enum class Stage : uint8_t {
   kClassicBlocks,   //
   kHtCleanup,       // With the quantisation or dequantisation of HT blocks.
   kHtRefinement,    // SigProp and MagRef.
-  kDequantize,      // Of classic blocks, and the clearing of empty ones.
+  kDequantize,      // The clearing of empty blocks, unless the block decoders do it on the side.
   kWavelet,         // With colour and the load or store, where the finest level can do them.
   kStore,           // Colour and store, where they are a pass of their own.
   kReadback,        // Pixels or files bound for host memory; in decoding, block statuses too.

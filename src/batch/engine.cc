@@ -123,7 +123,7 @@ PieceCost Engine::WaveLimits() const {
 
 PieceCost Engine::WaveLimits(uint64_t own_bytes, uint64_t host_bytes) const {
   return {.samples = executor_->traits().wave_samples,
-          .ht_samples = executor_->traits().ht_wave_samples,
+          .brief_samples = executor_->traits().brief_wave_samples,
           .arena_bytes = std::min(kMostWaveBytes, own_bytes / kWavesInBudget),
           .staging_bytes = std::min(kMostStagingBytes, host_bytes / kWavesInBudget),
           .table_bytes = host_bytes / kTablesInBudget};

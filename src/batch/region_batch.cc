@@ -178,7 +178,7 @@ size_t RegionBatch::RunSome(std::span<const uint32_t> requests) {
     piece.kind.templated = piece.kind.windowed = true;
     piece.parts = static_cast<uint32_t>(own.size());
     piece.cost.samples = piece.window.area() * region.file->grid().components.size();
-    piece.cost.ht_samples = region.file->begins_with_ht() ? piece.cost.samples : 0;
+    piece.cost.brief_samples = region.file->has_brief_blocks() ? piece.cost.samples : 0;
     for (const FoundTile& tile : own) AddCostOfWindow(tile, piece.cost);
     return true;
   });

@@ -18,7 +18,7 @@ class CpuExecutor final : public Executor {
                   .name = absl::StrCat("CPU, ", threads.threads(), threads.threads() == 1 ? " thread" : " threads"),
                   .own_memory = Memory::kHost,
                   .wave_samples = kWaveSamplesPerThread * threads.threads(),
-                  .ht_wave_samples = kWaveSamplesPerThread * threads.threads(),
+                  .brief_wave_samples = kWaveSamplesPerThread * threads.threads(),
                   .plan = {}},
                  std::move(pools)),
         kernels_(kernels),

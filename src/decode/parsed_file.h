@@ -65,8 +65,10 @@ class ParsedFile {
   [[nodiscard]] uint64_t coded_bytes() const { return header_.codestream_end - header_.first_tile_part; }
   [[nodiscard]] const Boxes& boxes() const { return boxes_; }
   [[nodiscard]] const MainHeader& header() const { return header_; }
-  [[nodiscard]] bool begins_with_ht() const {
-    return (header_.coding.components[0].style.block_style & style::kHt) != 0;
+  // Whether the first component's blocks are HT, or have at most a quarter of the most samples.
+  [[nodiscard]] bool has_brief_blocks() const {
+    const CodingStyle& first = header_.coding.components[0].style;
+    return (first.block_style & style::kHt) != 0 || first.block.x + first.block.y <= 10;
   }
   [[nodiscard]] const ImageGrid& grid() const { return header_.grid; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }

@@ -117,7 +117,7 @@ PicturePiece::PicturePiece(OpenRequest& open, const Rect& own_area) : image(&ope
     for (size_t p = 0; p < PlaneCount(*this); ++p) readback_bytes += PartOfPlane(*this, p).staging_bytes();
   }
   cost.samples = std::max({decoded, delivered, parts * resolutions * kSamplesPerResolution});
-  cost.ht_samples = picture.file->begins_with_ht() ? cost.samples : 0;
+  cost.brief_samples = picture.file->has_brief_blocks() ? cost.samples : 0;
   const uint64_t coded = EstimateCodedBytes(*this);
   cost.arena_bytes = (cost.samples + wide) * kScratchBytesPerSample + shared_bytes + readback_bytes + coded;
   cost.staging_bytes = readback_bytes;

@@ -95,7 +95,7 @@ class Executor {
     std::optional<int> device{};
     Memory own_memory = Memory::kHost;  // Arenas lie in it, and surfaces in it are written directly.
     uint64_t wave_samples = 0;          // Enough to keep it busy.
-    uint64_t ht_wave_samples = 0;       // The same for decoding HT blocks.
+    uint64_t brief_wave_samples = 0;    // The same for decoding blocks that each take little time.
     PlanOptions plan;
   };
 

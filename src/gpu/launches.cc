@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "src/gpu/launch_shapes.h"
 #include "src/gpu/template_launches.h"
@@ -9,12 +10,10 @@
 namespace j2k::gpu {
 namespace {
 
-constexpr uint32_t kTransposingWarps = kernels::ClassicDecodePolicy::kTransposingWarps;
-
 class Launcher {
  public:
   Launcher(const WaveLayout& layout, uint8_t* arena, const KernelSet& kernels, WaveStream& stream)
-      : layout_(layout), arena_(arena), kernels_(kernels), stream_(stream) {}
+      : layout_(layout), arena_(arena), kernels_(kernels), stream_(stream), uncleared_(layout.fills) {}
 
   // Only the kernels that use the caller's surfaces are ordered with the caller's stream. All the others overlap
   // whatever that stream is doing, earlier batches included.
@@ -61,49 +60,57 @@ class Launcher {
                                                           layout_.decoding.jobs.count))};
   }
 
-  Status BlockPerLane(Kernel<kernels::BundleParams> kernel, Extent bundles) {
-    return Decode(kernel, bundles, Spread(stream_.device(), LikelyFull(bundles), kernels::HtDecodePolicy::kWarps));
+  // For the kernels that can clear coefficients too. The first that has warps enough takes them all.
+  Status DecodeAndClear(Kernel<kernels::BundleParams> kernel, Extent bundles, uint32_t warps_per_bundle) {
+    const uint64_t warps = uint64_t{bundles.count} * warps_per_bundle;
+    kernels::BundleParams work = WorkOf(layout_.decoding, bundles, warps_per_bundle);
+    const uint32_t most_per_warp = layout_.kind.templated ? kWarpSize : 1;  // A planned job may span many blocks.
+    if (warps != 0 && uncleared_.count <= warps * most_per_warp) work.fills = TakeFills(warps);
+    return stream_.Launch(kernel, warps, work);
+  }
+
+  kernels::Fills TakeFills(uint64_t warps) {
+    const Extent fills = std::exchange(uncleared_, {});
+    return {fills.offset, fills.count, static_cast<uint32_t>(CeilDiv(fills.count, warps))};
+  }
+
+  [[nodiscard]] uint32_t HtWarps(Extent bundles) const {
+    return Spread(stream_.device(), LikelyFull(bundles), kernels::HtDecodePolicy::kWarps);
   }
 
   Status DecodeClassic(BundleKind kind) {
     const Extent bundles = layout_.decoding.BundlesOf(kind);
     const auto [warps, few] = ShapeOfClassic(stream_.device(), LikelyFull(bundles), layout_.decoding.WidestOf(kind),
                                              layout_.likely_bytes, stream_.alone());
-    return Decode(few ? kernels_.DecodeClassicFew : kernels_.DecodeClassic, bundles, warps);
+    const auto narrow = few ? kernels_.DecodeClassicFew : kernels_.DecodeClassic;
+    return DecodeAndClear(kind == BundleKind::kClassicWide ? kernels_.DecodeClassicWide : narrow, bundles, warps);
   }
 
   Status BlockPerTeam(Kernel<kernels::BundleParams> kernel, BundleKind kind) {
     return Decode(kernel, layout_.decoding.BundlesOf(kind), LanesPerHtBlock(layout_.decoding.WidestOf(kind)));
   }
 
-  Status Dequantize(Kernel<kernels::BundleParams> kernel, Extent bundles) {
-    return Decode(kernel, bundles, std::max(Spread(stream_.device(), bundles, kTransposingWarps), 8U));
-  }
-
   Status DecodeBlocks() {
-    const Extent classic = layout_.decoding.BundlesOf(BundleKind::kClassic);
     const Extent plain = layout_.decoding.BundlesOf(BundleKind::kHtPlain);
     const Extent general = layout_.decoding.BundlesOf(BundleKind::kHtGeneral);
     const Extent ht{plain.offset, layout_.kind.templated ? plain.count : plain.count + general.count};
-    const Extent wide_classic = layout_.decoding.BundlesOf(BundleKind::kClassicWide);
     const Extent wide_ht = layout_.decoding.BundlesOf(BundleKind::kHtWide);
     J2K_TRY(stream_.Run(Stage::kClassicBlocks, [&] {
       J2K_TRY(DecodeClassic(BundleKind::kClassic));
       return DecodeClassic(BundleKind::kClassicWide);
     }));
-    J2K_TRY(stream_.Run(Stage::kDequantize, [&] {
-      J2K_TRY(Dequantize(kernels_.DequantizeClassic, classic));
-      J2K_TRY(Dequantize(kernels_.DequantizeClassicWide, wide_classic));
-      return stream_.Launch(kernels_.ClearCoefficients, layout_.fills.count,
-                            {arena_, layout_.fills.offset, layout_.fills.count});
-    }));
     J2K_TRY(stream_.Run(Stage::kHtCleanup, [&] {
-      J2K_TRY(BlockPerLane(kernels_.DecodeHtVlc, ht));
-      return BlockPerLane(kernels_.DecodeHtVlcWide, wide_ht);
+      J2K_TRY(DecodeAndClear(kernels_.DecodeHtVlc, ht, HtWarps(ht)));
+      return DecodeAndClear(kernels_.DecodeHtVlcWide, wide_ht, HtWarps(wide_ht));
     }));
+    if (const uint32_t warps = uncleared_.count; warps != 0) {
+      J2K_TRY(stream_.Run(Stage::kDequantize, [&] {
+        return stream_.Launch(kernels_.ClearCoefficients, warps, {arena_, TakeFills(warps)});
+      }));
+    }
     J2K_TRY(stream_.Run(Stage::kHtRefinement, [&] {
-      J2K_TRY(BlockPerLane(kernels_.DecodeHtRefinement, general));
-      return BlockPerLane(kernels_.DecodeHtRefinement, wide_ht);
+      J2K_TRY(Decode(kernels_.DecodeHtRefinement, general, HtWarps(general)));
+      return Decode(kernels_.DecodeHtRefinement, wide_ht, HtWarps(wide_ht));
     }));
     return stream_.Run(Stage::kHtCleanup, [&] {
       J2K_TRY(BlockPerTeam(kernels_.DecodeHtMagSgn, BundleKind::kHtPlain));
@@ -189,8 +196,9 @@ class Launcher {
     // Neighbouring warps take neighbouring groups, and so read the same lines of memory.
     const uint32_t neighbours =
         std::min(std::bit_ceil(GroupsAcross(layout_.coding.WidestOf(BundleKind::kClassic))), 8U);
-    J2K_TRY(launch(wide ? kernels_.SliceClassicWide : kernels_.SliceClassic, bundles.count,
-                   std::max(Spread(stream_.device(), bundles, kTransposingWarps), neighbours)));
+    J2K_TRY(
+        launch(wide ? kernels_.SliceClassicWide : kernels_.SliceClassic, bundles.count,
+               std::max(Spread(stream_.device(), bundles, kernels::ClassicEncodePolicy::kSlicingWarps), neighbours)));
     return launch(kernels_.EncodeClassic, bundles.count,
                   Spread(stream_.device(), bundles, kernels::ClassicEncodePolicy::kWarps));
   }
@@ -199,6 +207,7 @@ class Launcher {
   uint8_t* arena_;
   const KernelSet& kernels_;
   WaveStream& stream_;
+  Extent uncleared_;  // The FillJobs that no launch has taken.
 };
 
 }  // namespace

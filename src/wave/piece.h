@@ -27,8 +27,9 @@ struct RequestState {
 
 // About what a piece takes, or the most that a wave should.
 struct PieceCost {
-  uint64_t samples = 0;     // A measure of time. For tiny tiles it is what their tables are worth.
-  uint64_t ht_samples = 0;  // The same again if the piece decodes HT blocks, for which a device has a limit of its own.
+  uint64_t samples = 0;  // A measure of time. For tiny tiles it is what their tables are worth.
+  // The same again if the piece decodes blocks that each take little time, for which a device has a limit of its own.
+  uint64_t brief_samples = 0;
   uint64_t arena_bytes = 0;    // In the executor's memory.
   uint64_t staging_bytes = 0;  // In pinned memory, for pixels on their way in or out.
   uint64_t table_bytes = 0;    // In the host's memory, for parsing and planning.
@@ -38,7 +39,7 @@ struct PieceCost {
     const auto ratio = [](uint64_t part, uint64_t whole) {
       return static_cast<double>(part) / static_cast<double>(whole + 1);
     };
-    return std::max({ratio(samples, limits.samples), ratio(ht_samples, limits.ht_samples),
+    return std::max({ratio(samples, limits.samples), ratio(brief_samples, limits.brief_samples),
                      ratio(arena_bytes, limits.arena_bytes), ratio(staging_bytes, limits.staging_bytes),
                      ratio(table_bytes, limits.table_bytes)});
   }

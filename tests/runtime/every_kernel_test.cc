@@ -84,6 +84,13 @@ void CheckBothClassicDecoders() {
   CheckAgainstCpu({forge::Make({.width = 200, .height = 200, .components = {{3}}, .coding = small}).bytes}, 1);
 }
 
+// The few blocks that have data leave more rows of blocks to clear than their decoder has warps.
+void CheckClearing() {
+  const forge::Coding small = {.levels = 0, .block_width = 4, .block_height = 4};
+  CheckAgainstCpu(
+      {forge::Make({.width = 4, .height = 1600, .coding = small, .texture = forge::Texture::kSparse}).bytes}, 1);
+}
+
 // Each wavelet, width of coefficient and kind of load; each way through the block encoder; a survey; and a search for a
 // size.
 std::vector<Job> MakeJobs() {
@@ -180,6 +187,8 @@ TEST_CASE("the kernels for templates give the right pixels", "[sanitize]") { Che
 
 TEST_CASE("both classic decoders agree with the CPU", "[sanitize]") { CheckBothClassicDecoders(); }
 
+TEST_CASE("blocks with no data are cleared by a launch of their own", "[sanitize]") { CheckClearing(); }
+
 TEST_CASE("the kernels for floats give their bits back", "[sanitize]") { CheckFloats(); }
 
 // Decodes a resident picture by windows, and resamples it to its own size.
@@ -209,6 +218,7 @@ TEST_CASE("the batches for compute-sanitizer launch every kernel") {
   CheckFloats();
   CheckWindows();
   CheckBothClassicDecoders();
+  CheckClearing();
   const std::set<std::string> idle = driver.Inspect().kernels_not_launched;
   CAPTURE(idle);
   CHECK(idle.empty());
