@@ -67,7 +67,8 @@ struct HtEncodePolicy {
 struct WaveletPolicy {
   // Segments are as long as leaves so many warps. 16 and 256 were within 1% of it.
   static constexpr uint32_t kWarps = 64;
-  // Of rows, in a segment. A most of 64 gained 2% over one of 32, and 128 nothing more.
+  // Of rows, in a segment, though small waves go below the least. A most of 64 gained 2% over one of 32, and 128
+  // nothing more.
   static constexpr uint8_t kLeastPairs = 4;
   static constexpr uint8_t kMostPairs = 64;
 

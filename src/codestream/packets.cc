@@ -2,7 +2,7 @@
 
 #include "src/codestream/expansion.h"
 #include "src/codestream/markers.h"
-#include "src/coding/packet_parser.h"
+#include "src/coding/only_layer.h"
 
 namespace j2k {
 namespace {
@@ -53,7 +53,8 @@ struct PacketReader::CursorBits : HeaderBits<CursorBytes> {
   explicit CursorBits(ByteCursor& cursor) : HeaderBits(CursorBytes{&cursor}.Peek(0), {&cursor}) { Fill(); }
 };
 
-void PacketReader::Reset(const TileLayout& layout, const Limits& limits) {
+void PacketReader::Reset(const TileLayout& layout, uint32_t layers, const Limits& limits) {
+  only_layer_ = layers == 1;
   layout_ = &layout;
   max_blocks_ = std::min<uint64_t>(limits.max_blocks, uint64_t{1} << 29);  // Nodes are numbered in 32 bits.
   precincts_.assign(layout.precincts.size(), {});
@@ -96,7 +97,8 @@ Status PacketReader::Read(PacketId packet, ByteCursor& body, ByteCursor* packed_
     state.band_ends = {static_cast<uint32_t>(bands[0].area()),
                        static_cast<uint32_t>(bands[0].area() + bands[1].area())};
     blocks_.resize(blocks_.size() + count);
-    for (const Rect& cells : bands) nodes_.resize(nodes_.size() + CountInnerNodes(cells.width(), cells.height()));
+    for (size_t i = 0; !only_layer_ && i < bands.size(); ++i)
+      nodes_.resize(nodes_.size() + CountInnerNodes(bands[i].width(), bands[i].height()));
   }
 
   PacketParser parser(bits, ChunkSink{&chunks_, packet.layer}, packet.layer, resolution.block_style);
@@ -104,8 +106,13 @@ Status PacketReader::Read(PacketId packet, ByteCursor& body, ByteCursor* packed_
   uint32_t first_node = state.first_node;
   for (const Rect& cells : bands) {
     WithShape(cells.width(), cells.height(), [&](uint32_t across, uint32_t down) {
-      parser.ReadBand(across, down, blocks_.data(), first_block, nodes_.data() + first_node);
-      first_node += CountInnerNodes(across, down);
+      if (only_layer_) {
+        if (across * down > 1) row_nodes_.assign(CountRowNodes(across, down), {});
+        OnlyLayer(parser, blocks_.data(), row_nodes_.data()).ReadBand(across, down, first_block);
+      } else {
+        parser.ReadBand(across, down, blocks_.data(), first_block, nodes_.data() + first_node);
+        first_node += CountInnerNodes(across, down);
+      }
       first_block += across * down;
     });
   }

@@ -31,7 +31,7 @@ struct CodeBlock : BlockHeader {
 class PacketReader {
  public:
   // Forgets all packets, and keeps the memory. `layout` must outlive the reading.
-  void Reset(const TileLayout& layout, const Limits& limits);
+  void Reset(const TileLayout& layout, uint32_t layers, const Limits& limits);
 
   // Reads a precinct's next packet from the start of `body`, and its header from `packed_headers` if that is not null,
   // and moves both past it. If it is cut, the chunks that are whole are kept. After a failure, read no further packet.
@@ -69,9 +69,11 @@ class PacketReader {
 
   const TileLayout* layout_ = nullptr;
   uint64_t max_blocks_ = 0;
+  bool only_layer_ = false;
   std::vector<PrecinctState> precincts_;
   std::vector<CodeBlock> blocks_;
   std::vector<TagNode> nodes_;
+  std::vector<RowNode> row_nodes_;  // With one layer, these of the band in hand take their place.
   std::vector<Chunk> chunks_;
 };
 

@@ -151,7 +151,7 @@ void Tile::ListFirstReads(std::span<const TilePart> parts, std::vector<FileRange
 }
 
 void Tile::ForgetPackets() {
-  packets_.Reset(layout_, *limits_);
+  packets_.Reset(layout_, coding().style.layers, *limits_);
   sequence_ = {};
   plt_is_wrong_ = false;
 }

@@ -18,18 +18,20 @@ J2K_HOST_DEVICE uint32_t CountRowNodes(uint32_t across, uint32_t down) {
   return across * down <= 1 ? 0 : (FirstLeaf(across, down) + across + 1) / 2;
 }
 
-template <class Parser>
+// Block is a BlockHeader.
+template <class Parser, class Block>
 class OnlyLayer {
  public:
-  // `blocks` and `nodes` are zeros.
-  J2K_HOST_DEVICE OnlyLayer(Parser& parser, BlockHeader* blocks, RowNode* nodes)
+  // The blocks' headers and `nodes` are zeros.
+  J2K_HOST_DEVICE OnlyLayer(Parser& parser, Block* blocks, RowNode* nodes)
       : parser_(parser), blocks_(blocks), nodes_(nodes) {}
 
   // The band's blocks are numbered from `first`, row by row.
   J2K_HOST_DEVICE void ReadBand(uint32_t across, uint32_t down, uint32_t first) {
     if (across * down == 1) {
+      if (!parser_.may_go_on()) return;
       parser_.bits().Fill();
-      if (parser_.bits().Bit()) blocks_[first] = parser_.ReadNewBlock(first, 0);
+      if (parser_.bits().Bit()) HeaderOf(first) = parser_.ReadNewBlock(first, 0);
       return;
     }
     const uint32_t first_leaf = FirstLeaf(across, down);
@@ -57,6 +59,8 @@ class OnlyLayer {
   }
 
  private:
+  J2K_HOST_DEVICE BlockHeader& HeaderOf(uint32_t number) { return blocks_[number]; }
+
   // Reads the bits of the squares that begin at a leaf of an even column, the largest first. It tells whether each has
   // some block that is included.
   J2K_HOST_DEVICE bool ReadSquares(uint32_t leaf, uint32_t y) {
@@ -79,7 +83,7 @@ class OnlyLayer {
   J2K_HOST_DEVICE void ReadLeaf(uint32_t number, uint32_t leaf, uint32_t y) {
     if (!parser_.bits().Bit()) return;
     const RowNode& parent = nodes_[leaf / 2];
-    blocks_[number] = parser_.ReadNewBlock(number, parent.known_until > y ? parent.zero_planes : ReadParent(leaf, y));
+    HeaderOf(number) = parser_.ReadNewBlock(number, parent.known_until > y ? parent.zero_planes : ReadParent(leaf, y));
   }
 
   // Reads the zero bit-planes of a leaf's parent, and before them those of the nodes above that are not known either.
@@ -97,7 +101,7 @@ class OnlyLayer {
   }
 
   Parser& parser_;
-  BlockHeader* blocks_;
+  Block* blocks_;
   RowNode* nodes_;
 };
 

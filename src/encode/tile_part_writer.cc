@@ -1,5 +1,7 @@
 #include "src/encode/tile_part_writer.h"
 
+#include "absl/functional/function_ref.h"
+#include "src/base/clones.h"
 #include "src/codestream/marker_writer.h"
 #include "src/codestream/markers.h"
 
@@ -14,6 +16,18 @@ struct HeaderOutput {
   std::vector<uint8_t>& bytes;
 };
 
+// Appends the headers of a precinct's packets, and gives the size of each one's body.
+J2K_CLONED void WritePrecinct(const LayeredBlocks& blocks, const PacketPlan::Precinct& precinct,
+                              PrecinctWriter::Node* nodes, HeaderOutput out,
+                              absl::FunctionRef<void(uint64_t)> end_packet) {
+  const auto write = [&](const LayeredBlocks& own) {
+    const PrecinctWriter writer(own, precinct.first_block, precinct.bands, nodes);
+    for (uint32_t layer = 0; layer < own.layers; ++layer) end_packet(writer.WriteLayer(layer, out));
+  };
+  // Most files have one layer with all passes, and for those the compiler folds the layers away.
+  blocks.cuts == nullptr ? write({blocks.codes}) : write(blocks);
+}
+
 }  // namespace
 
 Status TilePartWriter::Write(const LayeredBlocks& blocks) {
@@ -23,16 +37,13 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   packet_starts_.assign(1, 0);
   packet_lengths_.clear();
   absl::InlinedVector<PrecinctWriter::Node, 96> nodes;
-  HeaderOutput out{packet_headers_};
   for (const PacketPlan::Precinct& precinct : plan_.precincts) {
     nodes.resize(std::max(nodes.size(), PrecinctWriter::MostNodes(precinct.end_block - precinct.first_block)));
-    const PrecinctWriter writer(blocks_, precinct.first_block, precinct.bands, nodes.data());
-    for (uint32_t layer = 0; layer < blocks.layers; ++layer) {
-      const uint64_t body = writer.WriteLayer(layer, out);
+    WritePrecinct(blocks_, precinct, nodes.data(), {packet_headers_}, [&](uint64_t body) {
       if (markers_.eph) ByteWriter(packet_headers_).U16(marker::kEph);
       packet_lengths_.push_back((markers_.sop ? kSopSize : 0) + packet_headers_.size() - packet_starts_.back() + body);
       packet_starts_.push_back(packet_headers_.size());
-    }
+    });
   }
   return WritePartHeaders();
 }

@@ -58,6 +58,9 @@ void Wave::Plan(std::span<Piece* const> pieces, PlanOptions options, const Threa
     options.wave_samples += piece->cost.samples;
   }
   options.segment_pairs = options.wave_samples / (uint64_t{2} * kCellWidth * kCellsPerWarp * options.parallel_slices);
+  // A small wave leaves most of a card idle, and so takes as long as a segment has rows.
+  if (options.for_warps)
+    options.least_pairs = static_cast<uint8_t>(std::clamp<uint64_t>(options.segment_pairs / 4, 1, options.least_pairs));
   // The parts are cut into runs of equal cost.
   const uint64_t parts = first_parts_.back();
   const uint64_t cost = options.wave_samples + parts * kPartCost;
