@@ -23,7 +23,7 @@ class Context;
 struct TranscodeOptions {
   Coder coder = Coder::kHt;  // Or kClassic. The source may have either, or both.
   // kJph for HT, kJp2 for classic, or kCodestream, which drops the boxes. Unset: a codestream stays one, and a file
-  // gets the coder's own format.
+  // gets the coder's own format. A JPX file stays JPX, with a warning if kJph or kJp2 is asked for.
   std::optional<FileFormat> format{};
   // Unset: as in the source.
   std::optional<Progression> progression{};

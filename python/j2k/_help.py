@@ -143,7 +143,7 @@ def lists_keywords(
         ]
         vars(function)["__signature__"] = inspect.signature(function).replace(parameters=parameters)
         function.__doc__ = "\n".join(
-            [inspect.getdoc(function) or "", "", "A keyword of None keeps its default.", "", *lines]
+            [inspect.getdoc(function) or "", "", "None keeps a default, except for errors.", "", *lines]
         )
         return function
 

@@ -270,3 +270,9 @@ def test_a_forked_child_gets_a_context_of_its_own() -> None:
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_jpx_file_that_is_asked_to_be_jp2_says_that_it_is_not() -> None:
+    file = j2k.encode(noise(8, 8), format="jpx")
+    with pytest.warns(j2k.FileWarning, match="is JPX"):
+        assert j2k.info(j2k.transcode(file, coder="classic", format="jp2")).format == "jpx"

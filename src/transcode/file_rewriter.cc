@@ -105,6 +105,7 @@ Status FileRewriter::ChooseBoxes(Warnings& warnings) {
     if (!had_boxes && StatedColors(source_).space == ColorSpace::kXyz)
       Warn(warnings, "the cinema profile is cleared, so only a file with boxes would say that the samples are X'Y'Z'");
   } else if (had_boxes) {
+    if (options_.format && boxes.format == FileFormat::kJpx) Warn(warnings, "the file is JPX, and stays so");
     J2K_TRY(CopyBoxes(format, warnings));
   } else {
     WriteHeaderBoxes(DescribeComponents(source_), {.format = format}, ByteWriter(boxes_before_));

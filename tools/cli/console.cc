@@ -73,7 +73,7 @@ ExitStatus Console::Finish(const std::string& verb, size_t ignored) {
   const size_t tried = files_ - skipped_;
   const size_t already_done = skipped_before_ + skipped_;
   if (files_ > 1 || ignored > 0 || already_done > 0) {
-    std::string line = absl::StrCat(tried - failed_, " of ", tried, " files ", verb);
+    std::string line = tried == 0 ? "no files " + verb : absl::StrCat(tried - failed_, " of ", tried, " files ", verb);
     if (failed_ > 0) absl::StrAppend(&line, ", ", failed_, " failed");
     if (already_done > 0) absl::StrAppend(&line, "; skipped ", already_done, " that were done");
     if (ignored > 0) absl::StrAppend(&line, "; ignored ", ignored, " of other kinds");
