@@ -196,5 +196,27 @@ TEST_CASE("j2k-bench tells wrong usage from a failure") {
   CHECK(RunCommand({BuiltTool("j2k-bench"), empty.path(), "--backend", "cpu"}).exit_code == 1);
 }
 
+// Writes a program that stands for j2k-bench. It reports each of these rates in turn, and then the last one again.
+std::string ScriptedBench(const std::filesystem::path& path, const std::string& rates, const std::string& latency) {
+  WriteFile(path, "#!/bin/sh\nout=$3; echo >>\"$0.runs\"; set -- " + rates + R"(
+for _ in $(seq 2 $(wc -l <"$0.runs")); do [ $# = 1 ] || shift; done
+echo '{"rows": [{"workload": "w", "operation": "decode", "gsamples_per_s": '$1', "latency_ms": )" +
+                      latency + "}]}' >\"$out\"\n");
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  return path;
+}
+
+TEST_CASE("compare-builds fails a lasting loss of rate or latency, and not one slow run") {
+  const auto [rates, latency, exit_code] = GENERATE(table<std::string, std::string, int>(
+      {{"98", "1", 0}, {"150", "0.5", 0}, {"70 100", "1", 0}, {"70 100 90", "1", 1}, {"100", "1.1", 1}}));
+  const TempDir folder;
+  std::filesystem::create_directory(folder / "w");
+  const CommandResult result = RunCommand({BuiltTool("compare-builds"), ScriptedBench(folder / "old", "100", "1"),
+                                           ScriptedBench(folder / "new", rates, latency), folder.path()});
+  INFO(result.out << result.err);
+  CHECK(result.exit_code == exit_code);
+  CHECK((result.out.find("SLOWER") != std::string::npos) == (exit_code == 1));
+}
+
 }  // namespace
 }  // namespace j2k::test
