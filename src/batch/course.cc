@@ -43,10 +43,11 @@ Status Course::Submit(const BatchOptions& options) {
   return {};
 }
 
-void Course::OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open) {
+void Course::OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open, bool long_calls) {
   const ThreadPool& threads = engine_->threads();
   // Waking a thread takes longer than opening a few small files.
-  const size_t per_task = std::clamp<size_t>(CeilDiv(count, threads.threads()), 8, kMostRequestsPerTask);
+  const size_t per_task =
+      long_calls ? 1 : std::clamp<size_t>(CeilDiv(count, threads.threads()), 8, kMostRequestsPerTask);
   threads.InShares()(CeilDiv(count, per_task), [&](size_t task) {
     std::unique_ptr<Opening> opening;
     if (const std::scoped_lock lock(opening_mutex_); !idle_openings_.empty()) {

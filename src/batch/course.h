@@ -64,8 +64,9 @@ class Course {
   [[nodiscard]] const Caller& caller() const { return *caller_; }
   [[nodiscard]] Workspace& workspace() const { return *workspace_; }
   [[nodiscard]] BatchShapes& shapes() { return shapes_; }
-  // Calls open(i, opening) for each i below `count`, in parallel, until a thread's call gives false.
-  void OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open);
+  // Calls open(i, opening) for each i below `count`, in parallel, until a thread's call gives false. A thread takes
+  // several calls at once, or one if they are `long_calls`.
+  void OpenInParallel(size_t count, absl::FunctionRef<bool(size_t, Opening&)> open, bool long_calls = false);
   // Charges for what these requests hold. Those that hold the most fail, until the rest fit.
   SharedAllocation ChargeOpened(std::span<const uint32_t> requests, std::span<const uint64_t> held);
   // Takes pieces through steps 2 to 5.

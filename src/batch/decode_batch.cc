@@ -188,7 +188,11 @@ uint64_t DecodeBatch::OpenWindows(uint32_t index, const ParsedFile& file, Openin
   std::vector<FoundTile> found(piece.parts);
   const PieceOutputs outputs(piece);
   const std::string key = WindowShape::KeyOf(outputs);
-  if (!TileLookup(outputs, key, engine(), shapes(), opening).Find(file, piece.tiles, {bytes.get(), 0}, found)) return 0;
+  for (uint32_t part = 0; part < piece.parts; ++part) found[part].number = file.grid().TileAt(piece.tiles, part);
+  TileLookup(outputs, key, engine(), shapes(), opening).Find(file, {bytes.get(), 0}, found);
+  FoundTotals totals(file);
+  for (const FoundTile& tile : found) totals.Add(tile);
+  if (!totals.SuitDevice()) return 0;
   open.found = std::move(found);
   open.found_area = piece.tiles;
   open.found_bytes = std::move(bytes);

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "src/batch/decode_opener.h"
+#include "src/batch/region_tiles.h"
 #include "src/batch/routing.h"
-#include "src/batch/tile_lookup.h"
 
 namespace j2k {
 namespace {
@@ -30,6 +30,24 @@ struct RegionBatch::SharedOutputs {
 // Its parts are its tiles, row by row.
 class RegionBatch::RegionPiece final : public Piece {
  public:
+  // Takes its tiles once they have been looked for, and gives whether it runs. `step` is the stack's.
+  bool Open(uint32_t index, const ParsedFile& file, const RegionTiles& group, uint64_t step) {
+    parts = static_cast<uint32_t>(tiles.area());
+    FoundTotals totals(file);
+    for (uint32_t part = 0; part < parts; ++part) totals.Add(group[first_use + part]);
+    runs = totals.SuitDevice();
+    if (!runs) return false;
+    request = &state;
+    state.index = index;
+    displacement = index * step;
+    found = &group;
+    kind.templated = kind.windowed = true;
+    cost.samples = window.area() * file.grid().components.size();
+    cost.brief_samples = file.has_brief_blocks() ? cost.samples : 0;
+    for (uint32_t part = 0; part < parts; ++part) AddCostOfWindow(group[first_use + part], cost);
+    return true;
+  }
+
   // One that does not fit a wave is left to be planned on the host, which can cut it.
   bool Split(SplitReason reason, OwnedPieces& /*smaller*/) override {
     runs = reason == SplitReason::kLong;
@@ -40,7 +58,7 @@ class RegionBatch::RegionPiece final : public Piece {
     tables.uses_surfaces = true;
     const PerComponent<Rect> windows(shared->piece.windows.size(), window);
     WindowAdder adder(*shared->outputs, windows, displacement, state.index, options, tables);
-    for (uint32_t part = first; part < end; ++part) adder.Add(found[part]);
+    for (uint32_t part = first; part < end; ++part) adder.Add((*found)[first_use + part]);
     return {};
   }
 
@@ -49,9 +67,8 @@ class RegionBatch::RegionPiece final : public Piece {
   Rect window;  // The samples of each component that is needed.
   Rect tiles;
   uint64_t displacement = 0;
-  uint64_t room = 0;  // Where its cells are read to, among those of its group.
-  size_t first_tile = 0;
-  const FoundTile* found = nullptr;
+  const RegionTiles* found = nullptr;
+  size_t first_use = 0;
   bool runs = false;
 };
 
@@ -139,9 +156,8 @@ size_t RegionBatch::RunSome(std::span<const uint32_t> requests) {
   const uint64_t most_room = std::min(kMostRoomAtOnce, engine().WaveLimits().table_bytes / 4);
   std::vector<RegionPiece> pieces(std::min(requests.size(), kMostRegionsAtOnce));
   size_t count = 0;
-  uint64_t tile_count = 0;
-  uint64_t room_bytes = 0;
-  for (; count < pieces.size() && tile_count < kMostTilesAtOnce && room_bytes < most_room; ++count) {
+  RegionTiles found(engine(), shapes());
+  for (; count < pieces.size() && found.uses() < kMostTilesAtOnce && found.room_bytes() < most_room; ++count) {
     const uint32_t index = requests[count];
     const PlannedRegion& region = regions_[index];
     if (!results()[index].status.ok() || !region.IsInside()) continue;
@@ -155,39 +171,23 @@ size_t RegionBatch::RunSome(std::span<const uint32_t> requests) {
     if (!room || *room > most_room) continue;
     piece.shared = OutputsOf(index);
     if (piece.shared == nullptr) continue;
-    piece.room = std::exchange(room_bytes, room_bytes + *room);
-    piece.first_tile = std::exchange(tile_count, tile_count + piece.tiles.area());
+    piece.first_use = found.Add(*region.file, piece.tiles, *piece.shared->outputs, piece.shared->key);
   }
 
-  std::vector<FoundTile> found(tile_count);
-  const Allocation* room = room_bytes != 0 ? TakeRoom(room_bytes) : nullptr;
+  // Without the room no tile is found, and all regions are left to the rest.
+  const Allocation* room = found.room_bytes() != 0 ? TakeRoom(found.room_bytes()) : nullptr;
   uint8_t* const room_data = room != nullptr ? room->data() : nullptr;
-  OpenInParallel(room_bytes == 0 || room != nullptr ? count : 0, [&](size_t i, Opening& opening) {
-    RegionPiece& piece = pieces[i];
-    if (piece.shared == nullptr) return true;
-    const PlannedRegion& region = regions_[requests[i]];
-    const std::span own = std::span(found).subspan(piece.first_tile, piece.tiles.area());
-    piece.runs =
-        TileLookup(*piece.shared->outputs, piece.shared->key, engine(), shapes(), opening)
-            .Find(*region.file, piece.tiles, {room_data + piece.room, reinterpret_cast<uintptr_t>(room_data)}, own);
-    if (!piece.runs) return true;
-    piece.request = &piece.state;
-    piece.state.index = requests[i];
-    piece.displacement = requests[i] * place_.step;
-    piece.found = own.data();
-    piece.kind.templated = piece.kind.windowed = true;
-    piece.parts = static_cast<uint32_t>(own.size());
-    piece.cost.samples = piece.window.area() * region.file->grid().components.size();
-    piece.cost.brief_samples = region.file->has_brief_blocks() ? piece.cost.samples : 0;
-    for (const FoundTile& tile : own) AddCostOfWindow(tile, piece.cost);
+  const auto find = [&](size_t run, Opening& opening) {
+    found.Find(run, {room_data, reinterpret_cast<uintptr_t>(room_data)}, opening);
     return true;
-  });
+  };
+  if (found.room_bytes() == 0 || room != nullptr) OpenInParallel(found.runs(), find, /*long_calls=*/true);
 
   std::vector<Piece*> running;
   running.reserve(count);
   for (size_t i = 0; i < count; ++i) {
-    if (!pieces[i].runs) continue;
     const PlannedRegion& region = regions_[requests[i]];
+    if (pieces[i].shared == nullptr || !pieces[i].Open(requests[i], *region.file, found, place_.step)) continue;
     running.push_back(&pieces[i]);
     files_[requests[i]] = region.file;
     if (images_.empty() || Access::FileOf(images_.back()) != region.file) images_.push_back(*region.image);

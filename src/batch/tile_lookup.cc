@@ -18,28 +18,6 @@ bool CellsBeginAtSamples(const ImageGrid& grid, uint32_t reduce) {
   });
 }
 
-// Whether the whole tiles stay within the limits, so that no window of them needs to be counted.
-bool AreWithinLimits(const ParsedFile& file, std::span<const FoundTile> found) {
-  uint64_t blocks = 0;
-  uint64_t work = 0;
-  uint64_t samples = 0;
-  uint64_t rows = 0;
-  uint64_t resolutions = 0;
-  for (const FoundTile& tile : found) {
-    const BlockTemplate& pattern = tile.shape->tiles()[tile.own_number];
-    blocks += pattern.head().blocks;
-    work += pattern.work();
-    samples += pattern.samples();
-    rows += std::min(file.grid().tile_height, file.grid().bounds.height());
-    resolutions += pattern.head().subbands / 3;
-  }
-  const Limits& limits = file.limits();
-  const size_t components = file.grid().components.size();
-  return blocks <= limits.max_blocks && work <= limits.max_work && samples <= limits.max_samples &&
-         found.size() <= limits.max_tiles && found.size() * components <= limits.max_tile_components &&
-         Allowance(file.source().size(), limits).Covers(Allowance::CostOf(samples, rows * components, resolutions));
-}
-
 }  // namespace
 
 bool SuitsCell(const ParsedFile& header, uint32_t cell, const ParsedFile& whole) {
@@ -68,41 +46,34 @@ std::optional<uint64_t> TileLookup::RoomFor(const ParsedFile& file, const Rect& 
   return total;
 }
 
-bool TileLookup::Find(const ParsedFile& file, const Rect& tiles, Room room, std::span<FoundTile> found) {
+void TileLookup::Find(const ParsedFile& file, Room room, std::span<FoundTile> found) {
   const ImageGrid& grid = file.grid();
   const bool has_cells = file.cells() != nullptr;
-  if (key_.empty() || (has_cells && !CellsBeginAtSamples(grid, outputs_.piece().image->picture.reduce))) return false;
-  FoundTile* tile = found.data();
-  for (uint32_t y = tiles.y0; y < tiles.y1; ++y) {
-    for (uint32_t x = tiles.x0; x < tiles.x1; ++x, ++tile) {
-      tile->number = y * grid.tiles_across + x;
-      tile->own_number = has_cells ? 0 : tile->number;
-      tile->origin_x = has_cells ? x * grid.tile_width : 0;
-      tile->origin_y = has_cells ? y * grid.tile_height : 0;
-    }
+  if (key_.empty() || (has_cells && !CellsBeginAtSamples(grid, outputs_.piece().image->picture.reduce))) return;
+  for (FoundTile& tile : found) {
+    tile.own_number = has_cells ? 0 : tile.number;
+    tile.origin_x = has_cells ? tile.number % grid.tiles_across * grid.tile_width : 0;
+    tile.origin_y = has_cells ? tile.number / grid.tiles_across * grid.tile_height : 0;
   }
-  const bool has_all = IsResident(file, engine_) ? FindStored(file, found) : FindInCells(file, room, found);
-  return has_all && AreWithinLimits(file, found);
+  IsResident(file, engine_) ? FindStored(file, found) : FindInCells(file, room, found);
 }
 
-bool TileLookup::FindStored(const ParsedFile& file, std::span<FoundTile> found) {
+void TileLookup::FindStored(const ParsedFile& file, std::span<FoundTile> found) {
   const StoredHeader* header = nullptr;
   const WindowShape* shape = nullptr;
   for (FoundTile& tile : found) {
     const StoredTile& stored = file.stored()->tiles[tile.number];
-    if (stored.header == nullptr) return false;
+    if (stored.header == nullptr) continue;
     if (std::exchange(header, stored.header) != stored.header) shape = ShapeOf(*header);
-    if (shape == nullptr) return false;
     tile.shape = shape;
     tile.packets = stored.packets;
   }
-  return true;
 }
 
-bool TileLookup::FindInCells(const ParsedFile& file, Room room, std::span<FoundTile> found) {
+void TileLookup::FindInCells(const ParsedFile& file, Room room, std::span<FoundTile> found) {
   const CellGrid& cells = *file.cells();
-  absl::InlinedVector<RangeRead, 8> reads;
-  absl::InlinedVector<std::pair<Bytes, uintptr_t>, 8> places;
+  absl::InlinedVector<RangeRead, 32> reads;
+  absl::InlinedVector<std::pair<Bytes, uintptr_t>, 32> places;
   for (const FoundTile& tile : found) {
     const Result<CellRanges> ranges = cells.RangesOf(tile.number);
     if (cells.file().in_memory() && ranges->size() == 1) {
@@ -115,22 +86,22 @@ bool TileLookup::FindInCells(const ParsedFile& file, Room room, std::span<FoundT
       room.data += range.size();
     }
   }
-  if (!reads.empty() && !cells.file().ReadInto(reads).ok()) return false;
+  if (!reads.empty() && !cells.file().ReadInto(reads).ok()) return;
 
   PlainInput& input = opening_.cell;
   input.on_device = true;  // Where it lies or not, the device is to read its packets.
   for (size_t i = 0; i < found.size(); ++i) {
     FoundTile& tile = found[i];
     const Source source(places[i].first);
-    tile.shape = ShapeOf(source, file);
-    if (tile.shape == nullptr || !SuitsCell(tile.shape->header(), tile.number, file) ||
-        !tile.shape->tiles().Admit(source, file.given_limits(), 0, input)) {
-      return false;
+    const WindowShape* shape = ShapeOf(source, file);
+    if (shape == nullptr || !SuitsCell(shape->header(), tile.number, file) ||
+        !shape->tiles().Admit(source, file.given_limits(), 0, input)) {
+      continue;
     }
+    tile.shape = shape;
     tile.packets.Assign(places[i].first.data(), input.stream.PartsOf(0));
     tile.packets.allocation = places[i].second;
   }
-  return true;
 }
 
 const WindowShape* TileLookup::ShapeOf(const StoredHeader& header) {
@@ -158,6 +129,26 @@ const WindowShape* TileLookup::ShapeOf(const Source& cell, const ParsedFile& who
 
 const WindowShape* TileLookup::ShapeOfKey(ShapeMaker make) {
   return static_cast<const WindowShape*>(shapes_.Find(opening_.shapes, [] { return true; }, make, /*at_once=*/true));
+}
+
+void FoundTotals::Add(const FoundTile& tile) {
+  all_shaped_ = all_shaped_ && tile.shape != nullptr;
+  if (!all_shaped_) return;
+  const BlockTemplate& pattern = tile.shape->tiles()[tile.own_number];
+  ++tiles_;
+  blocks_ += pattern.head().blocks;
+  work_ += pattern.work();
+  samples_ += pattern.samples();
+  resolutions_ += pattern.head().subbands / 3;
+}
+
+bool FoundTotals::SuitDevice() const {
+  const Limits& limits = file_.limits();
+  const uint64_t tile_components = tiles_ * file_.grid().components.size();
+  const uint64_t rows = tile_components * std::min(file_.grid().tile_height, file_.grid().bounds.height());
+  return all_shaped_ && blocks_ <= limits.max_blocks && work_ <= limits.max_work && samples_ <= limits.max_samples &&
+         tiles_ <= limits.max_tiles && tile_components <= limits.max_tile_components &&
+         Allowance(file_.source().size(), limits).Covers(Allowance::CostOf(samples_, rows, resolutions_));
 }
 
 PlanNote RereadTiles(const ParsedFile& file, std::span<const uint32_t> tiles, const Engine& engine) {

@@ -33,13 +33,13 @@ class TileLookup {
              Opening& opening)
       : outputs_(outputs), key_(key), engine_(engine), shapes_(shapes), opening_(opening) {}
 
-  // Finds those tiles, row by row. It gives false if the host has to plan any of them, which then tells what is wrong,
-  // or if they could pass one of the file's limits.
-  bool Find(const ParsedFile& file, const Rect& tiles, Room room, std::span<FoundTile> found);
+  // Finds the tiles that have those numbers. One that the host has to plan, which then tells what is wrong, is left
+  // with no shape.
+  void Find(const ParsedFile& file, Room room, std::span<FoundTile> found);
 
  private:
-  bool FindStored(const ParsedFile& file, std::span<FoundTile> found);
-  bool FindInCells(const ParsedFile& file, Room room, std::span<FoundTile> found);
+  void FindStored(const ParsedFile& file, std::span<FoundTile> found);
+  void FindInCells(const ParsedFile& file, Room room, std::span<FoundTile> found);
   const WindowShape* ShapeOf(const StoredHeader& header);
   const WindowShape* ShapeOf(const Source& cell, const ParsedFile& whole);
   const WindowShape* ShapeOfKey(ShapeMaker make);
@@ -49,6 +49,25 @@ class TileLookup {
   const Engine& engine_;
   BatchShapes& shapes_;
   Opening& opening_;
+};
+
+// Sums the whole tiles of one request.
+class FoundTotals {
+ public:
+  explicit FoundTotals(const ParsedFile& file) : file_(file) {}
+
+  void Add(const FoundTile& tile);
+  // Whether all have shapes and stay within the file's limits, so that no window of them needs to be counted.
+  [[nodiscard]] bool SuitDevice() const;
+
+ private:
+  const ParsedFile& file_;
+  bool all_shaped_ = true;
+  uint64_t tiles_ = 0;
+  uint64_t blocks_ = 0;
+  uint64_t work_ = 0;
+  uint64_t samples_ = 0;
+  uint64_t resolutions_ = 0;
 };
 
 // Plans whole tiles of a file on the host, to find what is to be said of those that the device has flagged. It stops at

@@ -1,6 +1,7 @@
 #include "src/wave/placer.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "src/wave/template_placer.h"
@@ -35,6 +36,12 @@ class Placer {
  private:
   using Offsets = JobTables::Offsets;
   using Needs = JobTables::Needs;
+
+  // A tile whose bytes are those of another in its wave.
+  struct Twin {
+    JobTables::TilePayload* tile;
+    const JobTables::TilePayload* first;
+  };
 
   // Numbers the entries of all tables through the wave, and leaves their totals in `total_`.
   void Number() {
@@ -173,10 +180,15 @@ class Placer {
   void PlaceInputs() {
     layout_.uploads.clear();
     PlaceEach(&Needs::staged_input, &Offsets::staged_input);
-    const std::vector<JobTables::TilePayload*> payloads = ListPayloads();
+    std::vector<JobTables::TilePayload*> payloads = ListPayloads();
+    const std::vector<Twin> twins = layout_.kind.windowed ? TakeTwins(payloads) : std::vector<Twin>();
     const std::vector<std::span<JobTables::TilePayload* const>> direct = StagePayloads(payloads);
     layout_.written = cursor_.Since(layout_.written.offset);
     for (const auto neighbours : direct) SendPayloads(neighbours);
+    for (const auto [twin, first] : twins) {
+      twin->offset = first->offset;
+      twin->staged = false;
+    }
     PlaceEach(&Needs::sent_input, &Offsets::sent_input);
     for (const auto& own : tables_) {
       for (const auto& [part, base, offset] : own->inputs) {
@@ -198,6 +210,25 @@ class Placer {
       }
     }
     return payloads;
+  }
+
+  // Windows may share a tile. This leaves one payload of each, in the order of their bytes, and gives the others.
+  static std::vector<Twin> TakeTwins(std::vector<JobTables::TilePayload*>& payloads) {
+    const auto bytes_of = [](const JobTables::TilePayload* tile) {
+      return std::tuple(tile->pinned_allocation, reinterpret_cast<uintptr_t>(tile->stretch), tile->size);
+    };
+    if (!std::ranges::is_sorted(payloads, {}, bytes_of)) std::ranges::sort(payloads, {}, bytes_of);
+    std::vector<Twin> twins;
+    size_t kept = 0;
+    for (JobTables::TilePayload* tile : payloads) {
+      if (kept != 0 && tile->stretch != nullptr && bytes_of(tile) == bytes_of(payloads[kept - 1])) {
+        twins.push_back({tile, payloads[kept - 1]});
+      } else {
+        payloads[kept++] = tile;
+      }
+    }
+    payloads.resize(kept);
+    return twins;
   }
 
   // Tiles that follow each other closely in one pinned allocation are sent as they lie, and this gives those runs of

@@ -176,6 +176,63 @@ TEST_CASE("a region of a stack costs the host no allocation") {
   CHECK(allocations(200) <= few + 20);
 }
 
+class LocalReader final : public CountingReader {
+ public:
+  using CountingReader::CountingReader;
+  [[nodiscard]] bool IsRemote() const override { return false; }
+};
+
+TEST_CASE("regions that share cells read and upload each of them once") {
+  const Context context = Require(Context::Create({.backend = Backend::kCuda, .threads = 3}));
+  Spec cell = SlideCell(Coder::kHt);
+  cell.width = cell.height = 128;
+  cell.coding.block_width = cell.coding.block_height = 32;
+  const MosaicFile slide = MakeSlide(cell);
+  uint64_t cell_bytes = 0;
+  for (const FileExtent& extent : slide.mosaic.extents) cell_bytes += extent.size;
+  const auto reader = std::make_shared<LocalReader>(slide.bytes);
+  const bool in_memory = GENERATE(false, true);
+  const Result<Image> image = in_memory ? slide.InMemory() : Image::Open(reader, slide.mosaic);
+  // Each lies at a corner of four cells, and they are in no order.
+  std::vector<StackRegion> regions;
+  for (const int64_t corner : {4, 0, 5, 2, 1, 3, 0})
+    regions.push_back({0, {{corner % 3 * 128 + 125, corner / 3 * 128 + 123, 8, 8}}});
+
+  reader->bytes_read = 0;
+  Stack stack(context, {&image, 1}, regions, {}, 192);
+  RequireOk(stack.Wait());
+  CHECK(reader->bytes_read == (in_memory ? 0 : cell_bytes));
+  CHECK(stack.ticket().Report().tiles_from_templates == 4 * regions.size());
+  CHECK(stack.ticket().Report().bytes_uploaded < cell_bytes * 5 / 4);
+  for (size_t i = 0; i < regions.size(); ++i)
+    CHECK((stack.PictureAt(i) == ReadAlone(TestContext(Backend::kCpu), slide.InMemory(), regions[i], {})));
+}
+
+TEST_CASE("cells are shared rightly across waves and files, and after a read has failed", "[threads]") {
+  const Context context = Require(Context::Create({.backend = Backend::kCuda, .threads = 3, .device_budget = 3 << 20}));
+  Spec cell = SlideCell(Coder::kClassic);
+  cell.coding.layers = 2;
+  const MosaicFile first = MakeSlide(cell);
+  cell.seed += 100;
+  const MosaicFile second = MakeSlide(cell);
+  const auto reader = std::make_shared<LocalReader>(first.bytes);
+  const std::vector<Result<Image>> images = {Image::Open(reader, first.mosaic),
+                                             Image::Open(std::make_shared<LocalReader>(second.bytes), second.mosaic)};
+  Random random(32);
+  std::vector<StackRegion> regions = RegionsWithin(first.InMemory(), {12, 10}, 96, random);
+  for (StackRegion& region : regions) region.image = random.Below(2);
+
+  if (GENERATE(false, true)) reader->failing_read = reader->reads + 2;
+  Stack stack(context, images, regions, {}, 360);
+  RequireOk(stack.Wait());
+  CHECK(stack.ticket().Report().waves > 1);
+  CHECK(reader->reads >= reader->failing_read);
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const Image alone = (regions[i].image == 0 ? first : second).InMemory();
+    CHECK((stack.PictureAt(i) == ReadAlone(TestContext(Backend::kCpu), alone, regions[i], {})));
+  }
+}
+
 TEST_CASE("resampled regions meet a reference in double precision", "[sanitize]") {
   J2K_FOR_EACH_BACKEND();
   // With this budget, the regions are decoded in several groups.
