@@ -26,6 +26,20 @@ TEST_CASE_METHOD(CliFixture, "transcode takes a file to HT and back, and tells o
   ExpectError(Cli({"transcode", in / "a.jp2", "-o", out / "a.jp2", "--coder=ht"}), 2, ".jph");
 }
 
+TEST_CASE_METHOD(CliFixture, "transcode writes a JPX file of a JPX file, and of no other", "[cli]") {
+  Put("a.jp2", forge::MakeFile({.width = 20, .height = 10}));
+  const fs::path pixels = Decoded("a.jp2", "a.pgm");
+  REQUIRE(Cli({"encode", pixels, "-o", in / "b.jpx", "--coder=classic"}).exit_code == 0);
+  const CommandResult result = Cli({"transcode", in / "b.jpx", "-o", in / "c.jpf", "--coder=ht", "--verify"});
+  CHECK(result.exit_code == 0);
+  CHECK(result.err.empty());
+  CHECK(InfoOf(in / "c.jpf").format == FileFormat::kJpx);
+  CHECK(InfoOf(in / "c.jpf").coder == Coder::kHt);
+  CHECK(ReadFile(Decoded("c.jpf", "c.pgm")) == ReadFile(pixels));
+  ExpectError(Cli({"transcode", in / "a.jp2", "-o", in / "d.jpx", "--coder=ht"}), 1, "only a JPX file");
+  CHECK(!fs::exists(in / "d.jpx"));
+}
+
 TEST_CASE_METHOD(CliFixture, "transcode converts a tree, and a second run skips what is done", "[cli]") {
   Put("a.jp2", forge::MakeFile({.width = 9, .height = 9}));
   Put("deep/b.j2k", forge::Make({.width = 9, .height = 9}));

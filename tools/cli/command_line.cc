@@ -339,7 +339,7 @@ void AddRawOptions(CLI::App& app, std::optional<imageio::RawFormat>& format) {
 }
 
 void Define(CLI::App& app, EncodeCommand& command) {
-  AddConversionOptions(app, command.common, WrittenExtensions());
+  AddConversionOptions(app, command.common, kEncodedExtensions);
   AddValue(app, "--coder", "ht|classic", "The block coder; by default ht, or that of the preset or of .jp2",
            [&](Text text) { command.encode.coder = Choice(kWrittenCoders, text); });
   AddRateOptions(app, command);

@@ -57,9 +57,7 @@ struct DecodeCommand {
   bool no_metadata = false;
 };
 
-inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc";
-// Those of the encode command.
-inline std::string WrittenExtensions() { return std::string(kEncodedExtensions) + ", jpx, jpf"; }
+inline constexpr char kEncodedExtensions[] = "jph, jp2, jhc, j2c, j2k, jpc, jpx, jpf";
 // Those of the transcode command.
 inline std::string TranscodedExtensions() { return std::string(kEncodedExtensions) + ", svs, tif, tiff, dcm"; }
 

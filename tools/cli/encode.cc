@@ -40,11 +40,6 @@ std::vector<uint8_t> ReadProfile(const std::string& path) {
   return profile;
 }
 
-std::string WrittenFormatName(const std::string& extension) {
-  const std::string name = absl::AsciiStrToLower(extension.substr(extension.starts_with('.') ? 1 : 0));
-  return name == "jpx" || name == "jpf" ? "JPX" : EncodedFormatName(extension);
-}
-
 FileFormat FormatNamed(const std::string& name) {
   if (name == "JPH") return FileFormat::kJph;
   if (name == "JP2") return FileFormat::kJp2;
@@ -54,9 +49,9 @@ FileFormat FormatNamed(const std::string& name) {
 // Options that no picture could have are wrong usage, and are told once.
 EncodeOptions OptionsFor(const EncodeCommand& command, const std::string& extension) {
   EncodeOptions options = command.encode;
-  options.format = FormatNamed(WrittenFormatName(extension));
+  options.format = FormatNamed(EncodedFormatName(extension));
   // EncodedFormat() refuses a coder that does not suit the extension, and says which would.
-  if (options.coder && options.format != FileFormat::kJpx) options.format = EncodedFormat(extension, *options.coder);
+  if (options.coder) options.format = EncodedFormat(extension, *options.coder);
   if (options.format == FileFormat::kCodestream && !(command.icc_file.empty() && command.xml_files.empty())) {
     throw UsageError("a bare codestream has no place for --icc or --xml; .jph and .jp2 have");
   }
@@ -89,8 +84,8 @@ ExitStatus Run(const EncodeCommand& command) {
   const ConversionOptions& common = command.common;
   Timings timings;
   Tasks tasks(common, {.is_input = command.raw ? HasRawName : IsPicture,
-                       .output_format = WrittenFormatName,
-                       .output_extensions = WrittenExtensions()});
+                       .output_format = EncodedFormatName,
+                       .output_extensions = kEncodedExtensions});
   tasks.AddInputFile(command.icc_file);
   for (const std::string& path : command.xml_files) tasks.AddInputFile(path);
   const EncodeOptions options = OptionsFor(command, tasks.extension());

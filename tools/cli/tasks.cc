@@ -116,6 +116,7 @@ void CheckDistinct(const std::vector<Task>& tasks) {
 std::string EncodedFormatName(const std::string& extension) {
   std::string name = absl::AsciiStrToUpper(extension.substr(extension.starts_with('.') ? 1 : 0));
   if (name == "JPH" || name == "JP2") return name;
+  if (name == "JPX" || name == "JPF") return "JPX";
   return name == "JHC" || name == "J2C" || name == "J2K" || name == "JPC" ? "codestream" : "";
 }
 
@@ -125,6 +126,7 @@ FileFormat EncodedFormat(const std::string& extension, Coder coder) {
     throw UsageError("a .jp2 file may not hold HTJ2K; write .jph, or give --coder classic");
   if (name == "JPH" && coder != Coder::kHt) throw UsageError("a .jph file is for HTJ2K; the classic coder writes .jp2");
   if (name == "codestream") return FileFormat::kCodestream;
+  if (name == "JPX") return FileFormat::kJpx;
   return coder == Coder::kHt ? FileFormat::kJph : FileFormat::kJp2;
 }
 

@@ -33,7 +33,7 @@ struct FileKinds {
   FileTest is_one_input = nullptr;
 };
 
-// For FileKinds::output_format: "JPH", "JP2", "codestream" or nothing.
+// For FileKinds::output_format: "JPH", "JP2", "JPX", "codestream" or nothing.
 std::string EncodedFormatName(const std::string& extension);
 // Throws UsageError if the extension is for the other coder.
 FileFormat EncodedFormat(const std::string& extension, Coder coder);

@@ -60,6 +60,7 @@ ExitStatus Run(const TranscodeCommand& command) {
                        .output_extensions = TranscodedExtensions(),
                        .rename = [&](fs::path name) { return Rename(std::move(name), options.coder); }});
   if (!EncodedFormatName(tasks.extension()).empty()) options.format = EncodedFormat(tasks.extension(), options.coder);
+  if (options.format == FileFormat::kJpx) options.format.reset();  // Each job checks that its input is JPX.
   const std::string recipe = RecipeOf(options);
   const size_t done = command.verify ? 0 : DropFinishedTasks(tasks, recipe);
   const Context context =

@@ -56,6 +56,8 @@ void TranscodeJob::CheckKind() const {
   const std::string& extension = setting_.tasks.extension();
   if (!input_.container) {
     if (ContainerOfExtension(extension)) throw imageio::Error("a JPEG 2000 file cannot be transcoded to " + extension);
+    if (EncodedFormatName(extension) == "JPX" && input_.image.value().info().format != FileFormat::kJpx)
+      throw imageio::Error("only a JPX file can be transcoded to " + extension);
     return;
   }
   const ContainerFormat format = input_.container->info().format;
