@@ -110,6 +110,12 @@ def test_wrong_reads_are_refused(dicom: bytes, keywords: Any, error: Any) -> Non
         source.read(**keywords, backend="cpu")
 
 
+def test_decoding_a_container_points_to_open(dicom: bytes) -> None:
+    with pytest.raises(j2k.Error) as caught:
+        j2k.decode(dicom)
+    assert "j2k.open" in caught.value.__notes__[0]
+
+
 def test_opening_has_limits_and_closing_ends_reads(dicom: bytes) -> None:
     with pytest.raises(j2k.Error, match="max_frames"):
         j2k.open(dicom, limits={"max_frames": 3})
