@@ -71,8 +71,11 @@ class ResampleBatch final : public Batch<StackedImage> {
   Status Start(const std::shared_ptr<Engine>& own_engine, const Costs& earlier, const BatchOptions& options) {
     costs().Add(earlier);
     if (group_.picture != nullptr) J2K_TRY(StartDecoding(own_engine, options));
-    return Submit(options);
+    return too_reduced_.empty() ? Submit(options) : Status();
   }
+
+  // The regions that have met a tile with fewer levels than the main header. If there are any, nothing is resampled.
+  [[nodiscard]] std::span<const size_t> too_reduced() const { return too_reduced_; }
 
   // Waits, gives the results back to the plan, and tells the costs so far.
   Costs Finish() {
@@ -123,7 +126,13 @@ class ResampleBatch final : public Batch<StackedImage> {
     const StackPlace place{{.memory = memory, .type = group_.picture->type, .planes = {plane}}, group_.Step()};
     J2K_ASSIGN(decoding_, RegionBatch::Start(own_engine, std::span(plan_.regions).subspan(group_.first, own.size()),
                                              {own.begin(), own.end()}, plan_.decoding, place, options));
-    for (size_t i = 0; i < own.size(); ++i) own[i].status = decoding_->results()[i].status;
+    for (size_t i = 0; i < own.size(); ++i) {
+      const Status& status = decoding_->results()[i].status;
+      const bool chose_reduction = plan_.regions[group_.first + i].reduce > plan_.decoding.reduce;
+      if (own[i].status.ok() && status.code() == StatusCode::kInvalidArgument && chose_reduction)
+        too_reduced_.push_back(group_.first + i);
+      own[i].status = status;
+    }
     return {};
   }
 
@@ -249,6 +258,7 @@ class ResampleBatch final : public Batch<StackedImage> {
   bool staged_;
   Buffer buffer_;  // The stack's, if it has one.
   std::map<const StackSource*, ResampledSource> sources_;
+  std::vector<size_t> too_reduced_;
   SharedAllocation decoded_;
   std::unique_ptr<RegionBatch> decoding_;  // It comes after the memory that it writes, and so goes first.
 };
@@ -264,9 +274,10 @@ Result<std::unique_ptr<Batch<StackedImage>>> StartResampling(const std::shared_p
     const ResampledGroup group = GroupFrom(first, plan, std::min(engine->WaveLimits().arena_bytes, spare / 4));
     auto batch = std::make_unique<ResampleBatch>(engine, plan, group, size, options.timings);
     J2K_TRY(batch->Start(engine, earlier, options));
-    if (group.end == plan.regions.size()) return std::unique_ptr<Batch<StackedImage>>(std::move(batch));
+    if (batch->too_reduced().empty()) first = group.end;
+    if (first == plan.regions.size()) return std::unique_ptr<Batch<StackedImage>>(std::move(batch));
     earlier = batch->Finish();
-    first = group.end;
+    for (const size_t index : batch->too_reduced()) plan.ReduceLess(index);
   }
 }
 

@@ -96,6 +96,12 @@ Status StackPlan::PlanRegion(const Result<Image>& image, const StackRegion& want
   return InvalidArgument("the region has no pixels at that reduction");
 }
 
+void StackPlan::ReduceLess(size_t index) {
+  PlannedRegion& region = regions[index];
+  region.size = region.frame.SizeIn(region.source->spacing.Reduced(--region.reduce));
+  results[index].status = {};
+}
+
 Status StackPlan::Place(const PictureInfo& picture, const StackOptions& options, const Engine& engine) {
   Locator locator(engine.executor());
   J2K_ASSIGN(place.first, ResolveSurface(options.output, picture, engine, locator));

@@ -53,6 +53,8 @@ class StackPlan {
   // It fails only if the call as a whole is wrong.
   Status Make(std::span<const Result<Image>> images, std::span<const StackRegion> wanted, const StackOptions& options,
               const Engine& engine);
+  // Has a resampled region read at twice the resolution, and forgets its failure.
+  void ReduceLess(size_t index);
 
   DecodeOptions decoding;
   std::vector<PlannedRegion> regions;

@@ -1,4 +1,5 @@
 // Many regions in one call, against the same regions one by one, and resampling against a reference.
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -277,6 +278,37 @@ TEST_CASE("resampled regions meet a reference in double precision", "[sanitize]"
     CHECK(float_error < 1e-3);
     CHECK(byte_error < 0.501);
   }
+}
+
+TEST_CASE("a region is resampled from the smallest resolution that all of its tiles have") {
+  J2K_FOR_EACH_BACKEND();
+  const Context& context = TestContext(backend);
+  Spec tiled{.width = 96, .height = 32, .coding = {.levels = 3}, .tile_width = 32};
+  MosaicFile cells{{.width = 96, .height = 32, .cell_width = 32, .cell_height = 32}};
+  constexpr std::array<uint32_t, 3> kLevels = {3, 1, 0};
+  for (uint32_t tile = 0; tile < 3; ++tile) {
+    const forge::Coding coding{.levels = kLevels[tile]};
+    tiled.tiles[tile] = {.coding = coding, .quantization = tiled.quantization};
+    cells.Add(forge::Make({.width = 32, .height = 32, .coding = coding, .seed = tile}).bytes);
+  }
+  const Bytes file = forge::Make(tiled).bytes;
+  const Image plain = GENERATE(false, true) ? cells.InMemory() : Require(Image::Open(file));
+  const Result<Image> image = GENERATE(false, true) ? context.MakeResident(plain) : plain;
+  std::vector<StackRegion> regions;
+  for (const int64_t x : {0, 32, 64}) regions.push_back({0, {{x, 0, 32, 32}}});
+
+  Stack stack(context, {&image, 1}, regions, {.size = Size{4, 4}}, 16);
+  RequireOk(stack.Wait());
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const uint32_t side = 32 >> kLevels[i];
+    const Bytes source = ReadAlone(context, plain, regions[i], {.decoding = {.reduce = kLevels[i]}});
+    const auto close = [](uint8_t found, double expected) { return std::abs(found - expected) < 0.501; };
+    CHECK(std::ranges::equal(stack.PictureAt(i), Resampled(source, {side, side}, {4, 4}, 1), close));
+  }
+
+  Stack forced(context, {&image, 1}, regions, {.decoding = {.reduce = 1}, .size = Size{4, 4}}, 16);
+  CHECK(forced.PictureAt(1) == stack.PictureAt(1));
+  CHECK_THAT(forced.ticket().Wait()[2].status.message(), HasSubstring("cannot reduce"));
 }
 
 TEST_CASE("resampling to a region's own size changes nothing, in any format and from unlike pictures") {
