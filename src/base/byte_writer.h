@@ -2,14 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+
+#include "absl/container/inlined_vector.h"
 
 namespace j2k {
+
+// The headers of a usual file take no memory from the heap.
+using WrittenBytes = absl::InlinedVector<uint8_t, 320>;
 
 // Appends big-endian fields.
 class ByteWriter {
  public:
-  explicit ByteWriter(std::vector<uint8_t>& out) : out_(out) {}
+  explicit ByteWriter(WrittenBytes& out) : out_(out) {}
 
   ByteWriter& U8(uint64_t value) { return Unsigned(value, 1); }
   ByteWriter& U16(uint64_t value) { return Unsigned(value, 2); }
@@ -37,7 +41,7 @@ class ByteWriter {
   }
 
  private:
-  std::vector<uint8_t>& out_;
+  WrittenBytes& out_;
 };
 
 }  // namespace j2k

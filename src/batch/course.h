@@ -20,6 +20,7 @@
 #include "src/batch/engine.h"
 #include "src/batch/running_wave.h"
 #include "src/batch/surfaces.h"
+#include "src/transcode/file_rewriter.h"
 
 namespace j2k {
 
@@ -31,6 +32,8 @@ struct Opening {
   Locator outputs;
   ShapeMemo shapes;
   PlainInput cell;  // For a TileLookup.
+  RewriterSlot rewriter;
+  Surface surface;  // For an input that is being checked.
 };
 
 class Course {

@@ -305,7 +305,7 @@ void DecodeBatch::Close(uint32_t index) {
   if (!state.closes && !open.share_tiles && !gave_up_shape && result.status.ok()) return;
   open.own_file.reset();
   open.source = Source(Bytes());
-  if (open.input.stream.memory() > kLargestIdleFile) open.input.stream = {};
+  if (open.input.stream.memory() > kLargestIdleFile) open.input.stream.Release();
 }
 
 void DecodeBatch::TakeNote(uint32_t index, const PlanNote& note) {

@@ -120,10 +120,10 @@ Result<uint64_t> EncodeBatch::Open(uint32_t index, Opening& opening) {
   if (shape != nullptr && Suits(shape->packets())) {
     results()[index].warnings = shape->settings.warnings;
     J2K_TRY(CheckInput(request.input, shape->settings.picture));
-    Surface surface = shape->surface;
+    Surface& surface = opening.surface = shape->surface;
     J2K_TRY(PlaceAsWanted(request.input, surface, engine(), opening.inputs));
     const bool staged = engine().MustStage(surface.memory);
-    file->Open(*shape, std::move(surface), staged, results()[index].memory);
+    file->Open(*shape, surface, staged, results()[index].memory);
     return shape->is_fixed() ? 0 : MetadataBytes(request.options);
   }
   J2K_ASSIGN(EncodeSettings settings, ResolveSettings(request.picture, request.options, request.input));
@@ -164,7 +164,7 @@ Status EncodeTileByTile(const std::shared_ptr<Engine>& engine, EncodeSettings se
   const auto append = [&](Bytes bytes) { return CallBack(sink, std::exchange(size, size + bytes.size()), bytes); };
   J2K_ASSIGN(const size_t listed_parts, settings.options.tlm ? CountTileParts(settings) : size_t{0});
   const FileFrame frame = FrameOf(settings);
-  std::vector<uint8_t> start;
+  WrittenBytes start;
   J2K_TRY(frame.WriteStart(std::vector<TilePartLength>(listed_parts), std::nullopt, start));
   J2K_TRY(append(start));
   TileTotals totals{.parts = {}, .counts = FileCounts(settings.header.grid, settings.header.coding)};

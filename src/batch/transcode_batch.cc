@@ -29,21 +29,23 @@ Result<uint64_t> TranscodeBatch::Open(uint32_t index, Opening& opening) {
                        .options = request.options,
                        .merged_layers = &result.merged_layers};
   J2K_ASSIGN(file.pinned_allocation, opening.inputs.LocateInput(file.source.memory()));
-  J2K_TRY(whole->Open(std::move(file), result.memory));
-  if (const TranscodeShape* shape = FindShape(index, opening)) whole->TakeShape(*shape);
+  const auto find_shape = [&](const FileRewriter& headers, PlainStream& stream) {
+    return FindShape(index, headers, stream, opening);
+  };
+  J2K_TRY(whole->Open(std::move(file), result.memory, opening.rewriter, find_shape));
   return uint64_t{whole->memory()};
 }
 
 // The key has what the rewriter has made of the options for the packets. The rest of the file is written for each.
-const TranscodeShape* TranscodeBatch::FindShape(uint32_t index, Opening& opening) {
-  const FileRewriter& file = FileOf(index).rewriter();
+const TranscodeShape* TranscodeBatch::FindShape(uint32_t index, const FileRewriter& file, PlainStream& stream,
+                                                Opening& opening) {
   const ParsedFile& source = file.source();
   if (!shapes().Wants(opening.shapes) || !source.source().in_memory()) return nullptr;
   const Progression order = file.OrderFor(source.header().coding);
   ShapeKey& key = opening.shapes.key;
   key.Start(Operation::kTranscode);
   key.Add(file.coder(), order, file.PartsFor(order), file.packet_markers().plt);
-  if (!key.AddFile(source.source(), source.given_limits(), FileOf(index).stream())) return nullptr;
+  if (!key.AddFile(source.source(), source.given_limits(), stream)) return nullptr;
   const auto next_starts_alike = [&] {
     const Bytes header = source.source().memory().first(source.header().first_tile_part);
     const Bytes next = index + 1 < requests_.size() ? requests_[index + 1].bytes : Bytes();

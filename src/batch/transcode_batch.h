@@ -17,7 +17,7 @@ class TranscodeBatch final : public FileBatch<TranscodedImage, WholeTranscode> {
   PlanNote Reread(uint32_t index, std::span<const uint32_t> tiles) override { return FileOf(index).Reread(tiles); }
 
   // Gives null if the request, which is open, is to be planned with no shape.
-  const TranscodeShape* FindShape(uint32_t index, Opening& opening);
+  const TranscodeShape* FindShape(uint32_t index, const FileRewriter& file, PlainStream& stream, Opening& opening);
 
   std::span<const TranscodeRequest> requests_;
 };

@@ -18,8 +18,7 @@ void ChangeBrands(std::span<uint8_t> payload, FileFormat format) {
 }
 
 // Copies whole boxes from the start of `bytes`, and gives what is left.
-Result<Bytes> CopyBoxes(Bytes bytes, const Boxes& boxes, FileFormat format, std::vector<uint8_t>& out,
-                        Warnings& warnings) {
+Result<Bytes> CopyBoxes(Bytes bytes, const Boxes& boxes, FileFormat format, WrittenBytes& out, Warnings& warnings) {
   for (;;) {
     ByteReader in(bytes);
     uint64_t length = in.U32();

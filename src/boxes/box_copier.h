@@ -1,16 +1,15 @@
 // Carries a file's boxes over to one with another codestream.
 #pragma once
 
-#include <vector>
-
+#include "src/base/byte_writer.h"
 #include "src/boxes/boxes.h"
 
 namespace j2k {
 
 // What lies on either side of the codestream's box.
 struct KeptBoxes {
-  std::vector<uint8_t> before;
-  std::vector<uint8_t> after;
+  WrittenBytes before;
+  WrittenBytes after;
 };
 
 // `before` and `after` are the file on either side of its codestream.

@@ -163,8 +163,8 @@ void WriteComments(std::span<const Comment> comments, ByteWriter out) {
 }
 
 uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, Bytes segments, uint64_t body_size,
-                             std::span<const uint32_t> packet_lengths, std::vector<uint8_t>& out) {
-  std::vector<uint8_t> plt;
+                             std::span<const uint32_t> packet_lengths, WrittenBytes& out) {
+  WrittenBytes plt;
   ByteWriter plt_writer(plt);
   WritePlt(packet_lengths, plt_writer);
   const uint64_t length = 14 + segments.size() + plt.size() + body_size;

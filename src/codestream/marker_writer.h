@@ -49,6 +49,6 @@ void WriteCoding(const TileCoding& coding, const TileCoding* main, const StreamM
 
 // From SOT to SOD, with `segments`, and PLT if there are `packet_lengths`. Gives the length of the whole tile-part.
 uint64_t WriteTilePartHeader(uint32_t tile, uint32_t index, uint32_t count, Bytes segments, uint64_t body_size,
-                             std::span<const uint32_t> packet_lengths, std::vector<uint8_t>& out);
+                             std::span<const uint32_t> packet_lengths, WrittenBytes& out);
 
 }  // namespace j2k

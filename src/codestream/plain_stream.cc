@@ -70,7 +70,7 @@ bool PlainStream::ReadPart(SourceWindow& window, uint64_t begin) {
 
 bool PlainStream::ReadParts(const Source& source, uint32_t tile_count) {
   SourceWindow window(source, rest_.end, kPlainPartBytes);
-  parts_.clear();
+  parts_.resize(0);  // Unlike clear(), this keeps the memory.
   plt_.clear();
   uint64_t offset = rest_.begin;
   for (; !IsNext(window, offset, marker::kEoc); offset = parts_.back().body.end) {

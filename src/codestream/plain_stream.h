@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "src/codestream/main_header.h"
 
 namespace j2k {
@@ -38,6 +39,12 @@ class PlainStream {
   [[nodiscard]] bool has_plt() const { return !plt_.empty(); }
   // Whether the parts of each tile follow each other in the file.
   [[nodiscard]] bool in_order() const { return in_order_; }
+  // Lets go of its memory.
+  void Release() {
+    parts_.clear();
+    listed_ = decltype(listed_)();
+    plt_ = decltype(plt_)();
+  }
   [[nodiscard]] size_t memory() const {
     return parts_.capacity() * sizeof(PlainPart) + listed_.capacity() * sizeof(TilePartLength) + plt_.capacity();
   }
@@ -49,8 +56,8 @@ class PlainStream {
   FileRange rest_;  // From the first tile-part on.
   bool has_tlm_ = false;
   bool in_order_ = true;
-  std::vector<TilePartLength> listed_;  // By TLM.
-  std::vector<PlainPart> parts_;        // Sorted by tile.
+  std::vector<TilePartLength> listed_;       // By TLM.
+  absl::InlinedVector<PlainPart, 2> parts_;  // Sorted by tile.
   std::vector<uint8_t> plt_;
 };
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "src/base/byte_writer.h"
 #include "src/codestream/main_header.h"
 #include "src/codestream/packets.h"
 #include "src/codestream/progression.h"
@@ -110,7 +111,7 @@ class Tile {
   std::vector<FileRange> packet_ranges_;  // From PLT; empty if the packets are to be read in sequence.
   bool has_packed_headers_ = false;
   std::vector<uint8_t> packed_headers_;
-  std::vector<uint8_t> comments_;
+  WrittenBytes comments_;
   bool doubts_tlm_ = false;
   Status shortfall_;  // Why packets would be missing, if the headers give a reason.
 

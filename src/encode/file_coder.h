@@ -21,7 +21,7 @@ struct PackedFile {
     add_bytes(end);
   }
 
-  std::vector<uint8_t> start;    // All that comes before the first tile-part.
+  WrittenBytes start;            // All that comes before the first tile-part.
   std::vector<BlockCode> codes;  // `parts` points to these.
   TilePartWriter parts;
   Bytes end;  // It lasts as long as the FileCoder.

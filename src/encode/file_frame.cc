@@ -5,9 +5,9 @@
 namespace j2k {
 
 Status FileFrame::WriteStart(std::span<const TilePartLength> parts, std::optional<uint64_t> parts_size,
-                             std::vector<uint8_t>& start) const {
+                             WrittenBytes& start) const {
   constexpr size_t kLongBoxHeader = 16;
-  std::vector<uint8_t> tlm;
+  WrittenBytes tlm;
   if (tlm_at) J2K_TRY(WriteTlm(parts, cinema, ByteWriter(tlm)));
   start.clear();
   start.reserve(boxes.size() + kLongBoxHeader + header.size() + tlm.size());

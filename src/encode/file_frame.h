@@ -15,13 +15,19 @@ struct FileFrame {
   // Replaces `start` by all that comes before the first tile-part. With no `parts_size`, the codestream's box runs to
   // the file's end.
   Status WriteStart(std::span<const TilePartLength> parts, std::optional<uint64_t> parts_size,
-                    std::vector<uint8_t>& start) const;
+                    WrittenBytes& start) const;
   // All that comes after the last.
   [[nodiscard]] Bytes end() const { return trailer.empty() ? kFileEnd : Bytes(trailer); }
   [[nodiscard]] size_t size() const { return boxes.size() + header.size() + trailer.size(); }
+  // Lets go of its memory.
+  void Release() {
+    boxes.clear();
+    header.clear();
+    trailer = decltype(trailer)();
+  }
 
-  std::vector<uint8_t> boxes;    // Before the codestream's. Empty for a bare codestream.
-  std::vector<uint8_t> header;   // The main header, without TLM.
+  WrittenBytes boxes;            // Before the codestream's. Empty for a bare codestream.
+  WrittenBytes header;           // The main header, without TLM.
   std::optional<size_t> tlm_at;  // In `header`.
   std::vector<uint8_t> trailer;  // Empty if no box follows the codestream.
   bool cinema = false;           // As for WriteTlm.

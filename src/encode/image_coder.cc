@@ -81,7 +81,7 @@ Status ImageCoder::ListCodes(const CodedBlocks& coded, std::vector<BlockCode>& c
 
 Result<uint64_t> ImageCoder::Overhead() {
   if (totals_ != nullptr) return 0;
-  std::vector<uint8_t> start;
+  WrittenBytes start;
   J2K_TRY(FrameOf(settings_).WriteStart(std::vector<TilePartLength>(plan.parts.size()), 0, start));
   return start.size() + kFileEnd.size();
 }

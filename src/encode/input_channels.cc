@@ -138,7 +138,11 @@ InputChannels PlaceLowBand(Surface planes, uint32_t sample_bytes, bool staged, J
 Result<InputChannels> PlaceInput(const PictureInfo& picture, const Rect& area, const Surface& surface, bool staged,
                                  JobTables& tables) {
   const size_t channels = picture.channels.size();
-  Surface copy = staged ? surface : Surface();
+  Surface& copy = tables.staged_surface;
+  if (staged) {
+    copy = surface;
+    copy.buffer = {};
+  }
   const Base base = staged ? StageInput(copy, channels, tables) : Base::kCaller;
   const Surface& reached = staged ? copy : surface;
   tables.uses_surfaces = tables.uses_surfaces || !staged;

@@ -40,7 +40,7 @@ Status TilePartWriter::Write(const LayeredBlocks& blocks) {
   for (const PacketPlan::Precinct& precinct : plan_.precincts) {
     nodes.resize(std::max(nodes.size(), PrecinctWriter::MostNodes(precinct.end_block - precinct.first_block)));
     WritePrecinct(blocks_, precinct, nodes.data(), {packet_headers_}, [&](uint64_t body) {
-      if (markers_.eph) ByteWriter(packet_headers_).U16(marker::kEph);
+      if (markers_.eph) packet_headers_.insert(packet_headers_.end(), {0xFF, marker::kEph & 0xFF});
       packet_lengths_.push_back((markers_.sop ? kSopSize : 0) + packet_headers_.size() - packet_starts_.back() + body);
       packet_starts_.push_back(packet_headers_.size());
     });
@@ -61,7 +61,7 @@ Status TilePartWriter::WritePartHeaders() {
   part_starts_.assign(1, 0);
   part_lengths_.clear();
   size_ = 0;
-  std::vector<uint32_t> listed;
+  absl::InlinedVector<uint32_t, 32> listed;
   const PacketId* packet = plan_.packets.data();
   for (const PacketPlan::Part& part : plan_.parts) {
     if (markers_.plt && part.packets > kMostPltEntries)

@@ -1,6 +1,7 @@
 // Writes the headers of a plan's packets and tile-parts, and puts them together with the blocks.
 #pragma once
 
+#include "src/base/byte_writer.h"
 #include "src/codestream/main_header.h"
 #include "src/codestream/markers.h"
 #include "src/coding/packet_writer.h"
@@ -53,15 +54,15 @@ class TilePartWriter {
   std::vector<uint8_t> packet_headers_;
   absl::InlinedVector<size_t, 32> packet_starts_;
   absl::InlinedVector<uint64_t, 32> packet_lengths_;
-  std::vector<uint8_t> part_headers_;
+  WrittenBytes part_headers_;
   absl::InlinedVector<size_t, 8> part_starts_;
   absl::InlinedVector<TilePartLength, 8> part_lengths_;
   uint64_t size_ = 0;
 };
 
 void TilePartWriter::Emit(auto add_bytes, auto add_block) const {
-  const auto add = [&](const std::vector<uint8_t>& bytes, std::span<const size_t> starts, size_t index) {
-    add_bytes(std::span(bytes).subspan(starts[index], starts[index + 1] - starts[index]));
+  const auto add = [&](Bytes bytes, std::span<const size_t> starts, size_t index) {
+    add_bytes(bytes.subspan(starts[index], starts[index + 1] - starts[index]));
   };
   const PacketId* packet = plan_.packets.data();
   uint32_t sequence = 0;

@@ -26,19 +26,27 @@ void WholeImage::Open(ImageToEncode image, bool staged, Memory output) {
   open_ = std::make_unique<OpenImage>(std::move(image));
 }
 
-void WholeImage::Open(const EncodeShape& shape, Surface surface, bool staged, Memory output) {
+void WholeImage::Open(const EncodeShape& shape, const Surface& surface, bool staged, Memory output) {
   staged_ = staged;
   SetKindFor(shape.settings, shape.settings.header.grid.bounds, output);
   kind.templated = true;
   cost = shape.cost;
   shape_ = &shape;
-  surface_ = std::move(surface);
+  planes_.assign(surface.planes.begin(), surface.planes.end());
+  buffer_ = surface.buffer;
   if (!shape.is_fixed()) TakeSettings();
 }
 
+void WholeImage::CopySurfaceTo(Surface& surface) const {
+  surface = shape_->surface;
+  std::ranges::copy(planes_, surface.planes.begin());
+}
+
 void WholeImage::TakeSettings() {
-  open_ = std::make_unique<OpenImage>(ImageToEncode{
-      .settings = shape_->settings, .area = shape_->settings.header.grid.bounds, .surface = std::move(surface_)});
+  ImageToEncode image{.settings = shape_->settings, .area = shape_->settings.header.grid.bounds};
+  CopySurfaceTo(image.surface);
+  image.surface.buffer = buffer_;
+  open_ = std::make_unique<OpenImage>(std::move(image));
 }
 
 Status WholeImage::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions& options, JobTables& tables) {
@@ -47,7 +55,8 @@ Status WholeImage::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions&
     tables.AddCoder(*this, 0);
     std::ranges::copy(shape_->bands(), tables.AddBands(static_cast<uint32_t>(shape_->bands().size())).begin());
     tables.needs.output += shape_->frame().size();
-    return shape_->AddImage(surface_, staged_, /*surveyed=*/false, options, tables);
+    CopySurfaceTo(tables.input_surface);
+    return shape_->AddImage(tables.input_surface, staged_, /*surveyed=*/false, options, tables);
   }
   ImageToEncode& image = open_->image;
   ImageCoder& coder = open_->coder.emplace(image.settings, image.area, image.totals, *destination.warnings);
@@ -73,7 +82,7 @@ FileCoder& WholeImage::coder() { return open_ != nullptr ? static_cast<FileCoder
 
 void WholeImage::Close() {
   open_.reset();
-  surface_ = {};
+  buffer_ = {};
 }
 
 Result<std::unique_ptr<SplitFile>> WholeImage::MakeSplitFile(SplitHost& host) {

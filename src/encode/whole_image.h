@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
 #include "src/encode/encode_shape.h"
 #include "src/encode/image_coder.h"
 #include "src/encode/whole_file.h"
@@ -27,8 +28,8 @@ PieceCost CostOfImage(const EncodeSettings& settings, const Rect& area, const Su
 class WholeImage final : public WholeFile {
  public:
   void Open(ImageToEncode image, bool staged, Memory output);
-  // The shape must last until the file is delivered.
-  void Open(const EncodeShape& shape, Surface surface, bool staged, Memory output);
+  // The shape must last until the file is delivered. `surface` is the shape's, but for its planes and its buffer.
+  void Open(const EncodeShape& shape, const Surface& surface, bool staged, Memory output);
 
   Status Plan(uint32_t first, uint32_t end, const PlanOptions& options, JobTables& tables) override;
   Result<std::unique_ptr<SplitFile>> MakeSplitFile(SplitHost& host) override;
@@ -46,9 +47,12 @@ class WholeImage final : public WholeFile {
   void SetKindFor(const EncodeSettings& settings, const Rect& area, Memory output);
   // Gives a picture that has a shape its own settings, which it can change.
   void TakeSettings();
+  // Makes `surface` that of a picture which has a shape, with no hold on its buffer.
+  void CopySurfaceTo(Surface& surface) const;
 
-  std::unique_ptr<OpenImage> open_;  // It is null while the picture needs nothing but its shape and these two.
-  Surface surface_;
+  std::unique_ptr<OpenImage> open_;  // It is null while the picture needs nothing but its shape and these three.
+  absl::InlinedVector<Plane, 4> planes_;
+  Buffer buffer_;
   std::optional<FramedCoder> framed_;
   const EncodeShape* shape_ = nullptr;
   bool staged_ = false;

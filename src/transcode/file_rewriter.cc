@@ -129,20 +129,21 @@ Status FileRewriter::CopyBoxes(FileFormat format, Warnings& warnings) {
   J2K_ASSIGN(const HeldBytes after, source.Read({boxes.codestream_end, source.size()}));
   J2K_ASSIGN(KeptBoxes kept, KeepBoxes(before.bytes, after.bytes, boxes, format, warnings));
   boxes_before_ = std::move(kept.before);
-  if (!kept.after.empty()) ByteWriter(end_).Append(kFileEnd).Append(kept.after);
+  if (kept.after.empty()) return {};
+  end_.assign(kFileEnd.begin(), kFileEnd.end());
+  end_.insert(end_.end(), kept.after.begin(), kept.after.end());
   return {};
 }
 
 Status FileRewriter::WriteTileCoding(const TileCoding& source, HtCapabilities& ht, Warnings& warnings,
                                      std::vector<uint8_t>& out) const {
   J2K_ASSIGN(const TileCoding coding, Convert(source, warnings));
-  const auto write = [&](const TileCoding& one, std::vector<uint8_t>& to) {
-    WriteCoding(one, &coding_, markers_, ByteWriter(to));
+  const auto written = [&](const TileCoding& one) {
+    WrittenBytes segments;
+    WriteCoding(one, &coding_, markers_, ByteWriter(segments));
+    return segments;
   };
-  std::vector<uint8_t> main;
-  write(coding_, main);
-  write(coding, out);
-  if (out == main) out.clear();
+  if (const WrittenBytes own = written(coding); own != written(coding_)) out.assign(own.begin(), own.end());
   ht.Add(coding);
   ht.tile_headers = ht.tile_headers || !out.empty();
   return {};
@@ -155,7 +156,6 @@ FileFrame FileRewriter::MakeFrame(const HtCapabilities& ht) const {
   markers.ht = ht;
   markers.ht.Add(coding_);
   FileFrame frame{boxes_before_, {}, std::nullopt, end_};
-  frame.header.reserve(192 + kept_segments_.size());
   StartMainHeader(grid, coding_, markers, ByteWriter(frame.header));
   if (options_.tlm.value_or(!source_.header().tile_part_lengths.empty())) frame.tlm_at = frame.header.size();
   ByteWriter(frame.header).Append(kept_segments_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "j2k/transcode.hpp"
@@ -53,12 +54,15 @@ class FileRewriter {
   TranscodeOptions options_;
   TileCoding coding_;
   StreamMarkers markers_;
-  std::vector<uint8_t> kept_segments_;
+  WrittenBytes kept_segments_;
   bool plt_ = false;
   bool wide_ = false;
   bool several_parts_ = false;
-  std::vector<uint8_t> boxes_before_;  // Empty for a bare codestream.
-  std::vector<uint8_t> end_;           // Empty if no box follows the codestream.
+  WrittenBytes boxes_before_;  // Empty for a bare codestream.
+  std::vector<uint8_t> end_;   // Empty if no box follows the codestream.
 };
+
+// Memory that can hold one file's rewriter after another's.
+using RewriterSlot = std::unique_ptr<std::optional<FileRewriter>>;
 
 }  // namespace j2k

@@ -45,10 +45,20 @@ PieceCost EstimateTranscodeCost(uint64_t samples, uint32_t depth, uint64_t block
           .table_bytes = blocks * kBytesPerBlock + fetched};
 }
 
-Status WholeTranscode::Open(FileToTranscode file, Memory output) {
+Status WholeTranscode::Open(FileToTranscode file, Memory output, RewriterSlot& spare, ShapeFinder find_shape) {
   file_ = std::move(file);
-  J2K_TRY(ReadHeaders());
-  const MainHeader& header = rewriter_->source().header();
+  J2K_ASSIGN(const FileRewriter* rewriter, ReadHeaders(std::move(spare)));
+  Estimate(*rewriter, output);
+  if (const TranscodeShape* shape = find_shape(*rewriter, input_.stream)) TakeShape(*shape, *rewriter);
+  header_memory_ = shape_ != nullptr ? frame_.size() : rewriter->source().memory();
+  if (shape_ == nullptr) return {};
+  rewriter_->reset();
+  spare = std::move(rewriter_);
+  return {};
+}
+
+void WholeTranscode::Estimate(const FileRewriter& file, Memory output) {
+  const MainHeader& header = file.source().header();
   uint64_t samples = 0;
   uint64_t blocks = 0;
   uint32_t depth = 0;
@@ -58,33 +68,33 @@ Status WholeTranscode::Open(FileToTranscode file, Memory output) {
     blocks += CellsOf(bounds, header.coding.components[c].style.block).area();
     depth = std::max<uint32_t>(depth, header.grid.components[c].depth);
   }
-  SetKind(output, file_.options.coder, rewriter_->wide());
+  SetKind(output, file_.options.coder, file.wide());
   cost = EstimateTranscodeCost(samples, depth, blocks, file_.source);
   splits_cheaply_ = true;
-  return {};
 }
 
-Status WholeTranscode::ReadHeaders() {
-  if (rewriter_ != nullptr) return {};
-  auto rewriter = std::make_unique<FileRewriter>(file_.source, file_.options, file_.limits);
-  J2K_TRY(rewriter->Open(*destination.warnings));
-  rewriter_ = std::move(rewriter);
-  return {};
+Result<const FileRewriter*> WholeTranscode::ReadHeaders(RewriterSlot spare) {
+  if (rewriter_ != nullptr) return &rewriter_->value();
+  if (spare == nullptr) spare = std::make_unique<std::optional<FileRewriter>>();
+  FileRewriter& rewriter = spare->emplace(file_.source, file_.options, file_.limits);
+  J2K_TRY(rewriter.Open(*destination.warnings));
+  rewriter_ = std::move(spare);
+  return &rewriter;
 }
 
 // The rewriter has checked the picture against the file's size.
-void WholeTranscode::TakeShape(const TranscodeShape& shape) {
+void WholeTranscode::TakeShape(const TranscodeShape& shape, const FileRewriter& file) {
   if (!shape.tiles().Admit(file_.source, file_.limits, 0, input_)) return;
   shape_ = &shape;
   kind.templated = true;
   input_.file = file_.source.memory().data();
   input_.allocation = file_.pinned_allocation;
   cost.arena_bytes = shape.tiles().arena_bytes() + shape.packets().arena_bytes() + 2 * file_.source.size();
-}
-
-void WholeTranscode::PlanFromShape(const FileRewriter& file, const PlanOptions& options, JobTables& tables) {
   if (const uint32_t layers = file.source().header().coding.style.layers; layers > 1) *file_.merged_layers = layers;
   frame_ = file.MakeFrame({});
+}
+
+void WholeTranscode::PlanFromShape(const PlanOptions& options, JobTables& tables) {
   framed_.emplace(shape_->packets(), frame_, RecodingOverflow, *destination.warnings);
   shape_->AddFile(input_, *request, options, tables);
   tables.needs.output += frame_.size();
@@ -112,13 +122,13 @@ FileCoder& WholeTranscode::coder() { return shape_ != nullptr ? static_cast<File
 
 // The headers go while this thread has them in its cache. If the wave does not fit, they are read again.
 Status WholeTranscode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOptions& options, JobTables& tables) {
-  J2K_TRY(ReadHeaders());
-  const std::unique_ptr<FileRewriter> file = std::move(rewriter_);
   tables.AddCoder(*this, 0);
   if (shape_ != nullptr) {
-    PlanFromShape(*file, options, tables);
+    PlanFromShape(options, tables);
     return {};
   }
+  J2K_ASSIGN(const FileRewriter* file, ReadHeaders());
+  const RewriterSlot owner = std::move(rewriter_);
   coder_ = std::make_unique<TranscodeCoder>(*request, *destination.warnings, *file_.merged_layers);
   for (uint32_t number = 0; number < file->source().grid().tile_count(); ++number)
     J2K_TRY(PlanWholeTile({*file, *coder_, *request, file_.pinned_allocation, *destination.warnings}, number, options,
@@ -132,8 +142,8 @@ Status WholeTranscode::Plan(uint32_t /*first*/, uint32_t /*end*/, const PlanOpti
 
 Result<std::unique_ptr<SplitFile>> WholeTranscode::MakeSplitFile(SplitHost& host) {
   coder_.reset();
-  J2K_TRY(ReadHeaders());
-  auto split = std::make_unique<SplitTranscode>(*this, file_, *rewriter_, *destination.warnings, host);
+  J2K_ASSIGN(const FileRewriter* file, ReadHeaders());
+  auto split = std::make_unique<SplitTranscode>(*this, file_, *file, *destination.warnings, host);
   J2K_TRY(split->Open());
   return std::unique_ptr<SplitFile>(std::move(split));
 }
@@ -141,8 +151,8 @@ Result<std::unique_ptr<SplitFile>> WholeTranscode::MakeSplitFile(SplitHost& host
 void WholeTranscode::Close() {
   coder_.reset();
   rewriter_.reset();
-  frame_ = {};
-  input_ = {};
+  frame_.Release();
+  input_.stream.Release();
   // A file that has a shape may still have to be read again.
   if (shape_ == nullptr || split_) file_ = {};
 }

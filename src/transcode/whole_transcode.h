@@ -23,15 +23,15 @@ PieceCost EstimateTranscodeCost(uint64_t samples, uint32_t depth, uint64_t block
 
 class WholeTranscode final : public WholeFile {
  public:
-  // Reads the file's headers.
-  Status Open(FileToTranscode file, Memory output);
-  // The host memory that the headers take until the file is planned.
-  [[nodiscard]] size_t memory() const { return rewriter_->source().memory() + input_.stream.memory(); }
-  [[nodiscard]] const FileRewriter& rewriter() const { return *rewriter_; }
+  // Gives a shape for a file with these headers, or null. It reads the main header into the stream.
+  using ShapeFinder = absl::FunctionRef<const TranscodeShape*(const FileRewriter&, PlainStream&)>;
 
-  // The file is planned from a shape if TakeShape finds that it fits one, after its header has been read into stream().
-  [[nodiscard]] PlainStream& stream() { return input_.stream; }
-  void TakeShape(const TranscodeShape& shape);
+  // Reads the file's headers. If it fits the shape that is found, it is planned from that, and needs its headers no
+  // longer. It then leaves their memory in `spare`, for the next file.
+  Status Open(FileToTranscode file, Memory output, RewriterSlot& spare, ShapeFinder find_shape);
+  // The host memory that the headers take until the file is planned.
+  [[nodiscard]] size_t memory() const { return header_memory_ + input_.stream.memory(); }
+
   // Plans these tiles as if they had no templates, to find what is to be said of them. It stops at the first that
   // fails.
   [[nodiscard]] PlanNote Reread(std::span<const uint32_t> tiles) const;
@@ -42,11 +42,14 @@ class WholeTranscode final : public WholeFile {
 
  private:
   FileCoder& coder() override;
-  Status ReadHeaders();
-  void PlanFromShape(const FileRewriter& file, const PlanOptions& options, JobTables& tables);
+  Result<const FileRewriter*> ReadHeaders(RewriterSlot spare = nullptr);
+  void Estimate(const FileRewriter& file, Memory output);
+  void TakeShape(const TranscodeShape& shape, const FileRewriter& file);
+  void PlanFromShape(const PlanOptions& options, JobTables& tables);
 
   FileToTranscode file_;
-  std::unique_ptr<FileRewriter> rewriter_;
+  RewriterSlot rewriter_;  // It has a value unless it is null.
+  size_t header_memory_ = 0;
   std::unique_ptr<TranscodeCoder> coder_;
   // These are for a file that has a shape.
   const TranscodeShape* shape_ = nullptr;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "j2k/surface.hpp"
 #include "src/base/source.h"
 #include "src/jobs/classic_jobs.h"
 #include "src/jobs/convert_jobs.h"
@@ -338,6 +339,8 @@ struct JobTables {
   std::vector<uint64_t> sort_keys;
   std::vector<uint64_t> sort_spare;
   std::vector<TagNode> tag_nodes;
+  Surface input_surface;  // Neither keeps a Buffer.
+  Surface staged_surface;
 
   // Takes bytes from one of the needs. The offset is wrong beyond 4 GiB, where the wave is refused as a whole.
   static uint32_t Take(uint64_t& used, uint64_t bytes, uint64_t alignment = 32) {

@@ -77,22 +77,33 @@ TEST_CASE("a batch outlives the trimming of its templates and the dropping of it
 TEST_CASE("more requests of one shape take no more allocations or calls to the driver") {
   const Standin standin;
   const Context context = MakeRouteContext("", {.threads = 1});
-  const forge::Stream file = forge::Make({.width = 4, .height = 4, .coding = {.levels = 1, .style = style::kHt}});
+  const forge::Spec spec{.width = 4, .height = 4, .coding = {.levels = 1, .style = style::kHt}};
+  const forge::Stream file = forge::MakeFile(spec);
   const Buffer pixels = Require(context.Allocate(Memory::kDevice, 16));
-  const DecodeRequest request = {.bytes = file.bytes, .output = {.planes = {{pixels.data(), 4, 4, 4}}}};
-  const auto cost = [&](size_t count) {
-    const std::vector requests(count, request);
-    const auto run = [&] { return context.Submit(requests)->Report().tiles_on_device; };
-    for (int round = 0; round < 2; ++round) CHECK(run() == count);
-    standin.Configure(standin.defaults());
-    TheHeap() = {};
-    CHECK(Armed(run) == count);
-    return std::pair(TheHeap().count, standin.Inspect().calls);
+  const auto check = [&](const auto& request) {
+    const auto cost = [&](size_t count) {
+      const std::vector requests(count, request);
+      const auto run = [&] { return context.Submit(requests)->Report().tiles_from_templates; };
+      for (int round = 0; round < 2; ++round) CHECK(run() >= count);
+      standin.Configure(standin.defaults());
+      TheHeap() = {};
+      CHECK(Armed(run) >= count);
+      return std::pair(TheHeap().count, standin.Inspect().calls);
+    };
+    const auto [allocations, calls] = cost(600);
+    const auto [more_allocations, more_calls] = cost(2400);
+    CHECK(more_allocations < allocations + 30);
+    CHECK(more_calls == calls);
   };
-  const auto [allocations, calls] = cost(600);
-  const auto [more_allocations, more_calls] = cost(2400);
-  CHECK(more_allocations < allocations + 30);
-  CHECK(more_calls == calls);
+  const DecodeRequest decode = {.bytes = file.bytes, .output = {.planes = {{pixels.data(), 4, 4, 4}}}};
+  const DecodedImage decoded = Require(context.Decode(decode));
+  SECTION("decode") { check(decode); }
+  SECTION("encode") {
+    check(EncodeRequest{.picture = decoded.picture, .input = decoded.surface, .memory = Memory::kPinned});
+  }
+  SECTION("transcode") {
+    check(TranscodeRequest{.bytes = file.bytes, .options = {.coder = Coder::kHt}, .memory = Memory::kPinned});
+  }
 }
 
 TEST_CASE("a picture that does not fit with its template is split without one") {
