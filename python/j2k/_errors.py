@@ -23,7 +23,7 @@ class Error(Exception):
         self.message = message
         self.index = index
         if message.endswith("neither a JP2 signature nor an SOC marker"):
-            self.add_note("If it is a TIFF slide, a DICOM file or an MXF reel, use j2k.open(file).read().")
+            self.__notes__ = ["If it is a TIFF slide, a DICOM file or an MXF reel, use j2k.open(file).read()."]
 
     def __str__(self) -> str:
         return self.message if self.index is None else f"item {self.index}: {self.message}"

@@ -177,11 +177,11 @@ size_t RegionBatch::RunSome(std::span<const uint32_t> requests) {
   // Without the room no tile is found, and all regions are left to the rest.
   const Allocation* room = found.room_bytes() != 0 ? TakeRoom(found.room_bytes()) : nullptr;
   uint8_t* const room_data = room != nullptr ? room->data() : nullptr;
-  const auto find = [&](size_t run, Opening& opening) {
-    found.Find(run, {room_data, reinterpret_cast<uintptr_t>(room_data)}, opening);
+  const auto find = [&](size_t task, Opening& opening) {
+    found.Find(task, {room_data, reinterpret_cast<uintptr_t>(room_data)}, opening);
     return true;
   };
-  if (found.room_bytes() == 0 || room != nullptr) OpenInParallel(found.runs(), find, /*long_calls=*/true);
+  if (found.room_bytes() == 0 || room != nullptr) OpenInParallel(found.tasks(), find, /*long_calls=*/true);
 
   std::vector<Piece*> running;
   running.reserve(count);

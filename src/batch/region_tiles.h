@@ -21,9 +21,9 @@ class RegionTiles {
   [[nodiscard]] size_t uses() const { return uses_.size(); }
   [[nodiscard]] uint64_t room_bytes() const { return room_bytes_; }
 
-  // The tiles are found in runs, each on any thread. `room` has room_bytes(), and is the same for all.
-  [[nodiscard]] size_t runs() const { return runs_.size(); }
-  void Find(size_t run, TileLookup::Room room, Opening& opening);
+  // The tiles are found in tasks, each on any thread. `room` has room_bytes(), and is the same for all.
+  [[nodiscard]] size_t tasks() const { return first_runs_.size(); }
+  void Find(size_t task, TileLookup::Room room, Opening& opening);
 
   [[nodiscard]] const FoundTile& operator[](size_t use) const { return tiles_[uses_[use]]; }
 
@@ -50,7 +50,7 @@ class RegionTiles {
     }
   };
 
-  [[nodiscard]] bool ContinuesRun(const ParsedFile& file, const PieceOutputs& outputs) const;
+  [[nodiscard]] bool TaskHasRoom() const;
 
   const Engine& engine_;
   BatchShapes& shapes_;
@@ -58,6 +58,7 @@ class RegionTiles {
   std::vector<FoundTile> tiles_;
   std::vector<uint32_t> uses_;  // Indices into `tiles_`.
   std::vector<Run> runs_;
+  std::vector<size_t> first_runs_;  // Of each task.
   uint64_t room_bytes_ = 0;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_map<Cell, uint32_t, CellHash> cells_{&memory_};

@@ -200,7 +200,7 @@ TEST_CASE("j2k-bench tells wrong usage from a failure") {
 std::string ScriptedBench(const std::filesystem::path& path, const std::string& rates, const std::string& latency) {
   WriteFile(path, "#!/bin/sh\nout=$3; echo >>\"$0.runs\"; set -- " + rates + R"(
 for _ in $(seq 2 $(wc -l <"$0.runs")); do [ $# = 1 ] || shift; done
-echo '{"rows": [{"workload": "w", "operation": "decode", "gsamples_per_s": '$1', "latency_ms": )" +
+echo '{"rows": [{"workload": "w/resident", "operation": "decode", "gsamples_per_s": '$1', "latency_ms": )" +
                       latency + "}]}' >\"$out\"\n");
   std::filesystem::permissions(path, std::filesystem::perms::owner_all);
   return path;
