@@ -192,8 +192,8 @@ class J2K_API Image {
   // `bytes` are borrowed, and must outlive the Image and every batch that decodes it.
   static Result<Image> Open(std::span<const uint8_t> bytes, const Limits& limits = {}) noexcept;
   static Result<Image> Open(std::shared_ptr<RangeReader> reader, const Limits& limits = {}) noexcept;
-  // A picture of many codestreams; see mosaic.hpp. It reads the header of the first cell that is not missing, and a
-  // request then reads only the cells that it touches.
+  // A picture of many codestreams; see mosaic.hpp. It reads the headers of the first two cells that are not missing,
+  // and more if those are damaged. A request then reads only the cells that it touches.
   template <std::same_as<Mosaic> Cells = Mosaic>  // So that Open(reader, {}) still means the default limits.
   static Result<Image> Open(const std::shared_ptr<RangeReader>& reader, Cells mosaic,
                             const Limits& limits = {}) noexcept {

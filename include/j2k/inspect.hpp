@@ -37,8 +37,8 @@ struct CodestreamInfo {
   bool eph = false;
 };
 
-// Reads the main header again, and the header of the first tile-part. Of a mosaic, it describes the first cell that is
-// not missing.
+// Reads the main header again, and the header of the first tile-part. Of a mosaic, it reads the cell that describes
+// the picture, and fails if all cells are missing.
 J2K_API Result<CodestreamInfo> InspectCodestream(const Image& image) noexcept;
 
 }  // namespace j2k

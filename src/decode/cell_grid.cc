@@ -14,6 +14,23 @@ namespace {
 constexpr uint64_t kLargestWholeLocalCell = 2 << 20;
 constexpr uint64_t kLargestWholeRemoteCell = 256 << 10;
 
+// A damaged header may still be valid. If no two of so many cells agree, the first describes the picture.
+constexpr size_t kMostDescriptions = 3;
+
+bool MayBeDamage(const Status& status) {
+  const StatusCode code = status.code();
+  return code == StatusCode::kMalformed || code == StatusCode::kTruncated || code == StatusCode::kUnsupported ||
+         code == StatusCode::kLimitExceeded;
+}
+
+// Whether the two lead to the same samples, and allow the same reductions.
+bool Agree(const CellDescription& a, const CellDescription& b) {
+  const auto levels = [](const ComponentCoding& component) { return component.style.levels; };
+  return a.header.grid.components == b.header.grid.components && a.boxes.palette == b.boxes.palette &&
+         a.header.coding.style.mct == b.header.coding.style.mct &&
+         std::ranges::equal(a.header.coding.components, b.header.coding.components, {}, levels, levels);
+}
+
 Status CheckMosaic(const Mosaic& mosaic) {
   const std::vector<uint64_t>& firsts = mosaic.first_extents;
   if (firsts.size() < 2 || !std::ranges::is_sorted(firsts) || firsts.back() > mosaic.extents.size())
@@ -37,10 +54,10 @@ std::string TextOf(const ComponentFormat& format) {
 
 Status CheckComponents(std::span<const ComponentFormat> own, std::span<const ComponentFormat> first) {
   if (own.size() != first.size())
-    return Malformed("a cell has ", own.size(), " components, and the first cell has ", first.size());
+    return Malformed("a cell has ", own.size(), " components, and the picture's cells have ", first.size());
   for (size_t c = 0; c < own.size(); ++c) {
     if (own[c] == first[c]) continue;
-    return Malformed("component ", c, " of a cell has ", TextOf(own[c]), ", and that of the first cell has ",
+    return Malformed("component ", c, " of a cell has ", TextOf(own[c]), ", and that of the picture has ",
                      TextOf(first[c]));
   }
   return {};
@@ -144,21 +161,29 @@ Result<ImageGrid> CellGrid::GridOf(const ImageGrid& first, const Limits& limits)
   return grid;
 }
 
-Status CellGrid::Describe(const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const {
+Result<CellDescription> CellGrid::Describe(const Limits& limits, bool with_metadata) const {
+  std::vector<CellDescription> found;
   std::optional<Status> first_failure;
-  // Damage comes in stretches, so each step is twice the last.
-  for (uint64_t cell = 0, step = 1; cell < count(); ++cell) {
+  for (uint64_t cell = 0, step = 1; cell < count() && found.size() < kMostDescriptions; ++cell) {
     if (IsMissing(static_cast<uint32_t>(cell))) continue;
-    if (first_failure && metadata != nullptr) *metadata = {};
-    Status status = DescribeBy(static_cast<uint32_t>(cell), limits, boxes, header, metadata);
-    if (status.code() != StatusCode::kMalformed && status.code() != StatusCode::kTruncated) return status;
-    if (!first_failure) first_failure = status;
-    cell += std::exchange(step, 2 * step) - 1;
+    Result<CellDescription> own = DescribeBy(static_cast<uint32_t>(cell), limits, with_metadata);
+    if (!own.ok()) {
+      if (!MayBeDamage(own.status())) return own;
+      if (!first_failure) first_failure = own.status();
+      cell += std::exchange(step, 2 * step) - 1;  // Damage comes in stretches, so each step is twice the last.
+      continue;
+    }
+    for (CellDescription& earlier : found) {
+      if (Agree(earlier, *own)) return std::move(earlier);
+    }
+    found.push_back(*std::move(own));
   }
-  return first_failure ? *first_failure : DescribeBlank(limits, header);
+  if (!found.empty()) return std::move(found.front());
+  if (first_failure) return *first_failure;
+  return DescribeBlank(limits);
 }
 
-Status CellGrid::DescribeBlank(const Limits& limits, MainHeader& header) const {
+Result<CellDescription> CellGrid::DescribeBlank(const Limits& limits) const {
   constexpr uint32_t kMostDepth = 38;  // T.800 table A.11
   const uint32_t components = mosaic_.blank_components;
   if (components == 0 || mosaic_.blank_depth == 0 || mosaic_.width == 0 || mosaic_.height == 0)
@@ -167,19 +192,25 @@ Status CellGrid::DescribeBlank(const Limits& limits, MainHeader& header) const {
     return Unsupported("cells of ", components, " components of ", mosaic_.blank_depth, " bits");
   ImageGrid cell;
   cell.components.assign(components, {.depth = static_cast<uint8_t>(mosaic_.blank_depth)});
+  CellDescription description;
+  MainHeader& header = description.header;
   J2K_ASSIGN(header.grid, GridOf(cell, limits));
   // It may be reduced until a cell is one pixel.
   const uint32_t levels = std::bit_width(std::max(header.grid.tile_width, header.grid.tile_height) - 1);
   header.coding = BlankCoding(header.grid.components.size(), levels);
-  return {};
+  return description;
 }
 
-Status CellGrid::DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header,
-                            ImageInfo* metadata) const {
+Result<CellDescription> CellGrid::DescribeBy(uint32_t cell, const Limits& limits, bool with_metadata) const {
+  CellDescription description;
+  description.cell = cell;
+  Boxes& boxes = description.boxes;
+  MainHeader& header = description.header;
+  ImageInfo* const metadata = with_metadata && planes() == 1 ? &description.metadata : nullptr;
   J2K_ASSIGN(const CellRanges ranges, RangesOf(cell));
   J2K_ASSIGN(Source source, file_.Join(ranges, 0));
   ParsedFile first(std::move(source), limits);
-  if (const Status status = first.OpenHeader(planes() == 1 ? metadata : nullptr); !status.ok())
+  if (const Status status = first.OpenHeader(metadata); !status.ok())
     return At(status, absl::StrCat("tile ", cell % (count() / planes())));
   if (planes() > 1 && !first.boxes().palette.empty()) return Unsupported("planes of cells that have palettes");
 
@@ -195,7 +226,7 @@ Status CellGrid::DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, M
     header.coding.components.insert(header.coding.components.end(), coding.components.begin(), coding.components.end());
   for (const FileExtent& extent : mosaic_.extents)
     header.codestream_end = SaturatingAdd(header.codestream_end, std::min(extent.size, file_.size()));
-  return {};
+  return description;
 }
 
 Status CellGrid::CheckSize(const ImageGrid& own, const Rect& place) const {
@@ -225,7 +256,7 @@ Status CellGrid::CheckFit(uint32_t cell, const ParsedFile& file, const ParsedFil
   const ImageGrid& grid = whole.grid();
   J2K_TRY(CheckComponents(file.grid().components, std::span(grid.components).first(grid.components.size() / planes())));
   J2K_TRY(CheckSize(file.grid(), grid.TileBounds(cell % grid.tile_count())));
-  if (!HasColorsOf(file, whole)) return Malformed("a cell codes its colours otherwise than the first cell does");
+  if (!HasColorsOf(file, whole)) return Malformed("a cell codes its colours otherwise than the picture does");
   return {};
 }
 

@@ -1,8 +1,9 @@
-// The cells of a Mosaic: where each lies in the file, and whether it fits the picture that the first one describes.
+// The cells of a Mosaic: where each lies in the file, and whether it fits the picture that the first ones describe.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "j2k/mosaic.hpp"
@@ -14,6 +15,14 @@ using CellRanges = absl::InlinedVector<FileRange, 2>;
 
 // A tile that is one band of zeros at this reduction, in the largest precincts.
 TileCoding BlankCoding(size_t components, uint32_t reduce);
+
+// The headers of a whole mosaic, whose tiles are its cells.
+struct CellDescription {
+  std::optional<uint32_t> cell;  // The one that they are made from, unless all are missing.
+  Boxes boxes;
+  MainHeader header;
+  ImageInfo metadata;
+};
 
 // Any number of threads may use it at once.
 class CellGrid {
@@ -39,9 +48,9 @@ class CellGrid {
   // Adds the ranges that opening the cell is sure to read.
   void ListFirstReads(uint32_t cell, std::vector<FileRange>& ranges) const;
 
-  // Reads the header of the first cell that is not missing, or of a later one if that is damaged, and makes of it the
-  // headers of the whole picture, whose tiles are the cells.
-  Status Describe(const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
+  // Reads the headers of the first cells until two agree, and goes by the earlier one. It passes over those that are
+  // missing or damaged.
+  [[nodiscard]] Result<CellDescription> Describe(const Limits& limits, bool with_metadata) const;
   // Opens a cell that is not missing, and refuses it unless it fits `whole`, which has those headers.
   [[nodiscard]] Result<std::shared_ptr<const ParsedFile>> Open(uint32_t cell, const ParsedFile& whole) const;
   // Does that check, for which the cell's headers are enough.
@@ -49,8 +58,8 @@ class CellGrid {
 
  private:
   [[nodiscard]] std::span<const FileExtent> ExtentsOf(uint32_t cell) const;
-  Status DescribeBy(uint32_t cell, const Limits& limits, Boxes& boxes, MainHeader& header, ImageInfo* metadata) const;
-  Status DescribeBlank(const Limits& limits, MainHeader& header) const;
+  [[nodiscard]] Result<CellDescription> DescribeBy(uint32_t cell, const Limits& limits, bool with_metadata) const;
+  [[nodiscard]] Result<CellDescription> DescribeBlank(const Limits& limits) const;
   [[nodiscard]] Result<ImageGrid> GridOf(const ImageGrid& first, const Limits& limits) const;
   [[nodiscard]] Status CheckSize(const ImageGrid& own, const Rect& place) const;
 

@@ -71,9 +71,9 @@ Result<CodestreamInfo> InfoOfPlainFile(const ParsedFile& file) {
 Result<CodestreamInfo> ReadCodestreamInfo(const ParsedFile& file) {
   const CellGrid* cells = file.cells();
   if (cells == nullptr) return InfoOfPlainFile(file);
-  uint32_t cell = 0;
-  while (cells->IsMissing(cell)) ++cell;  // An open mosaic has a cell that is not missing.
-  J2K_ASSIGN(Source source, cells->SourceOf(cell));
+  const std::optional<uint32_t> cell = file.describing_cell();
+  if (!cell) return InvalidArgument("the picture has no codestream, since all of its tiles are missing");
+  J2K_ASSIGN(Source source, cells->SourceOf(*cell));
   ParsedFile first(std::move(source), file.given_limits());
   J2K_TRY(first.OpenHeader(nullptr));
   return InfoOfPlainFile(first);

@@ -69,7 +69,11 @@ Status ParsedFile::BuildIndex() {
 
 Status ParsedFile::OpenCells(std::shared_ptr<const CellGrid> cells, ImageInfo* metadata) {
   cells_ = std::move(cells);
-  J2K_TRY(cells_->Describe(given_limits_, boxes_, header_, metadata));
+  J2K_ASSIGN(CellDescription description, cells_->Describe(given_limits_, metadata != nullptr));
+  describing_cell_ = description.cell;
+  boxes_ = std::move(description.boxes);
+  header_ = std::move(description.header);
+  if (metadata != nullptr) *metadata = std::move(description.metadata);
   Allowance(source_.size(), limits_).Narrow(limits_);
   return {};
 }

@@ -59,6 +59,8 @@ class ParsedFile {
   [[nodiscard]] const Overrides& overrides() const { return overrides_; }
   // Null unless the tiles are the cells of a mosaic. Those are files of their own, and OpenTile does not serve them.
   [[nodiscard]] const CellGrid* cells() const { return cells_.get(); }
+  // The cell that the headers are made from. There is none if all are missing.
+  [[nodiscard]] std::optional<uint32_t> describing_cell() const { return describing_cell_; }
   // Null unless the file is resident.
   [[nodiscard]] const StoredPicture* stored() const { return stored_.get(); }
   // The bytes of all tiles.
@@ -109,6 +111,7 @@ class ParsedFile {
   Limits limits_;
   Overrides overrides_;
   std::shared_ptr<const CellGrid> cells_;
+  std::optional<uint32_t> describing_cell_;
   std::shared_ptr<const StoredPicture> stored_;
   Boxes boxes_;
   MainHeader header_;

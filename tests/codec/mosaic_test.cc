@@ -295,8 +295,8 @@ TEST_CASE("one patch of a 100,000 x 100,000 mosaic reads only its cells, a row o
   for (uint64_t i = 0; i < kAcross * kAcross; ++i) mosaic.extents.push_back({i * cell.size(), cell.size()});
   const auto reader = std::make_shared<RepeatedCell>(cell, kAcross * kAcross);
   const Image image = Must(Image::Open(reader, std::move(mosaic)));
-  REQUIRE(reader->reads.size() == 1);
-  CHECK(reader->reads[0].offset + reader->reads[0].size < cell.size());
+  REQUIRE(reader->reads.size() == 2);  // The headers of the first two cells.
+  for (size_t i = 0; i < 2; ++i) CHECK(reader->reads[i].offset + reader->reads[i].size < (i + 1) * cell.size());
 
   Case patch = {
       .name = "patch", .image = image, .options = {.region = Region{256 * 300 + 230, 256 * 389 + 240, 60, 50}}};

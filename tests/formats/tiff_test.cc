@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "j2k/inspect.hpp"
 #include "src/formats/tiff_file.h"
 #include "tests/forge/random.h"
 #include "tests/formats/tiff_builder.h"
@@ -207,6 +208,7 @@ TEST_CASE("a TIFF page that lacks all of its tiles is blank", "[tiff]") {
   const Container container = Opened(file);
   const int32_t fill = shape.samples == 3 ? 255 : 0;
   CHECK(container.ImageOf(0, 0)->info().components[0].depth == shape.depth);
+  CHECK(Mentions(InspectCodestream(*container.ImageOf(0, 0)).status(), "no codestream"));
   for (const Backend backend : TestBackends()) {
     CHECK(Pixels(container, {}, backend) == Crop(whole.picture, {-99, 0, shape.width, shape.height}, fill));
     CHECK(Pixels(container, {.region = {{-4, 8, 40, 20}}, .options = {.reduce = 1}}, backend) ==
@@ -220,6 +222,25 @@ TEST_CASE("damaged first tiles cost only the regions that touch them", "[tiff]")
   const Bytes file = Build({page});
   CHECK(Pixels(Opened(file), {.region = {{0, 16, 70, 24}}}) == Crop(page.picture, {0, 16, 70, 24}));
   CHECK(ReadStatus(file).code() == StatusCode::kMalformed);
+  CHECK(InspectCodestream(*Opened(file).ImageOf()).ok());
+}
+
+TEST_CASE("no byte of an early tile's main header costs the regions of other tiles", "[tiff]") {
+  const Page good = MakePage();
+  const ReadRequest read{.region = {{0, 16, 70, 24}}, .options = {.reduce = 1}};
+  const auto expected = Pixels(Opened(Build({good})), read);
+  const size_t damaged = GENERATE(0, 1);
+  const Bytes start_of_tile{0xFF, 0x90};
+  const Bytes& tile = good.tiles[damaged];
+  const size_t header_size = std::ranges::search(tile, start_of_tile).begin() - tile.begin();
+  for (size_t i = 0; i < header_size; ++i) {
+    for (const int value : {0, 0xFF, tile[i] ^ 1}) {
+      CAPTURE(damaged, i, value);
+      Page page = good;
+      page.tiles[damaged][i] = static_cast<uint8_t>(value);
+      REQUIRE(Pixels(Opened(Build({page})), read) == expected);
+    }
+  }
 }
 
 TEST_CASE("a TIFF in another compression is refused by name", "[tiff]") {
@@ -313,7 +334,7 @@ TEST_CASE("one patch of a huge slide reads only its index and its tiles", "[tiff
   REQUIRE(slide.ok());
   CHECK(reader->bytes_read <= 16384);
 
-  // The first tile is read too, since its header describes the level.
+  // The headers of the first two tiles are read too, since they describe the level.
   const uint64_t index_bytes = 391 * 391 * 8 + 16384;
   CHECK(Pixels(*slide, {.region = {{256 * 300 + 9, 256 * 390 + 5, 99, 99}}}) == Crop(page.picture, {9, 5, 99, 99}));
   CHECK(reader->bytes_read <= index_bytes + 2 * page.tiles[0].size());

@@ -26,7 +26,7 @@ struct Description {
   ImageInfo info;               // Of the first frame, at the largest level.
   Result<PictureInfo> picture;  // A file whose headers can be read may still be one that cannot be decoded.
   ContainerInfo container;
-  Result<CodestreamInfo> codestream;  // Of the first tile, in a picture that is many codestreams.
+  Result<CodestreamInfo> codestream;  // Of one tile, in a picture that is many codestreams.
 
   [[nodiscard]] const char* FormatName() const {
     return container.format == ContainerFormat::kJpeg2000 ? NameIn(kFileFormats, info.format)
