@@ -358,9 +358,7 @@ TEST_CASE("each quality layer raises PSNR, and ends where it is asked to", "[cla
 
 // A picture of the benchmark. A signed one is raised to be unsigned, which leaves its coefficients as they are.
 Job RealPicture(const std::string& name) {
-  const auto folder = TestDataDir();
-  if (!folder) J2K_SKIP("J2K_TEST_DATA is not set");
-  const Bytes file = ReadFile(*folder / "bench" / name);
+  const Bytes file = ReadFile(DataFolder("bench") / name);
   const ImageInfo info = Require(Image::Open(file)).info();
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   if (info.width > 1024) J2K_SKIP(name + " takes too long under sanitizers");

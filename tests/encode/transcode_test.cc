@@ -212,11 +212,9 @@ TEST_CASE("a picture with no samples is refused, as its file might have no tile-
 
 // Small files only, unless J2K_TEST_EFFORT raises the bound.
 TEST_CASE("real classic files go to HT and back", "[transcode][conformance][field]") {
-  const auto folder = TestDataDir();
-  if (!folder) J2K_SKIP("J2K_TEST_DATA is not set");
   size_t done = 0;
   for (const char* part : {"conformance/codestreams", "field"}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(*folder / part)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(DataFolder(part))) {
       if (!entry.is_regular_file() || entry.file_size() > Seeds(100'000)) continue;
       const Bytes source = ReadFile(entry.path());
       const Result<Image> image = Image::Open(source);

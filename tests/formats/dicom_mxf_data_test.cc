@@ -44,8 +44,7 @@ std::string ChecksOfMxf(const std::shared_ptr<RangeReader>& reader) {
 }
 
 TEST_CASE("the DICOM and MXF files meet their manifest", "[data]") {
-  const std::filesystem::path folder = TestDataDir().value_or("") / "containers";
-  if (!TestDataDir() || !exists(folder)) J2K_SKIP("it needs containers/ in J2K_TEST_DATA");
+  const std::filesystem::path folder = DataFolder("containers");
   std::istringstream manifest(ReadText(folder / "manifest.tsv"));
   size_t checked = 0;
   for (std::string line; std::getline(manifest, line);) {

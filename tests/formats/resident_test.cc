@@ -114,8 +114,7 @@ TEST_CASE("the C API keeps a container resident, and stacks its regions", "[tiff
 }
 
 TEST_CASE("the containers of the test data are the same when they are resident", "[data]") {
-  const std::filesystem::path folder = TestDataDir().value_or("") / "containers";
-  if (!TestDataDir() || !exists(folder)) J2K_SKIP("J2K_TEST_DATA has no containers");
+  const std::filesystem::path folder = DataFolder("containers");
   const Context& context = TestContext(GENERATE(from_range(TestBackends())));
   // The stand-in driver would take minutes for large regions.
   const bool is_real = std::getenv("J2K_TEST_REAL_DEVICE") != nullptr;

@@ -22,8 +22,7 @@ std::string FindingsOf(const formats::Index& index) {
 }
 
 TEST_CASE("the TIFF files of the test data meet their manifest", "[tiff][data]") {
-  const std::filesystem::path folder = TestDataDir().value_or("") / "containers";
-  if (!TestDataDir() || !exists(folder / "manifest.tsv")) J2K_SKIP("J2K_TEST_DATA has no containers/manifest.tsv");
+  const std::filesystem::path folder = DataFolder("containers");
   const std::vector<std::string> rows = absl::StrSplit(ReadText(folder / "manifest.tsv"), '\n');
   size_t checked = 0;
   for (const std::string& row : rows) {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "tests/support/catch_core.h"
+#include "tests/support/skip.h"
 
 namespace j2k::test {
 namespace {
@@ -35,11 +36,12 @@ Context& TestContext(Backend backend) {
   return contexts.at(backend);
 }
 
-std::optional<std::filesystem::path> TestDataDir() {
-  std::filesystem::path folder = Variable("J2K_TEST_DATA");
-  if (folder.empty()) return std::nullopt;
-  if (!std::filesystem::is_directory(folder)) FAIL("J2K_TEST_DATA names " << folder << ", which is not a folder");
-  return folder;
+std::filesystem::path DataFolder(const std::string& name) {
+  const std::filesystem::path data = Variable("J2K_TEST_DATA");
+  if (data.empty()) J2K_SKIP("J2K_TEST_DATA is not set");
+  if (!is_directory(data)) FAIL("J2K_TEST_DATA names " << data << ", which is not a folder");
+  if (!is_directory(data / name)) J2K_SKIP("J2K_TEST_DATA has no " + name + "/");
+  return data / name;
 }
 
 std::optional<std::filesystem::path> PeerTool(const std::string& name) {

@@ -16,8 +16,8 @@ std::vector<Backend> TestBackends();
 // A context with default options that the whole suite shares. Fails the test if there can be none.
 Context& TestContext(Backend backend);
 
-// The folder that J2K_TEST_DATA names, with conformance/, field/ and bench/ in it.
-std::optional<std::filesystem::path> TestDataDir();
+// That part of J2K_TEST_DATA, such as "conformance". Skips the test if it is absent.
+std::filesystem::path DataFolder(const std::string& name);
 
 // A program of another codec, from J2K_PEERS/bin or else PATH. With J2K_TEST_NO_SKIPS=1, a missing one fails the test.
 std::optional<std::filesystem::path> PeerTool(const std::string& name);

@@ -169,14 +169,12 @@ TEST_CASE("limits hold on all routes") {
 }
 
 TEST_CASE("real files give the same on all routes", "[data]") {
-  const std::optional<std::filesystem::path> data = TestDataDir();
-  if (!data) J2K_SKIP("J2K_TEST_DATA is not set");
   // The stand-in driver would take minutes for the large pictures.
   const uint64_t most_samples = std::getenv("J2K_TEST_REAL_DEVICE") != nullptr ? 1 << 26 : 1 << 17;
   std::vector<Bytes> files;
   std::vector<std::string> names;
   for (const char* folder : {"conformance", "field"}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(*data / folder)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(DataFolder(folder))) {
       const Result<Image> image =
           entry.is_regular_file() ? Image::OpenFile(entry.path()) : Status(StatusCode::kIoError, "");
       if (!image.ok()) continue;

@@ -99,14 +99,12 @@ TEST_CASE("a resident slide reaches every kind of surface, with its padding and 
 }
 
 TEST_CASE("real files are the same when they are resident", "[data]") {
-  const std::optional<std::filesystem::path> data = TestDataDir();
-  if (!data) J2K_SKIP("J2K_TEST_DATA is not set");
   J2K_FOR_EACH_BACKEND();
   // The stand-in driver would take minutes for the whole of each.
   const bool is_real = std::getenv("J2K_TEST_REAL_DEVICE") != nullptr;
   std::vector<std::filesystem::path> paths;
   for (const char* folder : {"conformance", "field"}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(*data / folder)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(DataFolder(folder))) {
       if (entry.is_regular_file() && (is_real || entry.file_size() < 1 << 20)) paths.push_back(entry.path());
     }
   }

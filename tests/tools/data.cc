@@ -20,13 +20,6 @@ constexpr uint64_t kMostOnStandIn = 12'000'000;
 
 }  // namespace
 
-fs::path DataFolder(const std::string& name) {
-  const std::optional<fs::path> data = TestDataDir();
-  if (!data || !fs::is_directory(*data / name))
-    J2K_SKIP("J2K_TEST_DATA does not name a folder with " + name + "/ in it");
-  return *data / name;
-}
-
 std::vector<conformance::TableRow> ReadManifest(const fs::path& folder) {
   std::vector<conformance::TableRow> rows = conformance::ParseTable(ReadText(folder / "manifest.tsv"));
   if (rows.empty()) FAIL("the manifest lists no file");

@@ -11,9 +11,6 @@
 
 namespace j2k::test {
 
-// Skips the test if the folder is absent.
-std::filesystem::path DataFolder(const std::string& name);
-
 std::vector<conformance::TableRow> ReadManifest(const std::filesystem::path& folder);
 
 // Skips the test if the manifest's row is a picture that would take minutes here, unless J2K_TEST_LARGE=1. A real GPU
